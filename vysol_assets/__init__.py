@@ -1,0 +1,1 @@
+"""VySol: books, specifications and chat sessions into a Graphiti knowledge graph."""

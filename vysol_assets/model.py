@@ -1,0 +1,94 @@
+"""The records that the layers hand to each other. Offsets are code points, from 0, half-open."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+type Layout = Literal["prose", "markdown", "messages", "records"]
+"""How a text is split. `messages` packs whole `message` spans; `records` makes one chunk of each `record` span."""
+
+
+class Span(NamedTuple):
+    """A piece of structure in a parsed text.
+
+    | kind | covers | label | level | time |
+    |---|---|---|---|---|
+    | heading | the heading's own lines | its title | 1 to 6 | |
+    | page | the page's text | | page number, from 1 | |
+    | message | one message and the separator after it | the speaker | | when it was said |
+    | record | one chunk, verbatim | its chunk key, or empty | | when it starts |
+
+    Message spans, and record spans, tile their text from 0 to its length.
+    """
+
+    kind: Literal["heading", "page", "message", "record"]
+    start: int
+    end: int
+    label: str = ""
+    level: int = 0
+    time: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SessionId:
+    """What identifies a conversation wherever its file lies."""
+
+    family: str
+    agent: str
+    session: str
+    topic: str = ""  # a topic or subagent as it ends a key, such as `topic-7`
+
+    @property
+    def key(self) -> str:
+        return f"session:{self.agent}:{self.session}" + (f":{self.topic}" if self.topic else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    """Where a source's episodes are filed. An empty field is still open to a default."""
+
+    namespace: str = ""
+    session: str = ""
+    phase: str = ""
+    role: str = ""
+
+    def over(self, other: "Grouping") -> "Grouping":
+        """These values, with `other` filling those that are empty."""
+        return Grouping(
+            self.namespace or other.namespace,
+            self.session or other.session,
+            self.phase or other.phase,
+            self.role or other.role,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedSource:
+    """One document or one conversation, as text."""
+
+    text: str
+    source_type: str  # text, markdown, pdf, epub, docx, html, or a transcript family
+    layout: Layout
+    position: int = 0  # among the sources of its file
+    session: SessionId | None = None  # without one, the source is identified by path and position
+    spans: tuple[Span, ...] = ()
+    reference_time: datetime | None = None  # in UTC
+    grouping: Grouping = Grouping()
+    research: bool = False  # part of a research session, whose sources share one saga
+    secondary: bool = False  # an archive or export, which never supersedes a fuller transcript
+    message_count: int = 0
+    omitted: Mapping[str, int] = field(default_factory=dict)  # what was replaced or left out, by kind
+
+
+class Chunk(NamedTuple):
+    """A slice of a parsed text: `source.text[start:end] == text`."""
+
+    number: int  # from 1
+    key: str
+    start: int
+    end: int
+    text: str
+    overlap_text: str  # the text just before `start`; not counted in size or offsets
+    context: str  # the heading path, and a split table's header rows
+    reference_time: datetime | None

@@ -1,0 +1,1 @@
+"""Validated settings, and where VySol keeps its files."""

@@ -1,0 +1,24 @@
+"""The base of every group of settings."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from vysol_assets.errors import BAD_SETTING, VysolError
+
+
+class Settings(BaseModel):
+    """Frozen and strict: a boolean is no number, and an unknown name is an error."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            # pydantic's own message echoes the input, which may be a secret.
+            faults = [
+                ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+                for fault in error.errors(include_input=False)
+            ]
+            raise VysolError(BAD_SETTING, "; ".join(faults)) from None
