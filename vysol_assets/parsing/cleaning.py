@@ -9,8 +9,8 @@ _PARAMETERS = r"(?:; ?(?!(?i:base64),)[\w.+-]{1,64}(?:=[\w.+%-]{1,128})?){0,8}"
 _BASE64 = r"(?:[A-Za-z0-9+/_-]++|%2[BbFf])"
 # Wrapped base64 goes on over lines too long to be words, and over a short last line only where something closes it.
 _WRAPPED = (
-    rf"(?<=[A-Za-z0-9+/]{{20}})(?:\r?\n[ \t]*[A-Za-z0-9+/]{{60,}}+(?=[\r\n=)\"'>]|\Z))*+"
-    rf"(?:(?<=[A-Za-z0-9+/]{{60}})\r?\n[ \t]*[A-Za-z0-9+/]++(?==|[)\"'>]))?"
+    r"(?<=[A-Za-z0-9+/]{20})(?:\r?\n[ \t]*[A-Za-z0-9+/]{60,}+(?=[\r\n=)\"'>]|\Z))*+"
+    r"(?:(?<=[A-Za-z0-9+/]{60})\r?\n[ \t]*[A-Za-z0-9+/]++(?==|[)\"'>]))?"
 )
 # Past the scheme, which is searched for apart. A short plain payload is readable, and is kept.
 _PAYLOAD = re.compile(
