@@ -1,0 +1,69 @@
+"""Places where text may be cut, and the choice among equals.
+
+A cut is the offset at which the next piece starts, so a separator stays with the piece before it. Nothing here reads
+beyond the character at `limit`: appending to a text never moves a cut that was already needed.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from zlib import crc32
+
+_NEARBY = 32
+_CLOSERS = "\"'”’»)]}*_」』）】》〉"
+_CLOSER = f"[{re.escape(_CLOSERS)}]"
+_TITLES = r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"
+# How far before a window a separator may begin and still end inside it.
+_LEAD = 16
+_FIRST_COMBINING = "\u0300"
+
+BLANK_LINE = re.compile(r"\n(?:[ \t\r]*+\n)++")
+NEWLINE = re.compile(r"\n")
+SENTENCE_END = re.compile(
+    rf"[.!?…।॥؟۔։።。！？｡](?:(?<=[。！？｡])(?![。！？｡]){_CLOSER}*+[ \t]*+|{_TITLES}{_CLOSER}{{0,4}}+[ \t\u3000]++)"
+)
+# No-break spaces are left out on purpose.
+SPACE = re.compile(r"[ \t\r\f\u2000-\u2006\u2008-\u200b\u2028\u2029\u3000]+")
+
+
+def boundaries(separator: re.Pattern[str], text: str, low: int, limit: int) -> list[int]:
+    """The ends of the separators that lie from `low` to `limit`, both included."""
+    ends = [end for match in separator.finditer(text, max(0, low - _LEAD), limit) if (end := match.end()) >= low]
+    if separator is SENTENCE_END and ends and ends[-1] == limit and text[limit - 1] != " " and text[limit] in _CLOSERS:
+        ends.pop()  # its closing quote is just out of reach
+    return ends
+
+
+def pick(text: str, cuts: Iterable[int]) -> int:
+    """The cut with the lowest hash of the text before it, the latest of equals; 0 if there is none.
+
+    Windows that an edit has shifted still mostly agree on their lowest hash, so the cuts fall back into step at once.
+    Choosing by position would carry the shift on through the text.
+    """
+    best, lowest = 0, 1 << 32
+    for cut in cuts:
+        score = crc32(text[cut - _NEARBY if cut > _NEARBY else 0 : cut].encode("utf-8", "surrogatepass"))
+        if score <= lowest:
+            best, lowest = cut, score
+    return best
+
+
+def whole_graphemes(text: str, start: int, cut: int) -> int:
+    """`cut`, moved back to the start of the grapheme that it would split, unless that grapheme fills the piece."""
+    before, after = text[cut - 1], text[cut]
+    if before == "\n" or (before != "\r" and before < _FIRST_COMBINING and after < _FIRST_COMBINING):
+        return cut
+    return start + _last_grapheme_start()(text[start : cut + 1]) if cut - start > 1 else cut
+
+
+@cache
+def _last_grapheme_start() -> Callable[[str], int]:
+    import regex
+
+    backwards = regex.compile(r"(?r)\X")
+
+    def find(piece: str) -> int:
+        match = backwards.match(piece)
+        return (match.start() if match else 0) or len(piece) - 1
+
+    return find

@@ -1,0 +1,93 @@
+"""A parsed source to its chunks, by the splitter that suits its layout."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.model import Chunk, ParsedSource, Span
+from vysol_assets.settings.splitter import SplitterSettings
+from vysol_assets.splitting.counters import load_counter
+from vysol_assets.splitting.messages import pack_messages
+from vysol_assets.splitting.prose import prose_ends
+from vysol_assets.splitting.windows import TokenWindow, Window
+
+SPLITTER_VERSION: int = 1
+"""Any change that moves a cut needs a new version beside the old, because a world keeps the one it began with."""
+
+UNKNOWN_VERSION = Problem(
+    "unknown_splitter_version",
+    "The world was split by a splitter version that this VySol does not have.",
+    "Upgrade VySol, or ingest into a new world.",
+    Kind.INPUT,
+)
+
+
+class Split(NamedTuple):
+    chunks: list[Chunk]
+    headings: list[Span]
+
+
+def split_source(
+    source: ParsedSource, settings: SplitterSettings, key_prefix: str, version: int = SPLITTER_VERSION
+) -> Split:
+    """The chunks of a source, which join to its text, and its headings."""
+    if version != SPLITTER_VERSION:
+        raise VysolError(UNKNOWN_VERSION, version=version)
+    text, overlap = source.text, settings.overlap
+    if not text:
+        return Split([], [])
+    units = [span for span in source.spans if span.kind in ("message", "record") and span.start < span.end]
+    headings = [span for span in source.spans if span.kind == "heading"]
+    contexts: list[str] = []
+    if source.layout == "records" and units:
+        ends = _unit_ends(units, len(text))
+    elif source.layout == "messages" and units:
+        ends = pack_messages(_window(text, settings), _unit_ends(units, len(text)))
+    else:
+        ends = prose_ends(_window(text, settings))
+
+    starts = [0, *ends[:-1]]
+    labels = {span.start: span.label for span in units if span.kind == "record"}
+    rows = zip(starts, ends, contexts or [""] * len(ends), _times(units, ends, source.reference_time), strict=True)
+    chunks = [
+        Chunk(
+            n + 1,
+            labels.get(start) or f"{key_prefix}:c{n}",
+            start,
+            end,
+            text[start:end],
+            text[max(0, start - overlap) : start],
+            context,
+            time,
+        )
+        for n, (start, end, context, time) in enumerate(rows)
+    ]
+    return Split(chunks, headings)
+
+
+def _window(text: str, settings: SplitterSettings) -> Window:
+    if settings.max_tokens is None or settings.tokenizer is None:
+        return Window(text, settings.chunk_size, settings.lookback)
+    count = load_counter(settings.tokenizer)
+    return TokenWindow(text, settings.chunk_size, settings.lookback, settings.max_tokens, count)
+
+
+def _unit_ends(units: Sequence[Span], length: int) -> list[int]:
+    """Where messages or records end. Closing on the length keeps every character even if the spans stop short."""
+    return sorted({span.end for span in units if span.end < length} | {length})
+
+
+def _times(units: Sequence[Span], ends: Sequence[int], fallback: datetime | None) -> list[datetime | None]:
+    """For each chunk the first time in it, else the last time before it, else the fallback."""
+    timed = [span for span in units if span.time]
+    if not timed:
+        return [fallback] * len(ends)
+    times = []
+    first = 0
+    for end in ends:
+        after = bisect_left(timed, end, first, key=lambda span: span.start)
+        times.append(timed[first].time if first < after else timed[first - 1].time if first else fallback)
+        first = after
+    return times
