@@ -1,7 +1,7 @@
 """Places where text may be cut, and the choice among equals.
 
-A cut is the offset at which the next piece starts, so a separator stays with the piece before it. Nothing here reads
-beyond the character at `limit`: appending to a text never moves a cut that was already needed.
+A cut is the offset at which the next piece starts, so a separator stays with the piece before it. Unless asked to,
+nothing here reads beyond the character at `limit`, so appending to a text never moves a cut that was already needed.
 """
 
 import re
@@ -34,7 +34,7 @@ def boundaries(separator: re.Pattern[str], text: str, low: int, limit: int) -> l
     return ends
 
 
-def pick(text: str, cuts: Iterable[int]) -> int:
+def pick(text: str, cuts: Iterable[int], ahead: int = 0) -> int:
     """The cut with the lowest hash of the text before it, the latest of equals; 0 if there is none.
 
     Windows that an edit has shifted still mostly agree on their lowest hash, so the cuts fall back into step at once.
@@ -42,7 +42,7 @@ def pick(text: str, cuts: Iterable[int]) -> int:
     """
     best, lowest = 0, 1 << 32
     for cut in cuts:
-        score = crc32(text[cut - _NEARBY if cut > _NEARBY else 0 : cut].encode("utf-8", "surrogatepass"))
+        score = crc32(text[cut - _NEARBY if cut > _NEARBY else 0 : cut + ahead].encode("utf-8", "surrogatepass"))
         if score <= lowest:
             best, lowest = cut, score
     return best

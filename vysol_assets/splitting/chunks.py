@@ -9,8 +9,11 @@ from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.model import Chunk, ParsedSource, Span
 from vysol_assets.settings.splitter import SplitterSettings
 from vysol_assets.splitting.counters import load_counter
+from vysol_assets.splitting.markdown import scan
 from vysol_assets.splitting.messages import pack_messages
+from vysol_assets.splitting.outline import Outline
 from vysol_assets.splitting.prose import prose_ends
+from vysol_assets.splitting.sections import section_ends
 from vysol_assets.splitting.windows import TokenWindow, Window
 
 SPLITTER_VERSION: int = 1
@@ -45,6 +48,10 @@ def split_source(
         ends = _unit_ends(units, len(text))
     elif source.layout == "messages" and units:
         ends = pack_messages(_window(text, settings), _unit_ends(units, len(text)))
+    elif source.layout == "markdown" or headings:
+        outline = scan(text) if source.layout == "markdown" else Outline.from_headings(text, headings)
+        ends = section_ends(_window(text, settings), outline)
+        headings, contexts = outline.headings, outline.contexts(text, [0, *ends[:-1]])
     else:
         ends = prose_ends(_window(text, settings))
 

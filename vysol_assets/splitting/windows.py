@@ -5,7 +5,7 @@ from collections.abc import Callable
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 
 type Chooser = Callable[[str, int, int, int], int]
-"""Given the text, a piece's start, and the low end and limit of its lookback: a cut after the start, up to the limit."""
+"""Takes the text, a piece's start, and the low end and limit of its lookback. Gives a cut after the start."""
 
 NOTHING_FITS = Problem(
     "nothing_fits", "The token limit is too small for a single character of the text.", "Raise the limit.", Kind.INPUT
