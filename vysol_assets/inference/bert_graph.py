@@ -1,0 +1,149 @@
+"""Builds an int8 ONNX network from a BERT or DistilBERT checkpoint, for models that are published without one."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+_FUSED = "com.microsoft"  # onnxruntime's own operators
+# Seven bits: on x86 without VNNI, products of full eight-bit weights overflow the 16-bit accumulator.
+_WEIGHT_RANGE = 63
+
+
+class _Layout(NamedTuple):
+    """What an architecture calls its settings and tensors."""
+
+    layers: str
+    heads: str
+    layer: str
+    query_key_value: tuple[str, str, str]
+    attention_out: str
+    attention_norm: str
+    widen: str
+    narrow: str
+    output_norm: str
+
+
+_LAYOUTS = {
+    "bert": _Layout(
+        "num_hidden_layers",
+        "num_attention_heads",
+        "bert.encoder.layer",
+        ("attention.self.query", "attention.self.key", "attention.self.value"),
+        "attention.output.dense",
+        "attention.output.LayerNorm",
+        "intermediate.dense",
+        "output.dense",
+        "output.LayerNorm",
+    ),
+    "distilbert": _Layout(
+        "n_layers",
+        "n_heads",
+        "distilbert.transformer.layer",
+        ("attention.q_lin", "attention.k_lin", "attention.v_lin"),
+        "attention.out_lin",
+        "sa_layer_norm",
+        "ffn.lin1",
+        "ffn.lin2",
+        "output_layer_norm",
+    ),
+}
+
+
+def build_network(weights: Path, config: dict[str, Any]) -> onnx.ModelProto:
+    """A token or sequence classifier for one unpadded sequence, so with no attention mask."""
+    return _Builder(weights, config).build()
+
+
+class _Builder:
+    def __init__(self, weights: Path, config: dict[str, Any]) -> None:
+        self.weights, self.config = weights, config
+        self.family: str = config["model_type"]
+        self.layout = _LAYOUTS[self.family]
+        self.epsilon: float = config.get("layer_norm_eps", 1e-12)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+        self.model = helper.make_model(helper.make_graph([], "bert", [], []), opset_imports=opsets, ir_version=8)
+        self.graph = self.model.graph
+
+    def build(self) -> onnx.ModelProto:
+        hidden = self.embeddings()
+        for number in range(self.config[self.layout.layers]):
+            hidden = self.layer(hidden, f"{self.layout.layer}.{number}")
+        if self.config["architectures"] == ["BertForSequenceClassification"]:
+            first = self.node("Gather", hidden, self.constant(np.array(0, np.int64)), axis=1)
+            hidden = self.node("Tanh", self.exact_linear(first, "bert.pooler.dense"))
+        logits = self.exact_linear(hidden, "classifier")
+        self.graph.output.append(helper.make_tensor_value_info(logits, TensorProto.FLOAT, None))
+        return self.model
+
+    def embeddings(self) -> str:
+        prefix = f"{self.family}.embeddings"
+        ids = self.input("input_ids")
+        positions = self.node(
+            "Slice",
+            self.constant(self.tensor(f"{prefix}.position_embeddings.weight")),
+            self.constant(np.array([0], np.int64)),
+            self.node("Shape", ids, start=1),
+        )
+        total = self.node("Add", self.look_up(ids, f"{prefix}.word_embeddings"), positions)
+        if self.family == "bert":
+            total = self.node(
+                "Add", total, self.look_up(self.input("token_type_ids"), f"{prefix}.token_type_embeddings")
+            )
+        return self.node(
+            "LayerNormalization", total, *self.scale_and_shift(f"{prefix}.LayerNorm"), epsilon=self.epsilon
+        )
+
+    def layer(self, hidden: str, prefix: str) -> str:
+        names = self.layout
+        projected = [self.linear(hidden, f"{prefix}.{name}") for name in names.query_key_value]
+        attended = self.node("MultiHeadAttention", *projected, domain=_FUSED, num_heads=self.config[names.heads])
+        attended = self.linear(attended, f"{prefix}.{names.attention_out}")
+        hidden = self.add_and_norm(attended, hidden, f"{prefix}.{names.attention_norm}")
+        wide = self.node("Gelu", self.linear(hidden, f"{prefix}.{names.widen}"), domain=_FUSED)
+        return self.add_and_norm(self.linear(wide, f"{prefix}.{names.narrow}"), hidden, f"{prefix}.{names.output_norm}")
+
+    def linear(self, value: str, name: str) -> str:
+        weight = self.tensor(f"{name}.weight").T
+        scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _WEIGHT_RANGE
+        quantized = self.constant(np.rint(weight / scale).astype(np.int8))
+        bias = self.constant(self.tensor(f"{name}.bias"))
+        return self.node("DynamicQuantizeMatMul", value, quantized, self.constant(scale), "", bias, domain=_FUSED)
+
+    def exact_linear(self, value: str, name: str) -> str:
+        product = self.node("MatMul", value, self.constant(self.tensor(f"{name}.weight").T))
+        return self.node("Add", product, self.constant(self.tensor(f"{name}.bias")))
+
+    def add_and_norm(self, value: str, skip: str, name: str) -> str:
+        parameters = self.scale_and_shift(name)
+        return self.node("SkipLayerNormalization", value, skip, *parameters, domain=_FUSED, epsilon=self.epsilon)
+
+    def scale_and_shift(self, name: str) -> list[str]:
+        return [self.constant(self.tensor(f"{name}.{part}")) for part in ("weight", "bias")]
+
+    def look_up(self, ids: str, name: str) -> str:
+        table = self.constant(self.tensor(f"{name}.weight").astype(np.float16))
+        return self.node("Cast", self.node("Gather", table, ids), to=TensorProto.FLOAT)
+
+    def tensor(self, name: str) -> NDArray[np.float32]:
+        # Opened anew each time, so that the pages already read do not stay resident.
+        with safe_open(self.weights, framework="numpy") as file:
+            return np.asarray(file.get_tensor(name), dtype=np.float32)
+
+    def input(self, name: str) -> str:
+        self.graph.input.append(helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]))
+        return name
+
+    def constant(self, array: NDArray[Any]) -> str:
+        name = f"constant{len(self.graph.initializer)}"
+        self.graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"value{len(self.graph.node)}"
+        self.graph.node.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output

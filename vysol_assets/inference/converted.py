@@ -1,0 +1,87 @@
+"""Keeps the ONNX networks built from published weights: one file a model, once a user."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.inference.hub import MODEL_DAMAGED, model_file
+from vysol_assets.inference.runtime import Model
+from vysol_assets.inference.vocabulary import read_pieces
+
+MODEL_NOT_SAVED = Problem(
+    "model_not_saved",
+    "A local model could not be converted and saved to the model cache.",
+    "Free some memory or disk space, or set VYSOL_MODEL_CACHE to a folder that can be written; then run again.",
+    Kind.TRANSIENT,
+)
+
+_FORMAT = 1  # raise it when bert_graph builds a different network
+_BAD_WEIGHTS = 3
+
+
+def cache_path(repository: str) -> Path:
+    from platformdirs import user_cache_path
+
+    folder = os.environ.get("VYSOL_MODEL_CACHE") or user_cache_path("vysol") / "models"
+    return Path(folder).expanduser().absolute() / f"{repository.replace('/', '--')}.v{_FORMAT}.onnx"
+
+
+def load_converted(repository: str) -> Model:
+    """The model, converted first if need be. Its metadata holds `pieces` and `labels`, one a line."""
+    path = cache_path(repository)
+    with suppress(VysolError):  # absent or damaged
+        return Model(path, repository)
+
+    from filelock import FileLock
+
+    sources = [model_file(repository, name) for name in ("config.json", "model.safetensors")]
+    pieces = "\n".join(read_pieces(repository))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            with suppress(VysolError):  # another process may have held the lock to do the same
+                return Model(path, repository)
+            # A process of its own gives back all its memory, and has no way to the run's logs.
+            command = [sys.executable, "-P", "-m", __name__, *map(str, sources), str(path)]
+            search_path = {"PYTHONPATH": os.pathsep.join(sys.path)}
+            done = subprocess.run(command, input=pieces.encode(), capture_output=True, env=os.environ | search_path)
+    except OSError:
+        raise VysolError(MODEL_NOT_SAVED, f"{path.parent} cannot be written") from None
+    if done.returncode:
+        problem = MODEL_DAMAGED if done.returncode == _BAD_WEIGHTS else MODEL_NOT_SAVED
+        raise VysolError(problem, f"{repository} was not converted", status=done.returncode) from None
+    return Model(path, repository)
+
+
+def _convert(config_path: Path, weights: Path, target: Path) -> int:
+    from safetensors import SafetensorError
+
+    from vysol_assets.inference.bert_graph import build_network
+
+    try:
+        config = json.loads(config_path.read_bytes())
+        network = build_network(weights, config)
+        labels = [config["id2label"][str(number)] for number in range(len(config["id2label"]))]
+    except (SafetensorError, KeyError, ValueError):
+        return _BAD_WEIGHTS
+    network.metadata_props.add(key="pieces", value=sys.stdin.buffer.read().decode())
+    network.metadata_props.add(key="labels", value="\n".join(labels))
+    # Named for the process: a converter whose parent was killed goes on without the lock.
+    partial = target.with_suffix(f".{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(network.SerializeToString())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(_convert(*map(Path, sys.argv[1:])))
