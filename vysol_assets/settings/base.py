@@ -1,6 +1,6 @@
 """The base of every group of settings."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -22,3 +22,11 @@ class Settings(BaseModel):
                 for fault in error.errors(include_input=False)
             ]
             raise VysolError(BAD_SETTING, "; ".join(faults)) from None
+
+    def given(self) -> dict[str, Any]:
+        """The values that were set, as opposed to left out."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def over(self, other: Self) -> Self:
+        """These settings, with `other` filling those that were left out."""
+        return type(self)(**other.given() | self.given())

@@ -1,0 +1,164 @@
+"""The parsed text of an attempt: one file of text, and an index with a line for each source."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from vysol_assets import naming
+from vysol_assets.attempt.workspace import Entry, Workspace, file_sha256
+from vysol_assets.errors import Problem, VysolError
+from vysol_assets.model import Layout, ParsedSource, Span
+
+NOT_PARSED = Problem(
+    "parsed_text_missing", "The attempt's parsed text is missing or damaged.", "Materialize parsed_sources again."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceInfo:
+    """All that is known of a parsed source but its text and spans."""
+
+    order: int  # in the attempt, from 1
+    entry: int
+    position: int
+    identity: str
+    has_session: bool  # identified by its content, not by its path
+    name: str
+    key_prefix: str
+    source_type: str
+    layout: Layout
+    offset: int  # of its bytes in the text file
+    size: int
+    length: int  # in code points
+    sha256: str  # of the text
+    fingerprint: str  # of the text, its spans and its time: two revisions are equal if this is
+    reference_time: str | None
+    grouping: dict[str, str]
+    research: bool
+    secondary: bool
+    message_count: int
+    omitted: dict[str, int] = field(default_factory=dict)
+
+
+class ParsedWriter:
+    """Writes beside the final place, and moves there only on a clean exit."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._final = workspace.parsed
+        self._draft = workspace.parsed.with_suffix(".draft")
+        self.sources = 0
+
+    def __enter__(self) -> Self:
+        shutil.rmtree(self._final, ignore_errors=True)
+        self._draft.mkdir(parents=True, exist_ok=True)
+        self._text: BinaryIO = (self._draft / "text").open("wb")
+        self._index: BinaryIO = (self._draft / "index.jsonl").open("wb")
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            with self._text, self._index:
+                pass
+            if kind is None:
+                self._draft.rename(self._final)
+        finally:
+            shutil.rmtree(self._draft, ignore_errors=True)
+
+    def add_file(self, entry: Entry, sources: Iterator[ParsedSource]) -> None:
+        """Add all of a file's sources or, if reading them fails, none."""
+        marks, count = (self._text.tell(), self._index.tell()), self.sources
+        try:
+            for source in sources:
+                self._add(entry, source)
+        except VysolError:
+            for file, mark in zip((self._text, self._index), marks, strict=True):
+                file.seek(mark)
+                file.truncate()
+            self.sources = count
+            raise
+
+    def _add(self, entry: Entry, source: ParsedSource) -> None:
+        data = source.text.encode()
+        sha256 = hashlib.sha256(data).hexdigest()
+        spans = json.dumps(source.spans, default=datetime.isoformat)
+        time = source.reference_time.isoformat() if source.reference_time else None
+        self.sources += 1
+        info = SourceInfo(
+            order=self.sources,
+            entry=entry.id,
+            position=source.position,
+            identity=naming.identity(source, entry.path),
+            has_session=source.session is not None,
+            name=naming.source_name(source, entry.path),
+            key_prefix=naming.key_prefix(source, entry.path),
+            source_type=source.source_type,
+            layout=source.layout,
+            offset=self._text.tell(),
+            size=len(data),
+            length=len(source.text),
+            sha256=sha256,
+            fingerprint=hashlib.sha256(f"{sha256} {source.layout} {time} {spans}".encode()).hexdigest(),
+            reference_time=time,
+            grouping=asdict(source.grouping),
+            research=source.research,
+            secondary=source.secondary,
+            message_count=source.message_count,
+            omitted=dict(source.omitted),
+        )
+        self._text.write(data)
+        # JSON escapes tabs, so a reader that wants no spans can stop at the first one.
+        self._index.write(f"{json.dumps(asdict(info))}\t{spans}\n".encode())
+
+
+def parsed_version(workspace: Workspace) -> str:
+    """The data version of the parsed text. The index holds each text's hash, so it stands for both files."""
+    return file_sha256(_existing(workspace, "index.jsonl"))
+
+
+def read_infos(workspace: Workspace) -> Iterator[SourceInfo]:
+    return (info for info, _ in _index(workspace))
+
+
+def read_sources(workspace: Workspace) -> Iterator[tuple[SourceInfo, ParsedSource]]:
+    """Each source as the splitter needs it, one in memory at a time."""
+    with _existing(workspace, "text").open("rb") as file:
+        for info, spans in _index(workspace):
+            file.seek(info.offset)
+            try:
+                text = file.read(info.size).decode()
+            except UnicodeDecodeError:
+                raise VysolError(NOT_PARSED, attempt=workspace.attempt) from None
+            structure = tuple(_span(*span) for span in json.loads(spans))
+            time = _time(info.reference_time)
+            yield info, ParsedSource(text, info.source_type, info.layout, spans=structure, reference_time=time)
+
+
+def _index(workspace: Workspace) -> Iterator[tuple[SourceInfo, bytes]]:
+    with _existing(workspace, "index.jsonl").open("rb") as file:
+        for line in file:
+            head, _, spans = line.partition(b"\t")
+            try:
+                info = SourceInfo(**json.loads(head))
+            except (ValueError, TypeError):
+                raise VysolError(NOT_PARSED, attempt=workspace.attempt) from None
+            yield info, spans
+
+
+def _existing(workspace: Workspace, name: str) -> Path:
+    path = workspace.parsed / name
+    if not path.is_file():
+        raise VysolError(NOT_PARSED, attempt=workspace.attempt)
+    return path
+
+
+def _span(kind: Any, start: int, end: int, label: str, level: int, time: str | None) -> Span:
+    return Span(kind, start, end, label, level, _time(time))
+
+
+def _time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None

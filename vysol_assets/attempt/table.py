@@ -1,0 +1,154 @@
+"""The split table: an attempt's chunks and spans in a DuckDB file of its own."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from vysol_assets.attempt.parsed import SourceInfo
+from vysol_assets.attempt.workspace import Workspace
+from vysol_assets.errors import Problem, VysolError
+from vysol_assets.model import Chunk, Span
+
+NO_TABLE = Problem(
+    "split_table_missing", "The attempt's split table is missing or unreadable.", "Materialize split_chunks again."
+)
+
+TIME = pa.timestamp("us", tz="UTC")
+CHUNKS = pa.schema(
+    [
+        ("attempt_id", pa.string()),
+        ("staging_entry_id", pa.int64()),
+        ("source_order", pa.int64()),
+        ("source_type", pa.string()),
+        ("key", pa.string()),
+        ("context", pa.string()),
+        ("reference_time", TIME),
+        ("chunk_number", pa.int64()),
+        ("chunk_text", pa.string()),
+        ("overlap_text", pa.string()),
+        ("start_offset", pa.int64()),
+        ("end_offset", pa.int64()),
+        ("splitter_version", pa.int64()),
+    ]
+)
+SPANS = pa.schema(
+    [
+        ("source_order", pa.int64()),
+        ("kind", pa.string()),
+        ("start_offset", pa.int64()),
+        ("end_offset", pa.int64()),
+        ("label", pa.string()),
+        ("level", pa.int64()),
+        ("time", TIME),
+    ]
+)
+TABLES = {"split_chunks": CHUNKS, "split_spans": SPANS}
+
+_BATCH_CHARACTERS = 4_000_000
+_BATCH_ROWS = 2048
+DUCKDB_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+class Digest:
+    """A hash of the tables' content that does not depend on how their rows are batched."""
+
+    def __init__(self) -> None:
+        self._columns = {
+            (table, name): (hashlib.sha256(), hashlib.sha256()) for table in TABLES for name in TABLES[table].names
+        }
+
+    def update(self, table: str, batch: pa.RecordBatch) -> None:
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            shape, data = self._columns[table, name]
+            if not pa.types.is_string(column.type):
+                shape.update(column.cast(pa.int64()).fill_null(-(2**63)).to_numpy().tobytes())
+            elif len(column):
+                _, offsets, values = column.buffers()
+                bounds = np.frombuffer(offsets, np.int32, len(column) + 1, column.offset * 4)
+                shape.update(np.diff(bounds).tobytes())
+                data.update(memoryview(values or b"")[bounds[0] : bounds[-1]])
+
+    def hexdigest(self) -> str:
+        return hashlib.sha256(b"".join(part.digest() for pair in self._columns.values() for part in pair)).hexdigest()
+
+
+def write_table(
+    workspace: Workspace, sources: Iterable[tuple[SourceInfo, Sequence[Chunk], Sequence[Span]]], splitter_version: int
+) -> str:
+    """Write a fresh file in one transaction, and return its data version. A failure leaves no file."""
+    draft = workspace.root / "split.draft"
+    workspace.table.unlink(missing_ok=True)
+    workspace.table.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    digest = Digest()
+    try:
+        with duckdb.connect(config=DUCKDB_CONFIG | {"temp_directory": str(draft), "threads": 1}) as db:
+            # Small row groups reach the disk as they fill, so memory does not follow the batch. The file is
+            # short-lived, so it is not compressed, and it is written in a version that 1.x clients can open.
+            literal = str(draft / "table").replace("'", "''")
+            db.execute(f"ATTACH '{literal}' AS split (ROW_GROUP_SIZE {_BATCH_ROWS}, STORAGE_VERSION 'v1.4.0')")
+            db.execute("USE split; SET force_compression = 'uncompressed'; SET memory_limit = '4GB'; BEGIN")
+            for table, schema in TABLES.items():
+                db.from_arrow(schema.empty_table()).create(table)
+            for table, batch in _batches(workspace.attempt, sources, splitter_version):
+                digest.update(table, batch)
+                db.from_arrow(pa.Table.from_batches([batch])).insert_into(table)
+            db.execute("COMMIT; CHECKPOINT split")
+        (draft / "table").rename(workspace.table)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return digest.hexdigest()
+
+
+def _batches(
+    attempt: str, sources: Iterable[tuple[SourceInfo, Sequence[Chunk], Sequence[Span]]], version: int
+) -> Iterator[tuple[str, pa.RecordBatch]]:
+    chunk_rows: list[tuple[object, ...]] = []
+    span_rows: list[tuple[object, ...]] = []
+    held = 0
+    for info, chunks, spans in sources:
+        head = (attempt, info.entry, info.order, info.source_type)
+        for number, key, start, end, text, overlap, context, time in chunks:
+            chunk_rows.append((*head, key, context, time, number, text, overlap, start, end, version))
+            held += len(text) + len(overlap)
+            if held >= _BATCH_CHARACTERS or len(chunk_rows) >= 16 * _BATCH_ROWS:
+                yield "split_chunks", _drain(chunk_rows, CHUNKS)
+                held = 0
+        span_rows.extend((info.order, *span) for span in spans)
+        if len(span_rows) >= 16 * _BATCH_ROWS:
+            yield "split_spans", _drain(span_rows, SPANS)
+    if chunk_rows:
+        yield "split_chunks", _drain(chunk_rows, CHUNKS)
+    if span_rows:
+        yield "split_spans", _drain(span_rows, SPANS)
+
+
+def _drain(rows: list[tuple[object, ...]], schema: pa.Schema) -> pa.RecordBatch:
+    columns = [pa.array(values, field.type) for values, field in zip(zip(*rows, strict=True), schema, strict=True)]
+    rows.clear()
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def read_table(workspace: Workspace, table: str, columns: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
+    """Stream a table as it was written: in source, then chunk order, which `chunk_ordering` confirms."""
+    schema = pa.schema([TABLES[table].field(name) for name in columns or TABLES[table].names])
+    with _opened(workspace) as db:
+        selected = ", ".join(f'"{name}"' for name in schema.names)
+        for batch in db.sql(f"SELECT {selected} FROM {table}").to_arrow_reader(_BATCH_ROWS // 2):
+            yield batch.cast(schema)
+
+
+@contextmanager
+def _opened(workspace: Workspace) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with duckdb.connect(workspace.table, read_only=True, config=DUCKDB_CONFIG | {"threads": 1}) as db:
+            yield db
+    except (duckdb.Error, pa.ArrowException, OSError):
+        raise VysolError(NO_TABLE, attempt=workspace.attempt) from None

@@ -1,0 +1,120 @@
+"""An attempt's folder, and the snapshot of each file that is taken into it."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.parsing import size_limit
+from vysol_assets.parsing.problems import MISSING, TOO_LARGE, UNREADABLE
+from vysol_assets.settings.parsing import ParseSettings
+
+_BLOCK = 1 << 20
+_SNAPSHOT_TRIES = 3
+
+STILL_CHANGING = Problem(
+    "file_changing", "The file kept changing while it was read.", "Wait until it is saved, then run again.", Kind.INPUT
+)
+
+
+class Entry(NamedTuple):
+    """A staged file."""
+
+    id: int  # its place in the attempt, from 1
+    path: Path
+    size: int
+    modified: int  # seconds since the epoch
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    """Nothing here is synced to disk: each step checks what it reads against a hash, and can be run again."""
+
+    root: Path
+
+    @property
+    def attempt(self) -> str:
+        return self.root.name
+
+    @property
+    def table(self) -> Path:
+        return self.root / "split_chunks.duckdb"
+
+    @property
+    def parsed(self) -> Path:
+        return self.root / "parsed"
+
+    def staged(self, entry: int) -> Path:
+        return self.root / "staged" / str(entry)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def holds(self, entry: Entry) -> bool:
+        """Whether the entry's staged bytes are there and whole."""
+        staged = self.staged(entry.id)
+        return staged.is_file() and file_sha256(staged) == entry.sha256
+
+    def stage(self, entry: int, path: Path, settings: ParseSettings) -> Entry:
+        """Copy one state of a file. Later steps read only the copy, so a change cannot give a mixed result."""
+        target = self.staged(entry)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        for _ in range(_SNAPSHOT_TRIES):
+            with _open_source(path) as source:
+                before = os.fstat(source.fileno())
+                if before.st_size > (limit := size_limit(path, settings)):
+                    raise VysolError(TOO_LARGE, f"{before.st_size:,} bytes, where the limit is {limit:,}")
+                target.unlink(missing_ok=True)  # it may be linked into a world
+                digest = hashlib.sha256()
+                with target.open("wb") as copy:
+                    for block in _blocks(source, before.st_size):
+                        digest.update(block)
+                        copy.write(block)
+                    whole = copy.tell() == before.st_size
+                if whole and _is_one_state(source, before, digest.digest()):
+                    return Entry(entry, path, before.st_size, int(before.st_mtime), digest.hexdigest())
+        target.unlink()
+        raise VysolError(STILL_CHANGING)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _open_source(path: Path) -> BinaryIO:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
+            raise VysolError(UNREADABLE, "not a regular file or a folder that can be listed")
+        return path.open("rb", buffering=0)
+    except (FileNotFoundError, NotADirectoryError):
+        raise VysolError(MISSING) from None
+    except OSError as error:
+        raise VysolError(UNREADABLE, error.strerror or "") from None
+
+
+def _blocks(source: BinaryIO, size: int) -> Iterator[bytes]:
+    source.seek(0)
+    try:
+        while size and (block := source.read(min(size, _BLOCK))):
+            size -= len(block)
+            yield block
+    except OSError as error:
+        raise VysolError(UNREADABLE, error.strerror or "") from None
+
+
+def _is_one_state(source: BinaryIO, before: os.stat_result, copied: bytes) -> bool:
+    """True if the file was untouched during the copy, or was only appended to, as a live session is."""
+    after = os.fstat(source.fileno())
+    if (after.st_size, after.st_ctime_ns) == (before.st_size, before.st_ctime_ns):
+        return True
+    digest = hashlib.sha256()
+    for block in _blocks(source, before.st_size):
+        digest.update(block)
+    return digest.digest() == copied

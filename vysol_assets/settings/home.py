@@ -1,0 +1,60 @@
+"""Where everything is kept."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vysol_assets.settings.config import Config, read_config
+from vysol_assets.settings.world import check_world_name
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """The folder named by VYSOL_HOME, and the servers that may stand in for its embedded stores."""
+
+    root: Path
+    catalog_url: str | None = field(default=None, repr=False)
+    graph_url: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(
+            Path(os.environ.get("VYSOL_HOME") or "data").expanduser().resolve(),
+            os.environ.get("VYSOL_CATALOG_URL") or None,
+            os.environ.get("VYSOL_GRAPH_URL") or None,
+        )
+
+    def config(self) -> Config:
+        return read_config(self.root / "vysol.toml")
+
+    def world(self, name: str) -> Path:
+        return self.root / "worlds" / check_world_name(name)
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def attempts(self) -> Path:
+        return self.root / "attempts"
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "catalog.sqlite"
+
+    @property
+    def graph(self) -> Path:
+        return self.root / "graph"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / "dagster"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "locks"
+
+    def is_storage(self, path: Path) -> bool:
+        """Whether a resolved path is one of VySol's own, and so never a source."""
+        own = {"attempts", "worlds", "graph", "dagster", "locks", "vysol.toml"}
+        return path.parent == self.root and (path.name in own or path.name.startswith(self.catalog.name))

@@ -1,0 +1,1 @@
+"""The catalog, the commit, and reading what is committed."""

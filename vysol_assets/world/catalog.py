@@ -1,0 +1,149 @@
+"""The catalog: its connection, transactions, locks and format version."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
+from vysol_assets.settings.home import Home
+from vysol_assets.world.locks import advisory_lock, file_lock
+
+FORMAT_VERSION = 1
+VERSION_TABLE = "vysol_version"  # not Alembic's default, which Dagster may be using in the same database
+
+NEWER_FORMAT = Problem(
+    "newer_format", "The store was written by a newer VySol, and is left untouched.", "Upgrade VySol.", Kind.INPUT
+)
+CATALOG_UNREACHABLE = Problem(
+    "catalog_unreachable",
+    "The catalog cannot be opened.",
+    "Check VYSOL_HOME, or VYSOL_CATALOG_URL and its server. Restore a damaged catalog from a backup.",
+    Kind.TRANSIENT,
+)
+
+
+class Catalog:
+    """An open catalog, migrated to the current format.
+
+    With `create=False`, a home that has no catalog reads as an empty one, and nothing is written to it.
+    """
+
+    def __init__(self, home: Home, *, create: bool = True) -> None:
+        self.home = home
+        self._absent = not (create or home.catalog_url or home.catalog.exists())
+        self._engine = _server_engine(home.catalog_url) if home.catalog_url else self._sqlite_engine()
+        try:
+            self._migrate()
+        except BaseException as error:
+            self.close()
+            if isinstance(error, sa.exc.DBAPIError) and "full" not in str(error.orig):
+                raise VysolError(CATALOG_UNREACHABLE) from None
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @property
+    def embedded(self) -> bool:
+        return self._engine.dialect.name == "sqlite"
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """One consistent view, which blocks no writer."""
+        with self._engine.connect() as db:
+            if self.embedded:
+                db.exec_driver_sql("BEGIN")
+            else:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One durable transaction."""
+        with self._engine.begin() as db:
+            if self.embedded:
+                db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one would fail, not wait, behind another writer
+            yield db
+
+    def rows(self, query: sa.Select[*tuple[Any, ...]]) -> list[sa.Row[*tuple[Any, ...]]]:
+        with self.read() as db:
+            return list(db.execute(query))
+
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        """Take them in this order: `attempt:`, `graph:`, `group:`, `commit:`. They are not re-entrant."""
+        return file_lock(self.home.locks, name) if self.embedded else advisory_lock(self._engine, name)
+
+    def scrub(self) -> None:
+        """Drop deleted rows from the write-ahead log; the main file overwrites them by itself."""
+        if self.embedded:
+            with self._engine.connect() as db:
+                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _sqlite_engine(self) -> sa.Engine:
+        if not self._absent:
+            try:
+                self.home.root.mkdir(parents=True, exist_ok=True)
+            except (PermissionError, FileExistsError, NotADirectoryError) as error:
+                raise VysolError(BAD_SETTING, f"VYSOL_HOME {self.home.root}: {error.strerror}") from None
+
+        def connect() -> sqlite3.Connection:
+            place = ":memory:" if self._absent else self.home.catalog
+            connection = sqlite3.connect(place, timeout=600, isolation_level=None, check_same_thread=False)
+            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+            return connection
+
+        pool = sa.QueuePool(connect, pool_size=1, max_overflow=-1)
+        return sa.create_engine("sqlite://", pool=pool, hide_parameters=True)
+
+    def _migrate(self) -> None:
+        if self._absent:
+            from vysol_assets.world.schema import metadata
+
+            metadata.create_all(self._engine)
+        elif self._version() < FORMAT_VERSION:
+            from alembic import command, config
+
+            with self.lock("migration"):
+                if self.embedded:
+                    with self._engine.connect() as db:
+                        db.exec_driver_sql("PRAGMA journal_mode = WAL")
+                with self.write() as db:
+                    settings = config.Config(attributes={"connection": db})
+                    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+                    command.upgrade(settings, "head")
+
+    def _version(self) -> int:
+        with self.read() as db:
+            if not sa.inspect(db).has_table(VERSION_TABLE):
+                return 0
+            version = int(db.scalar(sa.select(sa.column("version_num")).select_from(sa.table(VERSION_TABLE))) or 0)
+        if version > FORMAT_VERSION:
+            raise VysolError(NEWER_FORMAT, found=version, supported=FORMAT_VERSION)
+        return version
+
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def _server_engine(url: str) -> sa.Engine:
+    try:
+        parsed = sa.make_url(url)
+        if parsed.get_backend_name() not in ("postgres", "postgresql"):
+            raise ValueError
+        return sa.create_engine(
+            parsed.set(drivername="postgresql+psycopg2"), hide_parameters=True, pool_pre_ping=True, max_overflow=-1
+        )
+    except (sa.exc.ArgumentError, ValueError):
+        raise VysolError(BAD_SETTING, "VYSOL_CATALOG_URL must be a postgresql:// URL") from None
+    except ImportError:
+        raise VysolError(BAD_SETTING, "VYSOL_CATALOG_URL needs the `cluster` extra to be installed") from None

@@ -1,0 +1,195 @@
+"""The catalog's tables as they stand. A change here needs a migration, and a test holds the two together."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table, Text
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """SQLite keeps no zone, so times are stored in UTC without one."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class FilePath(sa.TypeDecorator[Path]):
+    """An absolute path. One that is not valid Unicode is stored as a JSON string."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Path | None, dialect: sa.Dialect) -> str | None:
+        if value is None:
+            return None
+        return str(value) if str(value).isprintable() else json.dumps(str(value))
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Path | None:
+        return None if value is None else Path(json.loads(value) if value.startswith('"') else value)
+
+
+metadata = sa.MetaData()
+_Json = JSON(none_as_null=True)
+
+worlds = Table(
+    "worlds",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("splitter", _Json),  # locked by the first commit that holds a source
+    Column("splitter_version", Integer),
+    Column("graph", _Json, nullable=False),  # the remembered GraphChoice
+    Column("grouping", _Json, nullable=False),  # vysol.toml's grouping, as the registry last followed it
+    Column("embedder", Text),
+    Column("owner", Text, nullable=False),  # marks its episodes, in a graph that others may write to as well
+    Column("generation", Integer, nullable=False),  # rises whenever episodes may need planning
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("sequence", Integer, primary_key=True, autoincrement=True),
+    Column("key", Text, unique=True),
+    Column("world", Text, nullable=False),
+    Column("origin", Text, nullable=False),  # cli, sensor or ui
+    Column("state", Text, nullable=False),  # staging, staged, committed or abandoned
+    Column("settings", _Json, nullable=False),
+    Column("results", _Json, nullable=False),  # what each step recorded, by step
+    Column("error", _Json),  # the last failure, until a later step succeeds
+    Column("staged_at", UtcTime, nullable=False),
+    Column("touched_at", UtcTime, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+entries = Table(
+    "entries",
+    metadata,
+    Column("attempt", Text, primary_key=True),
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("path", FilePath, nullable=False),
+    Column("size", BigInteger),
+    Column("modified", BigInteger),
+    Column("sha256", Text),  # null if the file could not be staged
+    Column("error_code", Text),
+    Column("error", Text),
+    Column("notices", _Json),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("book_number", Integer, nullable=False),
+    Column("sequence", Integer, nullable=False),  # the highest that saw or forgot it
+    Column("revision", Text),  # the current one; null once forgotten
+    Column("name", Text, nullable=False),
+    Column("path", FilePath, nullable=False),
+    Column("grouping", _Json, nullable=False),  # from the file and its sidecar
+    Column("grouping_flags", _Json, nullable=False),  # from the user; outranks the file, and is remembered
+    Column("research", Boolean, nullable=False),
+    Column("first_modified", UtcTime, nullable=False),  # the time of content that has none of its own
+    Column("planned", Boolean, nullable=False),  # whether the registry reflects this row
+    sa.UniqueConstraint("world", "book_number"),
+    Index("sources_planned", "world", "planned"),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("attempt", Text, nullable=False),
+    Column("source_type", Text, nullable=False),
+    Column("layout", Text, nullable=False),
+    Column("parser_version", Integer, nullable=False),
+    Column("file_sha256", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("length", BigInteger, nullable=False),
+    Column("secondary", Boolean, nullable=False),
+    Column("message_count", Integer, nullable=False),
+    Column("omitted", _Json, nullable=False),
+    Column("segment", Text, nullable=False),  # names the pair of Parquet files that hold its rows
+    Column("first_chunk", BigInteger, nullable=False),
+    Column("chunk_count", Integer, nullable=False),
+    Column("first_span", BigInteger, nullable=False),
+    Column("span_count", Integer, nullable=False),
+    Index("revisions_world", "world"),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("world", Text, primary_key=True),
+    Column("name", Text, primary_key=True),  # below the world's folder
+    Column("sha256", Text, nullable=False),
+    Column("shared", Boolean, nullable=False),  # a copy of a file that holds several sources
+)
+
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("attempt", Text, primary_key=True),
+    Column("source_order", Integer, primary_key=True, autoincrement=False),
+    Column("source", Text, nullable=False),  # for a duplicate, the source that it repeats
+    Column("entry", Integer, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Index("sightings_source", "source"),
+)
+
+episodes = Table(
+    "episodes",
+    metadata,
+    Column("uuid", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("revision", Text, nullable=False),
+    Column("group_id", Text, nullable=False),
+    Column("content_hash", Text, nullable=False),
+    Column("chunk_hash", Text, nullable=False),  # with the chunk's occurrence among equal ones
+    Column("chunk_offset", BigInteger, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("book_number", Integer, nullable=False),
+    Column("chunk_number", Integer, nullable=False),
+    Column("start_offset", BigInteger, nullable=False),
+    Column("end_offset", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("group_path", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("source_description", Text, nullable=False),
+    Column("reference_time", UtcTime, nullable=False),
+    Column("saga", Text, nullable=False),
+    Column("extractor", Text, nullable=False),
+    Column("plan", Text, nullable=False),  # the limits under which its chunk was divided
+    Column("state", Text, nullable=False),  # pending, loaded or failed
+    Column("placed", Boolean, nullable=False),  # whether the graph has its placement and saga links
+    Column("error_code", Text),
+    Index("episodes_order", "world", "state", "book_number", "start_offset"),
+    Index("episodes_source", "source", "start_offset"),
+    Index("episodes_saga", "saga"),
+    Index("episodes_placed", "world", "placed", "state"),
+)
+
+withdrawals = Table(
+    "withdrawals",
+    metadata,
+    Column("uuid", Text, primary_key=True),
+    Column("group_id", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("forced", Boolean, nullable=False),  # goes even if the same episode is planned again
+    Index("withdrawals_world", "world"),
+    Index("withdrawals_source", "source"),
+)

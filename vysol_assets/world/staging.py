@@ -1,0 +1,92 @@
+"""Staging: give a batch of files a sequence number, a manifest and a snapshot."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from vysol_assets.attempt.walk import walk
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.naming import as_text
+from vysol_assets.progress import Progress, no_progress
+from vysol_assets.settings.world import AttemptSettings, check_world_name
+from vysol_assets.world import attempts, schema
+from vysol_assets.world.attempts import Attempt, Origin
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.worlds import check_name_is_free, read_world
+
+NO_FILES = Problem(
+    "no_files", "There is no file to read; hidden and temporary ones are passed over.", "Name other paths.", Kind.INPUT
+)
+TOO_MANY_FILES = Problem(
+    "too_many_files",
+    "There are more files than one attempt may hold.",
+    "Ingest them in several batches, or raise max_files.",
+    Kind.INPUT,
+)
+
+
+def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> AttemptSettings:
+    """What was asked, with vysol.toml filling the rest; refused here if the world could never accept it."""
+    check_name_is_free(catalog, check_world_name(world))
+    configured = catalog.home.config().world(world)
+    settings = asked.model_copy(
+        update={
+            "splitter": asked.splitter.over(configured.splitter),
+            "parsing": asked.parsing.over(configured.parsing),
+            "graph": asked.graph.over(configured.graph),
+        }
+    )
+    read_world(catalog, world).splitter_for(settings.splitter)
+    return settings
+
+
+def list_files(catalog: Catalog, paths: Sequence[Path], settings: AttemptSettings) -> list[Path]:
+    limit = settings.parsing.max_files
+    files = list(islice(walk(paths, catalog.home.is_storage), limit + 1))
+    if len(files) > limit:
+        raise VysolError(TOO_MANY_FILES, f"The limit is {limit:,}", limit=limit)
+    if paths and not files:
+        raise VysolError(NO_FILES, ", ".join(map(as_text, paths)))
+    return files
+
+
+def stage(
+    catalog: Catalog,
+    world: str,
+    paths: Sequence[Path],
+    asked: AttemptSettings,
+    origin: Origin,
+    progress: Progress = no_progress,
+) -> Attempt:
+    """Stage files and folders as one attempt. If that fails, nothing of it is kept."""
+    settings = effective_settings(catalog, world, asked)
+    files = list_files(catalog, paths, settings)
+    attempt = attempts.open_attempt(catalog, world, origin, settings)
+    try:
+        with catalog.lock(f"attempt:{attempt.key}"):
+            attempt.workspace.root.mkdir(parents=True)
+            rows = []
+            for number, path in enumerate(files, 1):
+                try:
+                    rows.append(attempts.entry_row(attempt.workspace.stage(number, path, settings.parsing)))
+                except VysolError as error:
+                    if not settings.skip_bad:
+                        raise attempts.blame(error, number, path) from None
+                    rows.append(attempts.refused_row(number, path, error))
+                progress(number, len(files))
+            with catalog.write() as db:
+                if rows:
+                    db.execute(schema.entries.insert().values(attempt=attempt.key), rows)
+                attempts.update_attempt(db, attempt.key, state="staged")
+    except BaseException:
+        discard(catalog, attempt)
+        raise
+    return attempts.read_attempt(catalog, attempt.key)
+
+
+def discard(catalog: Catalog, attempt: Attempt) -> None:
+    """Remove an attempt that never became a partition."""
+    attempt.workspace.remove()
+    with catalog.write() as db:
+        db.execute(schema.entries.delete().where(schema.entries.c.attempt == attempt.key))
+        db.execute(schema.attempts.delete().where(schema.attempts.c.key == attempt.key))

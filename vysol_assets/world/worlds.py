@@ -1,0 +1,108 @@
+"""A world's own settings: the splitter that it has locked, and the graph settings that it remembers."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.model import Grouping
+from vysol_assets.settings.splitter import SplitterChoice, SplitterSettings
+from vysol_assets.settings.world import GraphChoice, check_world_name
+from vysol_assets.world import schema
+from vysol_assets.world.catalog import Catalog
+
+SETTINGS_LOCKED = Problem(
+    "settings_locked",
+    "The splitter settings differ from those that the world locked at its first commit.",
+    "Leave them out, or use another world.",
+    Kind.INPUT,
+)
+NO_SUCH_WORLD = Problem(
+    "no_such_world", "There is no such world.", "Check --world and VYSOL_HOME, or ingest something first.", Kind.INPUT
+)
+WORLD_NAME_TAKEN = Problem(
+    "world_name_taken",
+    "Another world's name differs only in case, and some disks cannot keep the two apart.",
+    "Use that name, or a different one.",
+    Kind.INPUT,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class World:
+    name: str
+    splitter: SplitterSettings | None = None
+    splitter_version: int | None = None
+    graph: GraphChoice = GraphChoice()
+    grouping: Grouping = Grouping()
+    embedder: str | None = None
+    owner: str = ""
+    generation: int = 0
+
+    def splitter_for(self, asked: SplitterChoice) -> SplitterSettings:
+        """The settings to split with. Asking a world for other values than it has locked is refused."""
+        if self.splitter is None:
+            return asked.with_defaults()
+        locked = self.splitter.model_dump()
+        differing = {name: value for name, value in asked.given().items() if value != locked[name]}
+        if not differing:
+            return self.splitter
+        detail = "; ".join(
+            f"{name} is {locked[name] if locked[name] is not None else 'unset'} in world {self.name}, not {value}"
+            for name, value in differing.items()
+        )
+        # A tokenizer may be named by a path, so only numbers go among the ids.
+        both = {
+            f"{side}_{name}": number
+            for name, value in differing.items()
+            for side, number in (("locked", locked[name]), ("asked", value))
+            if isinstance(number, int)
+        }
+        raise VysolError(SETTINGS_LOCKED, detail, **both)
+
+
+def find_world(db: sa.Connection, name: str) -> World | None:
+    row = db.execute(sa.select(schema.worlds).where(schema.worlds.c.name == check_world_name(name))).first()
+    if row is None:
+        return None
+    splitter = SplitterSettings(**row.splitter) if row.splitter else None
+    typed = {"splitter": splitter, "graph": GraphChoice(**row.graph), "grouping": Grouping(**row.grouping)}
+    return World(**row._asdict() | typed)
+
+
+def read_world(catalog: Catalog, name: str) -> World:
+    """The world, or a blank one if nothing was ever committed to it."""
+    with catalog.read() as db:
+        return find_world(db, name) or World(name)
+
+
+def require_world(catalog: Catalog, name: str) -> World:
+    with catalog.read() as db:
+        world = find_world(db, name)
+    if world is None:
+        known = ", ".join(world_names(catalog)) or "none yet"
+        raise VysolError(NO_SUCH_WORLD, f"World {name} (worlds in {catalog.home.root}: {known})", world=name)
+    return world
+
+
+def world_names(catalog: Catalog) -> list[str]:
+    return [row.name for row in catalog.rows(sa.select(schema.worlds.c.name).order_by(schema.worlds.c.name))]
+
+
+def check_name_is_free(catalog: Catalog, name: str) -> None:
+    for other in world_names(catalog):
+        if other != name and other.lower() == name.lower():
+            raise VysolError(WORLD_NAME_TAKEN, f"World {other} exists", world=name)
+
+
+def update_world(db: sa.Connection, name: str, **values: Any) -> None:
+    """Create or change the world's row, and tell loaders in other processes to look again."""
+    worlds = schema.worlds
+    changed = db.execute(
+        worlds.update().where(worlds.c.name == name).values(generation=worlds.c.generation + 1, **values)
+    )
+    if not changed.rowcount:
+        blank = {"name": name, "graph": {}, "grouping": {}, "owner": secrets.token_hex(8), "generation": 1}
+        db.execute(worlds.insert().values(blank | values))
