@@ -1,0 +1,1 @@
+"""Episodes: planning, the registry, extractors and the graph store."""

@@ -1,0 +1,43 @@
+"""The text of episodes, read from the committed chunks that they are slices of."""
+
+from functools import lru_cache
+
+from vysol_assets.errors import VysolError
+from vysol_assets.graph import registry
+from vysol_assets.graph.episode import Content, Episode
+from vysol_assets.world.reader import Source, WorldReader, select_sources
+from vysol_assets.world.schema import episodes, revisions
+from vysol_assets.world.segments import DAMAGED_WORLD
+
+
+class Contents:
+    def __init__(self, reader: WorldReader, overlap: int = 0) -> None:
+        self._reader, self._overlap = reader, overlap
+        self.source = lru_cache(maxsize=256)(self._source)
+        self._chunk = lru_cache(maxsize=32)(lambda revision, number: reader.chunk(self.source(revision), number))
+
+    def of(self, episode: Episode) -> Content:
+        chunk = self._chunk(episode.revision, episode.chunk_number)
+        start = episode.chunk_offset
+        before = chunk.overlap_text + chunk.text[max(0, start - self._overlap) : start]
+        return Content(
+            episode,
+            chunk.text[start : start + episode.length],
+            before[max(0, len(before) - self._overlap) :],
+            chunk.context,
+            self.source(episode.revision).layout in ("messages", "records"),
+        )
+
+    def before(self, content: Content, count: int) -> list[Content]:
+        """The episodes of the same source that lead up to this one, oldest first."""
+        earlier = (episodes.c.source == content.episode.source, episodes.c.start_offset < content.episode.start_offset)
+        with self._reader.catalog.read() as db:
+            found = registry.select(db, *earlier, order=[episodes.c.start_offset.desc()], limit=count)
+        return [self.of(episode) for episode in reversed(found)]
+
+    def _source(self, revision: str) -> Source:
+        with self._reader.catalog.read() as db:
+            found = select_sources(db, self._reader.world, revisions.c.id == revision, superseded=True)
+        if not found:
+            raise VysolError(DAMAGED_WORLD, revision=revision)
+        return found[0]

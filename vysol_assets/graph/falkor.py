@@ -1,0 +1,119 @@
+"""The graph store on FalkorDB, where each group is a graph of its own."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import redis
+from falkordb import FalkorDB
+
+from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE, Row
+
+SCHEMES = ("falkor", "falkors", "redis", "rediss", "unix")
+
+# Graphiti's range indices also cover names and times. With them, a name that is a stop word crashes the server, and
+# comparisons of times go wrong. As `uuid` is taken, a stock driver's attempt to add its own is refused whole.
+_RANGE_INDICES = (
+    *(f"CREATE INDEX FOR (n:{label}) ON (n.uuid)" for label in ("Entity", "Episodic", "Community", "Saga")),
+    *(
+        f"CREATE INDEX FOR ()-[e:{kind}]-() ON (e.uuid)"
+        for kind in ("RELATES_TO", "MENTIONS", "HAS_MEMBER", "HAS_EPISODE", "NEXT_EPISODE")
+    ),
+)
+_WORTH_COMPACTING = 2 << 20
+
+
+class FalkorStore:
+    def __init__(self, url: str, *, embedded: bool = False) -> None:
+        self.url = re.sub("^falkor", "redis", url)
+        self._embedded = embedded
+        self._prepared: set[str] = set()
+        with _translated():
+            try:
+                self._client = FalkorDB.from_url(self.url, socket_connect_timeout=10, socket_timeout=None)
+            except ValueError:
+                raise VysolError(BAD_SETTING, "VYSOL_GRAPH_URL is not a valid URL") from None
+
+    @classmethod
+    def at_socket(cls, path: Path) -> Self:
+        return cls(f"unix://{quote(os.fsencode(path))}", embedded=True)
+
+    def read(self, group: str, query: str, **parameters: Any) -> list[Row]:
+        with _translated():
+            try:
+                result = self._client.select_graph(group).ro_query(query, parameters or None, timeout=0)
+            except redis.ResponseError as error:
+                if "empty key" in str(error):
+                    return []
+                raise
+        names = [name for _, name in result.header]
+        return [dict(zip(names, row, strict=True)) for row in result.result_set]
+
+    def write(self, group: str, statements: Sequence[str], parameters: Mapping[str, Any]) -> None:
+        # One query is rolled back if any part fails, which MULTI/EXEC is not. The count leaves one row, whatever
+        # the statement before it matched.
+        query = "".join(f"{statement} WITH count(*) AS step{n} " for n, statement in enumerate(statements))
+        with _translated():
+            self._client.select_graph(group).query(f"{query} RETURN 1", dict(parameters) or None)
+
+    def prepare(self, group: str) -> None:
+        if group in self._prepared:
+            return
+        indices = self.read(group, "CALL db.indexes() YIELD label, types RETURN label, types")
+        # The text index on facts is made last, so it stands for all of them.
+        if not any(index["label"] == "RELATES_TO" and "fact" in index["types"] for index in indices):
+            from vysol_assets.graph.library import fulltext_indices
+
+            with _translated():
+                for query in (*_RANGE_INDICES, *fulltext_indices()):
+                    try:
+                        self._client.select_graph(group).query(query)
+                    except redis.ResponseError as error:
+                        if "already" not in str(error):
+                            raise
+        self._prepared.add(group)
+
+    def vector(self, expression: str) -> str:
+        return f"vecf32({expression})"
+
+    def compact(self, *, thorough: bool) -> None:
+        if not self._embedded:
+            return  # a server's files are its operator's
+        with _translated():
+            state = self._when_idle()
+            grown = state["aof_current_size"] - state["aof_base_size"]
+            if thorough or grown > max(_WORTH_COMPACTING, state["aof_base_size"] // 4):
+                try:
+                    self._client.connection.bgrewriteaof()
+                except redis.ResponseError as error:
+                    if "already" not in str(error):
+                        raise
+                if self._when_idle()["aof_last_bgrewrite_status"] != "ok" and thorough:
+                    raise VysolError(GRAPH_REFUSED)
+
+    def close(self) -> None:
+        self._client.connection.connection_pool.disconnect()
+
+    def _when_idle(self) -> Any:
+        while True:
+            state: Any = self._client.connection.info("persistence")
+            if not (state["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]):
+                return state
+            time.sleep(0.02)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    """The server's messages quote queries and their parameters."""
+    try:
+        yield
+    except (redis.ConnectionError, redis.TimeoutError):
+        raise VysolError(GRAPH_UNREACHABLE) from None
+    except redis.RedisError:
+        raise VysolError(GRAPH_REFUSED) from None

@@ -1,0 +1,167 @@
+"""Reconciling the graph with the world's current revisions, one episode at a time."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.graph import registry, upkeep
+from vysol_assets.graph.contents import Contents
+from vysol_assets.graph.episode import Content, Episode
+from vysol_assets.graph.extraction import EpisodeFailed, Extractor, StopLoading, Surroundings
+from vysol_assets.graph.planning import plan_label, plan_source
+from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.writing import has_episode, write_episode
+from vysol_assets.progress import Progress
+from vysol_assets.world.reader import WorldReader, select_sources
+from vysol_assets.world.schema import episodes, sources, worlds
+from vysol_assets.world.worlds import World, read_world, update_world
+
+EXTRACTOR_SWITCHED = Problem(
+    "extractor_switched", "Another run has switched the world's extractor.", "Run again.", Kind.TRANSIENT
+)
+OTHER_EMBEDDER = Problem(
+    "embedder_differs",
+    "The world was loaded with another embedder, and their vectors cannot be compared.",
+    "Go back to that embedder, or pass --rebuild.",
+    Kind.INPUT,
+)
+
+_SECONDS_BETWEEN_PLACINGS = 5
+
+
+@dataclass(slots=True)
+class Tally:
+    """What one load has done so far."""
+
+    loaded: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+    withdrawn: int = 0
+    stopped: str | None = None  # the code of the limit that ended it early
+
+
+class Loader:
+    """Each step decides under the world's graph lock, from the catalog as it then stands. So any number of loaders
+    may run, in any order, and each may die at any moment."""
+
+    def __init__(self, reader: WorldReader, store: GraphStore, extractor: Extractor, tally: Tally) -> None:
+        self._catalog, self._reader, self._store = reader.catalog, reader, store
+        self._extractor, self._tally = extractor, tally
+        self._world = World(reader.world, generation=-1)
+        self._contents = Contents(reader)
+        self._due = (episodes.c.world == reader.world, episodes.c.state == "pending")
+        self._placed_at = time.monotonic()
+
+    def run(self, progress: Progress) -> None:
+        name, tally = self._world.name, self._tally
+        with self._catalog.lock(f"graph:{name}"):
+            upkeep.heal(self._catalog, self._store, read_world(self._catalog, name))
+        try:
+            remaining, counted_at = 0, -1.0
+            while True:
+                with self._catalog.lock(f"graph:{name}"):
+                    self._follow_world()
+                    if counted_at != self._placed_at:  # other loaders take their share, so count afresh now and then
+                        with self._catalog.read() as db:
+                            remaining, counted_at = registry.count_states(db, *self._due)["pending"], self._placed_at
+                    done = len(tally.loaded) + len(tally.failed)
+                    progress(done, done + remaining)
+                    if not self._step():
+                        progress(done, done)
+                        return
+                    remaining = max(0, remaining + done - len(tally.loaded) - len(tally.failed))
+        except StopLoading as stop:
+            tally.stopped = stop.code
+            self._place_finished()
+        except BaseException:
+            with suppress(Exception):  # the first failure is the one to report
+                self._place_finished()
+            raise
+
+    def _place_finished(self) -> None:
+        with self._catalog.lock(f"graph:{self._world.name}"):
+            upkeep.place_loaded(self._catalog, self._store, self._world)
+
+    def _step(self) -> bool:
+        withdrawn = upkeep.withdraw_some(self._catalog, self._store, self._world)
+        if withdrawn is not None:
+            self._tally.withdrawn += withdrawn
+            return True
+        due = self._next(1)
+        if due:
+            self._load(due[0])
+        if not due or time.monotonic() - self._placed_at > _SECONDS_BETWEEN_PLACINGS:
+            upkeep.place_loaded(self._catalog, self._store, self._world)
+            self._placed_at = time.monotonic()
+        return bool(due)
+
+    def _next(self, count: int) -> list[Episode]:
+        with self._catalog.read() as db:
+            return registry.select(db, *self._due, limit=count)
+
+    def _upcoming(self, count: int) -> Iterator[Content]:
+        return (self._contents.of(episode) for episode in self._next(count + 1)[1:])
+
+    def _load(self, episode: Episode) -> None:
+        outcome = {"state": "loaded", "placed": False, "error_code": None}
+        with self._catalog.lock(f"group:{episode.group_id}"):
+            self._store.prepare(episode.group_id)
+            if not has_episode(self._store, episode):
+                self._hold_to_embedder()
+                content = self._contents.of(episode)
+                try:
+                    found = self._extractor.extract(
+                        self._store, content, Surroundings(self._contents.before, self._upcoming)
+                    )
+                except EpisodeFailed as failure:
+                    outcome |= {"state": "failed", "error_code": failure.code}
+                    self._tally.failed.add(episode.uuid)
+                else:
+                    write_episode(self._store, self._world.owner, content, found)
+                    self._tally.loaded.add(episode.uuid)
+        with self._catalog.write() as db:
+            registry.update(db, [episode.uuid], **outcome)
+
+    def _hold_to_embedder(self) -> None:
+        embedder, remembered = self._extractor.embedder(), self._world.embedder
+        if remembered not in (None, embedder):
+            raise VysolError(OTHER_EMBEDDER, f"The world has {remembered}, not {embedder}", world=self._world.name)
+        if embedder != remembered:
+            with self._catalog.write() as db:
+                update_world(db, self._world.name, embedder=embedder)
+
+    def _follow_world(self) -> None:
+        """Plan whatever has been committed, or has had its limits changed, since the last step."""
+        name = self._world.name
+        if (
+            self._catalog.rows(sa.select(worlds.c.generation).where(worlds.c.name == name))[0][0]
+            == self._world.generation
+        ):
+            return
+        world = self._world = read_world(self._catalog, name)
+        if world.graph.extractor != self._extractor.name:
+            raise VysolError(EXTRACTOR_SWITCHED, world=name)
+        self._contents = Contents(self._reader, world.splitter.overlap if world.splitter else 0)
+        waiting = (episodes.c.world == name, episodes.c.state != "loaded")
+        stale: registry.Condition = sources.c.planned == sa.false()
+        if self._catalog.rows(sa.select(episodes.c.uuid).where(*waiting).limit(1)):
+            label = plan_label(world, self._extractor)
+            stale |= sources.c.id.in_(sa.select(episodes.c.source).where(*waiting, episodes.c.plan != label))
+        with self._catalog.read() as db:
+            unplanned = select_sources(db, name, stale)
+            seen = {
+                row.id: row.sequence for row in db.execute(sa.select(sources).where(sources.c.world == name, stale))
+            }
+        for source in unplanned:
+            with self._catalog.read() as db:
+                before = registry.select(db, episodes.c.source == source.id)
+            after = plan_source(world, source, self._reader.chunks(source), before, self._extractor)
+            with self._catalog.write() as db:
+                registry.replace_plan(db, source.id, before, after)
+                # A commit since the source was read leaves it unplanned, for the next step.
+                unmoved = (sources.c.revision == source.revision, sources.c.sequence == seen[source.id])
+                db.execute(sources.update().where(sources.c.id == source.id, *unmoved).values(planned=True))
+        self._placed_at = time.monotonic()

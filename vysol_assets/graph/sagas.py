@@ -1,0 +1,72 @@
+"""Placing loaded episodes: their metadata, and the saga that chains them in order."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from vysol_assets.graph.episode import Episode, stable_uuid
+from vysol_assets.graph.provenance import Change, stamp
+from vysol_assets.graph.store import GraphStore, Row
+from vysol_assets.graph.withdrawal import drop_empty_sagas
+from vysol_assets.graph.writing import placement
+
+
+def saga_order(members: Sequence[Episode]) -> list[Episode]:
+    """Sources by the time at which they begin, each in its own order: a source's times may run backwards."""
+    in_story_order = sorted(members, key=lambda episode: (episode.book_number, episode.start_offset))
+    begins = {episode.source: episode.reference_time for episode in reversed(in_story_order)}
+    return sorted(in_story_order, key=lambda episode: begins[episode.source])
+
+
+def read_links(store: GraphStore, group: str, uuids: Sequence[str]) -> dict[str, Row]:
+    """For each episode, the sagas that hold it and the episodes that follow it."""
+    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid})
+        OPTIONAL MATCH (p)<-[:HAS_EPISODE]-(s:Saga) WITH p, collect(s.uuid) AS sagas
+        OPTIONAL MATCH (p)-[:NEXT_EPISODE]->(q) WITH p, sagas, collect(q.uuid) AS following
+        RETURN collect({uuid: p.uuid, sagas: sagas, following: following}) AS links"""
+    return {link["uuid"]: link for row in store.read(group, query, uuids=list(uuids)) for link in row["links"]}
+
+
+def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> None:
+    """Make the graph agree with the loaded episodes of one saga, changing only the links that differ."""
+    ordered = saga_order(members)
+    first, group, saga = ordered[0], ordered[0].group_id, ordered[0].saga
+    common = {"group_id": group, "created_at": stamp(first.reference_time)}
+    uuids = [episode.uuid for episode in ordered]
+    following = dict(pairwise(uuids))
+    links = read_links(store, group, uuids)
+
+    change = Change()
+    moved = [{"uuid": episode.uuid, "node": placement(episode, owner)} for episode in ordered if not episode.placed]
+    change.for_each(moved, "MATCH (p:Episodic {uuid: row.uuid}) SET p += row.node")
+    node = common | {"name": first.session, "first_episode_uuid": uuids[0], "last_episode_uuid": uuids[-1]}
+    change.for_each([{"uuid": saga, "node": node}], "MERGE (s:Saga {uuid: row.uuid}) SET s += row.node")
+
+    unheld = [uuid for uuid, link in links.items() if link["sagas"] != [saga]]
+    change.for_each(
+        [{"uuid": uuid} for uuid in unheld if links[uuid]["sagas"]],
+        "MATCH (:Episodic {uuid: row.uuid})<-[h:HAS_EPISODE]-() DELETE h",
+    )
+    change.for_each(
+        [{"a": saga, "b": uuid, "edge": common | {"uuid": stable_uuid("has", saga, uuid)}} for uuid in unheld],
+        """MATCH (a:Saga {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b})
+        CREATE (a)-[h:HAS_EPISODE]->(b) SET h = row.edge""",
+    )
+    drop_empty_sagas(change, {old for uuid in unheld for old in links[uuid]["sagas"]} - {saga})
+
+    astray = [
+        uuid for uuid, link in links.items() if link["following"] != ([following[uuid]] if uuid in following else [])
+    ]
+    change.for_each(
+        [{"uuid": uuid} for uuid in astray if links[uuid]["following"]],
+        "MATCH (:Episodic {uuid: row.uuid})-[x:NEXT_EPISODE]->() DELETE x",
+    )
+    change.for_each(
+        [
+            {"a": uuid, "b": following[uuid], "edge": common | {"uuid": stable_uuid("next", uuid, following[uuid])}}
+            for uuid in astray
+            if uuid in following
+        ],
+        """MATCH (a:Episodic {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b})
+        CREATE (a)-[x:NEXT_EPISODE]->(b) SET x = row.edge""",
+    )
+    change.apply(store, group)

@@ -1,0 +1,65 @@
+"""The graph work that needs no extractor: healing the registry, withdrawing, and placing.
+
+Each function expects the caller to hold the world's graph lock.
+"""
+
+import sqlalchemy as sa
+
+from vysol_assets.graph import registry
+from vysol_assets.graph.sagas import place_saga
+from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.withdrawal import withdraw_episodes
+from vysol_assets.graph.writing import owned_episodes
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.schema import episodes, withdrawals
+from vysol_assets.world.worlds import World
+
+_WITHDRAWN_AT_ONCE = 50
+
+
+def heal(catalog: Catalog, store: GraphStore, world: World) -> None:
+    """Correct the registry where the graph, which outranks it, says otherwise."""
+    with catalog.read() as db:
+        rows = db.execute(
+            sa.select(episodes.c["uuid", "group_id", "state"]).where(episodes.c.world == world.name)
+        ).all()
+        doomed = set(db.scalars(sa.select(withdrawals.c.uuid).where(withdrawals.c.world == world.name)))
+    held = {group: owned_episodes(store, group, world.owner) - doomed for group in {row.group_id for row in rows}}
+    lost = [row.uuid for row in rows if row.state == "loaded" and row.uuid not in held[row.group_id]]
+    found = [row.uuid for row in rows if row.state != "loaded" and row.uuid in held[row.group_id]]
+    if lost or found:
+        with catalog.write() as db:
+            registry.update(db, lost, state="pending", placed=False)
+            registry.update(db, found, state="loaded", placed=False, error_code=None)
+
+
+def withdraw_some(catalog: Catalog, store: GraphStore, world: World) -> int | None:
+    """Withdraw the next few queued episodes and count those that the graph had; None if the queue is empty."""
+    queue = sa.select(withdrawals).where(withdrawals.c.world == world.name).limit(_WITHDRAWN_AT_ONCE)
+    rows = catalog.rows(queue)
+    if not rows:
+        return None
+    group = rows[0].group_id
+    uuids = [row.uuid for row in rows if row.group_id == group]
+    with catalog.lock(f"group:{group}"):
+        withdrawn = withdraw_episodes(store, group, uuids)
+    with catalog.write() as db:
+        for uuid in uuids:
+            registry.finish_withdrawal(db, uuid, group)
+    return withdrawn
+
+
+def place_loaded(catalog: Catalog, store: GraphStore, world: World) -> None:
+    """Bring up to date every saga that has gained, lost or moved an episode."""
+    loaded = episodes.c.state == "loaded"
+    stale = sa.select(episodes.c.saga).where(episodes.c.world == world.name, episodes.c.placed == sa.false(), loaded)
+    placed: list[str] = []
+    for (saga,) in catalog.rows(stale.distinct()):
+        with catalog.read() as db:
+            members = registry.select(db, episodes.c.saga == saga, loaded)
+        with catalog.lock(f"group:{members[0].group_id}"):
+            place_saga(store, world.owner, members)
+        placed += [episode.uuid for episode in members if not episode.placed]
+    if placed:
+        with catalog.write() as db:
+            registry.update(db, placed, placed=True)
