@@ -88,13 +88,16 @@ class Boilerplate:
 
     def is_value(self, key: str, value: str) -> bool:
         """A bare number or name is boilerplate only under a key that calls for one."""
+        # A data version may be the very hash that a file is named by, and says no more than a hash does.
+        if "version" in key and _HOLES.fullmatch(self._shape(value)):
+            return True
         if key in templates.FIXED_KEYS or value in self._allowed or value in self._own.values or self._is_id(value):
             return True
         if key in ("asset", "check", "step"):
             return value in self._words or value in self._own.keys
         if key in ("exception", "module"):
             return value.isidentifier() if key == "exception" else bool(re.fullmatch(r"vysol_assets[\w.]*", value))
-        numbered = key.endswith(("version", "_id", "line")) or _DAGSTER_KEY.fullmatch(key)
+        numbered = key.endswith(("_id", "line")) or _DAGSTER_KEY.fullmatch(key)
         if numbered and _HOLES.fullmatch(self._shape(value)):
             self._note_ids(value)
             return True

@@ -88,7 +88,7 @@ def known_run(instance: DagsterInstance, run_id: str) -> DagsterRun:
 def _payload(entry: EventLogEntry) -> Any:
     """An entry's data as Dagster stores it, so that a field unknown to us is searched too."""
     event = entry.dagster_event
-    data: Any = pack_value(event.event_specific_data) if event else None  # type: ignore[arg-type]
+    data: Any = pack_value(event.event_specific_data) if event else None
     if event and event.event_type in _STORAGE_EVENTS:
         # Where the IO manager put its pickle, under the instance's own folder.
         data["metadata_entries"] = [item for item in data["metadata_entries"] if item["label"] != "path"]

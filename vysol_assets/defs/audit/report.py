@@ -58,7 +58,9 @@ def audit_finished_run(instance: DagsterInstance, run_id: str, attempt: str, sec
     split = latest_materialization(instance, SPLIT_CHUNKS, attempt)
     target = None
     if split is not None:
-        target = AssetCheckEvaluationTargetMaterializationData(split.storage_id, split.run_id, split.timestamp)
+        target = AssetCheckEvaluationTargetMaterializationData(
+            storage_id=split.storage_id, run_id=split.run_id, timestamp=split.timestamp
+        )
     evaluation = AssetCheckEvaluation(
         SPLIT_CHUNKS,
         RUN_LOGS_CHECK,

@@ -35,6 +35,12 @@ LINES = (
     "Computational resources were cleaned up after the run was forcibly marked as canceled.",
     "Not starting execution since the run was canceled before execution could start",
     "Ignoring a run worker that started after the run had already finished.",
+    *(
+        f"0 (0) started a new run worker while the run was already in state DagsterRunStatus.{status}. This most "
+        "frequently happens when the run worker unexpectedly stops and is restarted by the cluster. "
+        "Marking the run as failed."
+        for status in ("STARTED", "CANCELING")
+    ),
     "Retrying the run",
     "Launched as an automatic retry",
     'Sensor "0" acted on run status 0 of run 0.',
@@ -88,6 +94,7 @@ LINES = (
     "Asset check '0' on '0' passed.",
     "Asset check '0' on '0' did not pass.",
     # Errors
+    "intentional-failure",
     "Stack Trace:",
     "The above exception was caused by the following exception:",
     "The above exception occurred during handling of the following exception:",
@@ -126,6 +133,6 @@ STRUCTURAL_FIELDS = frozenset(
         *("__class__", "__enum__", "step_output_handle", "step_key", "step_keys", "log_key", "run_id"),
         *("marker_start", "marker_end", "output_name", "input_name", "manager_key", "upstream_output_name"),
         *("upstream_step_key", "external_url", "external_stdout_url", "external_stderr_url", "shell_cmd"),
-        *("code_location_name", "repository_name"),
+        *("code_location_name", "repository_name", "step_kind_value", "event_type_value", "logging_tags"),
     }
 )

@@ -78,7 +78,16 @@ def _source_wording() -> Wording:
             texts = _evaluate(f"[{arguments}]")
             if isinstance(texts, list) and len(texts) == 3:
                 wording.problems.add((texts[0], texts[1], texts[2]))
-        if layer not in ("defs", "definitions.py", "settings", "attempt", "world", "model.py", "errors.py"):
+        if layer not in (
+            "defs",
+            "definitions.py",
+            "settings",
+            "attempt",
+            "world",
+            "model.py",
+            "errors.py",
+            "faults.py",
+        ):
             continue
         wording.keys.update(declared or passed for declared, passed in _FIELDS.findall(source))
         for literal in filter(None, _LITERALS.findall(source)):
