@@ -25,6 +25,12 @@ def only(*assets):
 @contextmanager
 def open_instance(folder, *, capture=True):
     overrides = {"telemetry": {"enabled": False}}
+    # One file for all runs, where the default sets up a database for each.
+    overrides["event_log_storage"] = {
+        "module": "dagster._core.storage.event_log",
+        "class": "ConsolidatedSqliteEventLogStorage",
+        "config": {"base_dir": str(folder)},
+    }
     if not capture:  # capturing starts four processes a run
         module = "dagster._core.storage.noop_compute_log_manager"
         overrides["compute_logs"] = {"module": module, "class": "NoOpComputeLogManager"}
@@ -94,7 +100,7 @@ def everything_kept(instance, run_id):
 def real_streams():
     """Dagster captures file descriptors, from which pytest has detached `sys.stdout` and `sys.stderr`."""
     with (
-        open(1, "w", buffering=1, encoding="utf-8", closefd=False) as out,
+        open(1, "w", encoding="utf-8", closefd=False) as out,
         open(2, "w", buffering=1, encoding="utf-8", closefd=False) as err,
         redirect_stdout(out),
         redirect_stderr(err),

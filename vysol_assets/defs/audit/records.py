@@ -1,6 +1,7 @@
 """Everything that Dagster keeps of some runs, less the boilerplate, by the place where it was found."""
 
 import re
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -47,6 +48,9 @@ class Records:
 
 
 def read_records(instance: DagsterInstance, run_ids: Sequence[str], allowed: Collection[str]) -> Records:
+    # What an earlier step of this process printed may not have reached the captured file yet.
+    sys.stdout.flush()
+    sys.stderr.flush()
     runs = [known_run(instance, run_id) for run_id in dict.fromkeys(run_ids)]
     entries = [(entry, _payload(entry)) for run in runs for entry in instance.all_logs(run.run_id)]
     errors = [error for _, payload in entries for error in _errors(payload)]
