@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 
+from vysol_assets.errors import VysolError
 from vysol_assets.model import ParsedSource
 
 
@@ -22,6 +23,11 @@ def identity(source: ParsedSource, path: Path) -> str:
 def as_text(path: Path | str) -> str:
     """A path as valid Unicode: file names may hold bytes that are not."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def about_file(error: VysolError, path: Path, **ids: int) -> VysolError:
+    """The same error, naming the file for the terminal."""
+    return VysolError(error.problem, as_text(path) + (f": {error.detail}" if error.detail else ""), **error.ids | ids)
 
 
 def source_name(source: ParsedSource, path: Path) -> str:

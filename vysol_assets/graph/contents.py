@@ -25,7 +25,7 @@ class Contents:
             chunk.text[start : start + episode.length],
             before[max(0, len(before) - self._overlap) :],
             chunk.context,
-            self.source(episode.revision).layout in ("messages", "records"),
+            self.source(episode.revision).conversation,
         )
 
     def before(self, content: Content, count: int) -> list[Content]:

@@ -20,7 +20,7 @@ from vysol_assets.world.locks import file_lock
 GRAPH_NOT_STARTED = Problem(
     "graph_not_started",
     "The embedded graph server did not start.",
-    "Check the free space and permissions of VYSOL_HOME. If graph/ is damaged, move it away and run vysol verify --repair.",
+    "Check the space and permissions of VYSOL_HOME. If graph/ is damaged, move it away; then vysol verify --repair.",
     Kind.TRANSIENT,
 )
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from vysol_assets.graph.episode import stable_uuid
 from vysol_assets.model import Grouping
 from vysol_assets.naming import as_text
-from vysol_assets.world.reader import Source
+from vysol_assets.world.reader import SourceHead
 from vysol_assets.world.worlds import World
 
 RESEARCH_PHASES = ("initial", "deep", "refinement")
@@ -32,8 +32,8 @@ class Filing:
         return f"{phase} {self.kind} | Session: {self.grouping.session} | {time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def file_source(world: World, source: Source) -> Filing:
-    kind = "Conversation" if source.layout in ("messages", "records") else "Document"
+def file_source(world: World, source: SourceHead) -> Filing:
+    kind = "Conversation" if source.conversation else "Document"
     stem = as_text(source.path.stem) + (f" {source.position + 1}" if source.position else "")
     grouping = source.grouping.over(world.grouping).over(Grouping(world.name, stem, "main", kind))
     research = source.research or slug(grouping.phase) in RESEARCH_PHASES

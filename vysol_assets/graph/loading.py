@@ -1,6 +1,7 @@
 """The graph step of an attempt, and the retrying of failed episodes."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
@@ -100,19 +101,23 @@ def _load(
             Loader(reader, store, extractor, tally).run(progress)
             store.compact(thorough=False)
     finally:
-        report = _report(catalog, own, tally, extractor.usage()) | {"extractor": extractor.name}
+        report = _report(catalog, own, tally, extractor)
         keep(report)
     return report
 
 
-def _report(catalog: Catalog, own: registry.Condition, tally: Tally, usage: Mapping[str, int]) -> Report:
+def _report(catalog: Catalog, own: registry.Condition, tally: Tally, extractor: Extractor) -> Report:
     rows = catalog.rows(sa.select(episodes.c.uuid, episodes.c.state).where(own))
+    loaded = sorted(row.uuid for row in rows if row.state == "loaded")
     return {
+        "version": hashlib.sha256(" ".join([extractor.name, *loaded]).encode()).hexdigest(),
+        "extractor": extractor.name,
+        "episodes": len(loaded),
         "episodes_loaded": len(tally.loaded),
-        "episodes_skipped": sum(row.state == "loaded" and row.uuid not in tally.loaded for row in rows),
+        "episodes_skipped": len(set(loaded) - tally.loaded),
         "episodes_failed": len(tally.failed | {row.uuid for row in rows if row.state == "failed"}),
         "episodes_pending": sum(row.state == "pending" for row in rows),
         "episodes_withdrawn": tally.withdrawn,
         "stopped": tally.stopped,
-        **usage,
+        **extractor.usage(),
     }

@@ -11,7 +11,7 @@ from vysol_assets.graph.grouping import file_source
 from vysol_assets.model import Chunk
 from vysol_assets.settings.world import DEFAULT_SUBCHUNK_SIZE
 from vysol_assets.splitting import divide
-from vysol_assets.world.reader import Source
+from vysol_assets.world.reader import SourceHead
 from vysol_assets.world.worlds import World
 
 
@@ -23,7 +23,7 @@ def plan_label(world: World, extractor: Extractor) -> str:
 
 
 def plan_source(
-    world: World, source: Source, chunks: Iterable[Chunk], before: Sequence[Episode], extractor: Extractor
+    world: World, source: SourceHead, chunks: Iterable[Chunk], before: Sequence[Episode], extractor: Extractor
 ) -> list[Episode]:
     """The episodes that cover the source exactly once. Those that are loaded already keep their extent and state."""
     filing, label = file_source(world, source), plan_label(world, extractor)
@@ -41,7 +41,7 @@ def plan_source(
         chunks_seen[digest] += 1
         chunk_hash = f"{digest}:{chunks_seen[digest]}"
         size = (world.graph.subchunk_size or DEFAULT_SUBCHUNK_SIZE) if filing.divided else len(chunk.text)
-        fits = extractor.fits(chunk, source.layout in ("messages", "records"))
+        fits = extractor.fits(chunk, source.conversation)
         extents = list(_cover(chunk.text, sorted(loaded.get(chunk_hash, ())), size, fits))
         time = chunk.reference_time or source.first_modified
         for part, (start, end) in enumerate(extents):

@@ -2,7 +2,7 @@
 
 | on | property | holds |
 |---|---|---|
-| Episodic | vysol_owner, vysol_extractor | the world that wrote it, and with what. Written with all else: the done mark |
+| Episodic | vysol_owner, vysol_extractor | which world wrote it, and with what. Written with all else: the done mark |
 | Episodic | vysol_evidence | JSON: for each fact in `entity_edges`, its offsets in `content` |
 | MENTIONS | vysol_name, vysol_kind, vysol_summary | the entity as this episode left it |
 | MENTIONS | vysol_at | when it was written, by the graph server's clock |

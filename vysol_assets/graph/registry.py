@@ -20,7 +20,7 @@ _PARAMETERS_AT_ONCE = 5000
 def select(
     db: sa.Connection, *conditions: Condition, order: Sequence[Any] = STORY_ORDER, limit: int | None = None
 ) -> list[Episode]:
-    query = sa.select(episodes.c[_FIELDS]).where(*conditions).order_by(*order).limit(limit)
+    query = sa.select(*episodes.c[_FIELDS]).where(*conditions).order_by(*order).limit(limit)
     return [Episode(*row) for row in db.execute(query)]
 
 

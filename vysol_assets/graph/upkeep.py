@@ -21,7 +21,7 @@ def heal(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Correct the registry where the graph, which outranks it, says otherwise."""
     with catalog.read() as db:
         rows = db.execute(
-            sa.select(episodes.c["uuid", "group_id", "state"]).where(episodes.c.world == world.name)
+            sa.select(*episodes.c["uuid", "group_id", "state"]).where(episodes.c.world == world.name)
         ).all()
         doomed = set(db.scalars(sa.select(withdrawals.c.uuid).where(withdrawals.c.world == world.name)))
     held = {group: owned_episodes(store, group, world.owner) - doomed for group in {row.group_id for row in rows}}

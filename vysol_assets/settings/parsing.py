@@ -8,10 +8,10 @@ _MIB = 1024**2
 
 
 class ParseSettings(Settings):
-    encoding: str | None = Field(None, description="The encoding of text files. Default: detected.")
-    include_tools: bool = Field(False, description="Keep the tool calls and results of agent sessions.")
-    max_document_bytes: int = Field(256 * _MIB, ge=1, description="The largest document.")
-    max_export_bytes: int = Field(2048 * _MIB, ge=1, description="The largest transcript or chat export.")
-    max_unpacked_bytes: int = Field(4096 * _MIB, ge=1, description="The most that one archive may unpack to.")
-    max_nesting: int = Field(200, ge=1, description="The deepest nesting of JSON.")
-    max_files: int = Field(100_000, ge=1, description="The most files in one attempt.")
+    encoding: str | None = Field(default=None, description="The encoding of text files. Default: detected.")
+    include_tools: bool = Field(default=False, description="Keep the tool calls and results of agent sessions.")
+    max_document_bytes: int = Field(default=256 * _MIB, ge=1, description="The largest document.")
+    max_export_bytes: int = Field(default=2048 * _MIB, ge=1, description="The largest transcript or chat export.")
+    max_unpacked_bytes: int = Field(default=4096 * _MIB, ge=1, description="The most that one archive may unpack to.")
+    max_nesting: int = Field(default=200, ge=1, description="The deepest nesting of JSON.")
+    max_files: int = Field(default=100_000, ge=1, description="The most files in one attempt.")

@@ -14,16 +14,22 @@ _CHARACTERS_PER_TOKEN = 4
 class SplitterChoice(Settings):
     """What a user asked for. A value left out is the world's own, or else a default."""
 
-    chunk_size: int | None = Field(None, ge=1, description="Most characters in a chunk. Default 4000.")
+    chunk_size: int | None = Field(default=None, ge=1, description="Most characters in a chunk. Default 4000.")
     lookback: int | None = Field(
-        None, ge=0, description="Characters before the limit in which a boundary is sought. Default half the size."
+        default=None,
+        ge=0,
+        description="Characters before the limit in which a boundary is sought. Default half the size.",
     )
     overlap: int | None = Field(
-        None, ge=0, description="Characters before a chunk that are kept as its overlap. Default a tenth of the size."
+        default=None,
+        ge=0,
+        description="Characters before a chunk that are kept as its overlap. Default a tenth of the size.",
     )
-    max_tokens: int | None = Field(None, ge=1, description="Most tokens in a chunk. Default no limit.")
+    max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in a chunk. Default no limit.")
     tokenizer: str | None = Field(
-        None, min_length=1, description="What counts tokens: a tiktoken encoding, or hf:NAME. Default cl100k_base."
+        default=None,
+        min_length=1,
+        description="What counts tokens: a tiktoken encoding, or hf:NAME. Default cl100k_base.",
     )
 
     def with_defaults(self) -> "SplitterSettings":
@@ -46,7 +52,7 @@ class SplitterSettings(Settings):
     chunk_size: int = Field(ge=1)
     lookback: int = Field(ge=0)
     overlap: int = Field(ge=0)
-    max_tokens: int | None = Field(None, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1)
     tokenizer: str | None = None
 
     @model_validator(mode="after")

@@ -34,22 +34,24 @@ def check_world_name(name: str) -> str:
 class GraphChoice(Settings):
     """How chunks become episodes. A value left out is the one that the world remembers, or else a default."""
 
-    extractor: ExtractorName | None = Field(None, description="What finds entities and facts: none, local or llm.")
-    subchunk_size: int | None = Field(None, ge=1, description="Most characters in an episode. Default 10000.")
-    group_id: str | None = Field(
-        None, pattern=r"^[A-Za-z0-9_-]{1,64}$", description="The world's Graphiti group. Default vysol_<world>."
+    extractor: ExtractorName | None = Field(
+        default=None, description="What finds entities and facts: none, local or llm."
     )
-    group_per_path: bool | None = Field(None, description="Give each group path a Graphiti group of its own.")
+    subchunk_size: int | None = Field(default=None, ge=1, description="Most characters in an episode. Default 10000.")
+    group_id: str | None = Field(
+        default=None, pattern=r"^[A-Za-z0-9_-]{1,64}$", description="The world's Graphiti group. Default vysol_<world>."
+    )
+    group_per_path: bool | None = Field(default=None, description="Give each group path a Graphiti group of its own.")
     whole_chunk_groups: list[str] | None = Field(
-        None, description="Patterns of group ids or group paths in which chunks are not divided by size."
+        default=None, description="Patterns of group ids or group paths in which chunks are not divided by size."
     )
 
 
 class GroupingChoice(Settings):
-    namespace: str = Field("", description="The first part of the group path. Default: the world's name.")
-    session: str = Field("", description="The session's name. Default: the source's title or file name.")
-    phase: str = Field("", description="The last part of the group path, such as initial, deep or refinement.")
-    role: str = Field("", description="What the source is within its session.")
+    namespace: str = Field(default="", description="The first part of the group path. Default: the world's name.")
+    session: str = Field(default="", description="The session's name. Default: the source's title or file name.")
+    phase: str = Field(default="", description="The last part of the group path, such as initial, deep or refinement.")
+    role: str = Field(default="", description="What the source is within its session.")
 
     def as_grouping(self) -> Grouping:
         return Grouping(self.namespace, self.session, self.phase, self.role)
@@ -58,7 +60,7 @@ class GroupingChoice(Settings):
 class WorldConfig(Settings):
     """One `[worlds.NAME]` table of vysol.toml."""
 
-    folders: list[str] = Field([], description="Folders that the sensor watches, beside the world's inbox.")
+    folders: list[str] = Field(default=[], description="Folders that the sensor watches, beside the world's inbox.")
     splitter: SplitterChoice = SplitterChoice()
     parsing: ParseSettings = ParseSettings()
     graph: GraphChoice = GraphChoice()

@@ -118,9 +118,3 @@ def refused_row(entry: int, path: Path, error: VysolError) -> dict[str, Any]:
 def update_entries(db: sa.Connection, key: str, changes: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
     for entry, values in changes:
         db.execute(entries.update().where(entries.c.attempt == key, entries.c.id == entry).values(**values))
-
-
-def blame(error: VysolError, entry: int, path: Path) -> VysolError:
-    """The same error, naming the file on the terminal and its entry in logs."""
-    detail = as_text(path) + (f": {error.detail}" if error.detail else "")
-    return VysolError(error.problem, detail, **error.ids | {"entry": entry})

@@ -44,7 +44,7 @@ def source_id(world: str, identity: str) -> str:
 
 def known_sources(db: sa.Connection, world: str) -> dict[str, Known]:
     state = revisions.c["fingerprint", "file_sha256", "position", "secondary", "message_count"]
-    query = sa.select(sources, state).outerjoin(revisions, revisions.c.id == sources.c.revision)
+    query = sa.select(sources, *state).outerjoin(revisions, revisions.c.id == sources.c.revision)
     return {row.id: row for row in db.execute(query.where(sources.c.world == world))}
 
 

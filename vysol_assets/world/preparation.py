@@ -14,7 +14,7 @@ from vysol_assets.attempt.table import NO_TABLE, write_table
 from vysol_assets.attempt.workspace import Entry
 from vysol_assets.errors import Kind, VysolError
 from vysol_assets.model import Chunk, Span
-from vysol_assets.naming import as_text
+from vysol_assets.naming import about_file, as_text
 from vysol_assets.parsing import PARSER_VERSION, parse_file
 from vysol_assets.progress import Progress, no_progress
 from vysol_assets.settings.splitter import SplitterChoice
@@ -93,7 +93,7 @@ def _parse(catalog: Catalog, attempt: Attempt, progress: Progress) -> Result:
                 except VysolError as error:
                     changes.append((entry.id, {"error_code": error.code, "error": as_text(error.explain())}))
                     if not settings.skip_bad or error.problem.kind is not Kind.INPUT:
-                        raise attempts.blame(error, entry.id, entry.path) from None
+                        raise about_file(error, entry.path, entry=entry.id) from None
                     refused += 1
                 else:
                     if notices or entry.id in was_refused:

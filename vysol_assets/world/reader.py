@@ -26,27 +26,37 @@ _OPEN_FILES = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    """A source at one of its revisions."""
+class SourceHead:
+    """What decides how a source's chunks become episodes."""
 
     id: str
     book_number: int
-    name: str
     path: Path
+    position: int
     grouping: Grouping  # what the user and the file gave; defaults are not applied
     research: bool
     first_modified: datetime
     revision: str
+    layout: Layout
+    chunk_count: int
+
+    @property
+    def conversation(self) -> bool:
+        return self.layout in ("messages", "records")
+
+
+@dataclass(frozen=True, slots=True)
+class Source(SourceHead):
+    """A committed source at one of its revisions."""
+
+    name: str
     attempt: str
     source_type: str
-    layout: Layout
-    position: int
     file_sha256: str
     sha256: str
     length: int
     segment: str
     first_chunk: int
-    chunk_count: int
     first_span: int
     span_count: int
 
@@ -59,7 +69,7 @@ def select_sources(
     others = tuple(field.name for field in fields(Source) if field.name not in (*own, "revision"))
     link = revisions.c.source == sources.c.id if superseded else revisions.c.id == sources.c.revision
     query = (
-        sa.select(sources.c[(*own, "grouping_flags")], revisions.c[others], revisions.c.id.label("revision"))
+        sa.select(*sources.c[(*own, "grouping_flags")], *revisions.c[others], revisions.c.id.label("revision"))
         .join(revisions, link)
         .where(sources.c.world == world, *conditions)
         .order_by(sources.c.book_number)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vysol_assets.attempt.walk import walk
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.naming import as_text
+from vysol_assets.naming import about_file, as_text
 from vysol_assets.progress import Progress, no_progress
 from vysol_assets.settings.world import AttemptSettings, check_world_name
 from vysol_assets.world import attempts, schema
@@ -71,7 +71,7 @@ def stage(
                     rows.append(attempts.entry_row(attempt.workspace.stage(number, path, settings.parsing)))
                 except VysolError as error:
                     if not settings.skip_bad:
-                        raise attempts.blame(error, number, path) from None
+                        raise about_file(error, path, entry=number) from None
                     rows.append(attempts.refused_row(number, path, error))
                 progress(number, len(files))
             with catalog.write() as db:

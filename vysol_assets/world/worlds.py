@@ -1,7 +1,7 @@
 """A world's own settings: the splitter that it has locked, and the graph settings that it remembers."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.model import Grouping
 from vysol_assets.settings.splitter import SplitterChoice, SplitterSettings
-from vysol_assets.settings.world import GraphChoice, check_world_name
+from vysol_assets.settings.world import DEFAULT_WORLD, GraphChoice, check_world_name
 from vysol_assets.world import schema
 from vysol_assets.world.catalog import Catalog
 
@@ -35,8 +35,8 @@ class World:
     name: str
     splitter: SplitterSettings | None = None
     splitter_version: int | None = None
-    graph: GraphChoice = GraphChoice()
-    grouping: Grouping = Grouping()
+    graph: GraphChoice = field(default_factory=GraphChoice)
+    grouping: Grouping = field(default_factory=Grouping)
     embedder: str | None = None
     owner: str = ""
     generation: int = 0
@@ -79,9 +79,10 @@ def read_world(catalog: Catalog, name: str) -> World:
 
 
 def require_world(catalog: Catalog, name: str) -> World:
-    with catalog.read() as db:
-        world = find_world(db, name)
-    if world is None:
+    """As `read_world`, but a name that nobody has used is refused, since it is most likely mistyped."""
+    world = read_world(catalog, name)
+    staged = sa.select(schema.attempts.c.key).where(schema.attempts.c.world == name).limit(1)
+    if not (world.owner or name == DEFAULT_WORLD or name in catalog.home.config().worlds or catalog.rows(staged)):
         known = ", ".join(world_names(catalog)) or "none yet"
         raise VysolError(NO_SUCH_WORLD, f"World {name} (worlds in {catalog.home.root}: {known})", world=name)
     return world

@@ -1,0 +1,20 @@
+# The Dagster instance. VySol copies this file to VYSOL_HOME/dagster/ when there is none; edit the copy.
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+
+concurrency:
+  runs:
+    max_concurrent_runs: 4
+    # One run of a backfill at a time, so that its books are numbered in staging order.
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        value:
+          applyLimitPerUniqueValue: true
+        limit: 1
+
+run_monitoring:
+  enabled: true
+  poll_interval_seconds: 30
+  free_slots_after_run_end_seconds: 60

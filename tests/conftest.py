@@ -1,0 +1,80 @@
+"""Every test gets a home of its own, and none of the settings of whoever runs it."""
+
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+
+from vysol_assets.cli.main import main
+from vysol_assets.graph.store import open_store
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("VYSOL_") and not name.startswith(("VYSOL_MODEL_", "VYSOL_TEST_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("VYSOL_HOME", str(tmp_path / "home"))
+    return Home.from_environment()
+
+
+@pytest.fixture
+def catalog(home):
+    with Catalog(home) as opened:
+        yield opened
+
+
+@pytest.fixture
+def store(home):
+    """The embedded graph, kept running for the whole test."""
+    with open_store(home) as opened:
+        yield opened
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a source file outside the home, and returns its path."""
+
+    def write_file(name, content):
+        path = tmp_path / "files" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def row(self):
+        (only,) = self.rows
+        return only
+
+
+@pytest.fixture
+def vysol(capfd):
+    """Runs a command in this process, and requires the given exit status."""
+
+    def run(*words, status=0):
+        capfd.readouterr()
+        try:
+            code = main([str(word) for word in words])
+        except SystemExit as stop:
+            code = stop.code
+        finished = Finished(code, *capfd.readouterr())
+        assert finished.status == status, finished.err
+        return finished
+
+    return run

@@ -1,0 +1,56 @@
+"""The pipeline's steps without Dagster, and text to feed them."""
+
+import random
+
+from vysol_assets.graph import registry
+from vysol_assets.graph.loading import load_attempt
+from vysol_assets.settings.world import AttemptSettings
+from vysol_assets.world import staging
+from vysol_assets.world.commit import commit_attempt
+from vysol_assets.world.preparation import parse_attempt, split_attempt
+from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.schema import episodes
+
+WORLD = "w"
+GROUP = "vysol_w"
+_WORDS = ("river", "stone", "lamp", "quiet", "under", "morning", "carried", "seven", "harbour", "letter", "grey", "old")
+
+
+def prose(seed, paragraphs=12):
+    """Paragraphs of about 200 characters, different for each seed."""
+    rng = random.Random(seed)
+    sentences = (" ".join(rng.choices(_WORDS, k=8)).capitalize() + "." for _ in range(paragraphs * 4))
+    return "".join(" ".join(next(sentences) for _ in range(4)) + "\n\n" for _ in range(paragraphs))
+
+
+def stage(catalog, *paths, world=WORLD, **settings):
+    """`settings` are those of AttemptSettings, as in `splitter={"chunk_size": 500}`. Returns the attempt's key."""
+    return staging.stage(catalog, world, paths, AttemptSettings(**settings), "cli").key
+
+
+def prepare(catalog, key):
+    """Parse and split; returns the table's data version."""
+    parse_attempt(catalog, key)
+    return split_attempt(catalog, key).get("version")
+
+
+def commit(catalog, key):
+    version = prepare(catalog, key)
+    return commit_attempt(catalog, key, lambda: version)
+
+
+def ingest(catalog, *paths, extractor="none", graph=None, **settings):
+    """Returns the commit's counts and the load's together."""
+    key = stage(catalog, *paths, graph={"extractor": extractor, **(graph or {})}, **settings)
+    return {"attempt": key} | commit(catalog, key) | load_attempt(catalog, key)
+
+
+def texts(catalog, world=WORLD):
+    """The current text of each source, by book number."""
+    with WorldReader(catalog, world) as reader:
+        return {source.book_number: reader.text(source) for source in reader.sources()}
+
+
+def registered(catalog, world=WORLD):
+    with catalog.read() as db:
+        return registry.select(db, episodes.c.world == world)

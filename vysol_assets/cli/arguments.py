@@ -1,0 +1,44 @@
+"""Arguments that several commands share. A flag takes its help from the setting that it stands for."""
+
+import argparse
+from collections.abc import Iterable
+from datetime import date
+from typing import get_args
+
+from vysol_assets.settings.base import Settings
+from vysol_assets.settings.world import DEFAULT_WORLD
+
+
+def add_world(parser: argparse.ArgumentParser, *, every: bool = False) -> None:
+    default, meaning = (None, "every world") if every else (DEFAULT_WORLD, DEFAULT_WORLD)
+    parser.add_argument("--world", default=default, metavar="NAME", help=f"The world. Default: {meaning}.")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Print JSON Lines, and nothing else, on standard output.")
+
+
+def add_settings(
+    parser: argparse.ArgumentParser, title: str, settings: type[Settings], names: Iterable[str] = ()
+) -> None:
+    group = parser.add_argument_group(title)
+    for name in names or settings.model_fields:
+        field = settings.model_fields[name]
+        flag, kinds = f"--{name.replace('_', '-')}", (field.annotation, *get_args(field.annotation))
+        if bool in kinds:
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=field.description)
+        else:
+            kind = int if int in kinds else float if float in kinds else str
+            group.add_argument(flag, type=kind, metavar="NAME" if kind is str else "N", help=field.description)
+
+
+def read_settings[S: Settings](arguments: argparse.Namespace, settings: type[S]) -> S:
+    given = {name: getattr(arguments, name, None) for name in settings.model_fields}
+    return settings(**{name: value for name, value in given.items() if value is not None})
+
+
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError("write the date as YYYY-MM-DD") from None

@@ -1,0 +1,50 @@
+"""`vysol episodes`: the registry, filtered."""
+
+import argparse
+from dataclasses import asdict, fields
+
+from vysol_assets.cli.arguments import add_json, add_world, day
+from vysol_assets.cli.terminal import Terminal, one_line
+from vysol_assets.graph.contents import Contents
+from vysol_assets.graph.listing import EpisodeFilter, list_episodes
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.worlds import require_world
+
+_SHOWN = (
+    *("uuid", "key", "name", "group_id", "group_path", "session", "phase", "role", "source_description"),
+    *("reference_time", "state", "error_code", "extractor", "plan", "content_hash", "book_number", "chunk_number"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_world(parser)
+    add_json(parser)
+    for name in ("session", "phase", "role"):
+        parser.add_argument(f"--{name}", metavar="NAME", help=f"Only episodes of this {name}.")
+    parser.add_argument("--on", type=day, metavar="DATE", help="Only episodes of this day, in UTC.")
+    parser.add_argument("--group", metavar="PATTERN", help="Only these group paths, such as 'namespace/session/*'.")
+    parser.add_argument("--state", choices=("pending", "loaded", "failed"), help="Only episodes in this state.")
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    wanted = EpisodeFilter(**{field.name: getattr(arguments, field.name) for field in fields(EpisodeFilter)})
+    shown = 0
+    with Catalog(Home.from_environment(), create=False) as catalog:
+        world = require_world(catalog, arguments.world)
+        with WorldReader(catalog, world.name) as reader:
+            contents = Contents(reader)
+            for episode in list_episodes(catalog, world.name, wanted):
+                text, values = contents.of(episode).text, asdict(episode)
+                place = {"start": episode.start_offset, "end": episode.end_offset}
+                source = contents.source(episode.revision).name
+                terminal.result(
+                    {name: values[name] for name in _SHOWN} | {"source": source, **place, "text": text},
+                    f"{episode.reference_time:%Y-%m-%d %H:%M}  {episode.state:<7}  {episode.group_path}  {episode.name}"
+                    f"\n    {one_line(text)}",
+                )
+                shown += 1
+    if not shown:
+        terminal.note(f"No episode of world {world.name} matches.")
+    return 0

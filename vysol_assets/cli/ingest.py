@@ -1,0 +1,113 @@
+"""`vysol ingest`: stage files as an attempt, and run the Dagster job on it."""
+
+import argparse
+import time
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
+from vysol_assets.cli.bars import progress_bars
+from vysol_assets.cli.closing import describe, learned, summary, tell_of_files
+from vysol_assets.cli.terminal import Terminal
+from vysol_assets.errors import BAD_SETTING, Kind, VysolError
+from vysol_assets.graph.choosing import chosen_world
+from vysol_assets.graph.preview import preview
+from vysol_assets.settings.home import Home
+from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.settings.world import AttemptSettings, GraphChoice, GroupingChoice, check_world_name
+from vysol_assets.world.attempts import read_attempt
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.staging import effective_settings, stage
+
+_SWITCHES = {
+    "--no-graph": "Stop after the commit.",
+    "--dry-run": "Count what would be done, and store nothing.",
+    "--skip-bad": "Take the files that can be read, and list the others.",
+    "--force": "Plan and load these sources again, though they are loaded.",
+    "--rebuild": "Load the whole world again from its chunks; needed to switch extractor or group.",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="Files and folders; none with --rebuild.")
+    add_world(parser)
+    add_json(parser)
+    for flag, meaning in _SWITCHES.items():
+        parser.add_argument(flag, action="store_true", help=meaning)
+    add_settings(parser, "splitting, locked at the world's first commit", SplitterChoice)
+    add_settings(parser, "reading", ParseSettings, ("encoding", "include_tools"))
+    add_settings(parser, "episodes", GraphChoice, ("extractor", "subchunk_size", "group_id", "group_per_path"))
+    add_settings(parser, "grouping", GroupingChoice)
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    if not (arguments.paths or arguments.rebuild):
+        raise VysolError(BAD_SETTING, "Name at least one file or folder")
+    world = check_world_name(arguments.world)
+    asked = AttemptSettings(
+        splitter=read_settings(arguments, SplitterChoice),
+        parsing=read_settings(arguments, ParseSettings),
+        graph=read_settings(arguments, GraphChoice),
+        grouping=read_settings(arguments, GroupingChoice),
+        skip_bad=arguments.skip_bad,
+        force=arguments.force,
+        rebuild=arguments.rebuild,
+    )
+    home = Home.from_environment()
+    with Catalog(home, create=False) as catalog:  # so that a refusal, or a dry run, leaves no home behind
+        if arguments.dry_run:
+            found = preview(
+                catalog, world, arguments.paths, asked, lambda error: terminal.note(f"Left out {error.explain()}")
+            )
+            return _show_preview(terminal, world, found)
+        chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=asked.rebuild)
+    with Catalog(home) as catalog:
+        return _ingest(catalog, world, asked, arguments, terminal)
+
+
+def _ingest(
+    catalog: Catalog, world: str, asked: AttemptSettings, arguments: argparse.Namespace, terminal: Terminal
+) -> int:
+    began = time.monotonic()
+    with progress_bars() as show:
+        key = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging")).key
+        from vysol_assets.definitions import defs
+        from vysol_assets.defs.launch import run_attempt
+
+        job = defs.resolve_job_def("commit_only" if arguments.no_graph else "ingest")
+        succeeded = run_attempt(catalog, job, key, show)
+    attempt = read_attempt(catalog, key)
+    if not (succeeded or attempt.error):
+        raise KeyboardInterrupt  # Dagster took the signal, and ended the run
+    if attempt.committed:
+        record = summary(key, attempt.results) | {"world": world, "left_out": tell_of_files(catalog, attempt, terminal)}
+        text = describe(record, time.monotonic() - began)
+        terminal.result(record, text + ("" if terminal.as_json or attempt.error else learned(catalog, attempt)))
+    if not attempt.error:
+        return 0
+    terminal.note(f"vysol: {attempt.error['message']}")
+    terminal.note("The commit stands: run again to go on." if attempt.committed else "The world is as it was.")
+    if attempt.error["kind"] != Kind.INPUT:
+        return 1
+    attempt.workspace.remove()  # the manifest stays, so the attempt can still be run once the file is mended
+    return 2
+
+
+def _show_preview(terminal: Terminal, world: str, found: Mapping[str, Any]) -> int:
+    record = summary(None, {"commit": found}) | {"world": world, "dry_run": True}
+    record |= {
+        "episodes_skipped": found["episodes_known"],
+        "episodes_new": found["episodes_new"],
+        "episodes_known": found["episodes_known"],
+    }
+    terminal.result(
+        record,
+        f"Dry run for world {world}; nothing was stored.\n"
+        f"  sources   {record['sources_added']:,} new or changed, {record['sources_unchanged']:,} unchanged\n"
+        f"  chunks    {record['chunks']:,} to commit\n"
+        f"  episodes  {found['episodes_new']:,} new, {found['episodes_known']:,} known",
+    )
+    return 0

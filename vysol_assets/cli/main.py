@@ -1,0 +1,65 @@
+"""The `vysol` command. Only the chosen command's module is imported, so that each starts as fast as it can."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from vysol_assets.cli.terminal import Terminal
+from vysol_assets.errors import Kind
+from vysol_assets.faults import classify
+
+COMMANDS = {
+    "ingest": "Parse, split and commit files and folders, and load them into the graph.",
+    "split": "Show how a file would be split. Stores nothing.",
+    "chunks": "List the world's current chunks.",
+    "episodes": "List the world's episodes, in time order.",
+    "status": "Show worlds, attempts and what has failed.",
+    "verify": "Hold catalog, files, registry and graph against each other.",
+    "ui": "Start the Dagster UI and daemon on loopback.",
+}
+
+
+def build_parser(*commands: str) -> argparse.ArgumentParser:
+    """A parser that lists every command, and knows the arguments of the given ones."""
+    parser = argparse.ArgumentParser(
+        prog="vysol",
+        description="Books, specifications and chat sessions into a Graphiti knowledge graph.",
+        epilog="Data is kept under VYSOL_HOME (default: data). Exit 0: done; 1: work failed; 2: bad usage or input.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"vysol {version('vysol')}")
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = choices.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in commands:
+            module = import_module(f"vysol_assets.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    terminal = Terminal(as_json=False)
+    try:
+        arguments = build_parser(*words[:1]).parse_args(words)
+        terminal.as_json = getattr(arguments, "json", False)
+        status: int = arguments.run(arguments, terminal)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        terminal.note("Stopped. Finished work is kept: run the same command to go on.")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if os.environ.get("VYSOL_DEBUG"):
+            raise
+        fault = classify(error)
+        terminal.note(f"vysol: {fault.explain()}")
+        return 2 if fault.problem.kind is Kind.INPUT else 1
+    return status

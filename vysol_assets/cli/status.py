@@ -1,0 +1,105 @@
+"""`vysol status`: worlds, attempts, and the names behind the ids in Dagster's logs."""
+
+import argparse
+from typing import Any
+
+from vysol_assets.cli.arguments import add_json, add_world
+from vysol_assets.cli.closing import summary
+from vysol_assets.cli.terminal import Terminal, counted
+from vysol_assets.graph import registry
+from vysol_assets.graph.grouping import world_group
+from vysol_assets.naming import as_text
+from vysol_assets.settings.home import Home
+from vysol_assets.world.attempts import Attempt, list_attempts, read_attempt, read_manifest
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.schema import attempts, episodes
+from vysol_assets.world.status import source_counts, used_world_names
+from vysol_assets.world.worlds import World, require_world
+
+_RECENT_ATTEMPTS = 5
+_MOST_LISTED = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_world(parser, every=True)
+    add_json(parser)
+    parser.add_argument("--attempt", metavar="KEY", help="One attempt, with its files and its error.")
+    parser.add_argument("--sources", action="store_true", help="List the sources.")
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    with Catalog(Home.from_environment(), create=False) as catalog:
+        if arguments.attempt:
+            _show_attempt(catalog, read_attempt(catalog, arguments.attempt), terminal)
+            return 0
+        names = [arguments.world] if arguments.world else used_world_names(catalog)
+        for name in names:
+            (_show_sources if arguments.sources else _show_world)(catalog, require_world(catalog, name), terminal)
+        if not names:
+            terminal.note(f"Nothing has been ingested into {catalog.home.root} yet.")
+    return 0
+
+
+def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
+    counts = source_counts(catalog, world.name)
+    with catalog.read() as db:
+        states = registry.count_states(db, episodes.c.world == world.name)
+        failed = registry.select(db, episodes.c.world == world.name, episodes.c.state == "failed")
+    recent = list_attempts(catalog, attempts.c.world == world.name, last=_RECENT_ATTEMPTS)
+    record = {
+        "world": world.name,
+        **counts,
+        **{f"episodes_{state}": count for state, count in states.items()},
+        "splitter": world.splitter and world.splitter.model_dump(),
+        "extractor": world.graph.extractor,
+        "group_id": world_group(world),
+        "failed_episodes": [{"uuid": e.uuid, "key": e.key, "name": e.name, "error_code": e.error_code} for e in failed],
+        "attempts": [_attempt_record(attempt) for attempt in recent],
+    }
+    lines = [f"World {world.name}: {counted(counts['sources'], 'source')}, {counted(counts['chunks'], 'chunk')}"]
+    if world.splitter:
+        lines.append(f"  splitter  {', '.join(f'{name} {value}' for name, value in world.splitter.given().items())}")
+    if world.graph.extractor:
+        tally = ", ".join(f"{count:,} {state}" for state, count in states.items())
+        lines.append(f"  episodes  {tally} (extractor {world.graph.extractor}, group {record['group_id']})")
+    if counts["sources_unplanned"]:
+        lines.append(f"  waiting   {counted(counts['sources_unplanned'], 'source')} for the next load of the graph")
+    lines += [f"  failed    {e.key} ({e.name}): {e.error_code}" for e in failed[:_MOST_LISTED]]
+    if len(failed) > _MOST_LISTED:
+        lines.append("            ... vysol episodes --state failed lists them all")
+    lines += [f"  attempt   {_attempt_line(attempt)}" for attempt in recent]
+    terminal.result(record, "\n".join(lines))
+
+
+def _show_sources(catalog: Catalog, world: World, terminal: Terminal) -> None:
+    with WorldReader(catalog, world.name) as reader:
+        for source in reader.sources():
+            kept = ("book_number", "path", "source_type", "length", "chunk_count", "attempt")
+            terminal.result(
+                {"world": world.name, "source": source.name} | {name: getattr(source, name) for name in kept},
+                f"{world.name}  book {source.book_number}  {source.name}  "
+                f"({source.source_type}, {counted(source.chunk_count, 'chunk')})",
+            )
+
+
+def _show_attempt(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> None:
+    files = [
+        {"entry": row.id, "path": as_text(row.path), "error": row.error, "notices": row.notices or []}
+        for row in read_manifest(catalog, attempt.key)
+    ]
+    lines = [f"World {attempt.world}, attempt {_attempt_line(attempt)}"]
+    for file in files:
+        lines.append(f"  {file['entry']:>4}  {file['path']}")
+        lines += [f"        {remark}" for remark in (file["error"], *file["notices"]) if remark]
+    terminal.result(_attempt_record(attempt) | {"files": files}, "\n".join(lines))
+
+
+def _attempt_record(attempt: Attempt) -> dict[str, Any]:
+    kept = ("world", "origin", "state", "staged_at", "error")
+    return summary(attempt.key, attempt.results) | {name: getattr(attempt, name) for name in kept}
+
+
+def _attempt_line(attempt: Attempt) -> str:
+    line = f"{attempt.key}  {attempt.staged_at:%Y-%m-%d %H:%M} UTC  from {attempt.origin}  {attempt.state}"
+    return f"{line}, failed: {attempt.error['message']}" if attempt.error else line

@@ -1,0 +1,43 @@
+"""Printing. Results go to standard output and all else to standard error; nothing printed can act on the terminal."""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    """The text with control characters spelled out, newline and tab apart. The spelling is also valid in JSON."""
+    return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def one_line(text: str, width: int = 110) -> str:
+    flat = " ".join(text[: 8 * width].split())
+    return flat if len(flat) <= width else f"{flat[: width - 1]}…"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+class Terminal:
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+
+    def result(self, record: Mapping[str, Any], text: str) -> None:
+        """One result: as a line of JSON, or as text for people."""
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+            sys.stdout.reconfigure(encoding="utf-8" if self.as_json else None, errors="backslashreplace")
+        print(inert(json.dumps(record, ensure_ascii=False, default=_plain) if self.as_json else text))
+
+    def note(self, text: str) -> None:
+        print(inert(text), file=sys.stderr)
+
+
+def _plain(value: object) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)

@@ -1,0 +1,32 @@
+"""Holding a run's logs against what its attempt must keep private."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dagster import DagsterInstance
+
+from vysol_assets.defs import audit
+from vysol_assets.errors import Problem, VysolError
+from vysol_assets.world.attempts import record_error
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.preparation import holding
+from vysol_assets.world.private import private_names, private_texts
+
+LEAKED = Problem(
+    "text_in_logs",
+    "A name or text of the attempt is in the logs of its run.",
+    "The check no_text_in_run_logs in the Dagster UI says where. Delete that run, and report which step wrote it.",
+)
+
+
+@contextmanager
+def secrets_of(catalog: Catalog, key: str) -> Iterator[audit.Secrets]:
+    with holding(catalog, key) as attempt:
+        yield audit.Secrets(private_names(catalog, attempt), private_texts(catalog, attempt), [attempt.world])
+
+
+def audit_run(catalog: Catalog, instance: DagsterInstance, run_id: str, key: str) -> None:
+    """Audit a run that has ended. A leak fails a check in the UI, and becomes the attempt's error."""
+    with secrets_of(catalog, key) as secrets:
+        if audit.audit_finished_run(instance, run_id, key, secrets):
+            record_error(catalog, key, VysolError(LEAKED))

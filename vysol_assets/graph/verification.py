@@ -1,0 +1,108 @@
+"""Holding the registry against the world, and the graph against the registry.
+
+Work that is merely not done yet is no fault: the next run does it.
+"""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import batched, zip_longest
+
+import sqlalchemy as sa
+
+from vysol_assets.graph import registry
+from vysol_assets.graph.episode import Episode
+from vysol_assets.graph.sagas import read_links, saga_order
+from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.writing import owned_episodes, placement
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import select_sources
+from vysol_assets.world.schema import episodes, sources, withdrawals
+from vysol_assets.world.verification import Finding
+from vysol_assets.world.worlds import World
+
+_MESSAGES = {
+    "registry_gap": "%d sources are not covered exactly once by their episodes",
+    "episode_missing": "%d episodes that the registry calls loaded are not in the graph",
+    "episode_unknown": "%d episodes of this world are in the graph but not in the registry",
+    "episode_doubled": "%d episodes are in the graph more than once",
+    "episode_altered": "%d episodes have other text in the graph than in the world",
+    "episode_misplaced": "%d episodes have other metadata or saga links in the graph than in the registry",
+    "facts_missing": "%d episodes have lost facts that they support",
+}
+
+type Fault = tuple[str, str, str]  # its code, the group, and the id of the episode or source
+
+
+def summarize(faults: Sequence[Fault]) -> list[Finding]:
+    counts = Counter(code for code, _, _ in faults)
+    return [Finding(code, _MESSAGES[code] % count, repairable=True) for code, count in counts.items()]
+
+
+def graph_faults(catalog: Catalog, store: GraphStore, world: World, *only: registry.Condition) -> Iterator[Fault]:
+    """Hold the world's graph lock. `only` narrows the episodes that are looked at to those of some sources."""
+    with catalog.read() as db:
+        planned = select_sources(db, world.name, sources.c.planned == sa.true())
+        rows = registry.select(db, episodes.c.world == world.name, *only)
+        doomed = set(db.scalars(sa.select(withdrawals.c.uuid).where(withdrawals.c.world == world.name)))
+        groups = registry.groups(db, world.name)
+
+    by_source: dict[str, list[Episode]] = defaultdict(list)
+    by_saga: dict[str, list[Episode]] = defaultdict(list)
+    by_group: dict[str, list[Episode]] = defaultdict(list)
+    for episode in rows:
+        by_source[episode.source].append(episode)
+        if episode.state == "loaded":
+            by_saga[episode.saga].append(episode)
+            by_group[episode.group_id].append(episode)
+    for source in planned:
+        held = by_source[source.id]
+        covered = [*(e.start_offset for e in held), source.length] == [0, *(e.end_offset for e in held)]
+        if (held or not only) and not (covered and all(e.revision == source.revision for e in held)):
+            yield "registry_gap", "", source.id
+
+    absent = set()
+    for group in groups:
+        if not only:
+            expected = doomed | {episode.uuid for episode in rows if episode.group_id == group}
+            yield from (
+                ("episode_unknown", group, uuid) for uuid in owned_episodes(store, group, world.owner) - expected
+            )
+        for batch in batched(by_group[group], 200):
+            for fault in _episode_faults(store, world, batch):
+                absent.add(fault[2])
+                yield fault
+    for members in by_saga.values() if not only else ():
+        if all(episode.placed and episode.uuid not in absent for episode in members):
+            yield from _saga_faults(store, members)
+
+
+def _episode_faults(store: GraphStore, world: World, batch: Sequence[Episode]) -> Iterator[Fault]:
+    group, uuids = batch[0].group_id, [episode.uuid for episode in batch]
+    nodes = defaultdict(list)
+    for row in store.read(
+        group, "UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid}) RETURN uuid, properties(p) AS node", uuids=uuids
+    ):
+        nodes[row["uuid"]].append(row["node"])
+    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid}) UNWIND p.entity_edges AS fact
+        WITH uuid, fact MATCH ()-[e:RELATES_TO {uuid: fact}]->() WHERE uuid IN e.episodes
+        RETURN uuid, count(e) AS facts"""
+    supported = {row["uuid"]: row["facts"] for row in store.read(group, query, uuids=uuids)}
+    for episode in batch:
+        found = nodes[episode.uuid]
+        if len(found) != 1:
+            yield "episode_doubled" if found else "episode_missing", group, episode.uuid
+        elif hashlib.sha256(str(found[0].get("content")).encode()).hexdigest() != episode.content_hash:
+            yield "episode_altered", group, episode.uuid
+        elif supported.get(episode.uuid, 0) != len(found[0].get("entity_edges", ())):
+            yield "facts_missing", group, episode.uuid
+        elif episode.placed and not placement(episode, world.owner).items() <= found[0].items():
+            yield "episode_misplaced", group, episode.uuid
+
+
+def _saga_faults(store: GraphStore, members: Sequence[Episode]) -> Iterator[Fault]:
+    group, uuids = members[0].group_id, [episode.uuid for episode in saga_order(members)]
+    links = read_links(store, group, uuids)
+    for uuid, following in zip_longest(uuids, uuids[1:]):
+        if links[uuid]["sagas"] != [members[0].saga] or links[uuid]["following"] != ([following] if following else []):
+            yield "episode_misplaced", group, uuid
