@@ -5,9 +5,14 @@ nothing here reads beyond the character at `limit`, so appending to a text never
 """
 
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Iterable
 from functools import cache
+from typing import TYPE_CHECKING
 from zlib import crc32
+
+if TYPE_CHECKING:
+    import regex
 
 _NEARBY = 32
 _CLOSERS = "\"'”’»)]}*_」』）】》〉"
@@ -16,7 +21,10 @@ _TITLES = r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"
 # How far before a window a separator may begin and still end inside it.
 _LEAD = 16
 _FIRST_COMBINING = "\u0300"
+_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
 
+# The usual blank line. Its two fixed characters let the search pass single newlines at no cost.
+EMPTY_LINE = re.compile(r"\n\n(?:[ \t\r]*+\n)*+")
 BLANK_LINE = re.compile(r"\n(?:[ \t\r]*+\n)++")
 NEWLINE = re.compile(r"\n")
 SENTENCE_END = re.compile(
@@ -28,7 +36,8 @@ SPACE = re.compile(r"[ \t\r\f\u2000-\u2006\u2008-\u200b\u2028\u2029\u3000]+")
 
 def boundaries(separator: re.Pattern[str], text: str, low: int, limit: int) -> list[int]:
     """The ends of the separators that lie from `low` to `limit`, both included."""
-    ends = [end for match in separator.finditer(text, max(0, low - _LEAD), limit) if (end := match.end()) >= low]
+    matches = separator.finditer(text, low - _LEAD if low > _LEAD else 0, limit)
+    ends = [end for match in matches if (end := match.end()) >= low]
     if separator is SENTENCE_END and ends and ends[-1] == limit and text[limit - 1] != " " and text[limit] in _CLOSERS:
         ends.pop()  # its closing quote is just out of reach
     return ends
@@ -53,17 +62,22 @@ def whole_graphemes(text: str, start: int, cut: int) -> int:
     before, after = text[cut - 1], text[cut]
     if before == "\n" or (before != "\r" and before < _FIRST_COMBINING and after < _FIRST_COMBINING):
         return cut
-    return start + _last_grapheme_start()(text[start : cut + 1]) if cut - start > 1 else cut
+    # Only marks, joiners and flags make a boundary depend on more than its two neighbours.
+    if unicodedata.category(before)[0] in "LNPZ" and _last_grapheme(before + after):
+        return cut
+    # Each flag gives way to a grapheme of the same length, because regex counts a run of them again at every step.
+    last = _last_grapheme(_FLAG.sub("a\u0301", text[start : cut + 1]))
+    return start + last if last else cut
+
+
+def _last_grapheme(piece: str) -> int:
+    # Matching one grapheme backwards would be shorter, but regex then gives wrong starts.
+    match = _graphemes().match(piece)
+    return match.start(1) if match else 0
 
 
 @cache
-def _last_grapheme_start() -> Callable[[str], int]:
+def _graphemes() -> "regex.Pattern[str]":
     import regex
 
-    backwards = regex.compile(r"(?r)\X")
-
-    def find(piece: str) -> int:
-        match = backwards.match(piece)
-        return (match.start() if match else 0) or len(piece) - 1
-
-    return find
+    return regex.compile(r"(\X)++")

@@ -55,22 +55,16 @@ def split_source(
     else:
         ends = prose_ends(_window(text, settings))
 
-    starts = [0, *ends[:-1]]
     labels = {span.start: span.label for span in units if span.kind == "record"}
-    rows = zip(starts, ends, contexts or [""] * len(ends), _times(units, ends, source.reference_time), strict=True)
-    chunks = [
-        Chunk(
-            n + 1,
-            labels.get(start) or f"{key_prefix}:c{n}",
-            start,
-            end,
-            text[start:end],
-            text[max(0, start - overlap) : start],
-            context,
-            time,
-        )
-        for n, (start, end, context, time) in enumerate(rows)
-    ]
+    rows = zip(ends, contexts or [""] * len(ends), _times(units, ends, source.reference_time), strict=True)
+    chunks = []
+    start = 0
+    for n, (end, context, time) in enumerate(rows):
+        key = labels.get(start) or f"{key_prefix}:c{n}"
+        before = text[start - overlap if start > overlap else 0 : start]
+        # A third of the cost of calling Chunk.
+        chunks.append(tuple.__new__(Chunk, (n + 1, key, start, end, text[start:end], before, context, time)))
+        start = end
     return Split(chunks, headings)
 
 

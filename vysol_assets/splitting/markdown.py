@@ -9,23 +9,39 @@ import re
 from functools import lru_cache
 
 from vysol_assets.model import Span
-from vysol_assets.splitting.outline import Block, Outline
+from vysol_assets.splitting.outline import Outline
 
-_ATX, _FENCE, _UNDERLINE, _DELIMITER_ROW, _HTML = 2, 3, 4, 5, 6
+# Nearly all of the time goes here, at each newline. So this reads only the two commonest things itself, a plain heading
+# and a plain fence, and otherwise just tells the lines that are worth holding against _STRUCTURE.
+_CANDIDATE = re.compile(
+    r"""\n(?:
+        \#\#{0,5}+[ ]([^\n]*+)(?<![\#\s])(?:\n[ \t\r]*+(?=\n))*+
+      | ```[^`\n]*+()\n[^`]*+(?<=\n)```(?=\n)
+      | [\#=<] | `` | ~~
+      | [-|:*+>0-9 \t][-|:*+>0-9 \t.)]*+(?:[\#=<\r\n]|``|~~)
+    )""",
+    re.VERBOSE,
+)
+_PLAIN_HEADING, _PLAIN_FENCE = 1, 2
+
+_ATX, _FENCE, _UNDERLINE, _DELIMITER_ROW = 2, 3, 4, 5
 _MARKER = r"(?:[-*+]|[0-9]{1,9}[.)])[ \t]"
 _STRUCTURE = re.compile(
-    rf"""\n[ \t]*+(?=[-\#`~=|:<*+0-9])(?:
-        (\#{{1,6}}+)(?=[ \t\r\n])(.*+)(?:\n[ \t\r]*+(?=\n))*+
-      | (?:{_MARKER}++)*+(```++(?=[^`\n]*+\n)|~~~++).*+
+    rf"""\n[ \t]*+(?:
+        (\#{{1,6}}+)(?=[ \t\r\n])(.*+)
+      | (?:{_MARKER}++|>[ \t]*+)*+(```++(?=[^`\n]*+\n)|~~~++).*+
       | (=++|-++)[ \t\r]*+(?=\n)
       | (\|?+(?:[ \t]*+:?-++:?[ \t]*+\|)++(?:[ \t]*+:?-++:?)?+|\|[ \t]*+:?-++:?)[ \t\r]*+(?=\n)
-      | <(!--|(?i:pre|script|style|textarea|table)(?=[\s>]))
+      | <(!--|(?ai:pre|script|style|textarea|table)(?=[\s>]))
     )""",
     re.VERBOSE,
 )
 _FRONT_MATTER = re.compile(
-    r"\n ?(?:---[ \t\r]*\n(?=(?:#.*+\n)*+[^\s:][^:\n]*+:\s)(?:.*+\n)+?(?:---|\.\.\.)|\+\+\+[ \t\r]*\n(?:.*+\n)+?\+\+\+)"
-    r"[ \t\r]*+(?=\n)"
+    r"""\n[ ]?(?:
+        ---[ \t\r]*\n (?=(?:\#.*+\n)*+[^\s:][^:\n]*+:\s) (?:.*+\n){1,2000}? (?:---|\.\.\.)
+      | \+\+\+[ \t\r]*\n (?:.*+\n){1,2000}? \+\+\+
+    )[ \t\r]*+(?=\n)""",
+    re.VERBOSE,
 )
 _ROWS = re.compile(r"(?:\n(?![ \t]*+(?:#{1,6}[ \t]|```|~~~))[^\n|]*+\|.*+)*+")
 _BLANK_LINES = re.compile(r"(?:\n[ \t\r]*+(?=\n))*+")
@@ -45,68 +61,123 @@ _CODE_INDENT = 4
 
 def scan(text: str) -> Outline:
     """The headings and blocks of a Markdown text."""
-    # A space in place of a byte-order mark keeps the offsets.
-    lines = f"\n {text[1:]}\n" if text.startswith("\ufeff") else f"\n{text}\n"
-    length = len(text)
-    outline = Outline()
-    headings, bodies, blocks = outline.headings, outline.bodies, outline.blocks
-    unclosed: dict[str, int] = {}
-    position = 0
-    if front := _FRONT_MATTER.match(lines):
-        position = front.end()
-        blocks.append(Block(0, 0, min(position, length)))
-    search = _STRUCTURE.search
-    while match := search(lines, position):
+    return _Scanner(text).run()
+
+
+class _Scanner:
+    """Each reader records what a matched line opens, and gives the position to go on from."""
+
+    def __init__(self, text: str) -> None:
+        # A space in place of a byte-order mark keeps the offsets.
+        self.marked = text.startswith("\ufeff")
+        self.lines = f"\n {text[1:]}\n" if self.marked else f"\n{text}\n"
+        self.length = len(text)
+        self.outline = Outline()
+        self.unclosed: dict[str, int] = {}
+
+    def run(self) -> Outline:
+        lines, length, outline = self.lines, self.length, self.outline
+        front = _FRONT_MATTER.match(lines)
+        position = self._block(0, 0, front.end()) if front else 0
         floor = position  # no paragraph or header row reaches back into what is already read
-        line, position = match.span()
+        search, record = _CANDIDATE.search, tuple.__new__  # a third of the cost of calling Span
+        while match := search(lines, position):
+            line, position = match.span()
+            kind = match.lastindex
+            if kind == _PLAIN_HEADING and position <= length:
+                title, end = match.span(kind)
+                outline.headings.append(record(Span, ("heading", line, end, match[1].strip(), title - line - 2, None)))
+                outline.bodies.append(position)
+            elif kind == _PLAIN_FENCE and position <= length:
+                outline.blocks.append((line, match.end(kind), position))
+            elif match := _STRUCTURE.match(lines, line):
+                position = self._read(match, floor)
+            else:
+                position = line + 1
+                continue
+            floor = position
+        return outline
+
+    def _read(self, match: re.Match[str], floor: int) -> int:
         kind = match.lastindex
         if kind == _ATX:
-            marks = match.start(1)
-            if marks == line + 1 or _column(lines, line, marks) < _CODE_INDENT:
-                title = match[2].strip()
-                if title.endswith("#") and (bare := title.rstrip("#"))[-1:] in " \t":
-                    title = bare.rstrip()
-                headings.append(Span("heading", line, min(match.end(2), length), title, match.start(2) - marks))
-                bodies.append(position)
-        elif kind == _FENCE:
-            body, marks = position, match.start(_FENCE)
-            column = 0 if marks == line + 1 else _column(lines, line, marks)
-            listed = column >= _CODE_INDENT or (column > 0 and not lines[line:marks].isspace())
-            closer = _fence_closer(match[_FENCE], column, listed).search(lines, body)
-            position = closer.end() if closer else length + 1
-            blocks.append(Block(line, body, min(position, length)))
-        elif kind == _DELIMITER_ROW:
-            header = lines.rfind("\n", floor, line)
-            if header >= 0 and lines.find("|", header, line) >= 0 and (rows := _ROWS.match(lines, position)):
-                body, position = position, rows.end()
-                blocks.append(Block(header, body, min(position, length), True))
-        elif kind == _UNDERLINE:
-            if lines[line - 1] != "\n" and _column(lines, line, match.start(_UNDERLINE)) < _CODE_INDENT:
-                start, title = _underlined(lines, floor, line)
-                if title and (blank := _BLANK_LINES.match(lines, position)):
-                    level = 1 if match[_UNDERLINE][0] == "=" else 2
-                    headings.append(Span("heading", start, min(position, length), title, level))
-                    bodies.append(blank.end())
-        elif line >= unclosed.get(tag := match[_HTML].lower(), 0):
-            closer = _HTML_ENDS[tag].search(lines, position)
-            if closer and closer[0] != "\n":
-                position = lines.find("\n", closer.end())
-                row = _HTML_HEADER_ROW.search(lines, line, position) if tag == "table" else None
-                blocks.append(Block(line, row.end() - 1 if row else line, min(position, length), bool(row)))
-            else:
-                unclosed[tag] = closer.start() if closer else length  # searching again each time would be quadratic
-    return outline
+            return self._atx_heading(match)
+        if kind == _FENCE:
+            return self._fence(match)
+        if kind == _UNDERLINE:
+            return self._setext_heading(match, floor)
+        if kind == _DELIMITER_ROW:
+            return self._table(match, floor)
+        return self._html(match)
 
+    def _atx_heading(self, match: re.Match[str]) -> int:
+        if self._column(match.start(), match.start(1)) >= _CODE_INDENT:
+            return match.end()
+        title = match[2].strip()
+        if (bare := title.rstrip("#"))[-1:] in ("", " ", "\t"):
+            title = bare.rstrip()
+        return self._heading(match.start(), match.end(), title, len(match[1]))
 
-def _column(lines: str, line: int, position: int) -> int:
-    return len(lines[line + 1 : position].expandtabs(_CODE_INDENT))
+    def _setext_heading(self, match: re.Match[str], floor: int) -> int:
+        if self._column(match.start(), match.start(_UNDERLINE)) >= _CODE_INDENT:
+            return match.end()
+        start, title = _underlined(self.lines, floor, match.start())
+        level = 1 if match[_UNDERLINE][0] == "=" else 2
+        return self._heading(start, match.end(), title, level) if title else match.end()
+
+    def _fence(self, match: re.Match[str]) -> int:
+        line, marks = match.start(), match.start(_FENCE)
+        column = self._column(line, marks)
+        prefix = self.lines[line:marks]
+        listed = column >= _CODE_INDENT or not prefix.isspace()
+        closer = _fence_closer(match[_FENCE], column, listed, ">" in prefix).search(self.lines, match.end())
+        return self._block(line, match.end(), closer.end() if closer else self.length + 1)
+
+    def _table(self, match: re.Match[str], floor: int) -> int:
+        line, body = match.span()
+        header = self.lines.rfind("\n", floor, line)
+        if header < 0 or self.lines.find("|", header, line) < 0:
+            return body
+        rows = _ROWS.match(self.lines, body)
+        return self._block(header, body, rows.end() if rows else body, has_header=True)
+
+    def _html(self, match: re.Match[str]) -> int:
+        line, tag = match.start(), match[6].lower()
+        if line < self.unclosed.get(tag, 0):
+            return match.end()
+        closer = _HTML_ENDS[tag].search(self.lines, match.end())
+        if not closer or closer[0] == "\n":
+            self.unclosed[tag] = closer.start() if closer else self.length  # to search again would be quadratic
+            return match.end()
+        end = self.lines.find("\n", closer.end())
+        row = _HTML_HEADER_ROW.search(self.lines, line, end) if tag == "table" else None
+        return self._block(line, row.end() - 1 if row else line, end, has_header=bool(row))
+
+    def _column(self, line: int, position: int) -> int:
+        first = 2 if line == 0 and self.marked else line + 1
+        return len(self.lines[first:position].expandtabs(_CODE_INDENT))
+
+    def _heading(self, start: int, end: int, title: str, level: int) -> int:
+        blank = _BLANK_LINES.match(self.lines, end)
+        self.outline.headings.append(Span("heading", start, min(end, self.length), title, level))
+        self.outline.bodies.append(blank.end() if blank else end)
+        return end
+
+    def _block(self, start: int, body: int, end: int, has_header: bool = False) -> int:
+        block = (start, body, min(end, self.length))
+        self.outline.blocks.append(block)
+        if has_header:
+            self.outline.tables.append(block)
+        return end
 
 
 @lru_cache(maxsize=256)
-def _fence_closer(marks: str, column: int, listed: bool) -> re.Pattern[str]:
-    """What ends a fence: as many marks or more, or else the end of the list item or indented code that holds it."""
-    closing = rf"[ \t]{{0,{column + 3}}}+{marks[0]}{{{len(marks)},}}+[ \t\r]*+(?=\n)"
-    return re.compile(rf"\n{closing}|(?=\n\S)" if listed else rf"\n{closing}")
+def _fence_closer(marks: str, column: int, listed: bool, quoted: bool) -> re.Pattern[str]:
+    """What ends a fence: as many marks or more, or else the end of the quote, list item or code that holds it."""
+    closing = rf"{marks[0]}{{{len(marks)},}}+[ \t\r]*+(?=\n)"
+    if quoted:
+        return re.compile(rf"\n[ \t]*+>[ \t>]*+{closing}|(?=\n[ \t]*+[^>])")
+    return re.compile(rf"\n[ \t]{{0,{column + 3}}}+{closing}" + (r"|(?=\n\S)" if listed else ""))
 
 
 def _underlined(lines: str, floor: int, underline: int) -> tuple[int, str]:

@@ -1,5 +1,6 @@
 """Packing whole messages into chunks."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from vysol_assets.splitting.windows import TokenWindow, Window
@@ -14,25 +15,24 @@ def pack_messages(window: Window, message_ends: Sequence[int]) -> list[int]:
     ends = []
     start, first = 0, 0
     while first < len(message_ends):
-        last = first
-        while last + 1 < len(message_ends) and message_ends[last + 1] - start <= window.size:
-            last += 1
-        if isinstance(window, TokenWindow) and last > first:
-            last = first + _within_tokens(window, start, message_ends[first : last + 1]) - 1
-        start, first = message_ends[last], last + 1
+        after = bisect_right(message_ends, start + window.size, first)
+        if isinstance(window, TokenWindow) and after > first + 1:
+            after = _within_tokens(window, start, message_ends, first, after)
+        first = max(after, first + 1)
+        start = message_ends[first - 1]
         ends.append(start)
     return ends
 
 
-def _within_tokens(window: TokenWindow, start: int, message_ends: Sequence[int]) -> int:
-    """How many of these messages fit together; at least one."""
+def _within_tokens(window: TokenWindow, start: int, message_ends: Sequence[int], first: int, stop: int) -> int:
+    """The index, up to `stop`, of the first message that does not fit with those from `first`."""
     # Counting each message alone keeps the work linear. The sum is close to the count of the whole, which decides.
-    taken, tokens, previous = 0, 0, start
-    for end in message_ends:
-        tokens += window.count(window.text[previous:end])
+    after, tokens, previous = first, 0, start
+    while after < stop:
+        tokens += window.count(window.text[previous : message_ends[after]])
         if tokens > window.max_tokens:
             break
-        taken, previous = taken + 1, end
-    while taken > 1 and not window.fits(start, message_ends[taken - 1]):
-        taken -= 1
-    return max(1, taken)
+        previous, after = message_ends[after], after + 1
+    while after > first + 1 and not window.fits(start, message_ends[after - 1]):
+        after -= 1
+    return after

@@ -1,10 +1,8 @@
 """A text's structure as the splitter needs it, and the context that it gives each chunk."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from vysol_assets.model import Span
 
@@ -15,13 +13,11 @@ _BLANK_LINES = re.compile(r"[ \t\r\n]*\n|")
 _PADDING = re.compile(r"(?<= ) +|(?<=---)-+")
 
 
-class Block(NamedTuple):
-    """Whole lines that belong together: a fence, a table, front matter or raw HTML."""
+type Block = tuple[int, int, int]
+"""Whole lines that belong together: a fence, a table, front matter or raw HTML.
 
-    start: int
-    body: int  # after a fence's opening line, or a table's header rows
-    end: int
-    has_header: bool = False
+Its start, its body (after a fence's opening line or a table's header rows), and its end.
+"""
 
 
 @dataclass(slots=True)
@@ -31,6 +27,7 @@ class Outline:
     headings: list[Span] = field(default_factory=list)
     bodies: list[int] = field(default_factory=list)  # for each heading, where the first line of its text starts
     blocks: list[Block] = field(default_factory=list)
+    tables: list[Block] = field(default_factory=list)  # the blocks that have header rows
 
     @classmethod
     def from_headings(cls, text: str, headings: Iterable[Span]) -> "Outline":
@@ -43,35 +40,29 @@ class Outline:
 
     def contexts(self, text: str, starts: Sequence[int]) -> list[str]:
         """For each chunk start, the heading path in force; on further lines, the header rows of a table cut there."""
-        headings, blocks = self.headings, self.blocks
-        heading_starts = [heading.start for heading in headings]
-        tables = [block for block in blocks if block.has_header]
-        table_bodies = [table.body for table in tables]
-        header_rows: dict[int, str] = {}
         contexts = []
-        path: list[Span] = []
-        context, passed = "", 0
+        headings, tables = iter(self.headings), iter(self.tables)
+        heading, table = next(headings, None), next(tables, None)
+        above: list[Span] = []
+        path, rows = "", ""
         for start in starts:
-            reached = bisect_right(heading_starts, start, passed)
-            if reached > passed:
-                for heading in headings[passed:reached]:
-                    while path and path[-1].level >= heading.level:
-                        path.pop()
-                    path.append(heading)
-                passed = reached
-                context = " > ".join([_title(heading.label) for heading in path[-_MAX_DEPTH:] if heading.label])
-            index = bisect_right(table_bodies, start) - 1
-            if index >= 0 and start < tables[index].end:
-                if index not in header_rows:
-                    header_rows[index] = _header_rows(text[tables[index].start : tables[index].body])
-                contexts.append(f"{context}\n{header_rows[index]}")
+            if heading and heading.start <= start:
+                while heading and heading.start <= start:
+                    level = heading.level
+                    while above and above[-1].level >= level:
+                        above.pop()
+                    above.append(heading)
+                    heading = next(headings, None)
+                path = " > ".join([_clip(span.label, MAX_TITLE) for span in above[-_MAX_DEPTH:] if span.label])
+                path = path.replace("\n", " ")
+            while table and table[2] <= start:
+                table, rows = next(tables, None), ""
+            if table and table[1] <= start:
+                rows = rows or _header_rows(text[table[0] : table[1]])
+                contexts.append(f"{path}\n{rows}")
             else:
-                contexts.append(context)
+                contexts.append(path)
         return contexts
-
-
-def _title(label: str) -> str:
-    return _clip(label, MAX_TITLE).replace("\n", " ")
 
 
 def _header_rows(rows: str) -> str:

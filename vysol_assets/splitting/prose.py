@@ -3,6 +3,7 @@
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.splitting.boundaries import (
     BLANK_LINE,
+    EMPTY_LINE,
     NEWLINE,
     SENTENCE_END,
     SPACE,
@@ -27,6 +28,8 @@ def prose_ends(window: Window) -> list[int]:
 
 def prose_cut(text: str, start: int, low: int, limit: int) -> int:
     """The best cut from `low` to `limit`: a blank line, else a newline, a sentence end, a space, or the limit."""
+    if cuts := boundaries(EMPTY_LINE, text, low, limit):
+        return pick(text, cuts) if len(cuts) > 1 else cuts[0]
     for separator in (BLANK_LINE, NEWLINE, SENTENCE_END, SPACE):
         if cut := pick(text, boundaries(separator, text, low, limit)):
             return whole_graphemes(text, start, cut)

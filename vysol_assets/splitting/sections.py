@@ -2,13 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 
-from vysol_assets.splitting.boundaries import BLANK_LINE, NEWLINE, boundaries, pick, whole_graphemes
+from vysol_assets.splitting.boundaries import BLANK_LINE, NEWLINE, boundaries, pick
 from vysol_assets.splitting.outline import Block, Outline
 from vysol_assets.splitting.prose import prose_cut
 from vysol_assets.splitting.windows import Window
 
 # Rows and sections often end alike, so here the hash also reads the text after a cut.
-_AHEAD = 32
+_AHEAD = 64
 _CLOSING_LINE = 12
 
 
@@ -21,18 +21,20 @@ class _Sections:
         self.window = window
         self.headings, self.bodies, self.blocks = outline.headings, outline.bodies, outline.blocks
         self.heading_starts = [heading.start for heading in outline.headings]
-        self.block_starts = [block.start for block in outline.blocks]
 
     def cut(self, text: str, start: int, low: int, limit: int) -> int:
         if cut := self._at_heading(text, low, limit):
-            return whole_graphemes(text, start, cut)
+            return cut
+        block = self._block_around(limit)
+        if block and block[0] < low:
+            return self._around_block(text, block, start, low, limit)
         if cut := pick(text, filter(self._is_free, boundaries(BLANK_LINE, text, low, limit)), _AHEAD):
             return cut
-        nearby = self.blocks[max(0, bisect_left(self.block_starts, low) - 1) : bisect_right(self.block_starts, limit)]
-        edges = [edge for block in nearby for edge in (block.start, block.end) if low <= edge <= limit]
+        nearby = self.blocks[max(0, bisect_left(self.blocks, (low,)) - 1) : bisect_left(self.blocks, (limit + 1,))]
+        edges = [edge for first, _, last in nearby for edge in (first, last) if low <= edge <= limit]
         if cut := pick(text, filter(self._is_free, edges), _AHEAD):
             return cut
-        if block := self._block_around(limit):
+        if block:
             return self._around_block(text, block, start, low, limit)
         lead = self._with_headings(limit, start)
         if start < lead < limit:
@@ -46,15 +48,16 @@ class _Sections:
         """A cut before one of the highest headings in the lookback, leaving none without its text."""
         starts, bodies, headings = self.heading_starts, self.bodies, self.headings
         best: list[int] = []
-        level = 0
+        highest = 0
         for index in range(bisect_left(starts, low), bisect_right(starts, limit)):
             if index and starts[index] <= bodies[index - 1]:
                 continue
-            if not best or headings[index].level < level:
-                best, level = [starts[index]], headings[index].level
-            elif headings[index].level == level:
+            level = headings[index].level
+            if not best or level < highest:
+                best, highest = [starts[index]], level
+            elif level == highest:
                 best.append(starts[index])
-        return best[0] if len(best) == 1 else pick(text, best, _AHEAD)
+        return pick(text, best, _AHEAD) if len(best) > 1 else best[0] if best else 0
 
     def _is_free(self, cut: int) -> bool:
         """Whether a cut here neither enters a block nor parts a heading from its text."""
@@ -62,8 +65,8 @@ class _Sections:
         return (heading < 0 or cut > self.bodies[heading]) and not self._block_around(cut)
 
     def _block_around(self, position: int) -> Block | None:
-        index = bisect_left(self.block_starts, position) - 1
-        return self.blocks[index] if index >= 0 and position < self.blocks[index].end else None
+        index = bisect_left(self.blocks, (position,)) - 1
+        return self.blocks[index] if index >= 0 and position < self.blocks[index][2] else None
 
     def _with_headings(self, position: int, floor: int) -> int:
         """`position`, moved back over the headings that lead straight to it, but not far below `floor`."""
@@ -76,19 +79,22 @@ class _Sections:
     def _around_block(self, text: str, block: Block, start: int, low: int, limit: int) -> int:
         """The cut when one block covers the lookback. To keep a block or a line whole, it may go back further."""
         fits = self.window.fits
-        lead = self._with_headings(block.start, start)
-        if block.start > start and fits(block.start, block.end):
-            return lead if lead > start and fits(lead, block.end) else block.start
+        block_start, body, block_end = block
+        if block_end - limit <= (limit - start) // 4 and fits(start, block_end):
+            return block_end  # a limit in tokens is found only roughly
+        lead = self._with_headings(block_start, start)
+        if block_start > start and fits(block_start, block_end):
+            return lead if lead > start and fits(lead, block_end) else block_start
         # Neither the header rows nor a fence's first or last line is left on its own.
-        first, last = max(low, block.body + 2), min(limit, block.end - _CLOSING_LINE)
+        first, last = max(low, body + 2), min(limit, block_end - _CLOSING_LINE)
         for separator in (BLANK_LINE, NEWLINE):
             if cut := pick(text, boundaries(separator, text, first, last), _AHEAD):
                 return cut
         line = text.rfind("\n", start, limit) + 1
-        if line <= block.body + 1 and lead > start:
+        if line <= body + 1 and lead > start:
             return lead
         if line > start:
-            reach = min(block.end, line + self.window.size + 1)
+            reach = min(block_end, line + self.window.size + 1)
             if line >= low or fits(line, text.find("\n", line, reach) + 1 or reach):
                 return line
         return prose_cut(text, start, low, limit)

@@ -90,7 +90,7 @@ class TokenWindow(MeasuredWindow):
         slack = self.max_tokens // 25
         aim = self.max_tokens + 0.5 - slack / 2
         good, good_tokens, bad, bad_tokens = start, 0, most + 1, 0
-        probe = most if most == len(self.text) else min(most, start + self.max_tokens * _CHARACTERS_PER_TOKEN)
+        probe = min(most, start + self.max_tokens * _CHARACTERS_PER_TOKEN)
         probes = 0
         while True:
             tokens = self.count(self.text[start:probe])
@@ -98,11 +98,12 @@ class TokenWindow(MeasuredWindow):
                 bad, bad_tokens = probe, tokens
             else:
                 good, good_tokens = probe, tokens
-            if bad - good == 1 or (slack and good_tokens >= self.max_tokens - slack):
+            rest_may_fit = not bad_tokens and len(self.text) - good <= good - start
+            if bad - good == 1 or (slack and good_tokens >= self.max_tokens - slack and not rest_may_fit):
                 return good
             probes += 1
             if probes > 3:  # the density is uneven, and interpolation could crawl
-                probe = (good + bad) // 2 if bad_tokens else most
+                probe = (good + bad) // 2 if bad_tokens else good + (good - start)
             elif bad_tokens:
                 probe = good + int((bad - good) * (aim - good_tokens) / (bad_tokens - good_tokens))
             else:
@@ -123,8 +124,8 @@ class PredicateWindow(MeasuredWindow):
     def reach(self, start: int, most: int) -> int:
         if self.fits(start, most):
             return most
-        good, bad = start, most
+        good, bad = start, start + self.size  # not `most`: the same places are tried when the text has grown
         while bad - good > max(1, (good - start) // 8):  # the last eighth is not worth more calls
             middle = (good + bad) // 2
-            good, bad = (middle, bad) if self.fits(start, middle) else (good, middle)
+            good, bad = (middle, bad) if middle < most and self.fits(start, middle) else (good, middle)
         return good
