@@ -1,13 +1,19 @@
 """VySol's Dagster definitions. Another project can merge `defs` into its own."""
 
-from dagster import Definitions, in_process_executor
+from dagster import (
+    Definitions,
+    in_process_executor,
+    load_asset_checks_from_package_module,
+    load_assets_from_package_module,
+)
 
-from vysol_assets.defs import assets, checks, jobs, run_sensors
+import vysol_assets.defs as package
+from vysol_assets.defs import jobs, run_sensors
 from vysol_assets.defs.resources import VysolHome
 
 defs = Definitions(
-    assets=[assets.parsed_sources, assets.split_chunks, assets.committed_world, assets.graphiti_episodes],
-    asset_checks=[checks.chunk_ordering, checks.offset_continuity, checks.no_text_in_logs, checks.run_logs],
+    assets=load_assets_from_package_module(package),
+    asset_checks=load_asset_checks_from_package_module(package),
     jobs=[jobs.ingest, jobs.commit_only],
     sensors=run_sensors.AUDITORS,
     resources={"vysol_home": VysolHome()},

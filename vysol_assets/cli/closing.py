@@ -24,7 +24,7 @@ _WHY_PASSED_OVER = {
 
 def summary(key: str | None, results: Mapping[str, Any]) -> dict[str, Any]:
     commit, graph = results.get("commit", {}), results.get("graph", {})
-    record = {"attempt": key} | {f"sources_{outcome}": commit.get(outcome, 0) for outcome in Outcome}
+    record: dict[str, Any] = {"attempt": key} | {f"sources_{outcome}": commit.get(outcome, 0) for outcome in Outcome}
     record["sources_added"] += record["sources_revised"]  # a new revision is added as well
     record |= {"chunks": commit.get("chunks", 0), "omitted": results.get("parse", {}).get("omitted", {})}
     record |= {f"episodes_{name}": 0 for name in _EPISODE_COUNTS} | {"llm_calls": 0}

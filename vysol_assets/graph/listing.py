@@ -35,8 +35,8 @@ def list_episodes(catalog: Catalog, world: str, wanted: EpisodeFilter) -> Iterat
     if wanted.state:
         conditions.append(episodes.c.state == wanted.state)
     if wanted.on:
-        day = (datetime.combine(wanted.on, edge, UTC) for edge in (time.min, time.max))
-        conditions.append(episodes.c.reference_time.between(*day))
+        first, last = (datetime.combine(wanted.on, edge, UTC) for edge in (time.min, time.max))
+        conditions.append(episodes.c.reference_time.between(first, last))
     with catalog.read() as db:
         found = registry.select(db, *conditions, order=(episodes.c.reference_time, *registry.STORY_ORDER))
     return filter(wanted.admits, found)

@@ -68,13 +68,12 @@ def read_attempt(catalog: Catalog, key: str) -> Attempt:
 def list_attempts(catalog: Catalog, *conditions: sa.ColumnElement[bool], last: int | None = None) -> list[Attempt]:
     """In staging order."""
     rows = catalog.rows(sa.select(attempts).where(*conditions).order_by(attempts.c.sequence.desc()).limit(last))
-    return [
-        Attempt(
-            **dict(row._mapping, settings=AttemptSettings(**row.settings)),
-            workspace=Workspace(catalog.home.attempts / row.key),
-        )
-        for row in reversed(rows)
-    ]
+    found = []
+    for row in reversed(rows):
+        values = row._asdict()
+        values["settings"] = AttemptSettings(**row.settings)
+        found.append(Attempt(**values, workspace=Workspace(catalog.home.attempts / row.key)))
+    return found
 
 
 def update_attempt(db: sa.Connection, which: str | sa.ColumnElement[bool], /, **values: Any) -> None:

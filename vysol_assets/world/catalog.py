@@ -96,7 +96,7 @@ class Catalog:
             except (PermissionError, FileExistsError, NotADirectoryError) as error:
                 raise VysolError(BAD_SETTING, f"VYSOL_HOME {self.home.root}: {error.strerror}") from None
 
-        def connect() -> sqlite3.Connection:
+        def connect() -> Any:
             place = ":memory:" if self._absent else self.home.catalog
             connection = sqlite3.connect(place, timeout=600, isolation_level=None, check_same_thread=False)
             connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")

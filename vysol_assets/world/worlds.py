@@ -68,8 +68,8 @@ def find_world(db: sa.Connection, name: str) -> World | None:
     if row is None:
         return None
     splitter = SplitterSettings(**row.splitter) if row.splitter else None
-    typed = {"splitter": splitter, "graph": GraphChoice(**row.graph), "grouping": Grouping(**row.grouping)}
-    return World(**row._asdict() | typed)
+    graph, grouping = GraphChoice(**row.graph), Grouping(**row.grouping)
+    return World(name, splitter, row.splitter_version, graph, grouping, row.embedder, row.owner, row.generation)
 
 
 def read_world(catalog: Catalog, name: str) -> World:
