@@ -11,7 +11,7 @@ from functools import lru_cache
 from vysol_assets.model import Span
 from vysol_assets.splitting.outline import Outline
 
-# Nearly all of the time goes here, at each newline. So this reads only the two commonest things itself, a plain heading
+# This is tried at every newline and must be cheap. So it reads only the two commonest things itself, a plain heading
 # and a plain fence, and otherwise just tells the lines that are worth holding against _STRUCTURE.
 _CANDIDATE = re.compile(
     r"""\n(?:
