@@ -1,0 +1,79 @@
+import duckdb
+import pytest
+
+from tests import pipeline
+from vysol_assets.attempt.table import read_table
+from vysol_assets.errors import VysolError
+from vysol_assets.world import preparation
+from vysol_assets.world.attempts import read_attempt
+
+
+@pytest.fixture
+def attempt(catalog, write):
+    files = write("a.txt", pipeline.prose(1)), write("b.md", "# Zoë\n\n" + pipeline.prose(2))
+    key = pipeline.stage(catalog, *files, splitter={"chunk_size": 500})
+    pipeline.prepare(catalog, key)
+    return read_attempt(catalog, key)
+
+
+def faults(catalog, attempt):
+    names = ("chunk_ordering", "offset_continuity")
+    return {name: set(preparation.check_attempt(catalog, attempt.key, name)["faults"]) for name in names}
+
+
+def test_a_sound_table_passes_both_checks(catalog, attempt):
+    assert faults(catalog, attempt) == {"chunk_ordering": set(), "offset_continuity": set()}
+
+
+SECOND = "WHERE source_order = 1 AND chunk_number = 2"
+
+
+@pytest.mark.parametrize(
+    ("damage", "check", "fault"),
+    [
+        (f"UPDATE split_chunks SET chunk_number = 7 {SECOND}", "chunk_ordering", "misplaced_rows"),
+        (f"INSERT INTO split_chunks FROM split_chunks {SECOND}", "chunk_ordering", "misplaced_rows"),
+        ("DELETE FROM split_chunks WHERE source_order = 2", "chunk_ordering", "sources_without_chunks"),
+        (f"UPDATE split_chunks SET attempt_id = 'other' {SECOND}", "chunk_ordering", "foreign_rows"),
+        (f"DELETE FROM split_chunks {SECOND}", "offset_continuity", "gaps_or_overlaps"),
+        (f"UPDATE split_chunks SET end_offset = end_offset + 1 {SECOND}", "offset_continuity", "wrong_lengths"),
+        (f"UPDATE split_chunks SET overlap_text = 'x' {SECOND}", "offset_continuity", "wrong_overlap_texts"),
+        (f"UPDATE split_chunks SET chunk_text = upper(chunk_text) {SECOND}", "offset_continuity", "sources_altered"),
+        (f"UPDATE split_chunks SET chunk_text = NULL {SECOND}", "offset_continuity", "unplaced_rows"),
+        ("DELETE FROM split_chunks WHERE start_offset > 1500", "offset_continuity", "sources_not_covered"),
+    ],
+)
+def test_damage_fails_its_check(catalog, attempt, damage, check, fault):
+    with duckdb.connect(attempt.workspace.table) as db:
+        db.execute(damage)
+    assert fault in faults(catalog, attempt)[check]
+
+
+def test_an_empty_attempt_gives_a_valid_empty_table(catalog):
+    key = pipeline.stage(catalog)
+    pipeline.prepare(catalog, key)
+    with duckdb.connect(read_attempt(catalog, key).workspace.table) as db:
+        assert db.sql("SELECT count(chunk_text) FROM split_chunks").fetchall() == [(0,)]
+
+
+@pytest.mark.parametrize("content", [None, b"not a database"])
+def test_a_missing_or_unreadable_table_is_an_error_and_not_an_empty_result(attempt, content):
+    attempt.workspace.table.unlink()
+    if content:
+        attempt.workspace.table.write_bytes(content)
+    with pytest.raises(VysolError, match="split_table_missing"):
+        list(read_table(attempt.workspace, "split_chunks"))
+
+
+def test_a_failed_split_leaves_no_file(catalog, attempt):
+    def fail_on_the_second(done, total):
+        if done == 2:
+            raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        preparation.split_attempt(catalog, attempt.key, progress=fail_on_the_second)
+    assert sorted(path.name for path in attempt.workspace.root.iterdir()) == ["parsed", "staged"]
+
+
+def test_splitting_again_gives_the_same_data_version(catalog, attempt):
+    assert pipeline.prepare(catalog, attempt.key) == attempt.results["split"]["version"]
