@@ -45,6 +45,8 @@ def load_converted(repository: str) -> Model:
         with FileLock(path.with_suffix(".lock")):
             with suppress(VysolError):  # another process may have held the lock to do the same
                 return Model(path, repository)
+            for abandoned in path.parent.glob(f"{path.stem}.*.partial"):
+                abandoned.unlink(missing_ok=True)
             # A process of its own gives back all its memory, and has no way to the run's logs.
             command = [sys.executable, "-P", "-m", __name__, *map(str, sources), str(path)]
             search_path = {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -1,23 +1,24 @@
 """Named entities, by sentence, with offsets into the text."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vysol_assets.inference.converted import load_converted
-from vysol_assets.inference.names import LABELS, NameFinder
+from vysol_assets.inference.names import LABELS, Evidence, Name, NameFinder, Usage
 from vysol_assets.inference.phrases import Lexicon, Phrase, phrases_of
 from vysol_assets.inference.prose import Word, readable, words_of
 from vysol_assets.inference.runtime import in_parallel, once
-from vysol_assets.inference.sentences import sentence_spans
+from vysol_assets.inference.sentences import CHAT_STAMP, sentence_spans
 from vysol_assets.inference.vocabulary import Vocabulary
 
-REPOSITORY = "dslim/bert-base-NER"
-_READINGS = 2  # how many of a phrase's occurrences in one text the model is asked about
+REPOSITORY = "dslim/distilbert-NER"
+_READINGS = 3  # how many of a phrase's occurrences in one text the model is asked about
 _CONTEXT = 8  # words shown on each side of a phrase
 _WINDOW = 50  # words; with _PIECES, this keeps a window inside the model's 512 tokens
 _PIECES = 10
@@ -34,14 +35,6 @@ class Sentence(NamedTuple):
     start: int
     end: int
     mentions: tuple[Mention, ...]
-
-
-class _Key(NamedTuple):
-    """What the occurrences of a phrase have in common. They share one verdict."""
-
-    words: tuple[str, ...]
-    opens: bool
-    headline: bool
 
 
 class _Window(NamedTuple):
@@ -72,37 +65,48 @@ class Recognizer:
         sentences = {}
         for span in sentence_spans(text):
             words = words_of(prose, *span)
-            if phrases := list(phrases_of(words, self._lexicon)):
+            chat_line = bool(CHAT_STAMP.match(text, span[0]))
+            if phrases := list(phrases_of(words, self._lexicon, chat_line=chat_line)):
                 sentences[span] = _Window(words, phrases)
         verdicts = self._verdicts(list(sentences.values()))
         found = (Sentence(*span, tuple(_mentions(sentence, verdicts))) for span, sentence in sentences.items())
         return [sentence for sentence in found if sentence.mentions]
 
-    def _verdicts(self, sentences: list[_Window]) -> dict[_Key, list[tuple[int, int, str]]]:
+    def _verdicts(self, sentences: list[_Window]) -> dict[Usage, list[Name]]:
+        uses = [(words, phrase) for words, phrases in sentences for phrase in phrases]
+        speakers = {_usage(words, phrase) for words, phrase in uses if phrase.speaks}
+        mid_sentence = {_usage(words, phrase) for words, phrase in uses if phrase.mid_sentence}
+        definite = Counter(
+            _usage(words, phrase)
+            for words, phrase in uses
+            if phrase.first and not phrase.headline and words[phrase.first - 1].text.lower() == "the"
+        )
+        verdicts = {}
+        for usage, tags in self._readings(sentences).items():
+            evidence = Evidence(np.mean(tags, axis=0), usage in speakers, usage in mid_sentence, definite[usage] > 1)
+            verdicts[usage] = NameFinder(usage, evidence, self._lexicon).names()
+        return _without_headings(verdicts)
+
+    def _readings(self, sentences: list[_Window]) -> dict[Usage, list[NDArray[np.float32]]]:
         windows = list(self._windows(sentences))
-        readings: dict[_Key, list[NDArray[np.float32]]] = defaultdict(list)
-        examples = {}
+        readings = defaultdict(list)
         for window, tags in zip(windows, in_parallel(self._tag, windows), strict=True):
             for phrase in window.phrases:
-                key = _key(window.words, phrase)
-                readings[key].append(tags[phrase.first - window.first : phrase.last - window.first])
-                examples[key] = phrase
-        return {
-            key: list(NameFinder(examples[key], key.words, np.mean(tags, axis=0), self._lexicon).names())
-            for key, tags in readings.items()
-        }
+                rows = tags[phrase.first - window.first : phrase.last - window.first]
+                readings[_usage(window.words, phrase)].append(rows)
+        return readings
 
     def _windows(self, sentences: list[_Window]) -> Iterator[_Window]:
         """The stretches to show the model. Phrases close together share one."""
-        asked: dict[_Key, int] = defaultdict(int)
+        asked: Counter[Usage] = Counter()
         for words, phrases in sentences:
             group: list[Phrase] = []
             for phrase in phrases:
-                key = _key(words, phrase)
-                only_opens = phrase.opens and len(key.words) == 1 and self._lexicon.is_ordinary(key.words[0])
-                if only_opens or asked[key] == _READINGS:
+                usage = _usage(words, phrase)
+                only_opens = phrase.opens and len(usage.words) == 1 and self._lexicon.is_ordinary(usage.words[0])
+                if only_opens or asked[usage] == _READINGS:
                     continue
-                asked[key] += 1
+                asked[usage] += 1
                 if group and (
                     phrase.first - group[-1].last > 2 * _CONTEXT
                     or phrase.last - group[0].first + 2 * _CONTEXT > _WINDOW
@@ -122,21 +126,32 @@ class Recognizer:
             ids += self._vocabulary.encode(self._lexicon.spelling(word.text))[:_PIECES]
         logits = self._model.run(self._vocabulary.framed(ids))[positions][:, self._columns]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        probabilities: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
-        return probabilities
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True), dtype=np.float32)
 
 
-def _key(words: list[Word], phrase: Phrase) -> _Key:
-    return _Key(tuple(word.text for word in words[phrase.first : phrase.last]), phrase.opens, phrase.headline)
+def _usage(words: list[Word], phrase: Phrase) -> Usage:
+    return Usage(tuple(word.text for word in words[phrase.first : phrase.last]), phrase.opens, phrase.headline)
 
 
-def _mentions(sentence: _Window, verdicts: dict[_Key, list[tuple[int, int, str]]]) -> Iterator[Mention]:
+def _without_headings(verdicts: dict[Usage, list[Name]]) -> dict[Usage, list[Name]]:
+    """The model takes most any heading in title case for the title of a work. Such a name needs prose to back it."""
+    in_prose = {
+        usage.words[name.first : name.last] for usage, names in verdicts.items() if not usage.headline for name in names
+    }
+    return {
+        usage: [name for name in names if name.kind != "Other" or usage.words[name.first : name.last] in in_prose]
+        for usage, names in verdicts.items()
+    }
+
+
+def _mentions(sentence: _Window, verdicts: dict[Usage, list[Name]]) -> Iterator[Mention]:
     for phrase in sentence.phrases:
-        key = _key(sentence.words, phrase)
-        # A word that is a name in the middle of a sentence is one at the start of another.
-        for first, last, kind in verdicts.get(_Key(key.words, False, False)) or verdicts.get(key, []):
+        usage = _usage(sentence.words, phrase)
+        # What is a name in the middle of a sentence is one at the start of another, and in a heading.
+        for first, last, kind in verdicts.get(Usage(usage.words)) or verdicts.get(usage, []):
             words = sentence.words[phrase.first + first : phrase.first + last]
-            yield Mention(words[0].start, words[-1].end, " ".join(word.text for word in words), kind)
+            spaced = (" " * (before.end < word.start) + word.text for before, word in pairwise(words))
+            yield Mention(words[0].start, words[-1].end, words[0].text + "".join(spaced), kind)
 
 
 def name_key(name: str) -> str:

@@ -3,29 +3,52 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
-from vysol_assets.inference.sentences import CHAT_STAMP, TITLES
+from vysol_assets.inference.english import TITLES
+from vysol_assets.inference.sentences import CHAT_STAMP
 
 HIDDEN = "\x00"  # stands for code or an address that is part of a sentence
 
-_FENCE = re.compile(r"^[ \t>]*+(?P<mark>`{3,}+|~{3,}+)(?P<info>[^`\n]*+)$", re.MULTILINE)
+_FENCE = re.compile(r"(?:^[ \t>]*+|(?<=[-*.:] ))(?P<mark>`{3,}+|~{3,}+)(?P<info>[^`\n]{0,200}+)$", re.MULTILINE)
 _BLANK_AFTER = re.compile(r"\n[ \t>\r]*(?:\n|\Z)")
+_TURN = re.compile(f"^{CHAT_STAMP.pattern}", re.MULTILINE)
 _MARKUP = re.compile(
     rf"{CHAT_STAMP.pattern}|\]\([^()\s]{{0,500}}(?:\([^()\s]{{0,100}}\)[^()\s]{{0,200}})?(?: \"[^\"\n]{{0,200}}\")?\)"
     r"|\]\[[^\]\n]{0,100}\]|</?[a-z][^<>\n]{0,300}>|&#?\w{2,8};|^ {0,3}\[[^\]\n]{1,100}\]: +\S*[/#]\S*",
     re.MULTILINE,
 )
-_CODE = re.compile(r"(``?)[^`\n']{1,200}(?:'[^`\n]{0,100})?\1|\b(?:https?://|www\.)\S+|(?<![\w.])[\w.]{1,64}@\w[\w.]+")
+_CODE = re.compile(
+    r"(``?)(?:(?![,.!?]' )[^`\n]){1,200}+\1"  # but not `old quotations,' which also open with a backtick
+    r"|\b(?:https?://|www\.)\S+|(?<![\w.])[\w.]{1,64}@\w[\w.]+"
+)
 _CODE_SIGNS = re.compile(r"[{}=<>\\]|::|\w\(|\w_\w|\": ")
 
 _PART = r"[\p{Lu}\p{Ll}\p{Lt}\p{N}][\p{Lu}\p{Ll}\p{Lt}\p{N}\p{M}\xad]*+"
-_CLITIC = r"['’](?i:s|ll|d|ve|re|m|t)(?![\p{L}\p{N}])"
+_CLITIC = r"['’](?i:s|ll|d|ve|re|m)(?![\p{L}\p{N}])"
+_JOINT = "|".join(
+    (
+        rf"(?!{_CLITIC})['’]|[_&]|::",  # O'Brien, AT&T
+        r"\.(?!\p{Lu}\p{Ll})|(?<=\p{Lu}{2})\.",  # Node.js, but not two sentences that lack their space
+        r"-(?:upon|on|de|en|sur|la|le)-(?=\p{Lu})",
+        r"(?<!\b(?![ae]l-)\p{Ll}{1,20})-(?!\p{Ll})",  # Jean-Luc and al-Hakim, but not non-English
+        r"(?<=\b\p{Lu}\p{Ll}{1,3})-(?!like|made|born|led|era|only|wide|free|side)(?=\p{Ll}{2,4}\b)",  # Ki-moon
+    )
+)
 _WORD = regex.compile(
-    rf"(?:\p{{Lu}}\.){{2,}}+|{_PART}(?:(?:(?!{_CLITIC})['’]|[_.&]|::|-(?!\p{{Ll}})|(?<=\b\p{{Ll}}+)-){_PART})*+"
-    rf"(?:(?<=\b\p{{Lu}})(?:\+\+|\#))?|{_CLITIC}|[\p{{L}}\p{{M}}]+|\x00+|[^\s*_#>\[\]\p{{Cf}}]"
+    "|".join(
+        (
+            r"(?:\p{Lu}\.){2,}+",
+            rf"{_PART}(?:(?:{_JOINT}){_PART})*+(?:(?<=\b\p{{Lu}})(?:\+\+|\#))?",
+            _CLITIC,
+            r"[\p{Lo}\p{Lm}\p{M}]+|\x00+",
+            r"\](?=\s*\[)",  # two links in a row are two names
+            r"[^\s*_#>\[\]\p{Cf}]",
+        )
+    )
 )
 
 
@@ -40,9 +63,11 @@ class Word(NamedTuple):
 def readable(text: str) -> str:
     """The text at the same offsets, with code blocks and markup blanked, and inline code and addresses `HIDDEN`."""
     parts, done = [], 0
-    for start, end in _code_blocks(text):
-        parts += [text[done:start], " " * (end - start)]
-        done = end
+    # A fence that a speaker leaves open ends with the turn.
+    for turn_start, turn_end in pairwise([0, *(turn.start() for turn in _TURN.finditer(text)), len(text)]):
+        for start, end in _code_blocks(text[turn_start:turn_end]):
+            parts += [text[done : turn_start + start], " " * (end - start)]
+            done = turn_start + end
     text = "".join([*parts, text[done:]])
     text = _MARKUP.sub(
         lambda match: match[0][0].ljust(len(match[0])) if match[0][0] == "]" else " " * len(match[0]), text
@@ -52,24 +77,37 @@ def readable(text: str) -> str:
 
 def _code_blocks(text: str) -> Iterator[tuple[int, int]]:
     """Fenced blocks. The text may be a slice of a document, and so may begin or end inside one."""
+    fences = list(_FENCE.finditer(text))
+    if fences and _closes_earlier_block(text, fences):
+        yield 0, fences.pop(0).end()
     opening: re.Match[str] | None = None
-    for number, fence in enumerate(_FENCE.finditer(text)):
+    for fence in fences:
         bare = not fence["info"].strip()
-        if opening:
-            if bare and fence["mark"].startswith(opening["mark"]):
-                yield opening.start(), fence.end()
-                opening = None
-        elif not (bare and _BLANK_AFTER.match(text, fence.end())):
+        if opening and bare and fence["mark"].startswith(opening["mark"]):
+            yield opening.start(), fence.end()
+            opening = None
+        elif not opening and not (fence["mark"][0] == "~" and _BLANK_AFTER.match(text, fence.end())):  # a scene break
             opening = fence
-        elif number == 0 and fence["mark"][0] == "`":  # a row of tildes is as likely to be a scene break
-            yield 0, fence.end()
     if opening and (opening["mark"][0] == "`" or opening["info"].strip().isalnum()):
         yield opening.start(), len(text)
 
 
+def _closes_earlier_block(text: str, fences: list[re.Match[str]]) -> bool:
+    first = fences[0]
+    if first["info"].strip() or first["mark"][0] == "~":
+        return False
+    if len(fences) > 1 and fences[1]["mark"] == first["mark"] and fences[1]["info"].strip():
+        return True
+    line_before = text[: first.start()].removesuffix("\n").rpartition("\n")[2].strip(" \t\r>")
+    follows_code = first.start() == 0 or (line_before != "" and not line_before.endswith(":"))
+    return follows_code and bool(_BLANK_AFTER.match(text, first.end()))
+
+
 def words_of(text: str, start: int, end: int) -> list[Word]:
-    """The words of one sentence of a `readable` text; none if it is code that was not fenced."""
+    """The words of one sentence of a `readable` text; none if it has no capital, or is unfenced code."""
     sentence = text[start:end]
+    if sentence == sentence.lower():
+        return []
     if len(_CODE_SIGNS.findall(sentence.replace("> ", " "))) > max(2, len(sentence.split()) / 4):
         return []
     words: list[Word] = []

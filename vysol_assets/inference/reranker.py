@@ -11,8 +11,8 @@ from vysol_assets.inference.vocabulary import Vocabulary, windows
 
 REPOSITORY = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _QUERY_WINDOW = 128
-_PASSAGE_WINDOW = 320
-_OVERLAP = 48  # so that a sentence on the edge between two windows is whole in one
+_PASSAGE_WINDOW = 128  # the model learned on short passages, and overlooks an answer late in a long one
+_OVERLAP = 32  # so that a sentence on the edge between two windows is whole in one
 
 
 class Reranker:

@@ -3,146 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from vysol_assets.inference.english import BEFORE_NUMBERS, NEVER_FINAL, OPENERS, SOMETIMES_FINAL, TITLES
+
 MAX_SENTENCE = 600
-
-# Abbreviations that stand before a name.
-TITLES = frozenset(
-    [
-        "Mr",
-        "Mrs",
-        "Ms",
-        "Mx",
-        "Dr",
-        "Prof",
-        "St",
-        "Ste",
-        "Mt",
-        "Ft",
-        "Mme",
-        "Mlle",
-        "Messrs",
-        "Rev",
-        "Fr",
-        "Hon",
-        "Capt",
-        "Col",
-        "Gen",
-        "Lt",
-        "Sgt",
-        "Cpl",
-        "Maj",
-        "Adm",
-        "Cmdr",
-        "Gov",
-        "Sen",
-        "Rep",
-        "Pres",
-        "Supt",
-        "Insp",
-        "Det",
-        "Sra",
-        "Srta",
-    ]
-)
-_NEVER_FINAL = TITLES | {"e.g", "i.e", "E.g", "I.e", "cf", "Cf", "vs", "viz", "v"}
-_BEFORE_NUMBERS = frozenset(
-    [
-        "no",
-        "nos",
-        "fig",
-        "figs",
-        "vol",
-        "vols",
-        "p",
-        "pp",
-        "ch",
-        "sec",
-        "art",
-        "eq",
-        "approx",
-        "ca",
-        "al",
-        "jan",
-        "feb",
-        "mar",
-        "apr",
-        "jun",
-        "jul",
-        "aug",
-        "sep",
-        "sept",
-        "oct",
-        "nov",
-        "dec",
-    ]
-)
-# These may or may not close a sentence, so the next word decides.
-_SOMETIMES_FINAL = frozenset(["Inc", "Ltd", "Co", "Corp", "Bros", "Jr", "Sr", "Esq", "Dept", "Univ", "Ave"])
-OPENERS = frozenset(
-    [
-        "A",
-        "After",
-        "Also",
-        "An",
-        "And",
-        "As",
-        "At",
-        "Because",
-        "Before",
-        "But",
-        "By",
-        "Did",
-        "Do",
-        "For",
-        "From",
-        "He",
-        "Her",
-        "Here",
-        "His",
-        "How",
-        "However",
-        "I",
-        "If",
-        "In",
-        "It",
-        "Its",
-        "Let",
-        "My",
-        "No",
-        "Not",
-        "Now",
-        "Oh",
-        "On",
-        "Our",
-        "She",
-        "Since",
-        "So",
-        "That",
-        "The",
-        "Their",
-        "Then",
-        "There",
-        "These",
-        "They",
-        "This",
-        "Those",
-        "To",
-        "We",
-        "What",
-        "When",
-        "Where",
-        "Which",
-        "While",
-        "Who",
-        "Why",
-        "With",
-        "Yes",
-        "Yet",
-        "You",
-        "Your",
-    ]
-)
-
 CHAT_STAMP = re.compile(r"\[\d{4}-\d\d-\d\d[^\]\n]{0,30}\] ")
 _LINE = re.compile(r"[^\n\r\f\u2028\u2029]*(?:\r\n|[\n\r\f\u2028\u2029]|\Z)")
 _QUOTE_MARKS = re.compile(r"[\s>]*")
@@ -216,9 +79,9 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str], end: int) -> bool
         return True
     before = _LAST_WORD.search(text, max(start, stop.start() - 12), stop.start())
     word = before[0] if before else ""
-    if word in _NEVER_FINAL or (word.isupper() and word.title() in TITLES):
+    if word in NEVER_FINAL or (word.isupper() and word.title() in TITLES):
         return False
-    if word.lower() in _BEFORE_NUMBERS and following[:1].isdigit():
+    if word.lower() in BEFORE_NUMBERS and following[:1].isdigit():
         return False
     if before and word.replace(".", "").isdigit():
         numbers_an_item = before.start() - start < 12 and not text[start : before.start()].strip(" \t\r\n>#*")
@@ -226,7 +89,7 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str], end: int) -> bool
     initials = word.isupper() and all(len(part) == 1 for part in word.split("."))
     if word == "I" and before:  # the pronoun, unless a name or nothing comes before it
         initials = not text[max(start, before.start() - 30) : before.start()].strip().rpartition(" ")[2].islower()
-    if initials or word in _SOMETIMES_FINAL:
+    if initials or word in SOMETIMES_FINAL:
         return following in OPENERS and not (len(following) == 1 and match and text.startswith(".", match.end()))
     return True
 
