@@ -1,51 +1,76 @@
 """Chooses a file's parser, and turns whatever goes wrong into an error that names the cause."""
 
+import errno
+import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
 from vysol_assets.model import ParsedSource
-from vysol_assets.parsing.cleaning import clean_text
-from vysol_assets.parsing.decoding import decode
-from vysol_assets.parsing.problems import BINARY, EMPTY, MISSING, TOO_LARGE, UNREADABLE, UNSUPPORTED
+from vysol_assets.parsing.problems import DAMAGED, EMPTY, MISSING, TOO_LARGE, UNREADABLE
+from vysol_assets.parsing.readers import read_document
+from vysol_assets.parsing.sniffing import format_by_name
 from vysol_assets.settings.parsing import ParseSettings
 
 PARSER_VERSION: int = 1
-_MARKDOWN = {".md", ".markdown"}
-_TEXT = {"", ".txt", ".text", ".rst", ".log"}
 
 
 def is_supported(origin: Path) -> bool:
-    return origin.suffix.lower() in _MARKDOWN | _TEXT
+    """Whether the name is that of a file which can be read."""
+    return format_by_name(origin) is not None
 
 
 def is_slow(origin: Path) -> bool:
-    return False
+    """Whether parsing costs enough to pay for another process."""
+    return format_by_name(origin) in ("pdf", "archive", "html")
 
 
 def size_limit(origin: Path, settings: ParseSettings) -> int:
+    """The most bytes that a file of this name may have."""
     return settings.max_document_bytes
 
 
 def parse_file(
     content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None]
 ) -> Iterator[ParsedSource]:
-    if not is_supported(origin):
-        raise VysolError(UNSUPPORTED)
+    """The sources in the bytes at `content`. `origin` is the user's path: it gives the name and the neighbours.
+
+    `notify` takes notices for the terminal. Neither they nor the errors quote the file.
+    """
     try:
-        if content.stat().st_size > size_limit(origin, settings):
-            raise VysolError(TOO_LARGE)
-        data = content.read_bytes()
+        yield from _sources(content, origin, settings, notify)
+        return
+    except VysolError as error:
+        failure = error
     except FileNotFoundError:
-        raise VysolError(MISSING) from None
-    except OSError:
-        raise VysolError(UNREADABLE) from None
-    text, omitted = clean_text(decode(data, settings.encoding))
-    if omitted.get("nul", 0) * 10 > len(text):
-        raise VysolError(BINARY)
-    if not text or text.isspace():
+        failure = VysolError(MISSING)
+    except (PermissionError, NotADirectoryError):
+        failure = VysolError(UNREADABLE)
+    except MemoryError:
+        failure = VysolError(TOO_LARGE, "It does not fit in memory")
+    except ImportError:
+        raise  # a broken installation is no fault of the file's
+    except Exception as error:
+        # An archive with a bad offset also gives OSError, from a seek.
+        is_disk = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
+        failure = VysolError(UNREADABLE if is_disk else DAMAGED)
+    # A library's exception may quote the file, so it must not stay on as the context.
+    failure.__context__ = None
+    raise failure from None
+
+
+def _sources(
+    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None]
+) -> Iterator[ParsedSource]:
+    status = content.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise VysolError(UNREADABLE)
+    if status.st_size == 0:
         raise VysolError(EMPTY)
-    if origin.suffix.lower() in _MARKDOWN:
-        yield ParsedSource(text, "markdown", "markdown", omitted=omitted)
-    else:
-        yield ParsedSource(text, "text", "prose", omitted=omitted)
+    _check_size(status.st_size, settings.max_document_bytes, "max_document_bytes")
+    yield read_document(content, origin, settings, notify)
+
+
+def _check_size(size: int, limit: int, setting: str) -> None:
+    if size > limit:
+        raise VysolError(TOO_LARGE, f"It has {size:,} bytes, and {setting} is {limit:,}")

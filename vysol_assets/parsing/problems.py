@@ -26,3 +26,6 @@ WRONG_ENCODING = _input(
     "The file has bytes that its encoding does not allow.",
     "Mend them, or name the right encoding with --encoding.",
 )
+UNMAPPED_FONTS = _input(
+    "unmapped_fonts", "The file's fonts do not say which characters they draw.", "Run OCR on it first."
+)

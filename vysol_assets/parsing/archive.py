@@ -1,0 +1,94 @@
+"""The ZIP archives of XML that EPUB and DOCX are. Nothing is unpacked to disk."""
+
+import posixpath
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote
+
+from lxml import etree
+
+from vysol_assets.errors import VysolError
+from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED, TOO_LARGE, UNSUPPORTED
+from vysol_assets.settings.parsing import ParseSettings
+
+type Element = etree._Element
+
+_PASSWORD_FLAG = 0x1
+
+
+class Archive:
+    def __init__(self, archive: zipfile.ZipFile, settings: ParseSettings) -> None:
+        members = archive.infolist()
+        if sum(member.file_size for member in members) > settings.max_unpacked_bytes:
+            raise VysolError(
+                TOO_LARGE, f"It unpacks to over {settings.max_unpacked_bytes:,} bytes (max_unpacked_bytes)"
+            )
+        self._archive = archive
+        self._exact = {member.filename: member for member in members}
+        self._folded = {_fold(_stored_name(member)): member for member in members}
+        self._limit = settings.max_document_bytes
+        self._bytes_read = 0
+
+    def __contains__(self, name: str) -> bool:
+        return self._find(name) is not None
+
+    def read(self, name: str) -> bytes:
+        member = self._find(name)
+        if member is None:
+            raise VysolError(DAMAGED, "A part that it lists is missing")
+        if member.flag_bits & _PASSWORD_FLAG:
+            raise VysolError(ENCRYPTED)
+        # Both formats allow only these two, and `zipfile` unpacks the others with no bound on memory.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise VysolError(UNSUPPORTED, "It uses a compression that its format does not allow")
+        # What is read is held in memory, so it counts as the document; pictures are never read.
+        self._bytes_read += member.file_size
+        if self._bytes_read > self._limit:
+            raise VysolError(TOO_LARGE, f"Its text unpacks to over {self._limit:,} bytes (max_document_bytes)")
+        with self._archive.open(member) as stream:
+            return stream.read(member.file_size + 1)  # with a size, a header that lies cannot make it unpack more
+
+    def xml(self, name: str, recover: bool = False) -> Element:
+        parser = etree.XMLParser(
+            resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, recover=recover
+        )
+        root = etree.fromstring(self.read(name).lstrip(b" \t\r\n"), parser)
+        dtd = root.getroottree().docinfo.internalDTD
+        if dtd is not None and dtd.entities():  # type: ignore[union-attr]
+            raise VysolError(DAMAGED, "It declares XML entities, which are never expanded")
+        return root
+
+    def _find(self, name: str) -> zipfile.ZipInfo | None:
+        return self._exact.get(name) or self._folded.get(_fold(name))
+
+
+@contextmanager
+def open_archive(path: Path, settings: ParseSettings) -> Iterator[Archive]:
+    with zipfile.ZipFile(path) as archive:
+        yield Archive(archive, settings)
+
+
+def resolve(base: str, reference: str) -> str:
+    """The member that a reference in the member `base` points to."""
+    path = posixpath.join(posixpath.dirname(base), unquote(reference.partition("#")[0]))
+    return posixpath.normpath(path).lstrip("/")
+
+
+def local_name(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def _stored_name(member: zipfile.ZipInfo) -> str:
+    """Many archivers write UTF-8 names without saying so, and `zipfile` then reads them as code page 437."""
+    try:
+        return member.filename.encode("cp437").decode("utf-8")
+    except UnicodeError:
+        return member.filename
+
+
+def _fold(name: str) -> str:
+    """Books made on Windows and macOS disagree with themselves on case, slashes and Unicode form."""
+    return unicodedata.normalize("NFC", unquote(name).replace("\\", "/").casefold())

@@ -1,0 +1,158 @@
+"""Names the encoding of bytes that have no byte-order mark and are not UTF-8."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from vysol_assets.errors import VysolError
+from vysol_assets.parsing.oddities import count_oddities
+from vysol_assets.parsing.problems import AMBIGUOUS_ENCODING
+
+_WESTERN = "cp1252"
+# Where several give the same text, the first one names it.
+_COMMON = (
+    *(_WESTERN, "cp932", "euc_jp", "gb18030", "cp950", "cp949", "cp1251", "koi8-r", "koi8-u", "cp866"),
+    *("cp1250", "iso8859-2", "cp1253", "iso8859-7", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+)
+_RARE = (
+    *("iso8859-15", "mac-roman", "cp850", "cp437", "cp852", "iso8859-5", "mac-cyrillic", "iso8859-13"),
+    *("iso8859-6", "cp1258"),
+)
+# Tried only where the plain encoding fails: elsewhere they differ from it in little more than the shape of a dash.
+_EXTENDED = {"cp932": "shift_jis_2004", "euc_jp": "euc_jis_2004", "cp950": "big5hkscs"}
+_MODELS = {"euc_jp": "euc_jis_2004", "cp950": "big5hkscs"}
+_NO_EVIDENCE = 0.1  # the confidence that chardet gives to a mere fallback
+_RARE_WEIGHT = 0.9
+_MARGIN = 1.05
+_CLOSE = 1.3
+_LEAST_SCORE = 0.11
+_NOISE = 0.06
+_SAMPLE_BYTES = 32_000
+_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+# No multibyte encoding uses a byte below the digits inside a character, so these are safe places to cut.
+_SEPARATOR = re.compile(rb"[\0-\x2f]")
+_WORD = re.compile(rb"[^\0-\x2f]+")
+_HIGH_RUN = re.compile(rb"[\x80-\xff]{3}")
+# Seldom Western, but common letters of Turkish, Baltic and Mac text that is read as Western.
+_SUSPECT_IN_WESTERN = re.compile(b"[%s]" % "ðþýÐÞÝŽ".encode(_WESTERN))
+_UTF8_PIECE = re.compile(rb"\xc3[\xa0-\xbc]|\xe2\x80[\x90-\xa6]")
+
+
+class _Reading(NamedTuple):
+    encoding: str
+    oddities: int
+    score: float
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """UTF-16 or UTF-32 with its byte order, if the bytes read as ordinary text in one."""
+    head = data[:4096]
+    shares: dict[str, tuple[float, float]] = {}
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        if text := head.decode(encoding, "replace"):
+            plain = sum(" " <= character <= "~" or character in "\t\r\n" for character in text)
+            shares[encoding] = sum(map(_is_everyday, text)) / len(text), plain / len(text)
+    if not shares:
+        return None
+    best = max(shares, key=lambda encoding: sum(shares[encoding]))
+    everyday, plain_share = shares[best]
+    if plain_share > 0.5 and everyday > 0.8:
+        return best
+    # Pairs of ASCII letters read as Han characters, so text with a stray NUL must be told apart.
+    narrow = head.decode("utf-8", "replace")
+    is_narrow = sum(character.isalpha() or character.isspace() for character in narrow) > 0.75 * len(narrow)
+    return best if everyday > 0.95 and not is_narrow and len(set(head)) > 4 else None
+
+
+def _is_everyday(character: str) -> bool:
+    if character < "\u3400" or "\uff00" <= character < "\ufff0" or "\U0001f000" <= character < "\U0001fb00":
+        return character.isprintable() or character in "\t\r\n\xa0\u3000\u200c\u200d"
+    return any(len(character.encode(name, "ignore")) == 2 for name in ("gb2312", "shift_jis", "big5", "euc_kr"))
+
+
+def legacy_encoding(data: bytes) -> str:
+    """The one code page or multibyte encoding in which the bytes read well, else a refusal that names the rivals."""
+    sample = _sample(data)
+    words = b" ".join(word for word in _WORD.findall(sample) if not word.isascii())
+    readings = _readings(data, sample, words)
+    high_bytes = len(_HIGH_BYTE.findall(sample))
+    fewest = min(reading.oddities for reading in readings)
+    sound = [reading for reading in readings if reading.oddities <= fewest + high_bytes // 50]
+    chosen = _western(sound, words) or _winner(sound, words)
+    is_mixed = chosen is not None and chosen.encoding == _WESTERN and _UTF8_PIECE.search(data)
+    if chosen and chosen.oddities <= high_bytes // 10 and not is_mixed:
+        return chosen.encoding
+    rivals = [reading.encoding for reading in (sound if len(sound) > 1 else readings)[:4]]
+    line = data.count(b"\n", 0, next(_HIGH_BYTE.finditer(data)).start()) + 1
+    raise VysolError(AMBIGUOUS_ENCODING, f"It is not UTF-8, from line {line} on; it may be {' or '.join(rivals)}")
+
+
+def _western(sound: list[_Reading], words: bytes) -> _Reading | None:
+    """Windows-1252 is by far the commonest, so it stands unless there is evidence against it."""
+    western = next((reading for reading in sound if reading.encoding == _WESTERN), None)
+    if western is None or _SUSPECT_IN_WESTERN.search(words):
+        return None
+    best = sound[0]
+    # Statistics are of letters, so they say little of a dash or a currency sign.
+    has_letters = any(character.isalpha() for character in words.decode(_WESTERN, "ignore") if not character.isascii())
+    if best is western or (best.score < (_NOISE if has_letters else _LEAST_SCORE) and not _HIGH_RUN.search(words)):
+        return western
+    return western if western.score * (_MARGIN if best.score >= _LEAST_SCORE else _CLOSE) >= best.score else None
+
+
+def _winner(sound: list[_Reading], words: bytes) -> _Reading | None:
+    close = [reading for reading in sound if reading.score * _CLOSE >= sound[0].score]
+    close = [reading for reading in close if reading.oddities == min(other.oddities for other in close)]
+    best = close[0]
+    if len(close) == 1:
+        return best if best.score >= _LEAST_SCORE else None
+    # The words that differ, without all the text on which the rivals agree, tell them apart more sharply.
+    names = [reading.encoding for reading in close]
+    disputed = [word for word in words.split() if len({word.decode(name, "replace") for name in names}) > 1]
+    scores = _scores(b" ".join(disputed), names)
+    is_clear = all(
+        scores[best.encoding] > scores[name] * (1 / _RARE_WEIGHT if name in _RARE else _CLOSE) for name in names[1:]
+    )
+    return best if is_clear and best.score >= _LEAST_SCORE else None
+
+
+def _sample(data: bytes) -> bytes:
+    """The bytes above ASCII with the words around them: a long ASCII stretch says nothing."""
+    pieces: list[bytes] = []
+    position = 0
+    for _ in range(_SAMPLE_BYTES // 100):
+        if not (high := _HIGH_BYTE.search(data, position)):
+            break
+        after = _SEPARATOR.search(data, high.end() + 60, high.end() + _SAMPLE_BYTES)
+        end = after.start() if after else high.start() + _SAMPLE_BYTES
+        pieces.append(data[max(position, high.start() - 60) : end])
+        position = end
+        if sum(map(len, pieces)) >= _SAMPLE_BYTES:
+            break
+    return b"\n".join(pieces)
+
+
+def _readings(data: bytes, sample: bytes, words: bytes) -> list[_Reading]:
+    """Each distinct text that the bytes can be, the likeliest first."""
+    names: dict[int, str] = {}
+    for encoding in _COMMON + _RARE:
+        for name in filter(None, (encoding, _EXTENDED.get(encoding))):
+            with suppress(UnicodeDecodeError):
+                names.setdefault(hash(data.decode(name)), name)
+                break
+    scores = _scores(sample, list(names.values()))
+    readings = [_Reading(name, count_oddities(words.decode(name, "ignore")), scores[name]) for name in names.values()]
+    return sorted(readings, key=lambda reading: -reading.score)
+
+
+def _scores(sample: bytes, encodings: list[str]) -> dict[str, float]:
+    import chardet
+
+    scores = {}
+    for name in encodings:
+        # One at a time, because the library stops at the first multibyte encoding that fits.
+        model = _MODELS.get(name, name)
+        found = chardet.detect(sample, include_encodings=[model], no_match_encoding=model, empty_input_encoding=model)
+        confidence = 0.0 if found["confidence"] == _NO_EVIDENCE else found["confidence"]
+        scores[name] = confidence * (_RARE_WEIGHT if name in _RARE else 1)
+    return scores

@@ -1,0 +1,86 @@
+"""EPUB to Markdown, in the order of the spine."""
+
+from collections import Counter
+
+from vysol_assets.errors import VysolError
+from vysol_assets.model import ParsedSource
+from vysol_assets.parsing.archive import Archive, Element, resolve
+from vysol_assets.parsing.document import converted_source
+from vysol_assets.parsing.markup import MarkdownWriter
+from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED
+from vysol_assets.parsing.webpage import parse_page, write_page
+
+CONTAINER = "META-INF/container.xml"
+_ENCRYPTION = "META-INF/encryption.xml"
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+
+
+def read_epub(archive: Archive) -> ParsedSource:
+    rootfile = archive.xml(CONTAINER).find(".//{*}rootfile")
+    if rootfile is None:
+        raise VysolError(DAMAGED, "It names no package")
+    base = resolve("", rootfile.get("full-path", ""))
+    package = archive.xml(base, recover=True)  # a bare & in the metadata is common, and no reason to refuse a book
+    items = {item.get("id"): item for item in package.iterfind(".//{*}manifest/{*}item")}
+    spine = [items.get(entry.get("idref")) for entry in package.iterfind(".//{*}spine/{*}itemref")]
+    if not spine or None in spine:
+        raise VysolError(DAMAGED, "Its spine is empty or lists a part that is missing")
+    pages = {resolve(base, item.get("href", "")): item for item in spine if item is not None}
+    if not _encrypted_parts(archive).isdisjoint(pages):
+        raise VysolError(ENCRYPTED)
+
+    contents_pages = _contents_pages(package, base)
+    chapter_titles = _chapter_titles(archive, list(items.values()), base)
+    writer = MarkdownWriter()
+    omitted: Counter[str] = Counter()
+    has_images = False
+    for name, item in pages.items():
+        media_type = item.get("media-type", "html")
+        if media_type.startswith("image/") and "svg" not in media_type:
+            has_images = True
+            continue
+        tree = parse_page(archive.read(name), None, is_xml=True)
+        # A book in one file may name that file as its contents page, so only a page that is mostly links is one.
+        linked = sum(len(link.text(strip=True)) for link in tree.css("a[href]")) if name in contents_pages else 0
+        if linked and tree.body and linked * 2 > len(tree.body.text(strip=True)):
+            omitted["navigation"] += 1
+            continue
+        has_images = has_images or tree.css_first("img, image") is not None
+        if not tree.css_first(_HEADINGS) and (title := chapter_titles.get(name)):
+            # Converted books often set their headings as styled paragraphs.
+            first = next((block for block in tree.css("p") if block.text().strip()), None)
+            if first and first.text().casefold().split() == title.casefold().split():
+                writer.heading(1, first.text())
+                first.decompose()
+        write_page(tree, writer, omitted)
+    return converted_source(writer.text(), "epub", package.findtext(".//{*}title"), omitted, has_images)
+
+
+def _encrypted_parts(archive: Archive) -> set[str]:
+    """Books without DRM list their obfuscated fonts here too."""
+    if _ENCRYPTION not in archive:
+        return set()
+    return {resolve("", entry.get("URI", "")) for entry in archive.xml(_ENCRYPTION).iterfind(".//{*}CipherReference")}
+
+
+def _contents_pages(package: Element, base: str) -> set[str]:
+    listed = [item for item in package.iterfind(".//{*}item") if "nav" in item.get("properties", "").split()]
+    listed += package.iterfind(".//{*}guide/{*}reference[@type='toc']")
+    return {resolve(base, entry.get("href", "")) for entry in listed}
+
+
+def _chapter_titles(archive: Archive, items: list[Element], base: str) -> dict[str, str]:
+    """The first title that the book's table of contents gives to each page."""
+    titles: dict[str, str] = {}
+    for item in items:
+        name = resolve(base, item.get("href", ""))
+        is_ncx = item.get("media-type") == "application/x-dtbncx+xml"
+        if (is_ncx or "nav" in item.get("properties", "").split()) and name in archive:
+            tree = parse_page(archive.read(name), None, is_xml=True)
+            for entry in tree.css("navpoint" if is_ncx else "a[href]"):
+                label, target = (entry.css_first("text"), entry.css_first("content")) if is_ncx else (entry, entry)
+                if label and target:
+                    titles.setdefault(
+                        resolve(name, target.attributes.get("src" if is_ncx else "href") or ""), label.text()
+                    )
+    return titles

@@ -1,0 +1,64 @@
+"""Writes blocks as Markdown. Words stay verbatim: only what would be misread as structure is escaped."""
+
+import re
+from collections.abc import Sequence
+
+_MISREAD = re.compile(r"^(?=#{1,6}(?:[ \t]|$)|```|~~~|=+[ \t]*$|-+[ \t]*$)", re.MULTILINE)
+_WHITESPACE = re.compile(r"[ \t\n\r\f]+")
+_WIDEST_SPAN = 64
+_DEEPEST_INDENT = 8
+
+
+def one_line(text: str) -> str:
+    """Collapses ASCII whitespace only: no-break and ideographic spaces are part of the words."""
+    return _WHITESPACE.sub(" ", text).strip(" ")
+
+
+def span_of(value: str | None) -> int:
+    """A cell's declared span, bounded so that a small file cannot ask for a huge table."""
+    return min(max(int(value), 1), _WIDEST_SPAN) if value and value.isdecimal() and len(value) < 9 else 1
+
+
+class MarkdownWriter:
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self._in_list = False
+
+    def text(self) -> str:
+        return "".join(self._parts) + "\n" if self._parts else ""
+
+    def heading(self, level: int, text: str) -> None:
+        if text.strip():
+            self._add(f"{'#' * min(level, 6)} {one_line(text)}")
+
+    def paragraph(self, text: str, marker: str = "", depth: int = 0) -> None:
+        """A paragraph, or with a marker such as `-` or `2.` a list item, `depth` lists below the outermost."""
+        lines = [line.strip(" \t") for line in text.split("\n")]
+        body = _MISREAD.sub(r"\\", re.sub(r"\n{3,}", "\n\n", "\n".join(lines).strip("\n")))
+        if not body.strip():
+            return
+        if marker:
+            marker = _MISREAD.sub(r"\\", f"{marker} x").removesuffix("x")
+            self._add("  " * min(depth, _DEEPEST_INDENT) + marker + body, is_item=True)
+        else:
+            self._add(body)
+
+    def code(self, text: str) -> None:
+        if text.strip():
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            self._add("\n".join([fence, text.lstrip("\n").rstrip(), fence]))
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        """A pipe table whose first row is the header."""
+        filled = [[one_line(cell).replace("|", r"\|") for cell in row] for row in rows if "".join(row).strip()]
+        if filled:
+            width = max(map(len, filled))
+            padded = [row + [""] * min(width - len(row), _WIDEST_SPAN) for row in filled]
+            lines = [filled[0] + [""] * (width - len(filled[0])), ["---"] * width, *padded[1:]]
+            self._add("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+
+    def _add(self, block: str, is_item: bool = False) -> None:
+        if self._parts:
+            self._parts.append("\n" if is_item and self._in_list else "\n\n")
+        self._parts.append(block)
+        self._in_list = is_item

@@ -1,0 +1,197 @@
+"""Puts a page's fragments in reading order: down each column, and across each row of a table.
+
+A gutter and the gap between two columns of a table look alike. What tells them apart is what stands on either side,
+running text or short cells, and the order in which it was drawn.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median
+
+from vysol_assets.parsing.pdf.fragments import Fragment
+
+type _Row = list[Fragment]
+
+_DEEPEST_DIVISION = 12
+_TALLEST_CELL = 12  # lines
+_SENTENCE_ENDS = tuple(".!?:\"'”’)。！？」")
+
+
+@dataclass(slots=True)
+class Line:
+    text: str
+    size: float = 0.0
+    baseline: float = 0.0
+    opens_paragraph: bool = False
+    is_row: bool = False  # of a table
+
+
+def reading_order(fragments: list[Fragment]) -> list[Line]:
+    weights: Counter[int] = Counter()
+    for fragment in fragments:
+        weights[fragment.turn] += len(fragment.text)
+    lines: list[Line] = []
+    for turn, _ in weights.most_common():
+        for block in _blocks(_rows([fragment for fragment in fragments if fragment.turn == turn]), 0):
+            added = _lines(block)
+            # A sentence may run on from the foot of one column to the head of the next.
+            added[0].opens_paragraph = not (lines and added[0].text[0].islower())
+            lines += added
+    return lines
+
+
+def _rows(fragments: list[Fragment]) -> list[_Row]:
+    rows: list[_Row] = []
+    for fragment in sorted(fragments, key=lambda fragment: fragment.baseline):
+        if rows and fragment.baseline - rows[-1][0].baseline < 0.55 * min(fragment.size, rows[-1][0].size):
+            rows[-1].append(fragment)
+        else:
+            rows.append([fragment])
+    return [sorted(row, key=lambda fragment: fragment.left) for row in rows]
+
+
+def _blocks(rows: list[_Row], depth: int) -> list[list[_Row]]:
+    """Divides the rows around their tallest stretch of columns, and each part again."""
+    found = _find_columns(rows) if depth < _DEEPEST_DIVISION else None
+    if found is None:
+        return [rows] if rows else []
+    start, end, gutter = found
+    left, right = _sides(rows[start:end], gutter)
+    return [block for part in (rows[:start], left, right, rows[end:]) for block in _blocks(part, depth + 1)]
+
+
+def _sides(rows: list[_Row], gutter: float) -> tuple[list[_Row], list[_Row]]:
+    fragments = [fragment for row in rows for fragment in row]
+    return (
+        _rows([fragment for fragment in fragments if fragment.left < gutter]),
+        _rows([fragment for fragment in fragments if fragment.left >= gutter]),
+    )
+
+
+def _find_columns(rows: list[_Row]) -> tuple[int, int, float] | None:
+    """The first row, the row after the last, and the x of the gutter."""
+    edges = Counter(round(fragment.left / 4) * 4 for row in rows for fragment in row if _words(fragment) > 1)
+    best: tuple[int, int, float] | None = None
+    for gutter in sorted(edge - 3.0 for edge, _ in edges.most_common(8)):
+        crossed = [any(fragment.left < gutter < fragment.right for fragment in row) for row in rows]
+        for is_crossed, run in groupby(range(len(rows)), crossed.__getitem__):
+            numbers = list(run)
+            if is_crossed or len(numbers) < 2:
+                continue
+            start, end = _trimmed(rows, numbers[0], numbers[-1] + 1, gutter)
+            if (best is None or end - start > best[1] - best[0]) and _are_columns(rows[start:end], gutter):
+                best = start, end, gutter
+    return best
+
+
+def _trimmed(rows: list[_Row], start: int, end: int, gutter: float) -> tuple[int, int]:
+    """Leaves out a running head, a page number or the next heading, which miss the gutter only by chance."""
+
+    def is_apart(row: _Row, neighbour: _Row) -> bool:
+        size = neighbour[0].size
+        distance = abs(row[0].baseline - neighbour[0].baseline) / size
+        return distance > 2.2 and not any(0 <= fragment.left - gutter < 2 * size for fragment in row)
+
+    for _ in range(2):
+        if end - start > 2 and is_apart(rows[start], rows[start + 1]):
+            start += 1
+    # A left column that is merely longer than the right one goes on with text that was drawn before the right one.
+    right = min((fragment.order for row in rows[start:end] for fragment in row if fragment.left >= gutter), default=0)
+    for _ in range(2):
+        if end - start > 2 and is_apart(rows[end - 1], rows[end - 2]):
+            is_far = rows[end - 1][0].baseline - rows[end - 2][0].baseline > 4 * rows[end - 2][0].size
+            if rows[end - 1][0].order > right or (is_far and _words(rows[end - 1][0]) < 8):
+                end -= 1
+    return start, end
+
+
+def _words(fragment: Fragment) -> float:
+    """Words, not numbers; in scripts without spaces, two characters stand for a word."""
+    if fragment.text[len(fragment.text) // 2] >= "\u2e80":
+        return len(fragment.text) / 2
+    return sum(not word[0].isdigit() for word in fragment.text.split())
+
+
+def _are_columns(rows: list[_Row], gutter: float) -> bool:
+    left, right = _sides(rows, gutter)
+    if len(left) < 2 or not right:
+        return False
+    words = min(
+        median(max(map(_words, row[-2:])) for row in left),
+        median(max(map(_words, row[:2])) for row in right),
+    )
+    drawn = sorted((fragment.order, fragment.left >= gutter) for row in rows for fragment in row)
+    crossings = sum(before[1] != after[1] for before, after in pairwise(drawn))
+    shared = sum(row[0].left < gutter <= row[-1].left for row in rows)
+    if crossings <= 1 or crossings <= min(len(left), len(right)) / 6:
+        # Drawn one side after the other. A table seldom is, and then its cells are short and line up.
+        return words >= 3 or (words >= 1 and shared < 0.7 * min(len(left), len(right)))
+    if len(right) < 3 or words < 3 or crossings < min(len(left), len(right)):
+        return False  # short cells, or cells of several lines drawn one by one
+    # Drawn straight across. Lines of running text begin in mid-sentence, or are long; cells seldom are either.
+    running_on = min(sum(row[0].text[0].islower() for row in side) / len(side) for side in (left, right))
+    return words >= 5 or running_on > 0.4 or (words >= 4 and len(rows) >= 8)
+
+
+def _lines(rows: list[_Row]) -> list[Line]:
+    steps = [below[0].baseline - above[0].baseline for above, below in pairwise(rows)]
+    pitch = sorted(steps)[len(steps) // 4] if steps else 0.0
+    right_edge = max(row[-1].right for row in rows)
+    lines: list[Line] = []
+    above: _Row | None = None
+    for group in _table_rows(rows):
+        row = group[0]
+        fragments = row if len(group) == 1 else sorted(sum(group, []), key=lambda fragment: fragment.order)  # noqa: RUF017
+        main = max(fragments, key=lambda fragment: len(fragment.text))
+        line = Line(_joined(fragments), main.size, main.baseline, is_row=len(fragments) > 2)
+        if above and not (line.is_row and lines[-1].is_row):
+            size = min(line.size, lines[-1].size)
+            step = row[0].baseline - above[0].baseline
+            is_indented = 0.8 * size < row[0].left - above[0].left < 5 * size
+            has_ended = lines[-1].text.endswith(_SENTENCE_ENDS) and above[-1].right < right_edge - size
+            line.opens_paragraph = (
+                step > max(1.25 * min(pitch, 2.4 * size), 1.35 * size)
+                or abs(line.size - lines[-1].size) > 0.15 * size
+                or (is_indented and has_ended)
+            )
+        lines.append(line)
+        above = group[-1]
+    return lines
+
+
+def _table_rows(rows: list[_Row]) -> list[list[_Row]]:
+    """Groups the lines of a table's row whose cells wrap. Such cells are drawn one after another, each one whole."""
+    groups: list[list[_Row]] = []
+    start = 0
+    while start < len(rows):
+        end = start + 1
+        orders = [fragment.order for fragment in rows[start]]
+        while end < min(len(rows), start + _TALLEST_CELL) and (
+            max(orders) - min(orders) >= len(orders) or any(fragment.order == min(orders) - 1 for fragment in rows[end])
+        ):
+            orders += (fragment.order for fragment in rows[end])
+            end += 1
+        group = rows[start:end]
+        is_whole = max(orders) - min(orders) + 1 == len(orders)
+        drawn = sorted((fragment for row in group for fragment in row), key=lambda fragment: fragment.order)
+        moves_right = all(
+            after.left >= before.right or (after.baseline > before.baseline and after.right > before.left)
+            for before, after in pairwise(drawn)
+        )
+        is_grid = len({len(row) for row in group}) == 1 and len(group[0]) > 1 and median(map(_words, drawn)) < 3
+        if not (is_whole and moves_right and not is_grid and any(a.left >= b.right for b, a in pairwise(drawn))):
+            group = rows[start : start + 1]
+        groups.append(group)
+        start += len(group)
+    return groups
+
+
+def _joined(fragments: list[Fragment]) -> str:
+    """Cells are set apart by a tab."""
+    parts = [fragments[0].text]
+    for before, after in pairwise(fragments):
+        gap = (after.left - before.right) / min(before.size, after.size)
+        touches = abs(gap) < 0.1 and not (before.text[-1].isdigit() and after.text[0].isdigit())
+        parts += ["\t" if gap > 1.5 else "" if touches else " ", after.text]
+    return "".join(parts)
