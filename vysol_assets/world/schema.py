@@ -193,3 +193,36 @@ withdrawals = Table(
     Index("withdrawals_world", "world"),
     Index("withdrawals_source", "source"),
 )
+
+answers = Table(
+    "answers",
+    metadata,
+    Column("request", Text, primary_key=True),  # a digest: requests themselves are not kept
+    Column("owner", Text, primary_key=True),  # the episode or summary that asked
+    Column("world", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("standing", Text, nullable=False),  # own, derived or suspect: see llm/cache.py
+    Column("answer", _Json, nullable=False),
+    Index("answers_standing", "world", "standing"),
+    Index("answers_source", "source"),
+)
+
+summaries = Table(
+    "summaries",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),  # in the tree, parents first
+    Column("world", Text, nullable=False),
+    Column("revision", Text, nullable=False),
+    Column("depth", Integer, nullable=False),  # 0 is the whole source
+    Column("kind", Text, nullable=False),  # document, section or chunk
+    Column("title", Text, nullable=False),
+    Column("first_chunk", Integer, nullable=False),
+    Column("last_chunk", Integer, nullable=False),
+    Column("start_offset", BigInteger, nullable=False),
+    Column("end_offset", BigInteger, nullable=False),
+    Column("method", Text, nullable=False),  # local, or llm with its model and budget
+    Column("digest", Text, nullable=False),  # of all that the summary was made from
+    Column("text", Text, nullable=False),
+    Index("summaries_world", "world", "position"),
+)

@@ -9,6 +9,18 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "answers",
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("world", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False),
+        sa.Column("answer", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("request", "owner"),
+    )
+    op.create_index("answers_source", "answers", ["source"], unique=False)
+    op.create_index("answers_standing", "answers", ["world", "standing"], unique=False)
+    op.create_table(
         "attempts",
         sa.Column("sequence", sa.Integer(), autoincrement=True, nullable=False),
         sa.Column("key", sa.Text(), nullable=True),
@@ -67,10 +79,10 @@ def upgrade() -> None:
         sa.Column("error_code", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("uuid"),
     )
-    op.create_index("episodes_order", "episodes", ["world", "state", "book_number", "start_offset"])
-    op.create_index("episodes_placed", "episodes", ["world", "placed", "state"])
-    op.create_index("episodes_saga", "episodes", ["saga"])
-    op.create_index("episodes_source", "episodes", ["source", "start_offset"])
+    op.create_index("episodes_order", "episodes", ["world", "state", "book_number", "start_offset"], unique=False)
+    op.create_index("episodes_placed", "episodes", ["world", "placed", "state"], unique=False)
+    op.create_index("episodes_saga", "episodes", ["saga"], unique=False)
+    op.create_index("episodes_source", "episodes", ["source", "start_offset"], unique=False)
     op.create_table(
         "files",
         sa.Column("world", sa.Text(), nullable=False),
@@ -103,7 +115,7 @@ def upgrade() -> None:
         sa.Column("span_count", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("revisions_world", "revisions", ["world"])
+    op.create_index("revisions_world", "revisions", ["world"], unique=False)
     op.create_table(
         "sightings",
         sa.Column("attempt", sa.Text(), nullable=False),
@@ -113,7 +125,7 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("attempt", "source_order"),
     )
-    op.create_index("sightings_source", "sightings", ["source"])
+    op.create_index("sightings_source", "sightings", ["source"], unique=False)
     op.create_table(
         "sources",
         sa.Column("id", sa.Text(), nullable=False),
@@ -131,7 +143,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("world", "book_number"),
     )
-    op.create_index("sources_planned", "sources", ["world", "planned"])
+    op.create_index("sources_planned", "sources", ["world", "planned"], unique=False)
+    op.create_table(
+        "summaries",
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("world", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Text(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("first_chunk", sa.Integer(), nullable=False),
+        sa.Column("last_chunk", sa.Integer(), nullable=False),
+        sa.Column("start_offset", sa.BigInteger(), nullable=False),
+        sa.Column("end_offset", sa.BigInteger(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("source", "position"),
+    )
+    op.create_index("summaries_world", "summaries", ["world", "position"], unique=False)
     op.create_table(
         "withdrawals",
         sa.Column("uuid", sa.Text(), nullable=False),
@@ -141,8 +172,8 @@ def upgrade() -> None:
         sa.Column("forced", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("uuid", "group_id"),
     )
-    op.create_index("withdrawals_source", "withdrawals", ["source"])
-    op.create_index("withdrawals_world", "withdrawals", ["world"])
+    op.create_index("withdrawals_source", "withdrawals", ["source"], unique=False)
+    op.create_index("withdrawals_world", "withdrawals", ["world"], unique=False)
     op.create_table(
         "worlds",
         sa.Column("name", sa.Text(), nullable=False),
