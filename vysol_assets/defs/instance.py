@@ -4,11 +4,16 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dagster import DagsterInstance
+from dagster import DagsterInstance, DagsterRunStatus, RunsFilter
 
+from vysol_assets.defs.dead_runs import fail_dead_runs
+from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.settings.bundled import bundled
 from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.locks import file_lock
+
+_ENDED = (DagsterRunStatus.SUCCESS, DagsterRunStatus.FAILURE, DagsterRunStatus.CANCELED)
 
 
 @contextmanager
@@ -23,3 +28,18 @@ def open_instance(home: Home) -> Iterator[DagsterInstance]:
         _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
     with instance:
         yield instance
+
+
+def live_attempts(home: Home) -> set[str]:
+    """The attempts that have a run, queued or under way. Dead runs are marked as such first."""
+    if not home.dagster.exists():
+        return set()
+    with Catalog(home) as catalog, open_instance(home) as instance:
+        fail_dead_runs(catalog, instance)
+        return attempts_with_runs(instance)
+
+
+def attempts_with_runs(instance: DagsterInstance) -> set[str]:
+    """As `live_attempts`, on an instance that is open, and taking each run at its word."""
+    runs = instance.get_runs(RunsFilter(statuses=[status for status in DagsterRunStatus if status not in _ENDED]))
+    return set(filter(None, map(attempt_of, runs)))

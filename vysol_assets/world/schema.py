@@ -226,3 +226,28 @@ summaries = Table(
     Column("text", Text, nullable=False),
     Index("summaries_world", "world", "position"),
 )
+
+watched = Table(
+    "watched",
+    metadata,
+    Column("world", Text, primary_key=True),
+    Column("path", FilePath, primary_key=True),
+    Column("seen", Text, nullable=False),  # its size, times and inode at the last look, and those of its sidecars
+    Column("seen_at", UtcTime, nullable=False),  # when it first looked like that
+    Column("waiting_since", UtcTime),  # the first change since it was last staged; null if there is none
+    Column("streak", Integer, nullable=False),  # how many times in a row it has grown soon after it was staged
+    Column("taken", Text),  # `seen`, as it was when last staged
+    Column("taken_at", UtcTime),
+    Column("sha256", Text),  # of what was staged; null where the same bytes are worth another try
+    Column("settings", Text),  # a digest of the world's settings at the time
+    Column("attempt", Text),
+    Column("entry", Integer),
+    Index("watched_attempt", "attempt"),
+)
+
+launches = Table(
+    "launches",
+    metadata,
+    Column("attempt", Text, primary_key=True),  # staged by the sensor, which has not seen it through yet
+    Column("given_up", Boolean, nullable=False),
+)

@@ -92,6 +92,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("world", "name"),
     )
     op.create_table(
+        "launches",
+        sa.Column("attempt", sa.Text(), nullable=False),
+        sa.Column("given_up", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("attempt"),
+    )
+    op.create_table(
         "revisions",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("world", sa.Text(), nullable=False),
@@ -163,6 +169,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("source", "position"),
     )
     op.create_index("summaries_world", "summaries", ["world", "position"], unique=False)
+    op.create_table(
+        "watched",
+        sa.Column("world", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("seen", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.Column("waiting_since", sa.DateTime(), nullable=True),
+        sa.Column("streak", sa.Integer(), nullable=False),
+        sa.Column("taken", sa.Text(), nullable=True),
+        sa.Column("taken_at", sa.DateTime(), nullable=True),
+        sa.Column("sha256", sa.Text(), nullable=True),
+        sa.Column("settings", sa.Text(), nullable=True),
+        sa.Column("attempt", sa.Text(), nullable=True),
+        sa.Column("entry", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("world", "path"),
+    )
+    op.create_index("watched_attempt", "watched", ["attempt"], unique=False)
     op.create_table(
         "withdrawals",
         sa.Column("uuid", sa.Text(), nullable=False),
