@@ -77,3 +77,23 @@ def test_a_failed_split_leaves_no_file(catalog, attempt):
 
 def test_splitting_again_gives_the_same_data_version(catalog, attempt):
     assert pipeline.prepare(catalog, attempt.key) == attempt.results["split"]["version"]
+
+
+@pytest.mark.parametrize("overlap", [0, 1, 7, 19])
+def test_overlaps_are_checked_in_characters_of_any_width(catalog, write, overlap):
+    text = "".join(f"{'aé語🙂'[n % 4] * (n % 9)}{' \n'[n % 2]}" for n in range(300))
+    key = pipeline.stage(catalog, write("a.txt", text), splitter={"chunk_size": 20, "overlap": overlap})
+    pipeline.prepare(catalog, key)
+    attempt = read_attempt(catalog, key)
+    assert faults(catalog, attempt)["offset_continuity"] == set()
+    with duckdb.connect(attempt.workspace.table) as db:
+        db.execute(f"UPDATE split_chunks SET overlap_text = if(overlap_text = '', ' ', overlap_text[2:]) {SECOND}")
+    assert faults(catalog, attempt)["offset_continuity"] == {"wrong_overlap_texts"}
+
+
+def test_rows_too_heavy_for_the_usual_memory_limit_are_written_and_read_whole(catalog, write):
+    light = [write(f"{n}.txt", f"Note {n}.") for n in range(2100)]  # a row group that is read before memory runs out
+    heavy = write("heavy.txt", pipeline.prose(1, 100) * 2500)
+    key = pipeline.stage(catalog, *light, heavy, splitter={"chunk_size": 100_000})
+    pipeline.prepare(catalog, key)
+    assert faults(catalog, read_attempt(catalog, key)) == {"chunk_ordering": set(), "offset_continuity": set()}

@@ -24,3 +24,9 @@ def test_a_file_comes_once_though_it_is_named_twice_or_links_loop(write):
     (file.parent / "loop").symlink_to(file.parent)
     (file.parent / "b.txt").symlink_to(file)
     assert names(file, file.parent) == ["a.txt"]
+
+
+def test_a_folder_with_too_many_files_is_not_listed_to_its_end(write):
+    files = [write(f"{number}.txt", "x") for number in range(20)]
+    assert len(list(walk([files[0].parent], lambda _: False, most=5))) == 6
+    assert list(walk([files[0].parent], files[5:].__contains__, most=5)) == files[:5]

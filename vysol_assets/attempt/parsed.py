@@ -3,8 +3,9 @@
 import hashlib
 import json
 import shutil
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -12,11 +13,13 @@ from typing import Any, BinaryIO, Self
 from vysol_assets import naming
 from vysol_assets.attempt.workspace import Entry, Workspace, file_sha256
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.model import Layout, ParsedSource, Span
+from vysol_assets.model import Grouping, Layout, ParsedSource, Span
 
 NOT_PARSED = Problem(
     "parsed_text_missing", "The attempt's parsed text is missing or damaged.", "Materialize parsed_sources again."
 )
+
+_PIECE = 1 << 18  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,8 @@ class ParsedWriter:
     def __init__(self, workspace: Workspace) -> None:
         self._final = workspace.parsed
         self._draft = workspace.parsed.with_suffix(".draft")
-        self.sources = 0
+        self.sources = self.characters = 0
+        self.omitted: Counter[str] = Counter()
 
     def __enter__(self) -> Self:
         shutil.rmtree(self._final, ignore_errors=True)
@@ -71,7 +75,8 @@ class ParsedWriter:
 
     def add_file(self, entry: Entry, sources: Iterator[ParsedSource]) -> None:
         """Add all of a file's sources or, if reading them fails, none."""
-        marks, count = (self._text.tell(), self._index.tell()), self.sources
+        marks = self._text.tell(), self._index.tell()
+        counts = self.sources, self.characters, self.omitted.copy()
         try:
             for source in sources:
                 self._add(entry, source)
@@ -79,12 +84,16 @@ class ParsedWriter:
             for file, mark in zip((self._text, self._index), marks, strict=True):
                 file.seek(mark)
                 file.truncate()
-            self.sources = count
+            self.sources, self.characters, self.omitted = counts
             raise
 
     def _add(self, entry: Entry, source: ParsedSource) -> None:
-        data = source.text.encode()
-        sha256 = hashlib.sha256(data).hexdigest()
+        offset, digest = self._text.tell(), hashlib.sha256()
+        for start in range(0, len(source.text), _PIECE):
+            data = source.text[start : start + _PIECE].encode()
+            digest.update(data)
+            self._text.write(data)
+        sha256 = digest.hexdigest()
         spans = json.dumps(source.spans, default=datetime.isoformat)
         time = source.reference_time.isoformat() if source.reference_time else None
         self.sources += 1
@@ -98,21 +107,27 @@ class ParsedWriter:
             key_prefix=naming.key_prefix(source, entry.path),
             source_type=source.source_type,
             layout=source.layout,
-            offset=self._text.tell(),
-            size=len(data),
+            offset=offset,
+            size=self._text.tell() - offset,
             length=len(source.text),
             sha256=sha256,
             fingerprint=hashlib.sha256(f"{sha256} {source.layout} {time} {spans}".encode()).hexdigest(),
             reference_time=time,
-            grouping=asdict(source.grouping),
+            grouping=_fields(source.grouping),
             research=source.research,
             secondary=source.secondary,
             message_count=source.message_count,
             omitted=dict(source.omitted),
         )
-        self._text.write(data)
         # JSON escapes tabs, so a reader that wants no spans can stop at the first one.
-        self._index.write(f"{json.dumps(asdict(info))}\t{spans}\n".encode())
+        self._index.write(f"{json.dumps(_fields(info))}\t{spans}\n".encode())
+        self.characters += info.length
+        self.omitted.update(info.omitted)
+
+
+def _fields(record: SourceInfo | Grouping) -> dict[str, Any]:
+    """`asdict` without its deep copies, which cost more than all else that is done for a small source."""
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
 def parsed_version(workspace: Workspace) -> str:
@@ -136,6 +151,7 @@ def read_sources(workspace: Workspace) -> Iterator[tuple[SourceInfo, ParsedSourc
             structure = tuple(_span(*span) for span in json.loads(spans))
             time = _time(info.reference_time)
             yield info, ParsedSource(text, info.source_type, info.layout, spans=structure, reference_time=time)
+            del text, structure  # before the next is read
 
 
 def _index(workspace: Workspace) -> Iterator[tuple[SourceInfo, bytes]]:
@@ -143,7 +159,7 @@ def _index(workspace: Workspace) -> Iterator[tuple[SourceInfo, bytes]]:
         for line in file:
             head, _, spans = line.partition(b"\t")
             try:
-                info = SourceInfo(**json.loads(head))
+                info = SourceInfo(**json.loads(head.decode()))
             except (ValueError, TypeError):
                 raise VysolError(NOT_PARSED, attempt=workspace.attempt) from None
             yield info, spans

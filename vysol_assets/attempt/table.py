@@ -3,13 +3,13 @@
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
+from vysol_assets.attempt.background import Background
 from vysol_assets.attempt.parsed import SourceInfo
 from vysol_assets.attempt.workspace import Workspace
 from vysol_assets.errors import Problem, VysolError
@@ -52,6 +52,9 @@ TABLES = {"split_chunks": CHUNKS, "split_spans": SPANS}
 
 _BATCH_CHARACTERS = 4_000_000
 _BATCH_ROWS = 2048
+# DuckDB keeps every block that it has read or written, up to its limit. So it gets little more than a row group needs.
+_LEAST_MEMORY = 32 << 20
+_MOST_MEMORY = 64 << 30
 DUCKDB_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -94,17 +97,35 @@ def write_table(
             # short-lived, so it is not compressed, and it is written in a version that 1.x clients can open.
             literal = str(draft / "table").replace("'", "''")
             db.execute(f"ATTACH '{literal}' AS split (ROW_GROUP_SIZE {_BATCH_ROWS}, STORAGE_VERSION 'v1.4.0')")
-            db.execute("USE split; SET force_compression = 'uncompressed'; SET memory_limit = '4GB'; BEGIN")
+            db.execute("USE split; SET force_compression = 'uncompressed'; SET write_buffer_row_group_count = 1; BEGIN")
             for table, schema in TABLES.items():
                 db.from_arrow(schema.empty_table()).create(table)
-            for table, batch in _batches(workspace.attempt, sources, splitter_version):
-                digest.update(table, batch)
-                db.from_arrow(pa.Table.from_batches([batch])).insert_into(table)
+            inserter = _Inserter(db)
+            with Background() as background:
+                for table, batch in _batches(workspace.attempt, sources, splitter_version):
+                    background.run(inserter.insert, table, batch)
+                    digest.update(table, batch)
             db.execute("COMMIT; CHECKPOINT split")
         (draft / "table").rename(workspace.table)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return digest.hexdigest()
+
+
+class _Inserter:
+    """Raises DuckDB's memory limit as the rows get heavier, for it must be able to hold a whole row group."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db
+        self._written = self._limit = 0
+
+    def insert(self, table: str, batch: pa.RecordBatch) -> None:
+        self._written += batch.nbytes
+        group = min(self._written, batch.nbytes * max(_BATCH_ROWS, batch.num_rows) // batch.num_rows)
+        if (needed := _LEAST_MEMORY + 5 * group) > self._limit:
+            self._limit = needed + needed // 8
+            self._db.execute(f"SET memory_limit = '{self._limit}B'")
+        self._db.from_arrow(pa.Table.from_batches([batch])).insert_into(table)
 
 
 def _batches(
@@ -116,14 +137,17 @@ def _batches(
     for info, chunks, spans in sources:
         head = (attempt, info.entry, info.order, info.source_type)
         for number, key, start, end, text, overlap, context, time in chunks:
-            chunk_rows.append((*head, key, context, time, number, text, overlap, start, end, version))
+            # Given a string, Arrow would leave a UTF-8 copy on it for as long as the source's chunks live.
+            chunk_rows.append((*head, key, context, time, number, text.encode(), overlap.encode(), start, end, version))
             held += len(text) + len(overlap)
-            if held >= _BATCH_CHARACTERS or len(chunk_rows) >= 16 * _BATCH_ROWS:
+            if held >= _BATCH_CHARACTERS or len(chunk_rows) >= 4 * _BATCH_ROWS:
                 yield "split_chunks", _drain(chunk_rows, CHUNKS)
                 held = 0
-        span_rows.extend((info.order, *span) for span in spans)
-        if len(span_rows) >= 16 * _BATCH_ROWS:
-            yield "split_spans", _drain(span_rows, SPANS)
+        for span in spans:
+            span_rows.append((info.order, *span))
+            if len(span_rows) >= 4 * _BATCH_ROWS:
+                yield "split_spans", _drain(span_rows, SPANS)
+        del chunks, spans  # before the next source is split
     if chunk_rows:
         yield "split_chunks", _drain(chunk_rows, CHUNKS)
     if span_rows:
@@ -139,16 +163,19 @@ def _drain(rows: list[tuple[object, ...]], schema: pa.Schema) -> pa.RecordBatch:
 def read_table(workspace: Workspace, table: str, columns: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
     """Stream a table as it was written: in source, then chunk order, which `chunk_ordering` confirms."""
     schema = pa.schema([TABLES[table].field(name) for name in columns or TABLES[table].names])
-    with _opened(workspace) as db:
-        selected = ", ".join(f'"{name}"' for name in schema.names)
-        for batch in db.sql(f"SELECT {selected} FROM {table}").to_arrow_reader(_BATCH_ROWS // 2):
-            yield batch.cast(schema)
-
-
-@contextmanager
-def _opened(workspace: Workspace) -> Iterator[duckdb.DuckDBPyConnection]:
-    try:
-        with duckdb.connect(workspace.table, read_only=True, config=DUCKDB_CONFIG | {"threads": 1}) as db:
-            yield db
-    except (duckdb.Error, pa.ArrowException, OSError):
-        raise VysolError(NO_TABLE, attempt=workspace.attempt) from None
+    selected = ", ".join(f'"{name}"' for name in schema.names)
+    done, memory = 0, _LEAST_MEMORY
+    while True:
+        try:
+            config = DUCKDB_CONFIG | {"threads": 1, "memory_limit": f"{memory}B"}
+            with duckdb.connect(workspace.table, read_only=True, config=config) as db:
+                rows = db.sql(f"SELECT {selected} FROM {table}" + (f" OFFSET {done}" if done else ""))
+                for batch in rows.to_arrow_reader(_BATCH_ROWS // 2):
+                    done += batch.num_rows
+                    yield batch.cast(schema)
+            return
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
+            # Arrow passes on DuckDB's message, but not its class.
+            if "Out of Memory" not in str(error) or memory > _MOST_MEMORY:
+                raise VysolError(NO_TABLE, attempt=workspace.attempt) from None
+            memory *= 4

@@ -51,28 +51,28 @@ class Workspace:
         return self.root / "parsed"
 
     def staged(self, entry: int) -> Path:
-        return self.root / "staged" / str(entry)
+        return self.root / f"staged/{entry}"
 
     def remove(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
 
     def holds(self, entry: Entry) -> bool:
         """Whether the entry's staged bytes are there and whole."""
-        staged = self.staged(entry.id)
-        return staged.is_file() and file_sha256(staged) == entry.sha256
+        try:
+            return file_sha256(self.staged(entry.id)) == entry.sha256
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return False
 
     def stage(self, entry: int, path: Path, settings: ParseSettings) -> Entry:
         """Copy one state of a file. Later steps read only the copy, so a change cannot give a mixed result."""
         target = self.staged(entry)
-        target.parent.mkdir(parents=True, exist_ok=True)
         for _ in range(_SNAPSHOT_TRIES):
             with _open_source(path) as source:
                 before = os.fstat(source.fileno())
                 if before.st_size > (limit := size_limit(path, settings)):
                     raise VysolError(TOO_LARGE, f"{before.st_size:,} bytes, where the limit is {limit:,}")
-                target.unlink(missing_ok=True)  # it may be linked into a world
                 digest = hashlib.sha256()
-                with target.open("wb") as copy:
+                with _create(target) as copy:
                     for block in _blocks(source, before.st_size):
                         digest.update(block)
                         copy.write(block)
@@ -84,8 +84,21 @@ class Workspace:
 
 
 def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(_BLOCK // 16):  # `file_digest` clears a large buffer for every file, however small
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def _create(path: Path) -> BinaryIO:
+    """A new file. An old one of that name is never written to, as it may be linked into a world."""
+    try:
+        return path.open("xb")
+    except (FileExistsError, FileNotFoundError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        return path.open("xb")
 
 
 def _open_source(path: Path) -> BinaryIO:

@@ -1,10 +1,11 @@
 """The commit: write an attempt's files, then make them visible in one catalog transaction."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
+from vysol_assets.attempt.background import Background
 from vysol_assets.attempt.parsed import parsed_version, read_infos
 from vysol_assets.attempt.table import Digest, read_table
 from vysol_assets.errors import Problem, VysolError
@@ -30,6 +32,9 @@ TABLE_CHANGED = Problem(
     "The workspace on disk is not the one that passed its checks.",
     "Materialize parsed_sources and split_chunks again.",
 )
+
+_ROWS_AT_ONCE = 2000
+_COPIES_AT_ONCE = 64
 
 type _Extents = dict[Part, dict[str, tuple[int, int]]]
 
@@ -73,7 +78,7 @@ def _commit(catalog: Catalog, attempt: Attempt, version: str) -> Result:
             locked = {"splitter": split["settings"], "splitter_version": split["splitter_version"]}
             update_world(db, world.name, **locked if stored else {})
             _insert(db, schema.files, file_rows)
-            _insert(db, schema.revisions, [_revision_row(attempt, sighting, extents) for sighting in stored])
+            _insert(db, schema.revisions, (_revision_row(attempt, sighting, extents) for sighting in stored))
             _record_sources(db, attempt, sightings, next_book=len(known) + 1)
             attempts.record_result(db, attempt.key, "commit", result, state="committed")
     return result
@@ -109,16 +114,24 @@ def _write_files(
     extents: _Extents = {}
     digest = Digest()
     with ThreadPoolExecutor(8) as pool:  # the threads only wait for the disk
-        copied = [pool.submit(files.keep_copy, attempt.workspace.staged(e.id), folder / n) for n, e in copies.items()]
+        copied = [
+            pool.submit(
+                files.keep_copies, ((attempt.workspace.staged(entry.id), folder / name) for name, entry in some)
+            )
+            for some in batched(copies.items(), _COPIES_AT_ONCE)
+        ]
         for part in PARTS:
             with PartWriter(folder, part, attempt.key) as writer:
-                for batch in read_table(attempt.workspace, f"split_{part}"):
-                    # The digest is of the very rows that are written, so no change can slip in after it.
-                    digest.update(f"split_{part}", batch)
-                    orders = batch.column("source_order").fill_null(0).to_numpy()
-                    owner = revisions.take(np.clip(orders, 0, len(sightings)))
-                    labelled = batch.append_column("revision", owner)
-                    writer.write(labelled.filter(owner.is_valid()) if owner.null_count else labelled)
+                with Background() as background:
+                    for batch in read_table(attempt.workspace, f"split_{part}"):
+                        # The digest is of the very rows that are written, so no change can slip in after it.
+                        digest.update(f"split_{part}", batch)
+                        orders = batch.column("source_order").fill_null(0).to_numpy()
+                        owner = revisions.take(np.clip(orders, 0, len(sightings)))
+                        labelled = batch.append_column("revision", owner)
+                        background.run(
+                            writer.write, labelled.filter(owner.is_valid()) if owner.null_count else labelled
+                        )
                 extents[part] = writer.extents()
                 if extents[part]:
                     rows.append({"name": writer.name, "sha256": writer.finish(), "shared": False})
@@ -179,7 +192,7 @@ def _record_sources(db: sa.Connection, attempt: Attempt, sightings: Sequence[Sig
     if changed:
         update = schema.sources.update().where(schema.sources.c.id == sa.bindparam("which"))
         db.execute(update.values(planned=schema.sources.c.planned & sa.bindparam("same", type_=sa.Boolean)), changed)
-    seen = [
+    seen = (
         {
             "attempt": attempt.key,
             "source_order": s.info.order,
@@ -188,7 +201,7 @@ def _record_sources(db: sa.Connection, attempt: Attempt, sightings: Sequence[Sig
             "outcome": s.outcome.value,
         }
         for s in sightings
-    ]
+    )
     _insert(db, schema.sightings, seen)
 
 
@@ -207,6 +220,6 @@ def _source_row(attempt: Attempt, sighting: Sighting) -> dict[str, Any]:
     }
 
 
-def _insert(db: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
-    if rows:
-        db.execute(table.insert(), rows)
+def _insert(db: sa.Connection, table: sa.Table, rows: Iterable[dict[str, Any]]) -> None:
+    for some in batched(rows, _ROWS_AT_ONCE):
+        db.execute(table.insert(), some)

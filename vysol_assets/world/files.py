@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,12 +28,21 @@ def sync(path: Path) -> None:
 
 
 def keep_copy(staged: Path, target: Path) -> None:
-    target.unlink(missing_ok=True)
-    try:
-        os.link(staged, target)
-    except OSError:  # some shared volumes have no hard links
-        shutil.copyfile(staged, target)
-    sync(target)
+    keep_copies([(staged, target)])
+
+
+def keep_copies(pairs: Iterable[tuple[Path, Path]]) -> None:
+    """All are placed before any is synced, so that the file system's journal is flushed once for many."""
+    targets = []
+    for staged, target in pairs:
+        target.unlink(missing_ok=True)
+        try:
+            os.link(staged, target)
+        except OSError:  # some shared volumes have no hard links
+            shutil.copyfile(staged, target)
+        targets.append(target)
+    for target in targets:
+        sync(target)
 
 
 def sync_folders(folder: Path) -> None:

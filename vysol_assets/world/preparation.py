@@ -3,19 +3,19 @@
 For an attempt that is already committed, each returns what it recorded at the time.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 from vysol_assets.attempt import checks
-from vysol_assets.attempt.parsed import ParsedWriter, SourceInfo, parsed_version, read_infos, read_sources
+from vysol_assets.attempt.parsed import ParsedWriter, SourceInfo, parsed_version, read_sources
+from vysol_assets.attempt.pool import ParserPool
 from vysol_assets.attempt.table import NO_TABLE, write_table
 from vysol_assets.attempt.workspace import Entry
 from vysol_assets.errors import Kind, VysolError
 from vysol_assets.model import Chunk, Span
 from vysol_assets.naming import about_file, as_text
-from vysol_assets.parsing import PARSER_VERSION, parse_file
+from vysol_assets.parsing import PARSER_VERSION, is_slow, parse_file
 from vysol_assets.progress import Progress, no_progress
 from vysol_assets.settings.splitter import SplitterChoice
 from vysol_assets.splitting import SPLITTER_VERSION, split_source
@@ -78,17 +78,25 @@ def _once(catalog: Catalog, attempt: Attempt, step: str, work: Callable[[], Resu
 def _parse(catalog: Catalog, attempt: Attempt, progress: Progress) -> Result:
     workspace, settings = attempt.workspace, attempt.settings
     manifest = attempts.read_manifest(catalog, attempt.key)
-    entries = attempts.read_entries(catalog, attempt.key)
+    entries = [Entry(row.id, row.path, row.size, row.modified, row.sha256) for row in manifest if row.sha256]
     was_refused = {row.id for row in manifest if row.error_code}
     changes: list[tuple[int, dict[str, Any]]] = []
     refused = len(manifest) - len(entries)
     try:
-        with ParsedWriter(workspace) as writer:
+        slow = []
+        for place, entry in enumerate(entries):
+            if is_slow(entry.path):
+                with suppress(VysolError):  # it is raised again in the file's turn
+                    entries[place] = _restaged(attempt, entry, changes)
+                    slow.append(entries[place])
+        with ParsedWriter(workspace) as writer, ParserPool(workspace, slow, settings.parsing) as pool:
             for done, entry in enumerate(entries, 1):
                 notices: list[str] = []
                 try:
                     entry = _restaged(attempt, entry, changes)
-                    sources = parse_file(workspace.staged(entry.id), entry.path, settings.parsing, notices.append)
+                    sources = pool.parsed(entry, notices.append) or parse_file(
+                        workspace.staged(entry.id), entry.path, settings.parsing, notices.append
+                    )
                     writer.add_file(entry, sources)
                 except VysolError as error:
                     changes.append((entry.id, {"error_code": error.code, "error": as_text(error.explain())}))
@@ -103,19 +111,14 @@ def _parse(catalog: Catalog, attempt: Attempt, progress: Progress) -> Result:
     finally:
         with catalog.write() as db:
             attempts.update_entries(db, attempt.key, changes)
-    omitted: Counter[str] = Counter()
-    characters = 0
-    for info in read_infos(workspace):
-        omitted.update(info.omitted)
-        characters += info.length
     return {
         "version": parsed_version(workspace),
         "parser_version": PARSER_VERSION,
         "files": len(manifest),
         "files_skipped": refused,
         "sources": writer.sources,
-        "characters": characters,
-        "omitted": dict(omitted),
+        "characters": writer.characters,
+        "omitted": dict(writer.omitted),
     }
 
 
@@ -141,6 +144,7 @@ def _split(catalog: Catalog, attempt: Attempt, choice: SplitterChoice, progress:
             chunks, headings = split_source(source, settings, info.key_prefix, splitter_version)
             counts.append(len(chunks))
             yield info, chunks, [*headings, *(span for span in source.spans if span.kind != "heading")]
+            del source, chunks, headings  # before the next is read
             progress(info.order, total)
 
     return {

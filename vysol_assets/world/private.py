@@ -1,8 +1,11 @@
 """What an attempt holds that must stay out of logs."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import closing
+from itertools import groupby
 
+import numpy as np
+import pyarrow as pa
 import sqlalchemy as sa
 
 from vysol_assets.attempt.parsed import read_infos, read_sources
@@ -10,15 +13,18 @@ from vysol_assets.naming import as_text
 from vysol_assets.world import attempts
 from vysol_assets.world.attempts import Attempt
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Source, WorldReader, select_sources
-from vysol_assets.world.schema import revisions, sightings, sources
+from vysol_assets.world.schema import entries, revisions, sightings, sources
+from vysol_assets.world.segments import PartReader
 
 
 def private_names(catalog: Catalog, attempt: Attempt) -> list[str]:
     """The paths and names of its files, and the titles of its sources."""
-    paths: list[Path] = [row.path for row in attempts.read_manifest(catalog, attempt.key)]
+    manifest = sa.select(entries.c.path).where(entries.c.attempt == attempt.key).order_by(entries.c.id)
+    paths = [row.path for row in catalog.rows(manifest)]
     if attempt.committed:
-        titles = [source.grouping.session for source in _committed(catalog, attempt)]
+        query = sa.select(sources.c.grouping_flags, sources.c.grouping).where(_seen_by(attempt))
+        rows = catalog.rows(query.order_by(sources.c.book_number))
+        titles = [grouping.get("session") for row in rows for grouping in row]
     elif attempt.workspace.parsed.exists():
         titles = [info.grouping["session"] for info in read_infos(attempt.workspace)]
     else:
@@ -30,8 +36,7 @@ def private_names(catalog: Catalog, attempt: Attempt) -> list[str]:
 def private_texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
     """Its text, from wherever it has got to: the world, the parsed text, or else the staged bytes."""
     if attempt.committed:
-        with WorldReader(catalog, attempt.world) as reader:
-            yield from map(reader.text, _committed(catalog, attempt))
+        yield from _committed_texts(catalog, attempt)
     elif attempt.workspace.parsed.exists():
         yield from (source.text for _, source in read_sources(attempt.workspace))
     else:
@@ -44,8 +49,27 @@ def private_texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
                         tail = piece[-64:]
 
 
-def _committed(catalog: Catalog, attempt: Attempt) -> list[Source]:
-    seen = sources.c.id.in_(sa.select(sightings.c.source).where(sightings.c.attempt == attempt.key))
-    relevant = (revisions.c.attempt == attempt.key) | (revisions.c.id == sources.c.revision)
-    with catalog.read() as db:
-        return select_sources(db, attempt.world, seen, relevant, superseded=True)
+def _seen_by(attempt: Attempt) -> sa.ColumnElement[bool]:
+    return sources.c.id.in_(sa.select(sightings.c.source).where(sightings.c.attempt == attempt.key))
+
+
+def _committed_texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
+    """The revisions that it brought, and the current ones of all the sources that it saw."""
+    # No join: SQLite would scan the revisions once for each source.
+    is_current = revisions.c.id.in_(sa.select(sources.c.revision).where(_seen_by(attempt)))
+    query = (
+        sa.select(revisions.c.segment, revisions.c.first_chunk, revisions.c.chunk_count)
+        .where(revisions.c.world == attempt.world, (revisions.c.attempt == attempt.key) | is_current)
+        .order_by(revisions.c.segment, revisions.c.first_chunk)
+    )
+    for segment, extents in groupby(catalog.rows(query), key=lambda row: row.segment):
+        with closing(PartReader(catalog.home.world(attempt.world), "chunks", segment, ["chunk_text"])) as reader:
+            for _, first, count in extents:
+                yield "".join(_joined(texts) for rows in reader.rows(first, count) for texts in rows.column(0).chunks)
+
+
+def _joined(texts: pa.StringArray) -> str:
+    """Arrow keeps a column's strings end to end, so they are decoded at once."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+    return str(memoryview(data)[bounds[0] : bounds[-1]], "utf-8")

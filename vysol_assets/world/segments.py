@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Literal, Self
@@ -88,8 +88,8 @@ class PartWriter:
 class PartReader:
     """Reads ranges of rows. It keeps its file open, so it outlives a rewrite, and its last row group in memory."""
 
-    def __init__(self, folder: Path, part: Part, segment: str) -> None:
-        self._segment = segment
+    def __init__(self, folder: Path, part: Part, segment: str, columns: Sequence[str] | None = None) -> None:
+        self._segment, self._columns = segment, columns
         try:
             self._file = pq.ParquetFile(folder / segment_name(part, segment), page_checksum_verification=True)
         except (OSError, pa.ArrowException):
@@ -106,7 +106,7 @@ class PartReader:
             group = bisect_right(self._firsts, first) - 1
             if self._held is None or self._held[0] != group:
                 try:
-                    self._held = group, self._file.read_row_group(group, use_threads=False)
+                    self._held = group, self._file.read_row_group(group, self._columns, use_threads=False)
                 except (OSError, pa.ArrowException):
                     raise VysolError(DAMAGED_WORLD, segment=self._segment) from None
             table = self._held[1].slice(first - self._firsts[group], count)

@@ -42,7 +42,7 @@ def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> 
 
 def list_files(catalog: Catalog, paths: Sequence[Path], settings: AttemptSettings) -> list[Path]:
     limit = settings.parsing.max_files
-    files = list(islice(walk(paths, catalog.home.is_storage), limit + 1))
+    files = list(islice(walk(paths, catalog.home.is_storage, limit), limit + 1))
     if len(files) > limit:
         raise VysolError(TOO_MANY_FILES, f"The limit is {limit:,}", limit=limit)
     if paths and not files:

@@ -1,0 +1,162 @@
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests import pipeline
+from vysol_assets.attempt import pool
+from vysol_assets.errors import VysolError
+from vysol_assets.world import preparation
+from vysol_assets.world.attempts import read_attempt, read_manifest
+from vysol_assets.world.catalog import Catalog
+
+# The real worker, with a parser that misbehaves as the file's name says.
+UNRULY = """
+import os, pathlib, re, signal, sys
+from multiprocessing.connection import Connection
+from vysol_assets.attempt import worker
+
+def unruly(content, origin, *rest, parse=worker.parse_file):
+    print("noise", flush=True), print("noise", file=sys.stderr, flush=True)
+    mark = origin.with_suffix(".seen")
+    first = not mark.exists()
+    mark.touch()
+    if origin.stem == "crash" or (origin.stem == "once" and first):
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if origin.stem == "hang":
+        re.match("(a+)+b", "a" * 99)  # holds the GIL
+    if origin.stem == "broken":
+        raise ImportError
+    return parse(content, origin, *rest)
+
+worker.parse_file = unruly
+worker.serve(Connection(int(sys.argv[1])))
+"""
+
+
+@pytest.fixture
+def unruly(monkeypatch):
+    monkeypatch.setattr(pool, "_WORKER", ("-c", UNRULY))
+
+
+@pytest.fixture
+def page(write):
+    def write_page(name, seed=0, paragraphs=3):
+        body = pipeline.prose(seed, paragraphs).replace("\n\n", "<p>")
+        return write(name, f"<!doctype html><title>Zoë {seed}</title><h1>Part {seed}</h1><p>{body}")
+
+    return write_page
+
+
+def parsed(catalog, *files, **settings):
+    key = pipeline.stage(catalog, *files, **settings)
+    result = preparation.parse_attempt(catalog, key)
+    manifest = [(row.error_code, row.error, row.notices) for row in read_manifest(catalog, key)]
+    return result, manifest, (read_attempt(catalog, key).workspace.parsed / "text").read_bytes()
+
+
+def workers_of(process):
+    return [child for child in process.children() if "worker" in " ".join(child.cmdline())]
+
+
+def test_results_order_notices_and_errors_are_those_of_one_process(catalog, page, write, monkeypatch):
+    files = [
+        page("long.html", 1, 6000),  # finishes after those behind it, and waits on the disk
+        write("plain.txt", pipeline.prose(2)),
+        write("damaged.pdf", "%PDF-1.4 and no more"),
+        page("misnamed.pdf", 3),
+        *(page(f"{seed}.html", seed) for seed in range(4, 90)),
+    ]
+    here, parse = [], preparation.parse_file
+    monkeypatch.setattr(preparation, "parse_file", lambda *given: here.append(given[1].name) or parse(*given))
+    parallel = parsed(catalog, *files, skip_bad=True)
+    assert here == ["plain.txt"]
+    assert (parallel[1][2][0], len(parallel[1][3][2])) == ("damaged_file", 1)
+    monkeypatch.setattr(preparation, "is_slow", lambda _: False)
+    assert parsed(catalog, *files, skip_bad=True) == parallel
+    assert workers_of(psutil.Process()) == []
+
+
+def test_the_first_bad_file_is_reported_and_work_on_later_ones_is_stopped(catalog, page, write, unruly):
+    with pytest.raises(VysolError, match=r"damaged_file.*entry=2"):
+        parsed(catalog, page("a.html"), write("b.pdf", "%PDF-1.4"), write("c.html", ""), page("hang.html"))
+    assert workers_of(psutil.Process()) == []
+
+
+def test_a_crash_is_the_error_of_its_file_alone_and_prints_nothing(catalog, page, unruly, capfd):
+    files = page("a.html", 1), page("crash.html", 2), page("once.html", 3), page("d.html", 4)
+    result, manifest, _ = parsed(catalog, *files, skip_bad=True)
+    assert [code for code, *_ in manifest] == [None, "parser_crashed", None, None]
+    assert result["sources"] == 3
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("command", [UNRULY, "raise SystemExit(1)"], ids=["fails", "never starts"])
+def test_a_worker_that_is_out_of_order_leaves_the_file_to_the_caller(catalog, page, monkeypatch, command):
+    monkeypatch.setattr(pool, "_WORKER", ("-c", command))
+    assert b"Part 7" in parsed(catalog, page("broken.html", 7))[2]
+
+
+def test_a_swept_attempt_is_staged_again_for_the_workers(catalog, page, monkeypatch):
+    key = pipeline.stage(catalog, page("a.html", 1))
+    read_attempt(catalog, key).workspace.remove()
+    page("a.html", 2)
+    monkeypatch.delattr(preparation, "parse_file")
+    pipeline.commit(catalog, key)
+    assert "Part 2" in pipeline.texts(catalog)[1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_workers_start_inside_a_daemonic_process(catalog, home, page, monkeypatch):
+    key = pipeline.stage(catalog, page("a.html"))
+    monkeypatch.delattr(preparation, "parse_file")
+    fork = multiprocessing.get_context("fork")
+    daemon = fork.Process(target=lambda: preparation.parse_attempt(Catalog(home), key), daemon=True)
+    daemon.start()
+    daemon.join()
+    assert read_attempt(catalog, key).results["parse"]["sources"] == 1
+
+
+PARENT = """
+import pathlib, sys
+from vysol_assets.attempt import pool
+from vysol_assets.attempt.workspace import Entry, Workspace
+from vysol_assets.settings.parsing import ParseSettings
+
+pool._WORKER = ("-c", sys.argv[1])
+entry = Entry(1, pathlib.Path(sys.argv[2]), 1, 0, "")
+with pool.ParserPool(Workspace(entry.path.parent), [entry], ParseSettings()) as parsers:
+    parsers.parsed(entry, print)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker needs the GIL in order to die")
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_busy_worker_dies_with_its_parent(page, ending):
+    def soon(condition):
+        deadline = time.monotonic() + 30
+        while not condition() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return condition()
+
+    def is_dead():
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    path = page("hang.html")
+    restore = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # a shell may have ignored it
+    with subprocess.Popen([sys.executable, "-c", restore + PARENT, UNRULY, path], stderr=subprocess.DEVNULL) as parent:
+        try:
+            assert soon(path.with_suffix(".seen").exists)
+            (worker,) = workers_of(psutil.Process(parent.pid))
+            os.kill(parent.pid, ending)
+            assert soon(is_dead)
+        finally:
+            parent.kill()
