@@ -2,9 +2,11 @@
 
 import codecs
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 from vysol_assets.errors import BAD_SETTING, VysolError
-from vysol_assets.parsing.detection import legacy_encoding, wide_encoding
+from vysol_assets.parsing.detection import bare_japanese, legacy_encoding, wide_encoding
 from vysol_assets.parsing.oddities import count_oddities
 from vysol_assets.parsing.problems import BINARY, WRONG_ENCODING
 
@@ -32,13 +34,23 @@ _HEAD = 8192
 _JIS_ESCAPE = re.compile(rb"\x1b\$[@B]")
 
 
+class Decoded(NamedTuple):
+    text: str
+    may_hold_surrogates: bool = False
+    guess: str = ""  # the encoding, if only the look of the text tells it
+
+    def report(self, notify: Callable[[str], None]) -> None:
+        if self.guess:
+            notify(f"It is not UTF-8, and was read as {self.guess}. If that is wrong, use --encoding.")
+
+
 def decode(data: bytes, encoding: str | None) -> str:
     """The text, with `\\n` line ends and no byte-order mark. Lone surrogates are left for `clean_text`."""
-    return decode_declared(data, encoding, None)[0]
+    return decode_declared(data, encoding, None).text
 
 
-def decode_declared(data: bytes, encoding: str | None, declared: str | None) -> tuple[str, bool]:
-    """`decode` for a file that may declare its own encoding; also tells whether it may hold surrogates.
+def decode_declared(data: bytes, encoding: str | None, declared: str | None) -> Decoded:
+    """`decode` for a file that may declare its own encoding.
 
     One `encoding` serves a whole batch, so a file that proves to be Unicode is read as Unicode in spite of it.
     """
@@ -46,14 +58,14 @@ def decode_declared(data: bytes, encoding: str | None, declared: str | None) -> 
     if encoding and not named:
         raise VysolError(BAD_SETTING, f"encoding: {encoding!r} is not a text encoding")
     marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    text, surrogates = _read(data, marked) if marked else _read_unmarked(data, named, declared)
-    text = text.lstrip("\ufeff")
+    read = _read(data, marked) if marked else _read_unmarked(data, named, declared)
+    text = read.text.lstrip("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text, surrogates
+    return read._replace(text=text)
 
 
-def _read_unmarked(data: bytes, named: str | None, declared: str | None) -> tuple[str, bool]:
+def _read_unmarked(data: bytes, named: str | None, declared: str | None) -> Decoded:
     head = data[:_HEAD]
     controls = len(head) - len(head.translate(None, _CONTROLS))
     is_named_wide = named is not None and named.startswith(("utf-16", "utf-32"))
@@ -68,10 +80,10 @@ def _read_unmarked(data: bytes, named: str | None, declared: str | None) -> tupl
             return _read(data, named)
         if b"\x1b" in head and _JIS_ESCAPE.search(head):
             return _read(data, "iso2022_jp_ext")
-        return data.decode("ascii"), False
+        return Decoded(data.decode("ascii"))
     if unicode := _try(data, "utf-8"):
         # A few legacy bytes can be valid UTF-8 by chance, and then read as nonsense.
-        by_chance = named and not is_named_wide and len(data) < _HEAD and count_oddities(unicode[0])
+        by_chance = named and not is_named_wide and len(data) < _HEAD and count_oddities(unicode.text)
         return (_try(data, named) if named and by_chance else None) or unicode
     if named:
         return _read(data, named)
@@ -82,7 +94,8 @@ def _read_unmarked(data: bytes, named: str | None, declared: str | None) -> tupl
     claimed = _codec(declared) if declared else None
     if claimed and not claimed.startswith("utf") and (read := _try(data, _SUPERSETS.get(claimed, claimed))):
         return read
-    return _read(data, legacy_encoding(data))
+    guess = bare_japanese(data) or legacy_encoding(data)
+    return _read(data, guess)._replace(guess=guess)
 
 
 def _codec(name: str) -> str | None:
@@ -93,20 +106,20 @@ def _codec(name: str) -> str | None:
     return codecs.lookup(name).name
 
 
-def _try(data: bytes, encoding: str) -> tuple[str, bool] | None:
+def _try(data: bytes, encoding: str) -> Decoded | None:
     try:
         return _read(data, encoding)
     except VysolError:
         return None
 
 
-def _read(data: bytes, encoding: str) -> tuple[str, bool]:
+def _read(data: bytes, encoding: str) -> Decoded:
     try:
-        return data.decode(encoding), encoding in ("utf-7", "unicode-escape", "raw-unicode-escape")
+        return Decoded(data.decode(encoding), encoding in ("utf-7", "unicode-escape", "raw-unicode-escape"))
     except UnicodeDecodeError:
         pass
     try:
-        return data.decode(encoding, "surrogatepass"), True
+        return Decoded(data.decode(encoding, "surrogatepass"), True)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "ignore").count("\n") + 1
         raise VysolError(WRONG_ENCODING, f"Byte {error.start}, on line {line}, is not valid {encoding}") from None

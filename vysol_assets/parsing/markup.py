@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 
-_MISREAD = re.compile(r"^(?=#{1,6}(?:[ \t]|$)|```|~~~|=+[ \t]*$|-+[ \t]*$)", re.MULTILINE)
+_MISREAD = re.compile(
+    r"^(?=#{1,6}(?:[ \t]|$)|```|~~~|=+[ \t]*$|-+[ \t]*$|<(?:!--|(?:pre|script|style|textarea|table)\b))",
+    re.MULTILINE | re.IGNORECASE,
+)
 _WHITESPACE = re.compile(r"[ \t\n\r\f]+")
 _WIDEST_SPAN = 64
 _DEEPEST_INDENT = 8
@@ -42,6 +45,11 @@ class MarkdownWriter:
             self._add("  " * min(depth, _DEEPEST_INDENT) + marker + body, is_item=True)
         else:
             self._add(body)
+
+    def markdown(self, text: str) -> None:
+        """What another writer wrote."""
+        if text:
+            self._add(text.rstrip("\n"))
 
     def code(self, text: str) -> None:
         if text.strip():

@@ -5,6 +5,7 @@ Letter statistics say nothing about a file with one accent in it. The shape of t
 
 import re
 import unicodedata
+from collections import Counter
 from functools import cache
 
 _SHAPES = {
@@ -13,6 +14,7 @@ _SHAPES = {
         " ": "\t\n\r\f\v\x1b\x1a\0\xa0\xad‘´–—…·•°®™©µ×№",  # may touch a letter on either side
         "q": "“”«»‹›",  # never between letters
         "'": "’",
+        "f": "ςךםןףץ",  # letters that only end a word
         "<": "£¥§¿¡„‚",  # never follows a letter
         ">": "²³ºª€¢†‡",  # never begins a word
     }.items()
@@ -31,14 +33,39 @@ _ODD = re.compile(
     | (?<![aAlL])[lL]{3,}(?![aAlL])       # a word of nothing but accents
     | [lL]{5}
     | (?<=[aA])[hk](?=a) | (?<=a)k | k(?=[ah]) | (?<=h)k  # a lone Han character or half-width kana in a word
-    | (?<![aAlLcCm])m                     # a combining mark on nothing
+    | f(?=[cCfaAlL]) | (?<![cC])f         # a final letter out of place
+    | (?<![aAlLcCfm])m                    # a combining mark on nothing
     """,
     re.VERBOSE,
 )
+# Each reading of Central European bytes is made of sound words, but only one keeps to a single language's letters.
+_ALPHABETS = (
+    *("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ", "âçğıîöşûüi̇"),
+    *("ąčęėįšųūž", "āčēģīķļņšūž", "äõöüšž", "áæðéíóöúýþ", "àâæçèéêëîïôùûüÿœ", "äöüßé", "áéíñóúü", "áàâãçéêíóôõú"),
+    *("àèéìíòóùúçïü", "åäæöøé"),
+)
+# People do list their alphabet's accents, to see whether they survive.
+_RECITED = re.compile(r"\b(?:äöüß?|áéíóú[üñ]*|àèìòù|âêîôû|æøå|åäö)+\b", re.IGNORECASE)
+_TYPOGRAPHY = re.compile("[‘’“”–—―…•]")
+_WELL_PLACED = re.compile(r"[a-z]’(?:s|t|d|m|ll|re|ve)\b|[a-z!?;][’”](?!\w)|(?<!\S)[”’–—](?!\S)|[a-z][–—][a-z]")
 
 
 def count_oddities(text: str) -> int:
+    text = _RECITED.sub(" ", text)
     return len(_ODD.findall(text.translate({ord(character): _shape(character) for character in set(text)})))
+
+
+def count_strays(text: str) -> int:
+    """The accented Latin letters that the best-fitting language does not have."""
+    letters = Counter(character for character in text.lower() if _shape(character) == "l")
+    return letters.total() - max(sum(letters[letter] for letter in alphabet) for alphabet in _ALPHABETS)
+
+
+def is_typeset_english(text: str) -> bool:
+    """Whether what lies beyond ASCII is mostly quotes and dashes, standing where they belong."""
+    beyond = len(text) - len(text.encode("ascii", "ignore"))
+    placed = len(_WELL_PLACED.findall(text))
+    return placed >= max(2, beyond / 4) and len(_TYPOGRAPHY.findall(text)) > 0.6 * beyond
 
 
 @cache

@@ -1,6 +1,7 @@
 """Text and Markdown, which are kept as they are."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from vysol_assets.errors import VysolError
@@ -17,11 +18,13 @@ _FIELD = re.compile(r"""^(\w+)[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\
 _DATE_FIELDS = ("date", "published", "pubdate", "created")
 
 
-def read_plain(data: bytes, encoding: str | None, is_markdown: bool) -> ParsedSource:
-    text, may_hold_surrogates = decode_declared(data, encoding, None)
+def read_plain(data: bytes, encoding: str | None, is_markdown: bool, notify: Callable[[str], None]) -> ParsedSource:
+    decoded = decode_declared(data, encoding, None)
+    decoded.report(notify)
+    text = decoded.text
     if not text or text.isspace():
         raise VysolError(EMPTY)
-    text, omitted = clean_text(text) if may_hold_surrogates else clean_decoded(text)
+    text, omitted = clean_text(text) if decoded.may_hold_surrogates else clean_decoded(text)
     if not is_markdown:
         return ParsedSource(text, "text", "prose", omitted=omitted)
     fields = _front_matter(text)

@@ -25,8 +25,8 @@ def read_document(content: Path, origin: Path, settings: ParseSettings, notify: 
 
         if format_by_name(origin) in ("pdf", "archive"):
             notify("It is a web page in spite of its name, and was read as one. Check that its download worked.")
-        return read_html(content.read_bytes(), settings.encoding)
-    return read_plain(content.read_bytes(), settings.encoding, is_markdown=found == "markdown")
+        return read_html(content.read_bytes(), settings.encoding, notify)
+    return read_plain(content.read_bytes(), settings.encoding, found == "markdown", notify)
 
 
 def _read_archive(content: Path, settings: ParseSettings) -> ParsedSource:

@@ -28,7 +28,9 @@ _BLOCKS = _names(
     " form header hgroup hr legend li main nav p pre section summary table td text th tr ul ol menu h1 h2 h3 h4 h5 h6"
 )
 _VOID = _names("area base br col embed hr img input link meta source track wbr")
-_NAVIGATION = _names("navigation doc-toc doc-pagelist doc-pagebreak doc-backlink toc page-list landmarks backlink")
+_NAVIGATION = _names(
+    "navigation menu menubar search doc-toc doc-pagelist doc-pagebreak doc-backlink toc page-list landmarks backlink"
+)
 _PERMALINKS = _names("¶ # § 🔗 \u200b \uf0c1")
 _DECLARATION = re.compile(rb"""<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"""<([A-Za-z][\w:.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^<>"'/]|/(?!>))*+)/>""")
@@ -37,18 +39,23 @@ _INTERNAL_SUBSET = re.compile(r"<!DOCTYPE[^<>\[]*+\[.*?(?:\]\s*>|\Z)", re.DOTALL
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 
 
-def read_html(data: bytes, encoding: str | None) -> ParsedSource:
+def read_html(data: bytes, encoding: str | None, notify: Callable[[str], None]) -> ParsedSource:
     writer = MarkdownWriter()
     omitted: Counter[str] = Counter()
-    tree = parse_page(data, encoding)
+    tree = parse_page(data, encoding, notify=notify)
     write_page(tree, writer, omitted)
     title = tree.css_first("title:not(svg title)")
     return converted_source(writer.text(), "html", title.text() if title else None, omitted)
 
 
-def parse_page(data: bytes, encoding: str | None, is_xml: bool = False) -> LexborHTMLParser:
+def parse_page(
+    data: bytes, encoding: str | None, is_xml: bool = False, notify: Callable[[str], None] | None = None
+) -> LexborHTMLParser:
     declared = _DECLARATION.search(data[:4096])
-    page, _ = decode_declared(data, encoding, declared[1].decode("ascii") if declared else None)
+    decoded = decode_declared(data, encoding, declared[1].decode("ascii") if declared else None)
+    if notify:
+        decoded.report(notify)
+    page = decoded.text
     if is_xml or page.startswith("<?xml") or "www.w3.org/1999/xhtml" in page[:1024]:
         # The HTML parser forgives what books get wrong and expands no entities, but `<title/>` would swallow the page.
         page = _INTERNAL_SUBSET.sub("", page, count=1)
@@ -104,7 +111,7 @@ class _Converter:
         roles = f"{attributes.get('role')} {attributes.get('epub:type')}".split()
         if tag in _UNSEEN or (tag == "a" and node.text(deep=False).strip() in _PERMALINKS and _is_local(node)):
             return True
-        if tag == "nav" or not _NAVIGATION.isdisjoint(roles):
+        if tag == "nav" or _is_heading_control(node) or not _NAVIGATION.isdisjoint(roles):
             self._omitted["navigation"] += 1
         elif tag == "rt":
             self._omitted["ruby"] += 1
@@ -206,6 +213,12 @@ def _nothing() -> None:
 
 def _children(node: LexborNode, *tags: str) -> list[LexborNode]:
     return [child for child in node.iter() if child.tag in tags]
+
+
+def _is_heading_control(node: LexborNode) -> bool:
+    """A button beside a heading's title, such as one that copies its link. An accordion's button is the title."""
+    parent = node.parent if node.tag == "button" else None
+    return parent is not None and parent.tag in _HEADINGS and parent.text(strip=True) != node.text(strip=True)
 
 
 def _is_local(link: LexborNode) -> bool:

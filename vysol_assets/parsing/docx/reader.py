@@ -26,6 +26,7 @@ _FORMULA_MARKS = {"den": "/", "sup": "^", "sub": "_"}
 class _Paragraph(NamedTuple):
     text: str
     format: Format = _PLAIN
+    is_markdown: bool = False
 
 
 class _Table(NamedTuple):
@@ -64,6 +65,8 @@ def _is_code(block: _Block) -> bool:
 def _write(block: _Block, writer: MarkdownWriter) -> None:
     if isinstance(block, _Table):
         writer.table(block.rows)
+    elif block.is_markdown:
+        writer.markdown(block.text)
     elif block.format.heading_level and block.text.strip():
         writer.heading(block.format.heading_level, _flat(block))
     else:
@@ -208,4 +211,4 @@ class _Reader:
             raise VysolError(UNSUPPORTED, "It embeds another document, which Word converts when it saves the file")
         writer = MarkdownWriter()
         write_page(parse_page(self._archive.read(name), None), writer, self.omitted)
-        yield _Paragraph(writer.text())
+        yield _Paragraph(writer.text(), is_markdown=True)

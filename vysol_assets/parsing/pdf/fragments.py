@@ -4,6 +4,7 @@ import ctypes
 import math
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -16,6 +17,7 @@ _SPELLED_OUT = str.maketrans(
     | dict.fromkeys(_LINE_END_HYPHENS, "-")
 )
 _WIDEST_SPACE = 0.9  # in ems; the narrowest common gutter is one
+_WIDEST_LETTER = 0.7  # in ems, on average over a word
 
 
 @dataclass(slots=True)
@@ -52,12 +54,14 @@ def page_fragments(page: pdfium.PdfTextPage, characters: str) -> list[Fragment] 
     x, y = ctypes.c_double(), ctypes.c_double()
     fragments: list[Fragment] = []
     downward = 0
-    for word in _WORD.finditer(characters):
-        start = word.start()
+    words = [word.span() for word in _WORD.finditer(characters)][::-1]
+    while words:
+        start, end = words.pop()
+        word = characters[start:end]
         raw.FPDFText_GetMatrix(handle, start, matrix)
         raw.FPDFText_GetCharOrigin(handle, start, x, y)
         raw.FPDFText_GetLooseCharBox(handle, start, first)
-        raw.FPDFText_GetLooseCharBox(handle, word.end() - 1, last)
+        raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
         size = abs(raw.FPDFText_GetFontSize(handle, start)) * math.hypot(matrix.c, matrix.d)
         if abs(matrix.a) >= abs(matrix.b):
             height = abs(first.top - first.bottom)
@@ -65,7 +69,7 @@ def page_fragments(page: pdfium.PdfTextPage, characters: str) -> list[Fragment] 
                 (0, x.value, last.right, -y.value) if matrix.a >= 0 else (2, -x.value, -last.left, y.value)
             )
             if first.bottom - last.bottom > max(size, height):
-                downward += len(word[0])
+                downward += len(word)
         else:
             height = abs(first.right - first.left)
             turn, left, right, baseline = (
@@ -76,6 +80,10 @@ def page_fragments(page: pdfium.PdfTextPage, characters: str) -> list[Fragment] 
         if not math.isfinite(left + right + baseline + size):
             return None
         size = max(size, 1.0)
+        is_stretched = turn == 0 and len(word) > 1 and right - left > _WIDEST_LETTER * size * len(word)
+        if is_stretched and len(pieces := _pieces(handle, start, end, size)) > 1:
+            words += reversed(pieces)
+            continue
         previous = fragments[-1] if fragments else None
         if (
             previous
@@ -83,12 +91,24 @@ def page_fragments(page: pdfium.PdfTextPage, characters: str) -> list[Fragment] 
             and abs(baseline - previous.baseline) < 0.5 * min(size, previous.size) + 0.1 * max(size, previous.size)
             and -size < left - previous.right < _WIDEST_SPACE * max(size, previous.size)
         ):
-            if len(word[0]) > len(previous.text):  # a raised mark or a large initial does not speak for its line
+            if len(word) > len(previous.text):  # a raised mark or a large initial does not speak for its line
                 previous.size, previous.baseline = size, baseline
-            previous.text += f" {word[0]}"
+            previous.text += f" {word}"
             previous.right = max(right, previous.right)
         else:
-            fragments.append(Fragment(word[0], left, max(left, right), baseline, size, len(fragments), turn))
+            fragments.append(Fragment(word, left, max(left, right), baseline, size, len(fragments), turn))
     for fragment in fragments:
         fragment.text = spelled_out(fragment.text)
     return None if downward * 2 > len(characters) else fragments
+
+
+def _pieces(handle: object, start: int, end: int, size: float) -> list[tuple[int, int]]:
+    """A word divided at its gaps. PDFium misses those made by letter spacing, so that cells 3 and 0 read as 30."""
+    box = raw.FS_RECTF()
+    cuts, right = [start], math.inf
+    for index in range(start, end):
+        raw.FPDFText_GetLooseCharBox(handle, index, box)
+        if box.left - right > _WIDEST_SPACE * size:
+            cuts.append(index)
+        right = box.right
+    return list(pairwise([*cuts, end]))

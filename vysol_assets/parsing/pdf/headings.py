@@ -8,7 +8,7 @@ from vysol_assets.parsing.pdf.layout import Line
 
 _MOST_LINES = 3
 _LONGEST = 200
-_LARGER = 1.15
+LARGER = 1.15
 
 
 class Bookmark(NamedTuple):
@@ -34,7 +34,7 @@ def find_headings(pages: list[list[Line]], outline: list[Bookmark]) -> list[Head
     return _from_sizes(pages) or _from_outline(pages, outline)
 
 
-def _letters(text: str) -> str:
+def letters_of(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
@@ -42,7 +42,7 @@ def _from_outline(pages: list[list[Line]], outline: list[Bookmark]) -> list[Head
     headings: list[Heading] = []
     for page, bookmarks in groupby(sorted(outline, key=lambda mark: mark.page), lambda mark: mark.page):
         lines = pages[page]
-        letters = [_letters(line.text) for line in lines]
+        letters = [letters_of(line.text) for line in lines]
         free = set(range(len(lines)))
         unmatched = []
         for bookmark in bookmarks:
@@ -62,7 +62,7 @@ def _from_outline(pages: list[list[Line]], outline: list[Bookmark]) -> list[Head
 
 
 def _matching_lines(bookmark: Bookmark, lines: list[Line], letters: list[str], free: set[int]) -> range | None:
-    title = _letters(bookmark.title)
+    title = letters_of(bookmark.title)
     matches = []
     for first in free:
         text = ""
@@ -78,16 +78,20 @@ def _matching_lines(bookmark: Bookmark, lines: list[Line], letters: list[str], f
     return range(min(matches)[3], min(matches)[4] + 1) if matches else None
 
 
-def _from_sizes(pages: list[list[Line]]) -> list[Heading]:
+def body_size(pages: list[list[Line]]) -> int:
     weights: Counter[int] = Counter()
     for lines in pages:
         for line in lines:
             weights[round(line.size)] += len(line.text)
-    body = weights.most_common(1)[0][0] if weights else 0
+    return weights.most_common(1)[0][0] if weights else 0
+
+
+def _from_sizes(pages: list[list[Line]]) -> list[Heading]:
+    body = body_size(pages)
     found: list[Heading] = []  # with the type size in the place of the level
     for page, lines in enumerate(pages):
         for size, run in groupby(enumerate(lines), lambda entry: round(entry[1].size)):
-            if not body or size < body * _LARGER:
+            if not body or size < body * LARGER:
                 continue
             numbers = [number for number, line in run if not line.is_row]
             title = " ".join(" ".join(lines[number].text for number in numbers).split())

@@ -21,6 +21,7 @@ from vysol_assets.parsing.pdf.fragments import page_characters, page_fragments, 
 from vysol_assets.parsing.pdf.headings import Bookmark, Heading, find_headings
 from vysol_assets.parsing.pdf.hyphens import mend_divided_words
 from vysol_assets.parsing.pdf.layout import Line, reading_order
+from vysol_assets.parsing.pdf.margins import drop_running_lines
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, ENCRYPTED, SCANNED, TOO_LARGE, UNMAPPED_FONTS
 from vysol_assets.settings.parsing import ParseSettings
 
@@ -29,6 +30,7 @@ _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _UNMAPPED = re.compile("[\0\x01\x03-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f]")
 _LONGEST_STAMP = 80
+_MOST_RULES = 50
 
 
 class _Page(NamedTuple):
@@ -49,6 +51,8 @@ def read_pdf(path: Path, settings: ParseSettings, notify: Callable[[str], None])
         omitted["page_without_text"] = len(textless)
         subject = f"Page {textless[0]}" if len(textless) == 1 else f"Pages {_ranges(textless)}"
         notify(f"{subject} of {len(pages)} gave no text. If scanned, run OCR on the file first.")
+    if running := drop_running_lines(pages):
+        omitted["running_line"] = running
     mend_divided_words(pages)
     for lines in pages:
         for line in lines:
@@ -93,7 +97,7 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> _Page:
         characters = page_characters(text_page)
         visible = len("".join(characters.split()))
         if not visible:
-            return _Page([], is_picture=next(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None) is not None)
+            return _Page([], is_picture=_has_picture(page))
         if len(_UNMAPPED.findall(characters)) > 0.3 * visible:
             return _Page([], is_unmapped=True)
         is_right_to_left = len(_RIGHT_TO_LEFT.findall(characters)) > 0.3 * visible
@@ -103,6 +107,12 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> _Page:
         else:
             lines = reading_order([fragment for fragment in fragments if fragment.text.strip()])
         return _Page(lines, is_picture=visible <= _LONGEST_STAMP and _is_covered_by_image(page))
+
+
+def _has_picture(page: pdfium.PdfPage) -> bool:
+    """An image, or so many shapes that they may be letters drawn as outlines."""
+    has_image = next(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None) is not None
+    return has_image or raw.FPDFPage_CountObjects(page.raw) > _MOST_RULES
 
 
 def _is_covered_by_image(page: pdfium.PdfPage) -> bool:
