@@ -6,7 +6,7 @@ nothing here reads beyond the character at `limit`, so appending to a text never
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -43,16 +43,20 @@ def boundaries(separator: re.Pattern[str], text: str, low: int, limit: int) -> l
     return ends
 
 
-def pick(text: str, cuts: Iterable[int], ahead: int = 0) -> int:
-    """The cut with the lowest hash of the text before it, the latest of equals; 0 if there is none.
+def pick(text: str, cuts: Iterable[int], ahead: int = 0, allowed: Callable[[int], bool] | None = None) -> int:
+    """The allowed cut with the lowest hash of the text before it, the latest of equals; 0 if there is none.
 
     Windows that an edit has shifted still mostly agree on their lowest hash, so the cuts fall back into step at once.
     Choosing by position would carry the shift on through the text.
     """
     best, lowest = 0, 1 << 32
     for cut in cuts:
-        score = crc32(text[cut - _NEARBY if cut > _NEARBY else 0 : cut + ahead].encode("utf-8", "surrogatepass"))
-        if score <= lowest:
+        nearby = text[cut - _NEARBY if cut > _NEARBY else 0 : cut + ahead]
+        try:
+            score = crc32(nearby.encode())
+        except UnicodeEncodeError:  # naming the handler every time would cost a quarter more
+            score = crc32(nearby.encode("utf-8", "surrogatepass"))
+        if score <= lowest and (allowed is None or allowed(cut)):
             best, lowest = cut, score
     return best
 

@@ -14,9 +14,9 @@ from vysol_assets.splitting.outline import Outline
 # This is tried at every newline and must be cheap. So it reads only the two commonest things itself, a plain heading
 # and a plain fence, and otherwise just tells the lines that are worth holding against _STRUCTURE.
 _CANDIDATE = re.compile(
-    r"""\n(?:
+    r"""\n(?=[-\#=<`~|:*+>0-9 \t])(?:
         \#\#{0,5}+[ ]([^\n]*+)(?<![\#\s])(?:\n[ \t\r]*+(?=\n))*+
-      | ```[^`\n]*+()\n[^`]*+(?<=\n)```(?=\n)
+      | ```[^`\n]*+()\n[^`]*+(?:``?+(?!`)[^`]*+)*+(?<=\n)```(?=\n)
       | [\#=<] | `` | ~~
       | [-|:*+>0-9 \t][-|:*+>0-9 \t.)]*+(?:[\#=<\r\n]|``|~~)
     )""",
@@ -81,15 +81,16 @@ class _Scanner:
         position = self._block(0, 0, front.end()) if front else 0
         floor = position  # no paragraph or header row reaches back into what is already read
         search, record = _CANDIDATE.search, tuple.__new__  # a third of the cost of calling Span
+        add_heading, add_body, add_block = outline.headings.append, outline.bodies.append, outline.blocks.append
         while match := search(lines, position):
             line, position = match.span()
             kind = match.lastindex
             if kind == _PLAIN_HEADING and position <= length:
                 title, end = match.span(kind)
-                outline.headings.append(record(Span, ("heading", line, end, match[1].strip(), title - line - 2, None)))
-                outline.bodies.append(position)
+                add_heading(record(Span, ("heading", line, end, match[1].strip(), title - line - 2, None)))
+                add_body(position)
             elif kind == _PLAIN_FENCE and position <= length:
-                outline.blocks.append((line, match.end(kind), position))
+                add_block((line, match.end(kind), position))
             elif match := _STRUCTURE.match(lines, line):
                 position = self._read(match, floor)
             else:

@@ -53,7 +53,9 @@ class Outline:
                         above.pop()
                     above.append(heading)
                     heading = next(headings, None)
-                path = " > ".join([_clip(span.label, MAX_TITLE) for span in above[-_MAX_DEPTH:] if span.label])
+                labels = [span.label for span in above[-_MAX_DEPTH:] if span.label]
+                if len(path := " > ".join(labels)) > MAX_TITLE:
+                    path = " > ".join([_clip(label, MAX_TITLE) for label in labels])
                 path = path.replace("\n", " ")
             while table and table[2] <= start:
                 table, rows = next(tables, None), ""

@@ -21,6 +21,7 @@ class _Sections:
         self.window = window
         self.headings, self.bodies, self.blocks = outline.headings, outline.bodies, outline.blocks
         self.heading_starts = [heading.start for heading in outline.headings]
+        self.block_starts = [block[0] for block in outline.blocks]
 
     def cut(self, text: str, start: int, low: int, limit: int) -> int:
         if cut := self._at_heading(text, low, limit):
@@ -28,11 +29,11 @@ class _Sections:
         block = self._block_around(limit)
         if block and block[0] < low:
             return self._around_block(text, block, start, low, limit)
-        if cut := pick(text, filter(self._is_free, boundaries(BLANK_LINE, text, low, limit)), _AHEAD):
+        if cut := pick(text, boundaries(BLANK_LINE, text, low, limit), _AHEAD, self._is_free):
             return cut
-        nearby = self.blocks[max(0, bisect_left(self.blocks, (low,)) - 1) : bisect_left(self.blocks, (limit + 1,))]
+        nearby = self.blocks[max(0, bisect_left(self.block_starts, low) - 1) : bisect_right(self.block_starts, limit)]
         edges = [edge for first, _, last in nearby for edge in (first, last) if low <= edge <= limit]
-        if cut := pick(text, filter(self._is_free, edges), _AHEAD):
+        if cut := pick(text, edges, _AHEAD, self._is_free):
             return cut
         if block:
             return self._around_block(text, block, start, low, limit)
@@ -65,7 +66,7 @@ class _Sections:
         return (heading < 0 or cut > self.bodies[heading]) and not self._block_around(cut)
 
     def _block_around(self, position: int) -> Block | None:
-        index = bisect_left(self.blocks, (position,)) - 1
+        index = bisect_left(self.block_starts, position) - 1
         return self.blocks[index] if index >= 0 and position < self.blocks[index][2] else None
 
     def _with_headings(self, position: int, floor: int) -> int:
