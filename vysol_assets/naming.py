@@ -42,4 +42,4 @@ def key_prefix(source: ParsedSource, path: Path) -> str:
     if source.session:
         return source.session.key
     stem = f"{as_text(path.stem)}-{identity(source, path)[:8]}"
-    return f"session:{source.source_type}:{stem}" if source.layout == "messages" else f"doc:{stem}"
+    return f"session:{source.source_type}:{stem}" if source.layout in ("messages", "records") else f"doc:{stem}"

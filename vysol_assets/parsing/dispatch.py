@@ -9,7 +9,9 @@ from vysol_assets.errors import VysolError
 from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, MISSING, TOO_LARGE, UNREADABLE
 from vysol_assets.parsing.readers import read_document
+from vysol_assets.parsing.sidecar import is_sidecar, read_sidecars
 from vysol_assets.parsing.sniffing import format_by_name
+from vysol_assets.parsing.transcripts import claims, is_transcript_name, read_transcripts
 from vysol_assets.settings.parsing import ParseSettings
 
 PARSER_VERSION: int = 1
@@ -17,7 +19,7 @@ PARSER_VERSION: int = 1
 
 def is_supported(origin: Path) -> bool:
     """Whether the name is that of a file which can be read."""
-    return format_by_name(origin) is not None
+    return (format_by_name(origin) is not None or is_transcript_name(origin)) and not is_sidecar(origin)
 
 
 def is_slow(origin: Path) -> bool:
@@ -27,7 +29,7 @@ def is_slow(origin: Path) -> bool:
 
 def size_limit(origin: Path, settings: ParseSettings) -> int:
     """The most bytes that a file of this name may have."""
-    return settings.max_document_bytes
+    return settings.max_export_bytes if _is_export(origin) else settings.max_document_bytes
 
 
 def parse_file(
@@ -65,10 +67,25 @@ def _sources(
     status = content.stat()
     if not stat.S_ISREG(status.st_mode):
         raise VysolError(UNREADABLE)
+    if is_sidecar(origin):
+        notify("Passed over. It is a sidecar, which describes other files.")
+        return
+    sidecar = read_sidecars(origin)
+    _check_size(
+        status.st_size, size_limit(origin, settings), "max_export_bytes" if _is_export(origin) else "max_document_bytes"
+    )
+    if claims(content, origin):
+        yield from map(sidecar.applied_to, read_transcripts(content, origin, settings, notify))
+        return
     if status.st_size == 0:
         raise VysolError(EMPTY)
     _check_size(status.st_size, settings.max_document_bytes, "max_document_bytes")
-    yield read_document(content, origin, settings, notify)
+    yield sidecar.applied_to(read_document(content, origin, settings, notify))
+
+
+def _is_export(origin: Path) -> bool:
+    """Whether the file is streamed. A research report is read whole, as a document is."""
+    return is_transcript_name(origin) and origin.suffix != ".txt"
 
 
 def _check_size(size: int, limit: int, setting: str) -> None:

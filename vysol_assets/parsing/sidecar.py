@@ -1,0 +1,89 @@
+"""Sidecars: small JSON files that say where a file's sources, or a folder's, are filed."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.model import Grouping, ParsedSource
+from vysol_assets.naming import as_text
+from vysol_assets.parsing.transcripts.fields import moment, name
+
+BAD_SIDECAR = Problem(
+    "bad_sidecar",
+    "A sidecar is not valid.",
+    'Make it a JSON object whose values are strings, with any of "namespace", "session", "phase", "role" and "time".',
+    Kind.INPUT,
+)
+
+_NAME = "vysol.json"
+_NAMES = tuple(field.name for field in fields(Grouping))
+_LARGEST = 1 << 16
+
+
+@dataclass(frozen=True, slots=True)
+class Sidecar:
+    grouping: Grouping
+    time: datetime | None
+
+    def applied_to(self, source: ParsedSource) -> ParsedSource:
+        """Messages and evidence records that have times of their own keep them."""
+        grouping = self.grouping.over(source.grouping)
+        return replace(source, grouping=grouping, reference_time=self.time or source.reference_time)
+
+
+def is_sidecar(path: Path) -> bool:
+    return path.name == _NAME or path.name.endswith(f".{_NAME}")
+
+
+def sidecar_paths(origin: Path) -> tuple[Path, ...]:
+    """Where a file's sidecars may be, the strongest first: its own, its folder's, then those of the folders above."""
+    return origin.parent / f"{origin.name}.{_NAME}", *_of_folder(origin.parent)
+
+
+def read_sidecars(origin: Path) -> Sidecar:
+    grouping, time = Grouping(), None
+    for path in sidecar_paths(origin):
+        if _exists(path):
+            found = _read(path)
+            grouping, time = grouping.over(found.grouping), time or found.time
+    return Sidecar(grouping, time)
+
+
+@lru_cache(maxsize=1024)
+def _of_folder(folder: Path) -> tuple[Path, ...]:
+    return tuple(above / _NAME for above in (folder, *folder.parents))
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # the file's name is too long to have one
+        return False
+
+
+def _read(path: Path) -> Sidecar:
+    def refusal(fault: str) -> VysolError:
+        return VysolError(BAD_SIDECAR, f"{as_text(path)} {fault}")
+
+    try:
+        if path.stat().st_size > _LARGEST:
+            raise refusal(f"has more than {_LARGEST:,} bytes")
+        values = json.loads(path.read_bytes())
+    except OSError:
+        raise refusal("cannot be read") from None
+    except (ValueError, RecursionError) as error:
+        raise refusal(f"is not valid JSON on line {getattr(error, 'lineno', 1)}") from None
+    if not isinstance(values, dict):
+        raise refusal("is not an object")
+    for key, value in values.items():
+        if key not in (*_NAMES, "time"):
+            raise refusal(f"has the unknown key {name(key)!r}")
+        if not isinstance(value, str | None):
+            raise refusal(f"has a {key} that is not a string")
+    time = moment(values.get("time"))
+    if values.get("time") and not time:
+        raise refusal("has a time that is not ISO 8601, such as 2026-03-01T09:30:00Z")
+    return Sidecar(Grouping(*(name(values.get(key)) for key in _NAMES)), time)

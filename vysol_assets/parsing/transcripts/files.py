@@ -1,0 +1,171 @@
+"""From a file to its conversations, with a notice for whatever is passed over."""
+
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.model import ParsedSource
+from vysol_assets.parsing.problems import DAMAGED, EMPTY
+from vysol_assets.parsing.transcripts import helldiver, zipped
+from vysol_assets.parsing.transcripts.companions import companion, json_companion
+from vysol_assets.parsing.transcripts.conversation import Reading
+from vysol_assets.parsing.transcripts.families import recognise
+from vysol_assets.parsing.transcripts.records import Fault, Records, too_deep
+from vysol_assets.settings.parsing import ParseSettings
+
+NOT_A_TRANSCRIPT = Problem(
+    "unknown_transcript",
+    "The file holds no conversation in a known format.",
+    "Convert it to a list of messages with `role` and `content`, or rename it to .txt to read it as text.",
+    Kind.INPUT,
+)
+
+_ZIP = b"PK\x03\x04"
+_OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"')
+_NOTICES: dict[Fault, str] = {
+    "bad_line": "Not valid JSON, and skipped: {}.",
+    "deep_line": "Nested deeper than max_nesting, and skipped: {}.",
+    "undecodable_line": "Bytes that are not UTF-8 were replaced on {}. If it has another encoding, use --encoding.",
+    "unfinished_line": "The last line is unfinished, and is left for the next run: {}.",
+}
+_NUMBERS_SHOWN = 10
+_RECORDS_PROBED = 100
+
+
+def is_transcript_name(origin: Path) -> bool:
+    return zipped.is_json_name(origin.name) or origin.suffix.lower() == ".zip" or origin.name in helldiver.ROLES
+
+
+def claims(content: Path, origin: Path) -> bool:
+    """Whether the file is for `read_transcripts`: by its content, or as JSON or a companion, which are no documents."""
+    if companion(origin) or helldiver.is_report(content, origin):
+        return True
+    with content.open("rb") as stream:
+        head = stream.read(256)
+        if head.startswith(_ZIP):
+            return _holds_transcripts(stream)
+        return zipped.is_json_name(origin.name) or bool(_OPENS_AS_JSON.match(head) and _is_misnamed(stream))
+
+
+def read_transcripts(
+    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None]
+) -> Iterator[ParsedSource]:
+    """The file's conversations, one at a time. One in which nothing is said is reported, and keeps its position."""
+    if reason := companion(origin):
+        notify(f"Passed over. {reason}")
+        return
+    silent: list[int] = []
+    position = -1
+    for position, source in enumerate(_sources(content, Reading(origin, settings, notify))):
+        if source.text:
+            yield replace(source, position=position)
+        else:
+            silent.append(position + 1)
+    if silent and position:
+        notify(f"Empty, and skipped: {_numbered('conversation', silent)}.")
+    elif silent:
+        notify("Passed over. It is empty so far, or holds only tool traffic and bookkeeping.")
+
+
+def _sources(content: Path, reading: Reading) -> Iterator[ParsedSource]:
+    if helldiver.is_report(content, reading.origin):
+        yield helldiver.read_report(content, reading)
+        return
+    with content.open("rb") as stream:
+        is_zip = stream.read(len(_ZIP)) == _ZIP
+        stream.seek(0)
+        yield from _read_zip(stream, reading) if is_zip else _read_json(stream, reading)
+
+
+def _read_zip(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
+    with zipfile.ZipFile(stream) as archive:
+        members = zipped.transcript_members(archive)
+        zipped.check_members(members, reading.settings)
+        unknown = 0
+        for member in members:
+            inner = zipped.member_path(member)
+            notices: list[str] = []
+            try:
+                with archive.open(member) as unpacked:
+                    yield from _read_json(unpacked, Reading(reading.origin / inner, reading.settings, notices.append))
+            except VysolError as error:
+                if error.problem is not NOT_A_TRANSCRIPT or zipped.is_export(member):
+                    raise VysolError(error.problem, ": ".join(filter(None, [str(inner), error.detail]))) from None
+                unknown += 1
+                notices.append(f"Passed over. {NOT_A_TRANSCRIPT.cause}")
+            for notice in notices:
+                reading.notify(f"{inner}: {notice}")
+        if unknown == len(members):
+            raise VysolError(NOT_A_TRANSCRIPT)
+        if not zipped.is_export(members[0]) and (
+            others := sum(not m.is_dir() for m in archive.infolist()) - len(members)
+        ):
+            reading.notify(f"Only its JSON files are read. Unpack it to ingest the other {others:,}.")
+
+
+def _read_json(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
+    values = Records(stream, reading.origin.suffix.lower() == ".json", reading.settings)
+    try:
+        reader, has_records, records = recognise(values)
+    except VysolError:
+        if not json_companion(reading.origin):  # an index is rewritten in place, and may be caught half-way
+            raise
+        reader, has_records, records = None, True, iter(())
+    if reader is None:
+        reading.notify(f"Passed over. {json_companion(reading.origin) or _why_nothing(values, has_records, reading)}")
+        return
+    # The file's faults are counted with its last source, which for a session is its only one.
+    sources = reader(records, reading)
+    last = next(sources, None)
+    for source in sources:
+        if last:
+            yield last
+        last = source
+    faults = {fault: lines for fault, lines in values.faults.items() if lines}
+    if last:
+        yield replace(last, omitted={**last.omitted, **{fault: len(lines) for fault, lines in faults.items()}})
+    for fault, lines in faults.items():
+        reading.notify(_NOTICES[fault].format(_numbered("line", lines)))
+
+
+def _why_nothing(values: Records, has_records: bool, reading: Reading) -> str:
+    """Raises, unless the file may be a session that has only just begun."""
+    if deep := values.faults["deep_line"]:
+        raise too_deep(deep[0], reading.settings)
+    if has_records:
+        raise VysolError(NOT_A_TRANSCRIPT)
+    if values.faults["bad_line"]:
+        raise VysolError(DAMAGED, "None of its lines is a JSON record")
+    if values.is_blank and not values.by_line:
+        raise VysolError(EMPTY)
+    return "It is empty so far."
+
+
+def _holds_transcripts(stream: IO[bytes]) -> bool:
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            return bool(zipped.transcript_members(archive))
+    except zipfile.BadZipFile:
+        return False
+
+
+def _is_misnamed(stream: IO[bytes]) -> bool:
+    """A document that merely opens with an example has lines that are no JSON."""
+    stream.seek(0)
+    try:
+        values = Records(stream, False, ParseSettings())
+        reader, _, _ = recognise(list(islice(values, _RECORDS_PROBED)))
+    except VysolError:
+        return False
+    return reader is not None and not values.faults["bad_line"]
+
+
+def _numbered(noun: str, numbers: Sequence[int]) -> str:
+    shown = ", ".join(map(str, numbers[:_NUMBERS_SHOWN]))
+    more = f" and {len(numbers) - _NUMBERS_SHOWN:,} more" if len(numbers) > _NUMBERS_SHOWN else ""
+    return f"{noun}{'s' if len(numbers) > 1 else ''} {shown}{more}"
