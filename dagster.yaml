@@ -14,6 +14,15 @@ concurrency:
           applyLimitPerUniqueValue: true
         limit: 1
 
+run_queue:
+  dequeue_interval_seconds: 1
+
+# Most of the sensors' ticks find nothing.
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1
+
 run_monitoring:
   enabled: true
   poll_interval_seconds: 30

@@ -12,10 +12,11 @@ from vysol_assets.naming import as_text
 from vysol_assets.settings.home import Home
 from vysol_assets.world.attempts import Attempt, list_attempts, read_attempt, read_manifest
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.inbox.aside import count_waiting, hindrances, set_aside
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.schema import attempts, episodes
 from vysol_assets.world.status import source_counts, used_world_names
-from vysol_assets.world.worlds import World, require_world
+from vysol_assets.world.worlds import World, read_world, require_world
 
 _RECENT_ATTEMPTS = 5
 _MOST_LISTED = 20
@@ -33,9 +34,13 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         if arguments.attempt:
             _show_attempt(catalog, read_attempt(catalog, arguments.attempt), terminal)
             return 0
-        names = [arguments.world] if arguments.world else used_world_names(catalog)
+        used = used_world_names(catalog)
+        names = [arguments.world] if arguments.world else used
         for name in names:
-            (_show_sources if arguments.sources else _show_world)(catalog, require_world(catalog, name), terminal)
+            world = read_world(catalog, name) if name in used else require_world(catalog, name)
+            (_show_sources if arguments.sources else _show_world)(catalog, world, terminal)
+        for hindrance in hindrances(catalog):
+            terminal.note(f"Sensor: {hindrance}")
         if not names:
             terminal.note(f"Nothing has been ingested into {catalog.home.root} yet.")
     return 0
@@ -47,6 +52,7 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         states = registry.count_states(db, episodes.c.world == world.name)
         failed = registry.select(db, episodes.c.world == world.name, episodes.c.state == "failed")
     recent = list_attempts(catalog, attempts.c.world == world.name, last=_RECENT_ATTEMPTS)
+    aside, waiting = set_aside(catalog, world.name), count_waiting(catalog, world.name)
     record = {
         "world": world.name,
         **counts,
@@ -55,6 +61,8 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         "extractor": world.graph.extractor,
         "group_id": world_group(world),
         "failed_episodes": [{"uuid": e.uuid, "key": e.key, "name": e.name, "error_code": e.error_code} for e in failed],
+        "files_waiting": waiting,
+        "set_aside": [file._asdict() | {"path": as_text(file.path)} for file in aside],
         "attempts": [_attempt_record(attempt) for attempt in recent],
     }
     lines = [f"World {world.name}: {counted(counts['sources'], 'source')}, {counted(counts['chunks'], 'chunk')}"]
@@ -68,6 +76,11 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
     lines += [f"  failed    {e.key} ({e.name}): {e.error_code}" for e in failed[:_MOST_LISTED]]
     if len(failed) > _MOST_LISTED:
         lines.append("            ... vysol episodes --state failed lists them all")
+    if waiting:
+        lines.append(f"  waiting   {counted(waiting, 'file')} for the sensor")
+    lines += [f"  set aside {as_text(file.path)}: {file.error}" for file in aside[:_MOST_LISTED]]
+    if len(aside) > _MOST_LISTED:
+        lines.append(f"            ... vysol status --json lists all {len(aside):,}")
     lines += [f"  attempt   {_attempt_line(attempt)}" for attempt in recent]
     terminal.result(record, "\n".join(lines))
 

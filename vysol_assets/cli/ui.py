@@ -1,44 +1,86 @@
 """`vysol ui`: Dagster's web server and daemon, on loopback and on the instance that `ingest` uses."""
 
 import argparse
-import os
+import fcntl
 import signal
 import socket
-import sys
-from typing import NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.settings.bundled import bundled
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
 from vysol_assets.world.catalog import Catalog
 
 PORT_TAKEN = Problem("port_unavailable", "The port cannot be used.", "Choose another with --port.", Kind.INPUT)
-
-_HOST = "127.0.0.1"
+ALREADY_RUNNING = Problem(
+    "ui_already_running", "A UI is already running on this VYSOL_HOME.", "Use that one, or stop it first.", Kind.INPUT
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=3000, metavar="N", help="The port on 127.0.0.1. Default 3000.")
 
 
-def run(arguments: argparse.Namespace, terminal: Terminal) -> NoReturn:
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    from vysol_assets.defs.dead_runs import fail_dead_runs
     from vysol_assets.defs.instance import open_instance
+    from vysol_assets.defs.services import HOST, running_services
 
-    try:
-        socket.create_server((_HOST, arguments.port)).close()
-    except (OSError, OverflowError):
-        raise VysolError(PORT_TAKEN, f"Port {arguments.port}") from None
     home = Home.from_environment()
     config = home.config()
-    with Catalog(home), open_instance(home):
+    with Catalog(home) as catalog, _alone(home), open_instance(home) as instance:
+        port = _free_port(HOST, arguments.port)
         for world in (DEFAULT_WORLD, *config.worlds):
             (home.inbox / world).mkdir(parents=True, exist_ok=True)
-    terminal.note(f"The Dagster UI starts at http://{_HOST}:{arguments.port}. Ctrl-C stops it.")
-    # Started in the background, a process ignores SIGINT, and Dagster then ignores SIGTERM as well.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.chdir(home.dagster)  # Dagster reads a .env file, and warns of a dagster.yaml, in the folder where it starts
-    command = ["-m", "dagster", "dev", "-w", str(bundled("workspace.yaml")), "-h", _HOST, "-p", str(arguments.port)]
-    environment = os.environ | {"VYSOL_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
-    os.execve(sys.executable, [sys.executable, *command], environment)
+        fail_dead_runs(catalog, instance)
+        terminal.note(f"Starting Dagster. Files put in {home.inbox / DEFAULT_WORLD} are ingested by themselves.")
+        try:
+            with suppress(KeyboardInterrupt), _stop_signals(), running_services(home, port, terminal.note) as services:
+                services.wait_until(lambda: _answers(HOST, port))
+                terminal.note(f"The UI is at http://{HOST}:{port}. Ctrl-C stops it.")
+                services.wait_until(lambda: False, every=1)
+        finally:
+            fail_dead_runs(catalog, instance)
+    terminal.note("Stopped. Finished work is kept.")
+    return 0
+
+
+@contextmanager
+def _alone(home: Home) -> Iterator[None]:
+    """Two daemons on one instance would each launch its runs."""
+    home.locks.mkdir(exist_ok=True)
+    with (home.locks / "ui.lock").open("ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise VysolError(ALREADY_RUNNING) from None
+        yield
+
+
+@contextmanager
+def _stop_signals() -> Iterator[None]:
+    """SIGINT is among them because a background job starts with it ignored, and Dagster then ignores SIGTERM too."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _free_port(host: str, port: int) -> int:
+    try:
+        with socket.create_server((host, port)) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError):
+        raise VysolError(PORT_TAKEN, f"Port {port}") from None
+
+
+def _answers(host: str, port: int) -> bool:
+    with socket.socket() as connection:
+        return connection.connect_ex((host, port)) == 0

@@ -14,6 +14,7 @@ from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.locks import file_lock
 
 _ENDED = (DagsterRunStatus.SUCCESS, DagsterRunStatus.FAILURE, DagsterRunStatus.CANCELED)
+UNFINISHED = [status for status in DagsterRunStatus if status not in _ENDED]
 
 
 @contextmanager
@@ -41,5 +42,5 @@ def live_attempts(home: Home) -> set[str]:
 
 def attempts_with_runs(instance: DagsterInstance) -> set[str]:
     """As `live_attempts`, on an instance that is open, and taking each run at its word."""
-    runs = instance.get_runs(RunsFilter(statuses=[status for status in DagsterRunStatus if status not in _ENDED]))
+    runs = instance.get_runs(RunsFilter(statuses=UNFINISHED))
     return set(filter(None, map(attempt_of, runs)))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from dagster import AssetExecutionContext, ConfigurableResource
+from dagster import AssetExecutionContext, ConfigurableResource, OpExecutionContext
 
 from vysol_assets.defs.audit import constant
 from vysol_assets.defs.containment import contained
@@ -40,13 +40,21 @@ class VysolHome(ConfigurableResource[None]):
 
 def progress_of(context: AssetExecutionContext) -> Progress:
     """Reports long work to the run's log, and all work to the watcher."""
+    watch, asset, log = watcher.get(), context.asset_key.to_user_string(), logged_progress(context)
+
+    def report(done: int, total: int) -> None:
+        if watch:
+            watch(asset, done, total)
+        log(done, total)
+
+    return report
+
+
+def logged_progress(context: AssetExecutionContext | OpExecutionContext) -> Progress:
     began = reported = time.monotonic()
-    watch, asset = watcher.get(), context.asset_key.to_user_string()
 
     def report(done: int, total: int) -> None:
         nonlocal reported
-        if watch:
-            watch(asset, done, total)
         if done and (now := time.monotonic()) - reported > _SECONDS_BETWEEN_REPORTS:
             reported = now
             context.log.info(_PROGRESS % (done, total - done, (now - began) * (total - done) / done))

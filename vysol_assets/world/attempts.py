@@ -65,6 +65,12 @@ def read_attempt(catalog: Catalog, key: str) -> Attempt:
     return found[0]
 
 
+def find_attempt(catalog: Catalog, key: str | None) -> Attempt | None:
+    """The staged attempt, if the key is one's: anyone may type a partition key, and a run need not have any."""
+    found = list_attempts(catalog, attempts.c.key == key, attempts.c.state != "staging") if key else []
+    return found[0] if found else None
+
+
 def list_attempts(catalog: Catalog, *conditions: sa.ColumnElement[bool], last: int | None = None) -> list[Attempt]:
     """In staging order."""
     rows = catalog.rows(sa.select(attempts).where(*conditions).order_by(attempts.c.sequence.desc()).limit(last))

@@ -6,13 +6,13 @@ import sqlalchemy as sa
 
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.identity import Outcome
-from vysol_assets.world.schema import attempts, entries, revisions, sightings, sources, worlds
+from vysol_assets.world.schema import attempts, entries, revisions, sightings, sources, watched, worlds
 
 
 def used_world_names(catalog: Catalog) -> list[str]:
-    """Worlds that have a commit, or only attempts so far."""
+    """Worlds that have a commit, or only attempts or watched files so far."""
     with catalog.read() as db:
-        return sorted(db.scalars(sa.union(sa.select(worlds.c.name), sa.select(attempts.c.world))))
+        return sorted(db.scalars(sa.union(*map(sa.select, (worlds.c.name, attempts.c.world, watched.c.world)))))
 
 
 def source_counts(catalog: Catalog, world: str) -> dict[str, int]:

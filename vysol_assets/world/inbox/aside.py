@@ -1,0 +1,78 @@
+"""What the sensor has not brought in, and why."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from vysol_assets.errors import VysolError
+from vysol_assets.naming import as_text
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.inbox.folders import configured_folders, strays, watched_folders
+from vysol_assets.world.inbox.intake import ASKED
+from vysol_assets.world.inbox.watching import update_watched
+from vysol_assets.world.schema import attempts, entries, launches, watched
+from vysol_assets.world.staging import effective_settings
+
+_CANCELLED = {"code": "run_cancelled", "message": "Its run was cancelled. Materialize the attempt, or touch the file."}
+
+
+class SetAside(NamedTuple):
+    path: Path
+    attempt: str
+    code: str
+    error: str
+
+
+def set_aside(catalog: Catalog, world: str, *conditions: sa.ColumnElement[bool]) -> list[SetAside]:
+    """The files that were refused, and those of attempts that the sensor gave up before their commit."""
+    given_up = sa.select(launches.c.attempt).where(launches.c.given_up == sa.true())
+    failure = attempts.c.error.label("failure")
+    query = (
+        sa.select(watched.c.path, watched.c.attempt, entries.c.error_code, entries.c.error, failure)
+        .join_from(watched, entries, (entries.c.attempt == watched.c.attempt) & (entries.c.id == watched.c.entry))
+        .join(attempts, attempts.c.key == watched.c.attempt)
+        .where(watched.c.world == world, *conditions)
+        .where(entries.c.error_code.is_not(None) | (attempts.c.key.in_(given_up) & (attempts.c.state != "committed")))
+        .order_by(attempts.c.sequence, entries.c.id)
+    )
+    found = []
+    for row in catalog.rows(query):
+        why = {"code": row.error_code, "message": row.error} if row.error_code else row.failure or _CANCELLED
+        found.append(SetAside(row.path, row.attempt, why["code"], why["message"]))
+    return found
+
+
+def reconsider(catalog: Catalog, world: str, digest: str, now: datetime) -> None:
+    """A file that was set aside under other settings gets another try: they may be the very remedy."""
+    if files := set_aside(catalog, world, watched.c.settings != digest, watched.c.waiting_since.is_(None)):
+        with catalog.write() as db:
+            update_watched(db, world, [{"which": file.path} for file in files], waiting_since=now, sha256=None)
+
+
+def hindrances(catalog: Catalog) -> Iterator[str]:
+    """What keeps the sensor from a whole folder or world, in words for the terminal."""
+    home = catalog.home
+    try:
+        config = home.config()
+    except VysolError as error:
+        yield error.explain()
+        return
+    for path in strays(home):
+        yield f"{as_text(path)} is not watched. Files go in inbox/WORLD/, named with letters, digits, '_', '-' and '.'."
+    for world in watched_folders(home, config):
+        for folder in configured_folders(home, config, world):
+            if not (os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)):
+                yield f"{as_text(folder)}, a folder of world {world}, is missing or cannot be read."
+        try:
+            effective_settings(catalog, world, ASKED)
+        except VysolError as error:
+            yield error.explain()
+
+
+def count_waiting(catalog: Catalog, world: str) -> int:
+    waiting = sa.select(sa.func.count()).where(watched.c.world == world, watched.c.waiting_since.is_not(None))
+    return int(catalog.rows(waiting)[0][0])

@@ -1,0 +1,111 @@
+"""The watched folders, and a look at their files that reads no content."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vysol_assets.attempt.walk import is_ignored, natural_key
+from vysol_assets.errors import VysolError
+from vysol_assets import parsing
+from vysol_assets.settings.config import Config
+from vysol_assets.settings.home import Home
+from vysol_assets.settings.world import check_world_name
+
+is_sidecar = getattr(parsing, "is_sidecar", lambda path: False)
+sidecar_paths = getattr(parsing, "sidecar_paths", lambda path: [])
+
+
+class Look(NamedTuple):
+    """What tells one state of a file from the next. Times are only ever compared for equality."""
+
+    size: int
+    stamp: str  # with the change time, which no copy can set back
+    sidecars: str = ""
+
+    def encode(self) -> str:
+        return f"{self.size}|{self.stamp}|{self.sidecars}"
+
+    @classmethod
+    def decode(cls, text: str) -> "Look":
+        size, stamp, sidecars = text.split("|")
+        return cls(int(size), stamp, sidecars)
+
+
+def configured_folders(home: Home, config: Config, world: str) -> list[Path]:
+    """A relative one lies under VYSOL_HOME, as vysol.toml does."""
+    return [home.root / os.path.expanduser(folder) for folder in config.world(world).folders]
+
+
+def watched_folders(home: Home, config: Config) -> dict[str, list[Path]]:
+    """By world: its inbox, then its configured folders."""
+    inboxes = [path.name for path in _in_inbox(home) if _is_world_folder(path)]
+    return {
+        world: [home.inbox / world, *configured_folders(home, config, world)]
+        for world in sorted({*inboxes, *config.worlds})
+    }
+
+
+def strays(home: Home) -> list[Path]:
+    """What lies in the inbox, but in no world's folder."""
+    return [path for path in _in_inbox(home) if not _is_world_folder(path)]
+
+
+def look_at(home: Home, folders: Sequence[Path]) -> dict[str, Look]:
+    """Each source file by its resolved path. Paths are strings here, as `Path` would take most of a tick's time."""
+    found = dict(_files(home, folders))
+    sidecars = {path for path in found if is_sidecar(Path(path))}
+    looks = {path: look for path, look in found.items() if path not in sidecars}
+    for path, look in looks.items() if sidecars else ():
+        beside = [found[name].stamp for name in map(str, sidecar_paths(Path(path))) if name in sidecars]
+        looks[path] = look._replace(sidecars=" ".join(beside))
+    return looks
+
+
+def reading_order(path: str) -> list[tuple[list[str | int], str]]:
+    return [natural_key(name) for name in path.split(os.sep)]
+
+
+def _in_inbox(home: Home) -> list[Path]:
+    return sorted(path for path in home.inbox.glob("*") if not is_ignored(path.name))
+
+
+def _is_world_folder(path: Path) -> bool:
+    try:
+        check_world_name(path.name)
+    except VysolError:
+        return False
+    return os.path.isdir(path)
+
+
+def _files(home: Home, folders: Sequence[Path]) -> Iterator[tuple[str, Look]]:
+    root = str(home.root)
+    # A watched folder may hold the home, and with it the inboxes of other worlds.
+    visited = {os.path.realpath(home.inbox)}
+    waiting = [os.path.realpath(folder) for folder in folders]
+    while waiting:
+        if (folder := waiting.pop()) in visited:
+            continue
+        visited.add(folder)
+        for entry in _listing(folder):
+            linked = entry.is_symlink()
+            path = os.path.realpath(entry.path) if linked else entry.path
+            if (linked or folder == root) and home.is_storage(Path(path)):
+                continue
+            try:
+                status = entry.stat()
+            except OSError:  # gone since the listing, or a link to nothing
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                waiting.append(path)
+            elif stat.S_ISREG(status.st_mode):
+                yield path, Look(status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}")
+
+
+def _listing(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return [entry for entry in entries if not is_ignored(entry.name)]
+    except OSError:
+        return []
