@@ -78,7 +78,7 @@ def _read_unmarked(data: bytes, named: str | None, declared: str | None) -> Deco
     if data.isascii():
         if named and named.startswith(("iso2022", "hz", "utf-7")):
             return _read(data, named)
-        if b"\x1b" in head and _JIS_ESCAPE.search(head):
+        if b"\x1b" in data and _JIS_ESCAPE.search(data):
             return _read(data, "iso2022_jp_ext")
         return Decoded(data.decode("ascii"))
     if unicode := _try(data, "utf-8"):

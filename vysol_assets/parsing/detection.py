@@ -36,11 +36,12 @@ _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 # No multibyte encoding uses a byte below the digits inside a character, so these are safe places to cut.
 _SEPARATOR = re.compile(rb"[\0-\x2f]")
 _WORD = re.compile(rb"[^\0-\x2f]+")
+_ENGLISH = re.compile(rb"(?<!\S)(?:[Tt]he|and|of|with|for|was|is|that|you|it|at|from|this|her|his|have)(?= )")
 _KANA = re.compile("[ぁ-ヿ]")
 _HIGH_RUN = re.compile(rb"[\x80-\xff]{3}")
 _ONE_ACCENT = re.compile(rb"[A-Za-z]{2}[\xe0-\xff](?![\x80-\xff])")
 # Seldom Western, but common letters of Turkish, Baltic and Mac text that is read as Western.
-_SUSPECT_IN_WESTERN = re.compile(b"[%s]" % "ðþýÐÞÝŽ".encode(_WESTERN))
+_SUSPECT_IN_WESTERN = re.compile(b"[%s]" % "ðþýÐÞÝŽŸ".encode(_WESTERN))
 _UTF8_PIECE = re.compile(rb"\xc3[\xa0-\xbc]|\xe2\x80[\x90-\xa6]")
 
 
@@ -93,7 +94,7 @@ def legacy_encoding(data: bytes) -> str:
     high_bytes = len(_HIGH_BYTE.findall(sample))
     fewest = min(reading.oddities for reading in readings)
     sound = [reading for reading in readings if reading.oddities <= fewest + high_bytes // 50]
-    chosen = _typeset(readings, words) or _western(sound, words)
+    chosen = _typeset(readings, words) or _western(sound, sample, words)
     if chosen is None and (winner := _winner(sound, words)) and not _is_outscored(winner, readings[0]):
         chosen = winner
     is_mixed = chosen is not None and chosen.encoding == _WESTERN and _UTF8_PIECE.search(data)
@@ -122,11 +123,15 @@ def _typeset(readings: list[_Reading], words: bytes) -> _Reading | None:
     return typeset[0] if len(typeset) == 1 else None
 
 
-def _western(sound: list[_Reading], words: bytes) -> _Reading | None:
+def _western(sound: list[_Reading], sample: bytes, words: bytes) -> _Reading | None:
     """Windows-1252 is by far the commonest, so it stands unless there is evidence against it."""
     western = next((reading for reading in sound if reading.encoding == _WESTERN), None)
     if western is None or _SUSPECT_IN_WESTERN.search(words):
         return None
+    # The accents of English are those of loans and names, which the statistics credit to any language that has them.
+    is_english = 12 * len(_ENGLISH.findall(sample)) > len(sample.split())
+    if is_english and not western.oddities and not _HIGH_RUN.search(words):
+        return western
     best = sound[0]
     # Statistics are of letters, so they say little of a dash or a currency sign.
     has_letters = any(character.isalpha() for character in words.decode(_WESTERN, "ignore") if not character.isascii())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from statistics import median
 
+from vysol_assets.parsing.pdf.cells import line_texts
 from vysol_assets.parsing.pdf.fragments import Fragment
 
 type _Row = list[Fragment]
@@ -71,7 +72,7 @@ def _sides(rows: list[_Row], gutter: float) -> tuple[list[_Row], list[_Row]]:
 
 def _find_columns(rows: list[_Row]) -> tuple[int, int, float] | None:
     """The first row, the row after the last, and the x of the gutter."""
-    edges = Counter(round(fragment.left / 4) * 4 for row in rows for fragment in row if _words(fragment) > 1)
+    edges = Counter(round(fragment.left / 4) * 4 for row in rows for fragment in row if _words(fragment) >= 1)
     best: tuple[int, int, float] | None = None
     for gutter in sorted(edge - 3.0 for edge, _ in edges.most_common(8)):
         crossed = [any(fragment.left < gutter < fragment.right for fragment in row) for row in rows]
@@ -125,13 +126,21 @@ def _are_columns(rows: list[_Row], gutter: float) -> bool:
     crossings = sum(before[1] != after[1] for before, after in pairwise(drawn))
     shared = sum(row[0].left < gutter <= row[-1].left for row in rows)
     if crossings <= 1 or crossings <= min(len(left), len(right)) / 6:
-        # Drawn one side after the other. A table seldom is, and then its cells are short and line up.
-        return words >= 3 or (words >= 1 and shared < 0.7 * min(len(left), len(right)))
+        # Drawn one side after the other. A table seldom is, and then it has many short cells, or labels, that line up.
+        is_table = median(map(len, rows)) > 2 or 2 * sum(row[-1].text.endswith(":") for row in left) > len(left)
+        is_table = is_table or len(right) < 3
+        return words >= 3 or (words >= 1 and (not is_table or shared < 0.7 * min(len(left), len(right))))
     if len(right) < 3 or words < 3 or crossings < min(len(left), len(right)):
         return False  # short cells, or cells of several lines drawn one by one
     # Drawn straight across. Lines of running text begin in mid-sentence, or are long; cells seldom are either.
     running_on = min(sum(row[0].text[0].islower() for row in side) / len(side) for side in (left, right))
-    return words >= 5 or running_on > 0.4 or (words >= 4 and len(rows) >= 8)
+    return words >= 5 or running_on > 0.4 or (words >= 4 and len(rows) >= 8) or (_is_even(left) and _is_even(right))
+
+
+def _is_even(rows: list[_Row]) -> bool:
+    """Whether the lines fill one measure, as those of a paragraph do and a table's header and cells do not."""
+    widths = [row[0].right - row[0].left for row in rows[:-1]]
+    return all(len(row) == 1 for row in rows) and min(widths) > 0.85 * max(widths)
 
 
 def _lines(rows: list[_Row]) -> list[Line]:
@@ -140,11 +149,12 @@ def _lines(rows: list[_Row]) -> list[Line]:
     right_edge = max(row[-1].right for row in rows)
     lines: list[Line] = []
     above: _Row | None = None
-    for group in _table_rows(rows):
+    groups = _table_rows(rows)
+    members = [group[0] if len(group) == 1 else _as_drawn(group) for group in groups]
+    for group, fragments, text in zip(groups, members, line_texts(members), strict=True):
         row = group[0]
-        fragments = row if len(group) == 1 else sorted(sum(group, []), key=lambda fragment: fragment.order)  # noqa: RUF017
         main = max(fragments, key=lambda fragment: len(fragment.text))
-        line = Line(_joined(fragments), main.size, main.baseline, is_row=len(fragments) > 2)
+        line = Line(text, main.size, main.baseline, is_row=len(fragments) > 2)
         if above and not (line.is_row and lines[-1].is_row):
             size = min(line.size, lines[-1].size)
             step = row[0].baseline - above[0].baseline
@@ -158,6 +168,10 @@ def _lines(rows: list[_Row]) -> list[Line]:
         lines.append(line)
         above = group[-1]
     return lines
+
+
+def _as_drawn(rows: list[_Row]) -> list[Fragment]:
+    return sorted((fragment for row in rows for fragment in row), key=lambda fragment: fragment.order)
 
 
 def _table_rows(rows: list[_Row]) -> list[list[_Row]]:
@@ -174,7 +188,7 @@ def _table_rows(rows: list[_Row]) -> list[list[_Row]]:
             end += 1
         group = rows[start:end]
         is_whole = max(orders) - min(orders) + 1 == len(orders)
-        drawn = sorted((fragment for row in group for fragment in row), key=lambda fragment: fragment.order)
+        drawn = _as_drawn(group)
         moves_right = all(
             after.left >= before.right or (after.baseline > before.baseline and after.right > before.left)
             for before, after in pairwise(drawn)
@@ -185,13 +199,3 @@ def _table_rows(rows: list[_Row]) -> list[list[_Row]]:
         groups.append(group)
         start += len(group)
     return groups
-
-
-def _joined(fragments: list[Fragment]) -> str:
-    """Cells are set apart by a tab."""
-    parts = [fragments[0].text]
-    for before, after in pairwise(fragments):
-        gap = (after.left - before.right) / min(before.size, after.size)
-        touches = abs(gap) < 0.1 and not (before.text[-1].isdigit() and after.text[0].isdigit())
-        parts += ["\t" if gap > 1.5 else "" if touches else " ", after.text]
-    return "".join(parts)

@@ -12,6 +12,7 @@ from vysol_assets.parsing.pdf.layout import Line
 _FEWEST_PAGES = 3
 _FEWEST_BODY_ROWS = 3
 _DEEPEST_MARGIN = 2  # rows
+_LARGEST_NUMBER = 1.25  # times the smallest heading; a larger one numbers a chapter
 # A number that stands by itself or is called a page. That of "Chapter 3" or "Invoice 1043" is content.
 _NUMBER = re.compile(
     r"(?:^|\t|[|·•–—] ?|(?:^| )[-\[(] ?|\b(?:page|pg?\.|seite|p[aá]gina|стр\.) ?)(\d{1,5})"
@@ -51,10 +52,23 @@ def drop_running_lines(pages: list[list[Line]]) -> int:
     for edge, words in sorted(running, key=lambda entry: entry[0].page):
         if words not in seen and letters_of(words) not in body:
             dropped.remove(id(edge.line))
+            _move_between_paragraphs(edge, pages[edge.page], dropped)
         seen.add(words)
     for lines in pages:
         lines[:] = [line for line in lines if id(line) not in dropped]
     return len(dropped)
+
+
+def _move_between_paragraphs(edge: _Edge, lines: list[Line], dropped: set[int]) -> None:
+    at = next(number for number, line in enumerate(lines) if line is edge.line)
+    is_head = all(line.baseline >= edge.line.baseline - 1 for line in lines)
+    opens_page = next((line.text[0] for line in lines[at + 1 :] if id(line) not in dropped), "")
+    if not is_head or (edge.page and opens_page.islower()):
+        del lines[at]
+        body = [number for number, line in enumerate(lines) if id(line) not in dropped][1:]
+        breaks = [number for number in body if lines[number].opens_paragraph and lines[number - 1].text.endswith(".")]
+        lines.insert(min(breaks, key=lambda number: abs(number - at), default=at), edge.line)
+        edge.line.opens_paragraph = True
 
 
 def _edges(page: int, lines: list[Line], largest: float) -> list[_Edge]:
@@ -69,7 +83,8 @@ def _edges(page: int, lines: list[Line], largest: float) -> list[_Edge]:
         gaps = [abs(outer[0].baseline - inner[0].baseline) for outer, inner in pairwise(inward[: _DEEPEST_MARGIN + 1])]
         depth = next((at for at, gap in enumerate(gaps, 1) if gap > min(1.3 * pitch, 3 * largest)), 0)
         for line in (line for row in inward[: depth or 1] for line in row):
-            edges[id(line)] = _Edge(page, line, bool(depth) and line.size < largest and line.text.count("\t") < 3)
+            is_small = line.size < (largest if any(map(str.isalpha, line.text)) else _LARGEST_NUMBER * largest)
+            edges[id(line)] = _Edge(page, line, bool(depth) and is_small and line.text.count("\t") < 3)
     return list(edges.values())
 
 

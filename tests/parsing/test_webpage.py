@@ -1,0 +1,73 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.documents import read
+from vysol_assets.splitting.markdown import scan
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<h2>A <i>b</i><a href='#a'>¶</a></h2><p>One\n two&nbsp;&amp;<br>three", "## A b\n\nOne two\xa0&\nthree"),
+        ("<style>p{}</style><script>x()</script><nav>Home</nav><!-- note --><p>Kept", "Kept"),
+        ("<h1>Vec <button>Copy</button></h1><h2><button>Why?</button></h2>", "# Vec\n\n## Why?"),
+        ("<ol start=3><li>a<ul><li>b</ul><li>c</ol>", "3. a\n  - b\n4. c"),
+        ("<pre>a\n\t```\n  b</pre>", "````\na\n\t```\n  b\n````"),
+        ("<p>See <img alt='a map' src='data:image/png;base64,QUJD'> here", "See a map here"),
+        ("<p>10<sup>2</sup> men<sup><a href='#n'>3</a></sup>", "10^2 men[3]"),
+        ("<p><ruby>猫<rp>(</rp><rt>ねこ</rt><rp>)</rp></ruby>だ", "猫だ"),
+        (
+            "<table><tr><th colspan=2>a<th>b<tr><td rowspan=2>c<td>d|e<td>f<tr><td>g<td><p>h<p>i</table>",
+            "| a |  | b |\n| --- | --- | --- |\n| c | d\\|e | f |\n|  | g | h i |",
+        ),
+        ("<table><tr><td><h1>Title</h1>Left<td>Right</table>", "# Title\n\nLeft\n\nRight"),
+        ("<?xml version='1.0'?><html><head><title/></head><body><p>Kept</p></body></html>", "Kept"),
+        ("<span>" * 5000 + "Deep", "Deep"),
+    ],
+    ids=range(12),
+)
+def test_a_page_becomes_markdown(write, page, text):
+    assert read(write("a.html", page)).text == text + "\n"
+
+
+@pytest.mark.parametrize("words", ["# note", "```", "Title<br>===", "&lt;script> opens a script", "&lt;!-- opens"])
+def test_words_that_look_like_markup_neither_make_nor_hide_a_heading(write, words):
+    text = read(write("a.html", f"<p>{words}</p><h1>Real</h1><p>&lt;/script> --> end")).text
+    assert [heading.label for heading in scan(text).headings] == ["Real"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "encoding", "text"),
+    [
+        ("koi8-r", "koi8-r", "Мир"),
+        ("iso-8859-1", "cp1252", "“a”"),
+        ("iso-8859-1", "utf-8", "Zoë"),
+        ("x", "utf-16", "é"),
+    ],
+)
+def test_a_declared_encoding_counts_unless_the_bytes_prove_another(write, declared, encoding, text):
+    source = read(write("a.HTM", f"<meta charset={declared}><title>{text}s</title><p>{text}".encode(encoding)))
+    assert (source.text, source.grouping.session) == (text + "\n", text + "s")
+
+
+def _wrapped(children):
+    tags = st.sampled_from(["div", "p", "b", "h2", "ul", "li", "pre", "blockquote", "a", "sup", "table", "dd"])
+    return st.builds(_element, tags, st.lists(children, min_size=1, max_size=4))
+
+
+def _element(tag, children):
+    if tag == "table":
+        return f"<table><tr>{''.join(f'<td>{child}</td>' for child in children)}</tr></table>"
+    return f"<{tag}>{''.join(children)}</{tag}>"
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.recursive(st.just("@"), _wrapped, max_leaves=15))
+def test_every_word_comes_out_once_and_in_order_however_it_is_nested(tmp_path_factory, shape):
+    words = [f"w{number}x" for number in range(shape.count("@"))]
+    path = tmp_path_factory.getbasetemp() / "nested.html"
+    path.write_text(shape.replace("@", "{}").format(*words))
+    assert re.findall(r"w\d+x", read(path).text) == words
