@@ -2,9 +2,13 @@
 
 import hashlib
 import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from functools import lru_cache
+
+import regex
 
 from vysol_assets.graph.episode import stable_uuid
 from vysol_assets.model import Grouping
@@ -13,6 +17,9 @@ from vysol_assets.world.reader import SourceHead
 from vysol_assets.world.worlds import World
 
 RESEARCH_PHASES = ("initial", "deep", "refinement")
+
+# Marks are the vowels of many scripts, and only their signs tell C++ from C#.
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:[+#]++(?![\p{L}\p{N}]))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +49,10 @@ def file_source(world: World, source: SourceHead) -> Filing:
     group = world_group(world)
     if world.graph.group_per_path:
         group = _encoded(f"{group}/{path}", readable=f"{group[:24]}_{slug(grouping.session)}")
-    whole = any(fnmatchcase(group, rule) or matches_path(path, rule) for rule in world.graph.whole_chunk_groups or ())
+    whole = any(
+        fnmatchcase(group, rule) or fnmatchcase(world_group(world), rule) or matches_path(path, rule)
+        for rule in world.graph.whole_chunk_groups or ()
+    )
     saga = stable_uuid("saga", group, world.name, session_path if research else source.id)
     return Filing(grouping, "Research" if research else kind, path, group, saga, not whole)
 
@@ -55,13 +65,21 @@ def world_group(world: World) -> str:
 
 def slug(name: str) -> str:
     """Lower-case words of any script, joined by underscores. A name with no word in it gives a digest."""
-    return "_".join(re.findall(r"[^\W_]+", name.lower())) or hashlib.sha256(name.encode()).hexdigest()[:8]
+    words = _WORD.findall(unicodedata.normalize("NFC", name.lower()))
+    return "_".join(words) or hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:8]
 
 
 def matches_path(group_path: str, pattern: str) -> bool:
     """A shell pattern, in which names may be written as they were given or as their slugs."""
-    slugged = "/".join("_".join(re.findall(r"(?:[^\W_]|[*?])+", part)) or part for part in pattern.lower().split("/"))
-    return fnmatchcase(group_path, pattern) or fnmatchcase(group_path, slugged)
+    return fnmatchcase(group_path, pattern) or fnmatchcase(group_path, _slugged(pattern))
+
+
+@lru_cache(maxsize=64)
+def _slugged(pattern: str) -> str:
+    # Two hieroglyphs stand in for the wildcards, so that they stay within their words.
+    letters = "\U00013000\U00013001"
+    parts = pattern.translate(str.maketrans("*?", letters)).split("/")
+    return "/".join(map(slug, parts)).translate(str.maketrans(letters, "*?"))
 
 
 def _encoded(whole: str, readable: str) -> str:

@@ -1,7 +1,8 @@
 """Placing loaded episodes: their metadata, and the saga that chains them in order."""
 
+import heapq
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from vysol_assets.graph.episode import Episode, stable_uuid
 from vysol_assets.graph.provenance import Change, stamp
@@ -11,10 +12,10 @@ from vysol_assets.graph.writing import placement
 
 
 def saga_order(members: Sequence[Episode]) -> list[Episode]:
-    """Sources by the time at which they begin, each in its own order: a source's times may run backwards."""
+    """In time order, except that each source keeps its own order: its times may run backwards."""
     in_story_order = sorted(members, key=lambda episode: (episode.book_number, episode.start_offset))
-    begins = {episode.source: episode.reference_time for episode in reversed(in_story_order)}
-    return sorted(in_story_order, key=lambda episode: begins[episode.source])
+    by_source = [list(own) for _, own in groupby(in_story_order, key=lambda episode: episode.source)]
+    return list(heapq.merge(*by_source, key=lambda episode: episode.reference_time))
 
 
 def read_links(store: GraphStore, group: str, uuids: Sequence[str]) -> dict[str, Row]:

@@ -19,7 +19,7 @@ class Outcome(StrEnum):
     ADDED = "added"
     REVISED = "revised"
     UNCHANGED = "unchanged"
-    DUPLICATE = "duplicate"  # a new path with the bytes of a current source
+    DUPLICATE = "duplicate"  # a new path with the bytes of a current source, or an archive equal to its transcript
     OUTDATED = "outdated"  # an attempt staged later has already seen the source
     LESSER = "lesser"  # the world, or this attempt, holds a fuller copy of the session
     FORGOTTEN = "forgotten"  # withdrawn by the user, and not ingested on purpose since
@@ -101,6 +101,9 @@ def _against_world(info: SourceInfo, entry: Entry, known: Known, sequence: int, 
     if known.revision is None:
         return Outcome.REVISED if revive and not late else Outcome.FORGOTTEN
     if info.fingerprint == known.fingerprint:
+        if info.secondary and not known.secondary and entry.path != known.path:
+            # Were this a sighting of the transcript, it would outdate a fuller state of it that was staged earlier.
+            return Outcome.DUPLICATE
         return Outcome.OUTDATED if late else Outcome.UNCHANGED
     if entry.path != known.path and (info.secondary or known.secondary):
         # Between a transcript and an archive or export of it, the fuller one stands, whichever came first.

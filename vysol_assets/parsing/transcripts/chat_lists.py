@@ -27,18 +27,20 @@ def family_of(turn: Record) -> str | None:
 def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
     """A conversation for each record that holds one, and one of all the records that are single turns."""
     loose = Conversation(reading, "")
+    unknown = 0
     for holder in records:
         if family := family_of(holder):
             loose.family = loose.family or family
             loose.add(_messages(holder))
         elif holder.keys().isdisjoint(("messages", "conversations", "conversation")):
-            loose.skip("unknown_record")
-            if not loose.family:
-                yield Conversation(reading, "openai").source()  # so that mending it moves no other conversation
+            unknown += 1
         else:
+            # Unknown records keep their positions, so that mending one moves no other conversation.
+            yield from [_whole({}, reading)] * unknown
             yield _whole(holder, reading)
-    if loose.family:
-        yield loose.source()
+            unknown = 0
+    loose.skip("unknown_record", unknown)
+    yield from [loose.source()] if loose.family else [_whole({}, reading)] * unknown
 
 
 def _whole(holder: Record, reading: Reading) -> ParsedSource:

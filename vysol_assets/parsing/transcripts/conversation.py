@@ -111,7 +111,8 @@ class Conversation:
             reference_time=self.started or (spans[0].time if spans else None),
             grouping=titled(self.title).over(named_after(self.session)),
             secondary=self.secondary,
-            message_count=spoken,
+            # A copy that has since been rewound is the later one, and evidence exports count every branch.
+            message_count=spoken + omitted["abandoned"],
             omitted=dict(omitted),
         )
 

@@ -54,7 +54,7 @@ def moment(*values: object) -> datetime | None:
 
 
 def branch(parents: Mapping[str, str], leaf: str) -> list[str] | None:
-    """The ids from a root, whose parent is empty, down to the leaf. None if a parent is unknown or leads in a circle."""
+    """The ids from a root, whose parent is empty, to the leaf. None if a parent is unknown or leads in a circle."""
     walked: dict[str, None] = {}
     while leaf:
         if leaf in walked or leaf not in parents:

@@ -190,7 +190,7 @@ def too_deep(line: int, settings: ParseSettings) -> VysolError:
 
 
 def _encoding(stream: IO[bytes], named: str | None) -> tuple[str, str]:
-    """The codec and its error handler. One `encoding` serves a whole batch, so Unicode is read as such in spite of it."""
+    """The codec and its error handler. One `encoding` serves a whole batch, so it yields to valid Unicode."""
     head = stream.read(4)
     found = json.detect_encoding(head) if head[:2].strip(b"\0") or head[2:].strip(b"\0") else "utf-8"
     if named and found == "utf-8":
