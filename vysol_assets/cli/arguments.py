@@ -14,6 +14,10 @@ def add_world(parser: argparse.ArgumentParser, *, every: bool = False) -> None:
     parser.add_argument("--world", default=default, metavar="NAME", help=f"The world. Default: {meaning}.")
 
 
+def add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="A file's path or name, a session id, or a book number.")
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="Print JSON Lines, and nothing else, on standard output.")
 

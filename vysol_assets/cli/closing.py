@@ -23,12 +23,25 @@ _WHY_PASSED_OVER = {
 
 
 def summary(key: str | None, results: Mapping[str, Any]) -> dict[str, Any]:
-    commit, graph = results.get("commit", {}), results.get("graph", {})
+    commit = results.get("commit", {})
     record: dict[str, Any] = {"attempt": key} | {f"sources_{outcome}": commit.get(outcome, 0) for outcome in Outcome}
     record["sources_added"] += record["sources_revised"]  # a new revision is added as well
     record |= {"chunks": commit.get("chunks", 0), "omitted": results.get("parse", {}).get("omitted", {})}
-    record |= {f"episodes_{name}": 0 for name in _EPISODE_COUNTS} | {"llm_calls": 0}
-    return record | {name: value for name, value in graph.items() if name != "version"}
+    return record | model_work(results)
+
+
+def model_work(results: Mapping[str, Any]) -> dict[str, Any]:
+    """The load's report, with what the summaries added to its cost."""
+    graph, summaries = results.get("graph", {}), results.get("summaries", {})
+    record: dict[str, Any] = {f"episodes_{name}": 0 for name in _EPISODE_COUNTS} | {"llm_calls": 0}
+    record |= {name: value for name, value in graph.items() if name not in ("version", "run", "calls_left")}
+    record |= {name: record.get(name, 0) + value for name, value in summaries.items() if name.startswith("llm_")}
+    if "method" in summaries:
+        record |= {
+            "summaries_made": summaries["summaries_made"],
+            "stopped": graph.get("stopped") or summaries["stopped"],
+        }
+    return record
 
 
 def describe(record: Mapping[str, Any], seconds: float) -> str:
@@ -38,16 +51,27 @@ def describe(record: Mapping[str, Any], seconds: float) -> str:
     if record["omitted"]:
         lines["left out"] = _some({kind.replace("_", " "): count for kind, count in record["omitted"].items()})
     if "extractor" in record:
-        lines["episodes"] = describe_episodes(record)
+        lines |= describe_model_work(record)
     head = f"World {record['world']}, attempt {record['attempt']}, {seconds:.1f} s"
     return "\n".join([head, *(f"  {name:<9} {text}" for name, text in lines.items())])
 
 
-def describe_episodes(report: Mapping[str, Any]) -> str:
-    counts = _some({name: report[f"episodes_{name}"] for name in _EPISODE_COUNTS}, "loaded")
-    calls = f", {counted(report['llm_calls'], 'model call')}" if report["extractor"] == "llm" else ""
-    stopped = "; stopped at the limit, so run again to go on" if report["stopped"] else ""
-    return f"{counts} (extractor {report['extractor']}{calls}){stopped}"
+def describe_model_work(record: Mapping[str, Any]) -> dict[str, str]:
+    counts = _some({name: record[f"episodes_{name}"] for name in _EPISODE_COUNTS}, "loaded")
+    lines = {"episodes": f"{counts} (extractor {record['extractor']})"}
+    if record["extractor"] == "llm":
+        lines["model"] = f"{describe_cost(record)}; {counted(record['llm_cache_hits'], 'answer')} from the cache"
+    if record["stopped"]:
+        lines["stopped"] = "at the limit on model calls: run again, or vysol retry, to go on"
+    return lines
+
+
+def describe_cost(record: Mapping[str, Any], prefix: str = "llm") -> str:
+    tokens = f"{record[f'{prefix}_prompt_tokens']:,} prompt and {record[f'{prefix}_answer_tokens']:,} answer tokens"
+    cost = record.get(f"{prefix}_cost")
+    return f"{counted(record[f'{prefix}_calls'], 'call')}, {tokens}" + (
+        "" if cost is None else f", costing {cost:,.4f}"
+    )
 
 
 def learned(catalog: Catalog, attempt: Attempt) -> str:

@@ -1,6 +1,7 @@
 """`vysol ingest`: stage files as an attempt, and run the Dagster job on it."""
 
 import argparse
+import gc
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -9,11 +10,12 @@ from typing import Any
 
 from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.closing import describe, learned, summary, tell_of_files
+from vysol_assets.cli.closing import describe, describe_cost, learned, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import BAD_SETTING, Kind, VysolError
 from vysol_assets.graph.choosing import chosen_world
-from vysol_assets.graph.preview import preview
+from vysol_assets.llm.problems import NO_MODEL_NAMED
+from vysol_assets.maintenance.preview import preview
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.parsing import ParseSettings
 from vysol_assets.settings.splitter import SplitterChoice
@@ -39,7 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, action="store_true", help=meaning)
     add_settings(parser, "splitting, locked at the world's first commit", SplitterChoice)
     add_settings(parser, "reading", ParseSettings, ("encoding", "include_tools"))
-    add_settings(parser, "episodes", GraphChoice, ("extractor", "subchunk_size", "group_id", "group_per_path"))
+    add_settings(
+        parser, "episodes", GraphChoice, ("extractor", "subchunk_size", "group_id", "group_per_path", "summaries")
+    )
+    add_settings(parser, "cost", AttemptSettings, ("max_llm_calls",))
     add_settings(parser, "grouping", GroupingChoice)
 
 
@@ -55,6 +60,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         skip_bad=arguments.skip_bad,
         force=arguments.force,
         rebuild=arguments.rebuild,
+        max_llm_calls=arguments.max_llm_calls,
     )
     home = Home.from_environment()
     with Catalog(home, create=False) as catalog:  # so that a refusal, or a dry run, leaves no home behind
@@ -63,7 +69,9 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
                 catalog, world, arguments.paths, asked, lambda error: terminal.note(f"Left out {error.explain()}")
             )
             return _show_preview(terminal, world, found)
-        chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=asked.rebuild)
+        chosen = chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=asked.rebuild)
+        if chosen.graph.extractor == "llm" and not (arguments.no_graph or home.llm().model):
+            raise VysolError(NO_MODEL_NAMED)
     with Catalog(home) as catalog:
         return _ingest(catalog, world, asked, arguments, terminal)
 
@@ -78,6 +86,7 @@ def _ingest(
         from vysol_assets.defs.launch import run_attempt
 
         job = defs.resolve_job_def("commit_only" if arguments.no_graph else "ingest")
+        gc.freeze()  # or every full collection, and the exit, would walk all that Dagster has imported
         succeeded = run_attempt(catalog, job, key, show)
     attempt = read_attempt(catalog, key)
     if not (succeeded or attempt.error):
@@ -98,16 +107,14 @@ def _ingest(
 
 def _show_preview(terminal: Terminal, world: str, found: Mapping[str, Any]) -> int:
     record = summary(None, {"commit": found}) | {"world": world, "dry_run": True}
-    record |= {
-        "episodes_skipped": found["episodes_known"],
-        "episodes_new": found["episodes_new"],
-        "episodes_known": found["episodes_known"],
-    }
+    record |= {name: value for name, value in found.items() if name.startswith(("episodes_", "estimated_"))}
+    record["episodes_skipped"] = found["episodes_known"]
+    model = f"\n  model     about {describe_cost(found, 'estimated_llm')}" if found["extractor"] == "llm" else ""
     terminal.result(
         record,
         f"Dry run for world {world}; nothing was stored.\n"
         f"  sources   {record['sources_added']:,} new or changed, {record['sources_unchanged']:,} unchanged\n"
         f"  chunks    {record['chunks']:,} to commit\n"
-        f"  episodes  {found['episodes_new']:,} new, {found['episodes_known']:,} known",
+        f"  episodes  {found['episodes_new']:,} new, {found['episodes_known']:,} known{model}",
     )
     return 0

@@ -18,6 +18,10 @@ COMMANDS = {
     "chunks": "List the world's current chunks.",
     "episodes": "List the world's episodes, in time order.",
     "status": "Show worlds, attempts and what has failed.",
+    "retry": "Load the episodes that failed or are pending.",
+    "summary": "Show a source's tree of summaries.",
+    "forget": "Withdraw a source from its world and its graph.",
+    "gc": "Remove what is abandoned, superseded or forgotten from the disk.",
     "verify": "Hold catalog, files, registry and graph against each other.",
     "ui": "Start the Dagster UI and daemon on loopback.",
 }

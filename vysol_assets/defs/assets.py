@@ -17,6 +17,7 @@ from vysol_assets.defs.resources import VysolHome, progress_of
 from vysol_assets.defs.results import materialized
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.loading import EPISODES_FAILED, load_attempt
+from vysol_assets.summaries.step import summarize_attempt
 from vysol_assets.world.commit import commit_attempt
 from vysol_assets.world.preparation import parse_attempt, split_attempt
 from vysol_assets.world.segments import SCHEMAS
@@ -30,6 +31,10 @@ _PARSED = pa.schema(
 _EPISODES = pa.schema(
     dict.fromkeys(("uuid", "key", "name", "group_id", "group_path", "source_description", "state"), _TEXT)
     | {"reference_time": TIME, "book_number": _NUMBER, "chunk_number": _NUMBER}
+)
+_SUMMARIES = pa.schema(
+    dict.fromkeys(("source", "kind", "title", "method", "text"), _TEXT)
+    | dict.fromkeys(("depth", "first_chunk", "last_chunk"), _NUMBER)
 )
 _SOURCE_CHUNKS = constant("Source %d has %d chunks.")
 _MOST_SOURCES_LOGGED = 20
@@ -64,7 +69,14 @@ def committed_world(context: AssetExecutionContext, vysol_home: VysolHome) -> Ma
         return materialized(context, commit_attempt(catalog, context.partition_key, gate), SCHEMAS["chunks"], "chunks")
 
 
-@asset(partitions_def=ATTEMPTS, group_name=GROUP, kinds={"graphiti"}, deps=[committed_world])
+# It goes before the commit's other dependents, because its config may change what they do.
+@asset(
+    partitions_def=ATTEMPTS,
+    group_name=GROUP,
+    kinds={"graphiti"},
+    deps=[committed_world],
+    op_tags={"dagster/priority": "1"},
+)
 def graphiti_episodes(
     context: AssetExecutionContext, config: LoadConfig, vysol_home: VysolHome
 ) -> MaterializeResult[None]:
@@ -76,8 +88,18 @@ def graphiti_episodes(
             config.choice(),
             force=config.force,
             rebuild=config.rebuild,
+            max_calls=config.max_llm_calls,
+            run=context.run.run_id,
             progress=progress_of(context),
         )
         if report["episodes_failed"]:
             raise VysolError(EPISODES_FAILED, "", **{name: n for name, n in report.items() if isinstance(n, int)})
         return materialized(context, report, _EPISODES, "episodes", extractor=report["extractor"])
+
+
+@asset(partitions_def=ATTEMPTS, group_name=GROUP, kinds={"python"}, deps=[committed_world])
+def source_summaries(context: AssetExecutionContext, vysol_home: VysolHome) -> MaterializeResult[None]:
+    """A tree of summaries for each source: written by the model if the world asks for that, else picked sentences."""
+    with vysol_home.catalog(context.partition_key) as catalog:
+        report = summarize_attempt(catalog, context.partition_key, context.run.run_id, progress_of(context))
+        return materialized(context, report, _SUMMARIES, "summaries_made", method=report["method"])

@@ -1,17 +1,25 @@
-"""The checks on `split_chunks`. The gate in `committed_world` requires the three that block."""
+"""The asset checks. The gate in `committed_world` requires the three that block."""
 
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from dagster import AssetCheckExecutionContext, AssetCheckResult, PreviewWarning, asset_check, multi_asset_check
+from dagster import (
+    AssetCheckExecutionContext,
+    AssetCheckResult,
+    AssetCheckSeverity,
+    PreviewWarning,
+    asset_check,
+    multi_asset_check,
+)
 
 from vysol_assets.defs import audit
-from vysol_assets.defs.assets import split_chunks
+from vysol_assets.defs.assets import graphiti_episodes, split_chunks
 from vysol_assets.defs.partitions import ATTEMPTS
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.defs.secrets import secrets_of
 from vysol_assets.errors import Problem, VysolError
+from vysol_assets.graph.verification import completeness
 from vysol_assets.world.attempts import record_error
 from vysol_assets.world.preparation import CheckName, check_attempt
 
@@ -62,6 +70,15 @@ with warnings.catch_warnings(action="ignore", category=PreviewWarning):
     def no_text_in_logs(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> AssetCheckResult:
         """No file name, path or 64 characters of text are in the run's events, metadata, tags, config or output."""
         return _log_check(context, vysol_home, "no_text_in_logs")
+
+    @asset_check(asset=graphiti_episodes, partitions_def=ATTEMPTS)
+    def episodes_complete(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> AssetCheckResult:
+        """The attempt's sources are covered exactly once by episodes of the registry, and the graph has each whole."""
+        with vysol_home.catalog(context.partition_key) as catalog:
+            gaps = completeness(catalog, context.partition_key)
+        unfinished = gaps.keys() <= {"episodes_pending", "sources_unplanned"}
+        severity = AssetCheckSeverity.WARN if unfinished else AssetCheckSeverity.ERROR
+        return AssetCheckResult(passed=not gaps, severity=severity, metadata={"faults": sum(gaps.values()), **gaps})
 
     @multi_asset_check(specs=[audit.run_logs_spec(ATTEMPTS)])
     def run_logs(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> Iterator[AssetCheckResult]:

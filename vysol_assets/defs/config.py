@@ -7,7 +7,7 @@ from pydantic import Field
 
 from vysol_assets.settings.base import Settings
 from vysol_assets.settings.splitter import SplitterChoice
-from vysol_assets.settings.world import GraphChoice
+from vysol_assets.settings.world import AttemptSettings, GraphChoice
 
 
 def _like(settings: type[Settings], name: str) -> Any:
@@ -33,6 +33,8 @@ class LoadConfig(Config):
     extractor: str | None = _like(GraphChoice, "extractor")
     subchunk_size: int | None = _like(GraphChoice, "subchunk_size")
     group_id: str | None = _like(GraphChoice, "group_id")
+    summaries: bool | None = _like(GraphChoice, "summaries")
+    max_llm_calls: int | None = _like(AttemptSettings, "max_llm_calls")
     force: bool = Field(default=False, description="Plan and load the attempt's sources again, though they are loaded.")
     rebuild: bool = Field(default=False, description="Load the whole world again; needed to switch extractor or group.")
 

@@ -1,6 +1,5 @@
 """Settling how a world is loaded: what was asked, against what the world remembers."""
 
-import os
 from dataclasses import asdict, replace
 
 import sqlalchemy as sa
@@ -10,6 +9,7 @@ from vysol_assets.graph import registry
 from vysol_assets.graph.extraction import Extractor
 from vysol_assets.graph.grouping import world_group
 from vysol_assets.settings.world import GraphChoice
+from vysol_assets.world.attempts import Attempt
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.schema import episodes, sources
 from vysol_assets.world.worlds import World, read_world, update_world
@@ -25,7 +25,7 @@ NEEDS_REBUILD = Problem(
 def chosen_world(catalog: Catalog, name: str, asked: GraphChoice, *, rebuild: bool) -> World:
     """The world as it would be with these settings. Those that would split its graph in two take a rebuild."""
     world = read_world(catalog, name)
-    default = GraphChoice(extractor="llm" if os.environ.get("VYSOL_LLM_MODEL") else "local")
+    default = GraphChoice(extractor="llm" if catalog.home.llm().model else "local")
     loaded = sa.select(episodes.c.uuid).where(episodes.c.world == name, episodes.c.state == "loaded").limit(1)
     grouping = catalog.home.config().world(name).grouping.as_grouping()
     chosen = replace(world, graph=asked.over(world.graph).over(default), grouping=grouping)
@@ -33,6 +33,13 @@ def chosen_world(catalog: Catalog, name: str, asked: GraphChoice, *, rebuild: bo
     if changes and not rebuild and catalog.rows(loaded):
         raise VysolError(NEEDS_REBUILD, "; ".join(changes), world=name)
     return chosen
+
+
+def world_of(catalog: Catalog, attempt: Attempt) -> World:
+    """The attempt's world, with the attempt's own settings if its load has not yet made them the world's."""
+    if "adopted" in attempt.results:
+        return chosen_world(catalog, attempt.world, GraphChoice(), rebuild=False)
+    return chosen_world(catalog, attempt.world, attempt.settings.graph, rebuild=attempt.settings.rebuild)
 
 
 def remember(db: sa.Connection, world: World, chosen: World, *, rebuild: bool) -> None:
@@ -46,17 +53,16 @@ def remember(db: sa.Connection, world: World, chosen: World, *, rebuild: bool) -
     update_world(db, world.name, graph=chosen.graph.given(), grouping=asdict(chosen.grouping), embedder=embedder)
 
 
-def make_extractor(world: World) -> Extractor:
+def make_extractor(catalog: Catalog, world: World, max_calls: int | None = None) -> Extractor:
     if world.graph.extractor == "local":
         from vysol_assets.graph.local import LocalExtractor
 
         return LocalExtractor()
     if world.graph.extractor == "llm":
-        raise VysolError(NO_LLM)
+        from vysol_assets.graph.remote import LlmExtractor
+
+        return LlmExtractor(catalog, catalog.home.llm(max_calls))
     return Extractor()
-
-
-NO_LLM = Problem("llm_unavailable", "This build has no llm extractor.", "Use --extractor local or none.", Kind.INPUT)
 
 
 def _changes(world: World, chosen: World) -> list[str]:

@@ -5,9 +5,17 @@ from functools import lru_cache
 from vysol_assets.errors import VysolError
 from vysol_assets.graph import registry
 from vysol_assets.graph.episode import Content, Episode
+from vysol_assets.model import Chunk
 from vysol_assets.world.reader import Source, WorldReader, select_sources
 from vysol_assets.world.schema import episodes, revisions
 from vysol_assets.world.segments import DAMAGED_WORLD
+
+
+def content_of(episode: Episode, chunk: Chunk, overlap: int, conversation: bool) -> Content:
+    start = episode.chunk_offset
+    before = chunk.overlap_text + chunk.text[max(0, start - overlap) : start]
+    text = chunk.text[start : start + episode.length]
+    return Content(episode, text, before[max(0, len(before) - overlap) :], chunk.context, conversation)
 
 
 class Contents:
@@ -18,15 +26,7 @@ class Contents:
 
     def of(self, episode: Episode) -> Content:
         chunk = self._chunk(episode.revision, episode.chunk_number)
-        start = episode.chunk_offset
-        before = chunk.overlap_text + chunk.text[max(0, start - self._overlap) : start]
-        return Content(
-            episode,
-            chunk.text[start : start + episode.length],
-            before[max(0, len(before) - self._overlap) :],
-            chunk.context,
-            self.source(episode.revision).conversation,
-        )
+        return content_of(episode, chunk, self._overlap, self.source(episode.revision).conversation)
 
     def before(self, content: Content, count: int) -> list[Content]:
         """The episodes of the same source that lead up to this one, oldest first."""

@@ -1,10 +1,10 @@
 """What an extractor is, and what it finds. Every extractor's findings are written and withdrawn by the same code."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from vysol_assets.errors import VysolError
 from vysol_assets.graph.episode import Content
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.model import Chunk
@@ -52,21 +52,14 @@ class Extraction:
     entities: Sequence[Entity] = ()
     facts: Sequence[Fact] = ()
     invalidations: Sequence[Invalidation] = ()
-    cumulative: bool = False  # each summary builds on the entity's last one, and replaces it
-
-
-class EpisodeFailed(VysolError):
-    """This episode cannot be extracted, but the next may be. Any other error stops the load."""
-
-
-class StopLoading(VysolError):
-    """The load has reached a limit that the user set. What is left stays pending, and nothing has failed."""
+    cumulative: bool = False  # each summary builds on the entity's last one; facts are in the extractor's own words
 
 
 class Extractor:
     """The extractor `none`, which finds nothing; the others extend it."""
 
     name = "none"
+    paid = False  # if so, a world has one loader at a time: two would each run ahead, and pay for the same calls
 
     def prepare(self) -> None:
         """Load the models or reach the server, so that a missing one is known before anything is withdrawn."""
@@ -84,10 +77,24 @@ class Extractor:
         return None
 
     def extract(self, store: GraphStore, content: Content, surroundings: "Surroundings") -> Extraction:
-        """Called in order, under the group's lock. It may read the graph, and writes nothing to it."""
+        """Called in order, under the group's lock. It may read the graph, and writes nothing to it.
+
+        `BadAnswer` fails this episode alone, `CallLimit` ends the load cleanly, and any other error stops it.
+        """
         return Extraction()
 
-    def usage(self) -> Mapping[str, int]:
+    def estimate(self, contents: Sequence[Content]) -> Counter[str]:
+        """The calls and tokens that those of a source's episodes would take which are not loaded."""
+        return Counter()
+
+    def calls_left(self) -> int | None:
+        """Of the limit on model calls, if there is one."""
+        return None
+
+    def settle(self) -> None:
+        """Wait for work that is under way and paid for."""
+
+    def usage(self) -> Mapping[str, float]:
         """What the work has cost so far."""
         return {"llm_calls": 0}
 

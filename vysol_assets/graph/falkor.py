@@ -26,6 +26,7 @@ _RANGE_INDICES = (
         for kind in ("RELATES_TO", "MENTIONS", "HAS_MEMBER", "HAS_EPISODE", "NEXT_EPISODE")
     ),
 )
+_EMBEDDINGS = {"Entity": ("(x:Entity)", "name_embedding"), "RELATES_TO": ("()-[x:RELATES_TO]-()", "fact_embedding")}
 _WORTH_COMPACTING = 2 << 20
 
 
@@ -34,6 +35,7 @@ class FalkorStore:
         self.url = re.sub("^falkor", "redis", url)
         self._embedded = embedded
         self._prepared: set[str] = set()
+        self._indexed: set[tuple[str, int]] = set()
         with _translated():
             try:
                 self._client = FalkorDB.from_url(self.url, socket_connect_timeout=10, socket_timeout=None)
@@ -44,7 +46,7 @@ class FalkorStore:
     def at_socket(cls, path: Path) -> Self:
         return cls(f"unix://{quote(os.fsencode(path))}", embedded=True)
 
-    def read(self, group: str, query: str, **parameters: Any) -> list[Row]:
+    def read(self, group: str, query: str, /, **parameters: Any) -> list[Row]:
         with _translated():
             try:
                 result = self._client.select_graph(group).ro_query(query, parameters or None, timeout=0)
@@ -82,6 +84,35 @@ class FalkorStore:
     def vector(self, expression: str) -> str:
         return f"vecf32({expression})"
 
+    def index_vectors(self, group: str, dimensions: int) -> None:
+        if (group, dimensions) in self._indexed:
+            return
+        graph = self._client.select_graph(group)
+        # The default efRuntime finds only two in three of the nearest.
+        options = f"{{dimension: {dimensions:d}, similarityFunction: 'cosine', efRuntime: 200}}"
+        for label, (pattern, field) in _EMBEDDINGS.items():
+            found = {row["options"].get(field, {}).get("dimension") for row in self._indices(group, label)} - {None}
+            with _translated():
+                if found - {dimensions}:
+                    graph.query(f"DROP VECTOR INDEX FOR {pattern} ON (x.{field})")
+                if found != {dimensions}:
+                    graph.query(f"CREATE VECTOR INDEX FOR {pattern} ON (x.{field}) OPTIONS {options}")
+            while any(row["status"] != "OPERATIONAL" for row in self._indices(group, label)):
+                time.sleep(0.02)  # as after each start of the server
+        self._indexed.add((group, dimensions))
+
+    def nearest(self, label: str) -> str:
+        procedure, kind = ("queryNodes", "node") if label == "Entity" else ("queryRelationships", "relationship")
+        return f"""CALL db.idx.vector.{procedure}('{label}', '{_EMBEDDINGS[label][1]}', $limit, vecf32($vector))
+            YIELD {kind} AS found, score AS distance WITH found, (2 - distance) / 2 AS score"""
+
+    def similarity(self, expression: str) -> str:
+        return f"(2 - vec.cosineDistance({expression}, vecf32($vector))) / 2"
+
+    def facts_matching(self, expression: str) -> str:
+        return f"""CALL db.idx.fulltext.queryRelationships('RELATES_TO', {expression})
+            YIELD relationship AS found, score WITH found, score"""
+
     def compact(self, *, thorough: bool) -> None:
         if not self._embedded:
             return  # a server's files are its operator's
@@ -99,6 +130,10 @@ class FalkorStore:
 
     def close(self) -> None:
         self._client.connection.connection_pool.disconnect()
+
+    def _indices(self, group: str, label: str) -> list[Row]:
+        query = "CALL db.indexes() YIELD label, options, status WHERE label = $label RETURN options, status"
+        return self.read(group, query, label=label)
 
     def _when_idle(self) -> Any:
         while True:

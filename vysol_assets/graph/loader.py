@@ -11,10 +11,11 @@ from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph import registry, upkeep
 from vysol_assets.graph.contents import Contents
 from vysol_assets.graph.episode import Content, Episode
-from vysol_assets.graph.extraction import EpisodeFailed, Extractor, StopLoading, Surroundings
+from vysol_assets.graph.extraction import Extractor, Surroundings
 from vysol_assets.graph.planning import plan_label, plan_source
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.writing import has_episode, write_episode
+from vysol_assets.llm.problems import BadAnswer, CallLimit
 from vysol_assets.progress import Progress
 from vysol_assets.world.reader import WorldReader, select_sources
 from vysol_assets.world.schema import episodes, sources, worlds
@@ -73,7 +74,7 @@ class Loader:
                         progress(done, done)
                         return
                     remaining = max(0, remaining + done - len(tally.loaded) - len(tally.failed))
-        except StopLoading as stop:
+        except CallLimit as stop:
             tally.stopped = stop.code
             self._place_finished()
         except BaseException:
@@ -116,7 +117,7 @@ class Loader:
                     found = self._extractor.extract(
                         self._store, content, Surroundings(self._contents.before, self._upcoming)
                     )
-                except EpisodeFailed as failure:
+                except BadAnswer as failure:
                     outcome |= {"state": "failed", "error_code": failure.code}
                     self._tally.failed.add(episode.uuid)
                 else:

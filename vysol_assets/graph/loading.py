@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import closing
-from typing import Any
+from contextlib import closing, nullcontext
 
 import sqlalchemy as sa
 
-from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.errors import Problem
 from vysol_assets.graph import registry
 from vysol_assets.graph.choosing import chosen_world, make_extractor, remember
 from vysol_assets.graph.extraction import Extractor
@@ -17,20 +16,16 @@ from vysol_assets.progress import Progress, no_progress
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.world import attempts
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.later_steps import Report, committed_attempt
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.schema import episodes, sources
 from vysol_assets.world.worlds import read_world, require_world
 
-NOT_COMMITTED = Problem(
-    "attempt_not_committed", "The attempt is not in the world yet.", "Materialize committed_world first.", Kind.INPUT
-)
 EPISODES_FAILED = Problem(
     "episodes_failed",
     "Some episodes could not be extracted; the others are loaded.",
     "vysol status lists them, and vysol retry loads just those.",
 )
-
-type Report = dict[str, Any]
 
 
 def load_attempt(
@@ -40,26 +35,27 @@ def load_attempt(
     *,
     force: bool = False,
     rebuild: bool = False,
+    max_calls: int | None = None,
+    run: str = "",
     progress: Progress = no_progress,
 ) -> Report:
     """Bring the whole world's graph up to date, and report on the attempt's own sources.
 
     The attempt's settings take effect once, so that materializing it again neither undoes later choices nor reloads.
     """
-    attempt = attempts.read_attempt(catalog, key)
-    if not attempt.committed:
-        raise VysolError(NOT_COMMITTED, attempt=key)
+    attempt = committed_attempt(catalog, key)
     name, asked = attempt.world, asked or GraphChoice()
     if "adopted" not in attempt.results:
         asked = asked.over(attempt.settings.graph)
         force, rebuild = force or attempt.settings.force, rebuild or attempt.settings.rebuild
+    max_calls = attempt.settings.max_llm_calls if max_calls is None else max_calls
     own = episodes.c.source.in_(registry.sighted_by(key))
 
     def keep(report: Report) -> None:
         with catalog.write() as db:
-            attempts.record_result(db, key, "graph", report)
+            attempts.record_result(db, key, "graph", report | {"run": run})
 
-    with closing(make_extractor(chosen_world(catalog, name, asked, rebuild=rebuild))) as extractor:
+    with closing(make_extractor(catalog, chosen_world(catalog, name, asked, rebuild=rebuild), max_calls)) as extractor:
         if force or rebuild:
             extractor.prepare()
         with catalog.lock(f"graph:{name}"):
@@ -73,16 +69,22 @@ def load_attempt(
         return _load(catalog, name, extractor, progress, own, keep)
 
 
-def retry_failed(catalog: Catalog, name: str, progress: Progress = no_progress) -> Report:
+def retry_failed(
+    catalog: Catalog,
+    name: str,
+    progress: Progress = no_progress,
+    max_calls: int | None = None,
+    asked: GraphChoice | None = None,
+) -> Report:
     """Load the episodes that failed, and those that a stopped run left pending."""
     require_world(catalog, name)
     whole = episodes.c.world == name
     with catalog.lock(f"graph:{name}"):
-        world, chosen = read_world(catalog, name), chosen_world(catalog, name, GraphChoice(), rebuild=False)
+        world, chosen = read_world(catalog, name), chosen_world(catalog, name, asked or GraphChoice(), rebuild=False)
         with catalog.write() as db:
             remember(db, world, chosen, rebuild=False)
             db.execute(episodes.update().where(whole, episodes.c.state == "failed").values(state="pending"))
-    with closing(make_extractor(chosen)) as extractor:
+    with closing(make_extractor(catalog, chosen, max_calls)) as extractor:
         return _load(catalog, name, extractor, progress, whole, lambda report: None)
 
 
@@ -97,8 +99,17 @@ def _load(
     """`keep` gets the report even if the load stops half-way."""
     tally = Tally()
     try:
-        with WorldReader(catalog, name) as reader, open_store(catalog.home) as store:
-            Loader(reader, store, extractor, tally).run(progress)
+        with (
+            catalog.lock(f"model:{name}") if extractor.paid else nullcontext(),
+            WorldReader(catalog, name) as reader,
+            open_store(catalog.home) as store,
+        ):
+            try:
+                Loader(reader, store, extractor, tally).run(progress)
+            except Exception:  # but Ctrl-C does not wait
+                extractor.settle()
+                raise
+            extractor.settle()
             store.compact(thorough=False)
     finally:
         report = _report(catalog, own, tally, extractor)
@@ -119,5 +130,6 @@ def _report(catalog: Catalog, own: registry.Condition, tally: Tally, extractor: 
         "episodes_pending": sum(row.state == "pending" for row in rows),
         "episodes_withdrawn": tally.withdrawn,
         "stopped": tally.stopped,
+        "calls_left": extractor.calls_left(),
         **extractor.usage(),
     }

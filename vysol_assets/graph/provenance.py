@@ -4,6 +4,8 @@
 |---|---|---|
 | Episodic | vysol_owner, vysol_extractor | which world wrote it, and with what. Written with all else: the done mark |
 | Episodic | vysol_evidence | JSON: for each fact in `entity_edges`, its offsets in `content` |
+| Episodic | vysol_wordings | `llm` only. JSON: for each of those facts, its name and text as this episode gave them |
+| Episodic | vysol_mentions | how many entities it mentions |
 | MENTIONS | vysol_name, vysol_kind, vysol_summary | the entity as this episode left it |
 | MENTIONS | vysol_at | when it was written, by the graph server's clock |
 | MENTIONS | vysol_cumulative | the summary builds on those written before it |
@@ -56,6 +58,13 @@ def read_facts(store: GraphStore, group: str, uuids: Collection[str]) -> dict[st
             e.vysol_endings AS endings, coalesce(e.vysol_ends, []) AS ends"""
     rows = store.read(group, query, rows=[{"uuid": uuid} for uuid in uuids]) if uuids else []
     return {row["uuid"]: row for row in rows}
+
+
+def read_wordings(store: GraphStore, group: str, episodes: Collection[str]) -> dict[str, dict[str, list[str]]]:
+    """For each of the episodes, the name and text that it gave to each of its facts, if they are not verbatim."""
+    query = "UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid}) RETURN uuid, p.vysol_wordings AS wordings"
+    rows = store.read(group, query, uuids=list(episodes)) if episodes else []
+    return {row["uuid"]: json.loads(row["wordings"] or "{}") for row in rows}
 
 
 def endings(fact: Row) -> list[Ending]:

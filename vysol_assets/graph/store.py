@@ -26,7 +26,7 @@ GRAPH_REFUSED = Problem(
 class GraphStore(Protocol):
     url: str  # may hold a password
 
-    def read(self, group: str, query: str, **parameters: Any) -> list[Row]:
+    def read(self, group: str, query: str, /, **parameters: Any) -> list[Row]:
         """Rows by column name. A group that does not exist has none, and is not created."""
 
     def write(self, group: str, statements: Sequence[str], parameters: Mapping[str, Any]) -> None:
@@ -37,6 +37,18 @@ class GraphStore(Protocol):
 
     def vector(self, expression: str) -> str:
         """Cypher that stores a list of numbers as an embedding."""
+
+    def index_vectors(self, group: str, dimensions: int) -> None:
+        """Index the embeddings of entities and facts, unless that is done, and wait until the indices can be used."""
+
+    def nearest(self, label: str) -> str:
+        """Cypher that gives as `found` the `$limit` entities or facts nearest to `$vector`, with their `score`."""
+
+    def similarity(self, expression: str) -> str:
+        """Cypher for that score of an embedding against `$vector`: 0 for the opposite, 1 for the same."""
+
+    def facts_matching(self, expression: str) -> str:
+        """Cypher that gives as `found`, with a `score`, the facts that hold any of some words joined by ` | `."""
 
     def compact(self, *, thorough: bool) -> None:
         """Rewrite the server's files if they have grown or, if `thorough`, so that deleted text leaves them."""

@@ -10,6 +10,7 @@ from vysol_assets.graph.sagas import place_saga
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.withdrawal import withdraw_episodes
 from vysol_assets.graph.writing import owned_episodes
+from vysol_assets.llm.cache import suspect_derived
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.schema import episodes, withdrawals
 from vysol_assets.world.worlds import World
@@ -46,6 +47,14 @@ def withdraw_some(catalog: Catalog, store: GraphStore, world: World) -> int | No
     with catalog.write() as db:
         for uuid in uuids:
             registry.finish_withdrawal(db, uuid, group)
+        suspect_derived(db, world.name)
+    return withdrawn
+
+
+def finish_withdrawals(catalog: Catalog, store: GraphStore, world: World) -> int:
+    """Empty the queue, and link the sagas that are left. Returns how many episodes the graph lost."""
+    withdrawn = sum(iter(lambda: withdraw_some(catalog, store, world), None))
+    place_loaded(catalog, store, world)
     return withdrawn
 
 

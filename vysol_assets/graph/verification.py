@@ -13,13 +13,14 @@ import sqlalchemy as sa
 from vysol_assets.graph import registry
 from vysol_assets.graph.episode import Episode
 from vysol_assets.graph.sagas import read_links, saga_order
-from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.store import GraphStore, open_store
 from vysol_assets.graph.writing import owned_episodes, placement
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.later_steps import committed_attempt
 from vysol_assets.world.reader import select_sources
 from vysol_assets.world.schema import episodes, sources, withdrawals
 from vysol_assets.world.verification import Finding
-from vysol_assets.world.worlds import World
+from vysol_assets.world.worlds import World, read_world
 
 _MESSAGES = {
     "registry_gap": "%d sources are not covered exactly once by their episodes",
@@ -29,6 +30,7 @@ _MESSAGES = {
     "episode_altered": "%d episodes have other text in the graph than in the world",
     "episode_misplaced": "%d episodes have other metadata or saga links in the graph than in the registry",
     "facts_missing": "%d episodes have lost facts that they support",
+    "entities_missing": "%d episodes have lost entities that they mention",
 }
 
 type Fault = tuple[str, str, str]  # its code, the group, and the id of the episode or source
@@ -39,11 +41,25 @@ def summarize(faults: Sequence[Fault]) -> list[Finding]:
     return [Finding(code, _MESSAGES[code] % count, repairable=True) for code, count in counts.items()]
 
 
-def graph_faults(catalog: Catalog, store: GraphStore, world: World, *only: registry.Condition) -> Iterator[Fault]:
-    """Hold the world's graph lock. `only` narrows the episodes that are looked at to those of some sources."""
+def completeness(catalog: Catalog, key: str) -> dict[str, int]:
+    """What keeps an attempt's sources from being whole in the graph, by kind: nothing, if they are."""
+    name = committed_attempt(catalog, key).world
+    own = episodes.c.source.in_(registry.sighted_by(key))
+    with open_store(catalog.home) as store, catalog.lock(f"graph:{name}"):
+        gaps = Counter(code for code, _, _ in graph_faults(catalog, store, read_world(catalog, name), key))
+        with catalog.read() as db:
+            states = registry.count_states(db, own)
+            unplanned = select_sources(db, name, sources.c.id.in_(registry.sighted_by(key)), ~sources.c.planned)
+    gaps.update(episodes_pending=states["pending"], episodes_failed=states["failed"], sources_unplanned=len(unplanned))
+    return dict(+gaps)
+
+
+def graph_faults(catalog: Catalog, store: GraphStore, world: World, only: str | None = None) -> Iterator[Fault]:
+    """Hold the world's graph lock. `only` is an attempt, to whose sources the search is narrowed."""
+    chosen = registry.sighted_by(only) if only else sa.select(sources.c.id)
     with catalog.read() as db:
-        planned = select_sources(db, world.name, sources.c.planned == sa.true())
-        rows = registry.select(db, episodes.c.world == world.name, *only)
+        planned = select_sources(db, world.name, sources.c.planned == sa.true(), sources.c.id.in_(chosen))
+        rows = registry.select(db, episodes.c.world == world.name, episodes.c.source.in_(chosen))
         doomed = set(db.scalars(sa.select(withdrawals.c.uuid).where(withdrawals.c.world == world.name)))
         groups = registry.groups(db, world.name)
 
@@ -58,7 +74,7 @@ def graph_faults(catalog: Catalog, store: GraphStore, world: World, *only: regis
     for source in planned:
         held = by_source[source.id]
         covered = [*(e.start_offset for e in held), source.length] == [0, *(e.end_offset for e in held)]
-        if (held or not only) and not (covered and all(e.revision == source.revision for e in held)):
+        if not (covered and all(e.revision == source.revision for e in held)):
             yield "registry_gap", "", source.id
 
     absent = set()
@@ -88,6 +104,8 @@ def _episode_faults(store: GraphStore, world: World, batch: Sequence[Episode]) -
         WITH uuid, fact MATCH ()-[e:RELATES_TO {uuid: fact}]->() WHERE uuid IN e.episodes
         RETURN uuid, count(e) AS facts"""
     supported = {row["uuid"]: row["facts"] for row in store.read(group, query, uuids=uuids)}
+    query = "UNWIND $uuids AS uuid MATCH (:Episodic {uuid: uuid})-[m:MENTIONS]->() RETURN uuid, count(m) AS mentions"
+    mentions = {row["uuid"]: row["mentions"] for row in store.read(group, query, uuids=uuids)}
     for episode in batch:
         found = nodes[episode.uuid]
         if len(found) != 1:
@@ -96,6 +114,8 @@ def _episode_faults(store: GraphStore, world: World, batch: Sequence[Episode]) -
             yield "episode_altered", group, episode.uuid
         elif supported.get(episode.uuid, 0) != len(found[0].get("entity_edges", ())):
             yield "facts_missing", group, episode.uuid
+        elif mentions.get(episode.uuid, 0) != found[0].get("vysol_mentions"):
+            yield "entities_missing", group, episode.uuid
         elif episode.placed and not placement(episode, world.owner).items() <= found[0].items():
             yield "episode_misplaced", group, episode.uuid
 

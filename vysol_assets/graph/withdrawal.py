@@ -1,10 +1,10 @@
 """Taking episodes out of the graph, with just what rested on them alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from vysol_assets.graph.extraction import ENTITY_KINDS
-from vysol_assets.graph.provenance import FACT, Change, endings, read_facts, set_endings, set_kinds
+from vysol_assets.graph.provenance import FACT, Change, endings, read_facts, read_wordings, set_endings, set_kinds
 from vysol_assets.graph.store import GraphStore, Row
 
 _LONGEST_REBUILT_SUMMARY = 1000
@@ -19,9 +19,9 @@ def withdraw_episodes(store: GraphStore, group: str, uuids: Collection[str]) -> 
     found = store.read(group, query, uuids=list(uuids))
     going = {row["uuid"] for row in found}
     change = Change()
-    _revert_facts(change, store, group, going, {uuid for row in found for uuid in row["facts"]})
+    reworded = _revert_facts(change, store, group, going, {uuid for row in found for uuid in row["facts"]})
     change.for_each([{"uuid": uuid} for uuid in going], "MATCH (p:Episodic {uuid: row.uuid}) DETACH DELETE p")
-    _revert_entities(change, store, group, going, {uuid for row in found for uuid in row["entities"]})
+    _revert_entities(change, store, group, going, {uuid for row in found for uuid in row["entities"]}, reworded)
     drop_empty_sagas(change, {uuid for row in found for uuid in row["sagas"]})
     change.apply(store, group)
     return len(going)
@@ -35,7 +35,10 @@ def drop_empty_sagas(change: Change, sagas: Collection[str]) -> None:
     )
 
 
-def _revert_facts(change: Change, store: GraphStore, group: str, going: set[str], supported: set[str]) -> None:
+def _revert_facts(
+    change: Change, store: GraphStore, group: str, going: set[str], supported: set[str]
+) -> dict[str, str]:
+    """Returns the new text of each fact that outlives the episode which had worded it."""
     facts = read_facts(store, group, supported)
     supporters = {uuid: [one for one in fact["episodes"] if one not in going] for uuid, fact in facts.items()}
     gone = {uuid for uuid, left in supporters.items() if not left}
@@ -44,9 +47,17 @@ def _revert_facts(change: Change, store: GraphStore, group: str, going: set[str]
     kept = [{"uuid": uuid, "episodes": left} for uuid, left in supporters.items() if left]
     change.for_each(kept, f"{FACT} SET e.episodes = row.episodes")
     change.for_each([{"uuid": uuid} for uuid in gone], f"{FACT} DELETE e")
+    heirs = {uuid: left[0] for uuid, left in supporters.items() if left and facts[uuid]["episodes"][0] in going}
+    wordings = read_wordings(store, group, set(heirs.values()))
+    reworded = {uuid: wordings[heir][uuid] for uuid, heir in heirs.items() if uuid in wordings.get(heir, ())}
+    rows = [{"uuid": uuid, "name": name, "fact": fact} for uuid, (name, fact) in reworded.items()]
+    change.for_each(rows, f"{FACT} SET e.name = row.name, e.fact = row.fact")
+    return {uuid: fact for uuid, (_, fact) in reworded.items()}
 
 
-def _revert_entities(change: Change, store: GraphStore, group: str, going: set[str], entities: set[str]) -> None:
+def _revert_entities(
+    change: Change, store: GraphStore, group: str, going: set[str], entities: set[str], reworded: Mapping[str, str]
+) -> None:
     query = """UNWIND $uuids AS uuid MATCH (n:Entity {uuid: uuid})<-[m:MENTIONS]-(p:Episodic)
         RETURN uuid, n.vysol_base_summary AS base, collect({
             episode: p.uuid, uuid: m.uuid, at: m.vysol_at, name: m.vysol_name, kind: m.vysol_kind,
@@ -67,7 +78,7 @@ def _revert_entities(change: Change, store: GraphStore, group: str, going: set[s
         versions = [m for m in left if m["summary"] is not None and m["uuid"] not in tainted]
         summary = _standing_summary(versions, base)
         if any(m["summary"] is None or m["uuid"] in tainted for m in left):
-            summary = _with_facts(store, group, uuid, summary, going)
+            summary = _with_facts(store, group, uuid, summary, going, reworded)
         name = left[0]["name"] if left and base is None else None
         restored.append({"uuid": uuid, "summary": summary, "name": name, "base": base if left else None})
         if any(m["kind"] in ENTITY_KINDS for m in own):
@@ -94,12 +105,15 @@ def _standing_summary(versions: Sequence[Row], base: str | None) -> str:
     return summary
 
 
-def _with_facts(store: GraphStore, group: str, entity: str, summary: str, going: set[str]) -> str:
+def _with_facts(
+    store: GraphStore, group: str, entity: str, summary: str, going: set[str], reworded: Mapping[str, str]
+) -> str:
     """Make up for lost summaries as Graphiti builds short ones, with no model: by appending the entity's facts."""
     query = """MATCH (:Entity {uuid: $uuid})-[e:RELATES_TO]-()
         WHERE any(one IN e.episodes WHERE NOT one IN $going)
-        WITH e ORDER BY e.created_at, e.uuid LIMIT 50 RETURN e.fact AS fact"""
+        WITH e ORDER BY e.created_at, e.uuid LIMIT 50 RETURN e.uuid AS uuid, e.fact AS fact"""
     for row in store.read(group, query, uuid=entity, going=list(going)):
-        if row["fact"] not in summary and len(summary) + len(row["fact"]) < _LONGEST_REBUILT_SUMMARY:
-            summary = f"{summary}\n{row['fact']}".strip()
+        fact = reworded.get(row["uuid"], row["fact"])
+        if fact not in summary and len(summary) + len(fact) < _LONGEST_REBUILT_SUMMARY:
+            summary = f"{summary}\n{fact}".strip()
     return summary

@@ -54,8 +54,11 @@ def write_episode(store: GraphStore, owner: str, content: Content, found: Extrac
         "context": content.context,
         "entity_edges": [fact.uuid for fact in found.facts],
         "vysol_evidence": json.dumps({fact.uuid: fact.evidence for fact in found.facts}),
+        "vysol_mentions": len(found.entities),
         "vysol_extractor": episode.extractor,
     }
+    if found.cumulative:
+        node["vysol_wordings"] = json.dumps({fact.uuid: [fact.name, fact.text] for fact in found.facts})
     change = Change()
     change.for_each([node], "CREATE (p:Episodic) SET p = row")
     _add_entities(change, store, episode, found, common)
@@ -68,14 +71,16 @@ def _add_entities(
 ) -> None:
     if not found.entities:
         return
-    query = """UNWIND $uuids AS uuid MATCH (n:Entity {uuid: uuid})
-        OPTIONAL MATCH (n)<-[m:MENTIONS]-() WHERE m.vysol_at IS NOT NULL
+    # With no kind to vote on, it is enough to know whether there is an earlier mention.
+    enough = "LIMIT 1" if found.cumulative and not any(entity.kind for entity in found.entities) else ""
+    query = f"""UNWIND $uuids AS uuid MATCH (n:Entity {{uuid: uuid}})
+        CALL {{ WITH n OPTIONAL MATCH (n)<-[m:MENTIONS]-() WHERE m.vysol_at IS NOT NULL RETURN m {enough} }}
         RETURN uuid, m.vysol_kind AS kind, count(m) AS votes"""
     votes: dict[str, Counter[str | None]] = defaultdict(Counter)
     for row in store.read(episode.group_id, query, uuids=[entity.uuid for entity in found.entities]):
         votes[row["uuid"]][row["kind"]] = row["votes"]
     new = [
-        {"node": {"uuid": e.uuid, "name": e.name, "summary": e.summary, **common}, "vector": _short(e.embedding)}
+        {"node": {"uuid": e.uuid, "name": e.name, "summary": e.summary, **common}, "vector": short(e.embedding)}
         for e in found.entities
         if e.uuid not in votes
     ]
@@ -124,7 +129,7 @@ def _add_facts(change: Change, store: GraphStore, episode: Episode, found: Extra
                 "expired_at": fact.invalid_at and common["created_at"],
                 "reference_time": stamp(episode.reference_time),
             },
-            "vector": _short(fact.embedding),
+            "vector": short(fact.embedding),
         }
         for fact in found.facts
         if fact.uuid not in known
@@ -147,6 +152,6 @@ def _add_facts(change: Change, store: GraphStore, episode: Episode, found: Extra
     change.for_each(enders, f"{FACT} SET e.vysol_ends = coalesce(e.vysol_ends, []) + row.ends")
 
 
-def _short(vector: Sequence[float] | None) -> list[float] | None:
+def short(vector: Sequence[float] | None) -> list[float] | None:
     """Embeddings travel as query text, where digits beyond single precision only cost time and disk."""
     return None if vector is None else [round(value, 7) for value in vector]

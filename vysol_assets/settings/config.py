@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.settings.base import Settings
+from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.settings.sensor import SensorSettings
 from vysol_assets.settings.world import WorldConfig, check_world_name
 
@@ -12,6 +13,7 @@ from vysol_assets.settings.world import WorldConfig, check_world_name
 class Config(Settings):
     worlds: dict[str, WorldConfig] = {}  # noqa: RUF012 - pydantic copies defaults
     sensor: SensorSettings = SensorSettings()
+    llm: LlmSettings = LlmSettings()
 
     def world(self, name: str) -> WorldConfig:
         return self.worlds.get(name, WorldConfig())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vysol_assets.settings.config import Config, read_config
+from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.settings.world import check_world_name
 
 
@@ -26,6 +27,11 @@ class Home:
 
     def config(self) -> Config:
         return read_config(self.root / "vysol.toml")
+
+    def llm(self, max_calls: int | None = None) -> LlmSettings:
+        """vysol.toml's settings under the environment's, with one run's own limit on calls."""
+        settings = self.config().llm.with_environment()
+        return settings if max_calls is None else LlmSettings(max_calls=max_calls).over(settings)
 
     def world(self, name: str) -> Path:
         return self.root / "worlds" / check_world_name(name)

@@ -42,6 +42,7 @@ class GraphChoice(Settings):
         default=None, pattern=r"^[A-Za-z0-9_-]{1,64}$", description="The world's Graphiti group. Default vysol_<world>."
     )
     group_per_path: bool | None = Field(default=None, description="Give each group path a Graphiti group of its own.")
+    summaries: bool | None = Field(default=None, description="With llm, have the model write each source's summaries.")
     whole_chunk_groups: list[str] | None = Field(
         default=None, description="Patterns of group ids or group paths in which chunks are not divided by size."
     )
@@ -77,4 +78,5 @@ class AttemptSettings(Settings):
     skip_bad: bool = False
     force: bool = False
     rebuild: bool = False
+    max_llm_calls: int | None = Field(default=None, ge=0, description="Stop cleanly after so many model calls.")
     revive: bool = True  # whether forgotten sources come back; the sensor's attempts leave them alone

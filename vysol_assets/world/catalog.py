@@ -80,7 +80,7 @@ class Catalog:
             return list(db.execute(query))
 
     def lock(self, name: str) -> AbstractContextManager[None]:
-        """Take them in this order: `attempt:`, `graph:`, `group:`, `commit:`. They are not re-entrant."""
+        """Take them in this order: `attempt:`, `model:`, `graph:`, `group:`, `commit:`. They are not re-entrant."""
         return file_lock(self.home.locks, name) if self.embedded else advisory_lock(self._engine, name)
 
     def scrub(self) -> None:

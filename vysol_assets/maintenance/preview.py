@@ -3,42 +3,51 @@
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+import sqlalchemy as sa
 
 from vysol_assets.attempt.parsed import ParsedWriter, read_infos, read_sources
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.errors import VysolError
 from vysol_assets.graph import registry
 from vysol_assets.graph.choosing import chosen_world, make_extractor
+from vysol_assets.graph.contents import content_of
 from vysol_assets.graph.planning import plan_source
-from vysol_assets.model import Chunk, Grouping
+from vysol_assets.llm.client import Llm
+from vysol_assets.model import Chunk, Grouping, Span
 from vysol_assets.naming import about_file
 from vysol_assets.parsing import parse_file
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.splitting import SPLITTER_VERSION, split_source
+from vysol_assets.summaries.updating import estimate_summaries, wants_model
+from vysol_assets.summaries.writing import FIXED_WORDING
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.identity import Outcome, Sighting, judge, known_sources
 from vysol_assets.world.reader import SourceHead, WorldReader
-from vysol_assets.world.schema import episodes
+from vysol_assets.world.schema import episodes, sources
 from vysol_assets.world.staging import effective_settings, list_files
 
 
 def preview(
     catalog: Catalog, name: str, paths: Sequence[Path], asked: AttemptSettings, on_skip: Callable[[VysolError], None]
 ) -> dict[str, Any]:
-    """Counts of the outcomes, of new chunks, and of episodes that are new and that are known."""
+    """Counts of the outcomes, of new chunks and of new and known episodes, and what the model would cost."""
     settings = effective_settings(catalog, name, asked)
     world = chosen_world(catalog, name, settings.graph, rebuild=settings.rebuild)
     splitter = world.splitter_for(settings.splitter)
     counts: Counter[str] = Counter()
+    spending: Counter[str] = Counter()
+    summarizing: Counter[str] = Counter()
     with (
         tempfile.TemporaryDirectory(prefix="vysol-") as folder,
         WorldReader(catalog, name) as reader,
-        closing(make_extractor(world)) as extractor,
+        closing(make_extractor(catalog, world)) as extractor,
+        closing(Llm(catalog, catalog.home.llm(), FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
     ):
         workspace = Workspace(Path(folder))
         entries = _parse(workspace, list_files(catalog, paths, settings), settings, on_skip)
@@ -47,27 +56,47 @@ def preview(
         sightings = judge(name, sys.maxsize, True, list(read_infos(workspace)), entries, known)
         counts.update(sighting.outcome.value for sighting in sightings)
 
-        def count(source: SourceHead, chunks: Iterable[Chunk]) -> None:
+        def count(source: SourceHead, chunks: Sequence[Chunk], spans: Sequence[Span]) -> None:
             with catalog.read() as db:
-                before = (
-                    [] if settings.force or settings.rebuild else registry.select(db, episodes.c.source == source.id)
-                )
-            for episode in plan_source(world, source, chunks, before, extractor):
-                counts["episodes_known" if episode.state == "loaded" else "episodes_new"] += 1
+                afresh = settings.force or settings.rebuild
+                before = [] if afresh else registry.select(db, episodes.c.source == source.id)
+            planned = plan_source(world, source, chunks, before, extractor)
+            counts.update("episodes_known" if episode.state == "loaded" else "episodes_new" for episode in planned)
+            if any(episode.state != "loaded" for episode in planned):
+                contents = [content_of(e, chunks[e.chunk_number - 1], 0, source.conversation) for e in planned]
+                spending.update(extractor.estimate(contents))
+            if summarizer:
+                summarizing.update(estimate_summaries(catalog, summarizer, source.id, chunks, spans))
 
         for sighting, (info, parsed) in zip(sightings, read_sources(workspace), strict=True):
             if sighting.stored:
-                chunks = split_source(
-                    parsed, splitter, info.key_prefix, world.splitter_version or SPLITTER_VERSION
-                ).chunks
+                version = world.splitter_version or SPLITTER_VERSION
+                chunks, headings = split_source(parsed, splitter, info.key_prefix, version)
                 counts["chunks"] += len(chunks)
-                count(_head(sighting, settings, len(chunks)), chunks)
+                count(_head(sighting, settings, len(chunks)), chunks, headings)
+        # A run also finishes whatever earlier ones left undone in the world.
         seen, counted = {s.source for s in sightings}, {s.source for s in sightings if s.stored}
+        unfinished = _unfinished(catalog, name)
         for source in reader.sources():
-            if source.id not in counted and (source.id in seen or settings.rebuild):
-                count(source, reader.chunks(source))
+            if source.id not in counted and (source.id in seen or source.id in unfinished or settings.rebuild):
+                count(source, list(reader.chunks(source)), reader.spans(source))
+            elif source.id not in counted and summarizer:
+                chunks, spans = list(reader.chunks(source)), reader.spans(source)
+                summarizing.update(estimate_summaries(catalog, summarizer, source.id, chunks, spans))
     names = (*(outcome.value for outcome in Outcome), "chunks", "episodes_new", "episodes_known")
-    return {name: counts[name] for name in names}
+    total = spending + summarizing
+    return {name: counts[name] for name in names} | {
+        "extractor": world.graph.extractor,
+        **{f"estimated_llm_{name}": total[name] for name in ("calls", "prompt_tokens", "answer_tokens")},
+        "estimated_summary_calls": summarizing["calls"],
+        "estimated_llm_cost": catalog.home.llm().cost(total["prompt_tokens"], total["answer_tokens"]),
+    }
+
+
+def _unfinished(catalog: Catalog, world: str) -> set[str]:
+    unplanned = sa.select(sources.c.id).filter_by(world=world, planned=False)
+    with catalog.read() as db:
+        return set(db.scalars(unplanned.union(sa.select(episodes.c.source).filter_by(world=world, state="pending"))))
 
 
 def _parse(

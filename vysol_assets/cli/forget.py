@@ -1,0 +1,46 @@
+"""`vysol forget`: withdraw a source from its world and its graph."""
+
+import argparse
+import sys
+
+from vysol_assets.cli.arguments import add_json, add_source, add_world
+from vysol_assets.cli.terminal import Terminal, counted
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.maintenance.forgetting import forget, sources_named
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.worlds import require_world
+
+NOT_CONFIRMED = Problem("not_confirmed", "Nothing was forgotten.", "Pass --yes to confirm.", Kind.INPUT)
+
+_MOST_NAMED = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    add_world(parser)
+    add_json(parser)
+    parser.add_argument("--yes", action="store_true", help="Do not ask first.")
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    with Catalog(Home.from_environment(), create=False) as catalog:
+        world = require_world(catalog, arguments.world).name
+        found = sources_named(catalog, world, arguments.source)
+        named = ", ".join(f"{source.name} (book {source.book_number})" for source in found[:_MOST_NAMED])
+        named += f" and {len(found) - _MOST_NAMED:,} more" if found[_MOST_NAMED:] else ""
+        if not (arguments.yes or _confirmed(terminal, f"Forget {named} in world {world}? [y/N]")):
+            raise VysolError(NOT_CONFIRMED, f"This would forget {named}")
+        withdrawn = forget(catalog, world, [source.id for source in found])
+    terminal.result(
+        {"world": world, "sources": [source.name for source in found], "episodes_withdrawn": withdrawn},
+        f"Forgot {named}: {counted(withdrawn, 'episode')} withdrawn.\nvysol gc removes the text from the disk.",
+    )
+    return 0
+
+
+def _confirmed(terminal: Terminal, question: str) -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    terminal.note(question)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,34 @@
+"""`vysol gc`: remove what is abandoned, superseded or forgotten from the disk."""
+
+import argparse
+from functools import cache
+
+from vysol_assets.cli.arguments import add_json, add_world
+from vysol_assets.cli.terminal import Terminal
+from vysol_assets.maintenance.collecting import collect
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.worlds import require_world, world_names
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_world(parser, every=True)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    home = Home.from_environment()
+
+    @cache
+    def live() -> set[str]:
+        from vysol_assets.defs.instance import live_attempts
+
+        return live_attempts(home)
+
+    with Catalog(home, create=False) as catalog:
+        named = [require_world(catalog, arguments.world).name] if arguments.world else None
+        worlds = [name for name in world_names(catalog) if named is None or name in named]
+        counts = collect(catalog, worlds, lambda key: key in live())
+    done = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
+    terminal.result({"worlds": worlds, **counts}, f"{done or 'Nothing to remove'}.")
+    return 0

@@ -1,0 +1,149 @@
+"""The graph and the embedder as `add_episode` sees them. It may read, and its writes go nowhere.
+
+They are not atomic and leave no provenance, so VySol writes what `add_episode` returns instead.
+"""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from graphiti_core.cross_encoder.client import CrossEncoderClient
+from graphiti_core.driver.driver import GraphDriver, GraphDriverSession, GraphProvider
+from graphiti_core.driver.graph_operations.graph_operations import GraphOperationsInterface
+from graphiti_core.driver.search_interface.search_interface import SearchInterface
+from graphiti_core.edges import EntityEdge
+from graphiti_core.embedder.client import EmbedderClient
+from graphiti_core.helpers import parse_db_date
+from graphiti_core.nodes import EntityNode, EpisodicNode
+from graphiti_core.utils.datetime_utils import utc_now
+
+from vysol_assets.graph.episode import stable_uuid
+from vysol_assets.graph.llm.candidates import Candidates
+from vysol_assets.graph.store import Row
+from vysol_assets.llm.threads import in_background
+
+type Embed = Callable[[Sequence[str]], list[list[float]]]
+
+
+def normalized(text: str) -> str:
+    """As Graphiti compares names and facts."""
+    return " ".join(text.lower().split())
+
+
+def entity_uuid(group: str, name: str) -> str:
+    return stable_uuid("entity", group, normalized(name))
+
+
+class ReadingDriver(GraphDriver):
+    provider = GraphProvider.FALKORDB
+
+    def __init__(self, candidates: Candidates, episodes: Sequence[EpisodicNode]) -> None:
+        self._database = candidates.group
+        self.candidates = candidates
+        self.episodes = {episode.uuid: episode for episode in episodes}
+        self.entities_read: set[str] = set()
+        self.facts_read: dict[str, EntityEdge] = {}  # as the graph has them
+        self.search_interface, self.graph_operations_interface = _Searches(), _LookUps()
+
+    def nodes(self, rows: Sequence[Row]) -> list[EntityNode]:
+        self.entities_read.update(row["uuid"] for row in rows)
+        return [
+            EntityNode.model_validate(row | {"summary": row["summary"] or "", "group_id": self._database})
+            for row in rows
+        ]
+
+    def edges(self, rows: Sequence[Row]) -> list[EntityEdge]:
+        """With no supporters, so that those which Graphiti adds stand out."""
+        edges = []
+        for row in rows:
+            times = {name: parse_db_date(row[name]) for name in ("valid_at", "invalid_at", "expired_at")}
+            edge = EntityEdge.model_validate(row | times | {"group_id": self._database, "created_at": utc_now()})
+            self.facts_read.setdefault(edge.uuid, edge)
+            edges.append(edge.model_copy(update={"episodes": []}))
+        return edges
+
+    def session(self, database: str | None = None) -> GraphDriverSession:
+        return _NoWrites()
+
+    def execute_query(self, cypher_query_: str = "", **_: Any) -> NoReturn:
+        raise RuntimeError("Graphiti asked the graph something that VySol does not know of")
+
+    def close(self) -> None:
+        """The store is its opener's."""
+
+    delete_all_indexes = build_indices_and_constraints = execute_query  # type: ignore[assignment]
+
+
+class _NoWrites(GraphDriverSession):
+    provider = GraphProvider.FALKORDB
+
+    async def _nothing(self, *_: Any, **__: Any) -> None:
+        return None
+
+    __aexit__ = run = close = execute_write = _nothing
+
+
+class _LookUps(GraphOperationsInterface):
+    async def episodic_node_get_by_uuid(self, _cls: Any, driver: Any, uuid: str) -> Any:
+        return driver.episodes[uuid]
+
+    async def episodic_node_get_by_uuids(self, _cls: Any, driver: Any, uuids: list[str]) -> list[Any]:
+        return [driver.episodes[uuid] for uuid in uuids]
+
+    async def node_get_by_names(self, _cls: Any, driver: Any, names: list[str], group_ids: list[str]) -> list[Any]:
+        """Entities that others wrote have other ids. The search by embedding finds those."""
+        return list(driver.nodes(driver.candidates.entities([entity_uuid(group_ids[0], name) for name in names])))
+
+
+class _Searches(SearchInterface):
+    async def node_similarity_search(
+        self,
+        driver: Any,
+        search_vector: list[float],
+        search_filter: Any,
+        group_ids: list[str] | None = None,
+        limit: int = 100,
+        min_score: float = 0.7,
+    ) -> list[Any]:
+        return list(driver.nodes(driver.candidates.entities_near(search_vector, limit, min_score)))
+
+    async def edge_similarity_search(
+        self,
+        driver: Any,
+        search_vector: list[float],
+        source_node_uuid: str | None,
+        target_node_uuid: str | None,
+        search_filter: Any,
+        group_ids: list[str] | None = None,
+        limit: int = 100,
+        min_score: float = 0.7,
+    ) -> list[Any]:
+        if ends := search_filter.edge_source_node_uuids:
+            known = driver.entities_read.issuperset(ends)
+            return list(driver.edges(driver.candidates.facts_between(ends, search_vector, limit))) if known else []
+        return list(driver.edges(driver.candidates.facts_near(search_vector, limit, min_score)))
+
+    async def edge_fulltext_search(
+        self, driver: Any, query: str, search_filter: Any, group_ids: list[str] | None = None, limit: int = 100
+    ) -> list[Any]:
+        if search_filter.edge_source_node_uuids:
+            return []  # the search by embedding has all that lie between the two
+        return list(driver.edges(driver.candidates.facts_worded_like(query, limit)))
+
+
+class Embeddings(EmbedderClient):
+    def __init__(self, embed: Embed) -> None:
+        self._embed = embed
+
+    async def create(self, input_data: Any) -> list[float]:
+        return (await self.create_batch([input_data] if isinstance(input_data, str) else input_data))[0]
+
+    async def create_batch(self, input_data_list: list[str]) -> list[list[float]]:
+        return await asyncio.wrap_future(in_background(lambda: self._embed(input_data_list)))
+
+
+class NoReranker(CrossEncoderClient):
+    """`add_episode` reranks nothing, but without one Graphiti demands an OpenAI key."""
+
+    async def rank(self, query: str, passages: list[str]) -> NoReturn:
+        raise RuntimeError("Graphiti asked for a reranker")

@@ -1,0 +1,176 @@
+"""Asking the model. Every request is measured before it is sent, and no valid answer is asked for twice."""
+
+import json
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any
+
+from vysol_assets.errors import VysolError
+from vysol_assets.llm import cache, problems
+from vysol_assets.llm.budget import Budget, Request
+from vysol_assets.llm.counting import choose_counter
+from vysol_assets.llm.discovery import Server, discover
+from vysol_assets.llm.problems import BadAnswer, CallLimit
+from vysol_assets.llm.replies import read_answer, read_usage
+from vysol_assets.llm.transport import Transport, Unsupported
+from vysol_assets.settings.llm import OPENAI_URL, LlmSettings
+from vysol_assets.world.catalog import Catalog
+
+type Answer = dict[str, Any]
+
+USAGE = ("llm_calls", "llm_cache_hits", "llm_prompt_tokens", "llm_answer_tokens", "llm_context_truncations")
+_DEFAULT_CONCURRENCY = 16
+_FORMATS = ("json_schema", "json_object", "text")
+
+
+def api_key() -> str | None:
+    return os.environ.get("VYSOL_LLM_API_KEY", "").strip() or None
+
+
+class Llm:
+    """Safe to share between threads. Making one reaches the server, but calls no model."""
+
+    def __init__(self, catalog: Catalog, settings: LlmSettings, fixed_wording: str) -> None:
+        if not settings.model:
+            raise VysolError(problems.NO_MODEL_NAMED)
+        self.settings, self.model, self._catalog = settings, settings.model, catalog
+        self._transport = Transport(settings.base_url, api_key(), settings)
+        try:
+            server = Server() if settings.base_url == OPENAI_URL else discover(self._transport, self.model)
+            windows = [window for window in (settings.context_window, server.window) if window]
+            if not windows:
+                raise VysolError(problems.WINDOW_UNKNOWN)
+            counter = choose_counter(self._transport, server, settings, fixed_wording)
+        except BaseException:
+            self._transport.close()
+            raise
+        self.budget = Budget(min(windows), counter, settings)
+        self.concurrency = settings.concurrency or min(2 * (server.slots or _DEFAULT_CONCURRENCY), _DEFAULT_CONCURRENCY)
+        self._slots = threading.Semaphore(self.concurrency)
+        self._state = threading.Condition()
+        self._usage: Counter[str] = Counter()
+        self._asked: dict[str, Future[Answer]] = {}  # those under way, and those that failed
+        self._answered: set[str] = set()  # so that an answer fetched ahead counts once
+        self._under_way = 0
+        self._fault: VysolError | None = None
+        self._dialect: dict[str, Any] = {"limit": "max_tokens", "temperature": True, "format": _FORMATS[0]}
+
+    def ask(self, request: Request, asker: cache.Asker, scrub: Callable[[Answer], Answer] = dict) -> Answer:
+        """`scrub` takes from an answer what need not be kept. A request that is under way is not sent again."""
+        digest = cache.request_digest(self.model, request.system, request.user, request.schema)
+        with self._state:
+            other = self._asked.get(digest)
+            own = self._asked[digest] = other or Future()
+        if other:
+            answer = other.result()
+            cache.recall(self._catalog, [digest], asker)
+            return answer
+        try:
+            if digest in (known := cache.recall(self._catalog, [digest], asker)):
+                answer = known[digest]
+                self.tally(llm_cache_hits=digest not in self._answered)
+            else:
+                with self._slot():
+                    answer = scrub(self._complete(request))
+                    cache.keep(self._catalog, {digest: answer}, asker)
+        except BaseException as error:
+            own.set_exception(error)
+            raise
+        own.set_result(answer)
+        with self._state:
+            self._answered.add(digest)
+            del self._asked[digest]
+        return answer
+
+    def calls_left(self) -> float:
+        limit = self.settings.max_calls
+        return float("inf") if limit is None else limit - self._usage["llm_calls"]
+
+    def tally(self, **counts: int) -> None:
+        with self._state:
+            self._usage.update(counts)
+
+    def usage(self) -> dict[str, float]:
+        with self._state:
+            usage: dict[str, float] = {name: int(self._usage[name]) for name in USAGE}
+        cost = self.settings.cost(self._usage["llm_prompt_tokens"], self._usage["llm_answer_tokens"])
+        return usage if cost is None else usage | {"llm_cost": cost}
+
+    def settle(self) -> None:
+        """Send nothing more, and wait for the answers that are already being paid for."""
+        with self._state:
+            self._fault = self._fault or VysolError(problems.CLOSED)
+            self._state.wait_for(lambda: not self._under_way)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        with self._slots:
+            self._count_under_way(+1)
+            try:
+                yield
+            except VysolError as error:
+                if not isinstance(error, BadAnswer):  # the other requests would fare no better
+                    self._fault = self._fault or error
+                raise
+            finally:
+                self._count_under_way(-1)
+
+    def _count_under_way(self, change: int) -> None:
+        with self._state:
+            self._under_way += change
+            self._state.notify_all()
+
+    def _count_call(self) -> None:
+        with self._state:
+            if self._fault:
+                raise self._fault
+            if self.calls_left() <= 0:
+                raise CallLimit(problems.CALL_LIMIT)
+            self._usage["llm_calls"] += 1
+
+    def _complete(self, request: Request) -> Answer:
+        measured = self.budget.measure(request)
+        self.budget.require(measured)
+        while True:
+            dialect = dict(self._dialect)
+            try:
+                reply = self._transport.call(
+                    "chat/completions", self._body(request, measured, dialect), self._count_call
+                )
+                break
+            except Unsupported as refusal:
+                self._dialect |= _without(dialect, refusal.ids["parameter"])
+        read, written = read_usage(reply)
+        self.tally(llm_prompt_tokens=read, llm_answer_tokens=written)
+        least = self.budget.counter.least([request.system, request.user])
+        if self.settings.check_truncation and read and not least <= read < self.budget.window:
+            detail = f"It reports {read} prompt tokens for a request of about {measured}"
+            raise VysolError(problems.TRUNCATED, detail, sent=measured, read=read)
+        return read_answer(reply, request.answer)
+
+    def _body(self, request: Request, measured: int, dialect: dict[str, Any]) -> dict[str, Any]:
+        user, kind = request.user, dialect["format"]
+        body = {"model": self.model, dialect["limit"]: self.budget.max_tokens(measured)}
+        if kind == "json_schema":
+            schema = {"name": request.answer.__name__, "schema": json.loads(request.schema)}
+            body["response_format"] = {"type": kind, kind: schema}
+        else:
+            user += f"\n\nAnswer in JSON:\n{request.schema}"
+            body |= {"response_format": {"type": kind}} if kind == "json_object" else {}
+        if dialect["temperature"]:
+            body["temperature"] = self.settings.temperature
+        return body | {"messages": [{"role": "system", "content": request.system}, {"role": "user", "content": user}]}
+
+
+def _without(dialect: dict[str, Any], parameter: object) -> dict[str, Any]:
+    """The other way to say the same. Each change leaves the parameter out at last, so this cannot go on for ever."""
+    if parameter == "response_format":
+        return {"format": _FORMATS[_FORMATS.index(dialect["format"]) + 1]}
+    return {"limit": "max_completion_tokens"} if parameter == "max_tokens" else {"temperature": False}

@@ -1,0 +1,69 @@
+"""The ways in which asking a model can fail. No error keeps anything that the server said."""
+
+from vysol_assets.errors import Kind, Problem, VysolError
+
+
+class BadAnswer(VysolError):
+    """This request got no usable answer, but the next may. Any other error stops the work."""
+
+
+class CallLimit(VysolError):
+    """The work has reached the limit that the user set. What is left stays pending, and nothing has failed."""
+
+
+NO_MODEL_NAMED = Problem(
+    "llm_not_configured",
+    "The extractor is llm, but no model is named.",
+    "Set VYSOL_LLM_MODEL, and VYSOL_LLM_BASE_URL for any server but OpenAI's.",
+    Kind.INPUT,
+)
+WINDOW_UNKNOWN = Problem(
+    "llm_window_unknown",
+    "The server does not report the context window that it serves.",
+    "Set VYSOL_LLM_CONTEXT_WINDOW, in tokens.",
+    Kind.INPUT,
+)
+WINDOW_TOO_SMALL = Problem(
+    "llm_window_too_small",
+    "The context window is too small for the prompts.",
+    "Serve the model with a larger one, and set VYSOL_LLM_CONTEXT_WINDOW to it.",
+    Kind.INPUT,
+)
+KEY_REFUSED = Problem("llm_key_refused", "The model server refused the key.", "Check VYSOL_LLM_API_KEY, and run again.")
+NO_CREDIT = Problem("llm_no_credit", "The account has no credit or quota left.", "Add some, and run again.")
+UNKNOWN_MODEL = Problem(
+    "llm_unknown_model",
+    "The server has no such model, or no such address.",
+    "Check VYSOL_LLM_MODEL, and that VYSOL_LLM_BASE_URL ends as the server's manual says, most often in /v1.",
+)
+REJECTED = Problem(
+    "llm_rejected",
+    "The model server rejected a request, or did not answer as an OpenAI-compatible one does.",
+    "Check VYSOL_LLM_BASE_URL and max_answer_tokens. The server's own log gives its reason.",
+)
+UNAVAILABLE = Problem(
+    "llm_unavailable",
+    "The model server stayed unreachable, failing or overloaded.",
+    "Check the server and VYSOL_LLM_BASE_URL, and run again; finished work is kept.",
+    Kind.TRANSIENT,
+)
+OVERFLOW = Problem(
+    "llm_overflow",
+    "The server says that a request exceeds its context window, which is thus smaller than VySol was told.",
+    "Lower VYSOL_LLM_CONTEXT_WINDOW, or name the model's own tokenizer in VYSOL_LLM_TOKENIZER.",
+)
+TRUNCATED = Problem(
+    "llm_truncated",
+    "The server read fewer tokens than were sent: it drops the excess in silence.",
+    "Set VYSOL_LLM_CONTEXT_WINDOW to the window that it really serves, or serve a larger one.",
+)
+CALL_LIMIT = Problem("llm_call_limit", "The limit on model calls is reached.", "Run again to go on.")
+CLOSED = Problem("llm_closed", "The work was stopped.", "Run again to go on.", Kind.TRANSIENT)
+
+INVALID_ANSWER = Problem("llm_invalid_answer", "The answer is not the JSON that was asked for.", "Run vysol retry.")
+REFUSAL = Problem("llm_refusal", "The model refused to answer.", "Run vysol retry, with another model if need be.")
+ANSWER_CUT = Problem(
+    "llm_answer_cut",
+    "The answer did not fit in the room that was left for it.",
+    "Lower --subchunk-size or prompt_share, or raise reasoning_tokens; then run vysol retry.",
+)

@@ -1,0 +1,72 @@
+"""The `[llm]` table of vysol.toml. The variable VYSOL_LLM_<NAME> outranks each of its settings."""
+
+import os
+from typing import Any, Self, get_args
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.settings.base import Settings
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+class LlmSettings(Settings):
+    model: str | None = Field(default=None, min_length=1, description="The model's name on its server.")
+    base_url: str = Field(default=OPENAI_URL, repr=False, description="The server's OpenAI-compatible address.")
+    context_window: int | None = Field(default=None, ge=1, description="In tokens. Default: what the server reports.")
+    prompt_share: float = Field(default=0.75, gt=0, le=0.95, description="How much of the window a prompt may take.")
+    reasoning_tokens: int = Field(default=0, ge=0, description="Room that is set aside for the model's reasoning.")
+    max_answer_tokens: int = Field(default=16_384, ge=1, description="The longest answer that the model may give.")
+    tokenizer: str | None = Field(
+        default=None, min_length=1, description="A tiktoken encoding, hf:NAME, or `bound`. Default: the best to be had."
+    )
+    check_truncation: bool = Field(default=True, description="Stop if the server reports too few prompt tokens.")
+    temperature: float = Field(default=0, ge=0, le=2, description="The sampling temperature.")
+    concurrency: int | None = Field(default=None, ge=1, le=256, description="Most requests at once.")
+    requests_per_minute: float | None = Field(default=None, gt=0, description="Most requests a minute.")
+    timeout_seconds: float = Field(default=600, gt=0, description="How long to wait for one answer.")
+    retries: int = Field(default=6, ge=0, description="How often a request is sent again after a passing fault.")
+    max_calls: int | None = Field(default=None, ge=0, description="Most model calls in one run.")
+    input_price: float | None = Field(default=None, ge=0, description="The price of a million prompt tokens.")
+    output_price: float | None = Field(default=None, ge=0, description="The price of a million answer tokens.")
+    embedding_model: str | None = Field(default=None, min_length=1, description="Embed on a server, with this model.")
+    embedding_base_url: str | None = Field(default=None, repr=False, description="That server. Default: base_url.")
+
+    @field_validator("base_url", "embedding_base_url")
+    @classmethod
+    def _is_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url.strip())
+            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:  # its message quotes the address, which may hold a password
+            valid = False
+        if not valid:
+            raise ValueError("must be an http:// or https:// address")
+        return parts._replace(path=parts.path.rstrip("/") or "/v1").geturl()
+
+    def with_environment(self) -> Self:
+        values: dict[str, Any] = {}
+        for name, field in type(self).model_fields.items():
+            variable = f"VYSOL_LLM_{name.upper()}"
+            if text := os.environ.get(variable, "").strip():
+                values[name] = _parsed(variable, text, (field.annotation, *get_args(field.annotation)))
+        return type(self)(**self.given() | values)
+
+    def cost(self, prompt_tokens: int, answer_tokens: int) -> float | None:
+        if self.input_price is None and self.output_price is None:
+            return None
+        return round((prompt_tokens * (self.input_price or 0) + answer_tokens * (self.output_price or 0)) / 1e6, 6)
+
+
+def _parsed(variable: str, text: str, kinds: tuple[object, ...]) -> object:
+    try:
+        if bool in kinds:
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        return int(text) if int in kinds else float(text) if float in kinds else text
+    except (KeyError, ValueError):
+        wanted = "true or false" if bool in kinds else "a whole number" if int in kinds else "a number"
+        raise VysolError(BAD_SETTING, f"{variable} must be {wanted}") from None
