@@ -1,7 +1,7 @@
 """Calls that run on other threads while their caller prepares the next."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
@@ -32,3 +32,12 @@ class Background:
         if len(self._pending) >= self._most:
             self._pending.popleft().result()
         self._pending.append(self._pool.submit(call, *arguments))
+
+
+def read_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, none of them None. Another thread fetches the next while the caller works on one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vysol_assets.attempt.background import read_ahead
 from vysol_assets.attempt.parsed import read_infos
 from vysol_assets.attempt.table import read_table
 from vysol_assets.attempt.workspace import Workspace
@@ -40,7 +41,7 @@ def continuity_faults(workspace: Workspace, overlap: int) -> Counter[str]:
     """Counts of the ways in which the chunks fail to be exactly their sources' parsed text."""
     faults: Counter[str] = Counter()
     columns = ("source_order", "start_offset", "end_offset", "chunk_text", "overlap_text")
-    rows = _rows(map(_as_bytes, read_table(workspace, "split_chunks", columns)))
+    rows = _rows(map(_as_bytes, read_ahead(read_table(workspace, "split_chunks", columns))))
     row = next(rows, None)
     reach = _LONGEST_CHARACTER * overlap
     for info in read_infos(workspace):
@@ -63,7 +64,8 @@ def continuity_faults(workspace: Workspace, overlap: int) -> Counter[str]:
 def _as_bytes(batch: pa.RecordBatch) -> list[pa.Array]:
     """Each text as UTF-8 and its length in code points, which spares decoding it only to encode it for the hash."""
     *numbers, text, overlap_text = batch.columns
-    return numbers + [form for each in (text, overlap_text) for form in (each.cast(pa.binary()), pc.utf8_length(each))]
+    forms = (form for each in (text, overlap_text) for form in (each.cast(pa.binary()), pc.utf8_length(each)))
+    return [*numbers, *forms]
 
 
 def _rows(batches: Iterable[list[pa.Array]]) -> Iterator[tuple[Any, ...]]:

@@ -120,7 +120,7 @@ class ParserPool:
                     return None
                 own.send((self._workspace.staged(entry.id), entry.path, self._settings))
                 with ExitStack() as stack:
-                    result = stack.enter_context(SpooledTemporaryFile(_HELD, dir=self._workspace.root))
+                    result = stack.enter_context(SpooledTemporaryFile(_HELD, dir=str(self._workspace.root)))
                     while (message := own.receive()) and message not in (worker.DONE, worker.FAILED):
                         result.write(message)
                     if message == worker.FAILED:

@@ -100,11 +100,10 @@ def write_table(
             db.execute("USE split; SET force_compression = 'uncompressed'; SET write_buffer_row_group_count = 1; BEGIN")
             for table, schema in TABLES.items():
                 db.from_arrow(schema.empty_table()).create(table)
-            inserter = _Inserter(db)
+            inserter = _Inserter(db, digest)
             with Background() as background:
                 for table, batch in _batches(workspace.attempt, sources, splitter_version):
                     background.run(inserter.insert, table, batch)
-                    digest.update(table, batch)
             db.execute("COMMIT; CHECKPOINT split")
         (draft / "table").rename(workspace.table)
     finally:
@@ -115,11 +114,12 @@ def write_table(
 class _Inserter:
     """Raises DuckDB's memory limit as the rows get heavier, for it must be able to hold a whole row group."""
 
-    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
-        self._db = db
+    def __init__(self, db: duckdb.DuckDBPyConnection, digest: Digest) -> None:
+        self._db, self._digest = db, digest
         self._written = self._limit = 0
 
     def insert(self, table: str, batch: pa.RecordBatch) -> None:
+        self._digest.update(table, batch)
         self._written += batch.nbytes
         group = min(self._written, batch.nbytes * max(_BATCH_ROWS, batch.num_rows) // batch.num_rows)
         if (needed := _LEAST_MEMORY + 5 * group) > self._limit:
@@ -155,9 +155,14 @@ def _batches(
 
 
 def _drain(rows: list[tuple[object, ...]], schema: pa.Schema) -> pa.RecordBatch:
-    columns = [pa.array(values, field.type) for values, field in zip(zip(*rows, strict=True), schema, strict=True)]
+    columns = [_array(values, field.type) for values, field in zip(zip(*rows, strict=True), schema, strict=True)]
     rows.clear()
     return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _array(values: tuple[object, ...], kind: pa.DataType) -> pa.Array:
+    # What Python has just encoded needs no validation.
+    return pa.array(values, pa.binary()).view(kind) if isinstance(values[0], bytes) else pa.array(values, kind)
 
 
 def read_table(workspace: Workspace, table: str, columns: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
@@ -167,7 +172,7 @@ def read_table(workspace: Workspace, table: str, columns: Sequence[str] = ()) ->
     done, memory = 0, _LEAST_MEMORY
     while True:
         try:
-            config = DUCKDB_CONFIG | {"threads": 1, "memory_limit": f"{memory}B"}
+            config: dict[str, Any] = DUCKDB_CONFIG | {"threads": 1, "memory_limit": f"{memory}B"}
             with duckdb.connect(workspace.table, read_only=True, config=config) as db:
                 rows = db.sql(f"SELECT {selected} FROM {table}" + (f" OFFSET {done}" if done else ""))
                 for batch in rows.to_arrow_reader(_BATCH_ROWS // 2):

@@ -1,11 +1,12 @@
 """The commit: write an attempt's files, then make them visible in one catalog transaction."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import UTC, datetime
-from itertools import batched
+from itertools import batched, count
 from pathlib import Path
 from typing import Any
 
@@ -72,14 +73,16 @@ def _commit(catalog: Catalog, attempt: Attempt, version: str) -> Result:
         result = {
             "version": version,
             **{outcome.value: counts[outcome] for outcome in Outcome},
-            "chunks": sum(count for _, count in extents["chunks"].values()),
+            "chunks": sum(rows for _, rows in extents["chunks"].values()),
         }
         with catalog.write() as db:
             locked = {"splitter": split["settings"], "splitter_version": split["splitter_version"]}
             update_world(db, world.name, **locked if stored else {})
             _insert(db, schema.files, file_rows)
             _insert(db, schema.revisions, (_revision_row(attempt, sighting, extents) for sighting in stored))
-            _record_sources(db, attempt, sightings, next_book=len(known) + 1)
+            books = count(len(known) + 1)
+            for some in batched(sightings, _ROWS_AT_ONCE):
+                _record_sources(db, attempt, some, books)
             attempts.record_result(db, attempt.key, "commit", result, state="committed")
     return result
 
@@ -113,7 +116,8 @@ def _write_files(
     revisions = pa.array([None, *(_revision_id(attempt, s) if s.stored else None for s in sightings)], pa.string())
     extents: _Extents = {}
     digest = Digest()
-    with ThreadPoolExecutor(8) as pool:  # the threads only wait for the disk
+    with ThreadPoolExecutor(8) as pool, ExitStack() as stack:  # the threads only wait for the disk
+        stack.callback(pool.shutdown, cancel_futures=True)  # after a failure, the other copies are not waited for
         copied = [
             pool.submit(
                 files.keep_copies, ((attempt.workspace.staged(entry.id), folder / name) for name, entry in some)
@@ -175,13 +179,13 @@ def _revision_row(attempt: Attempt, sighting: Sighting, extents: _Extents) -> di
     }
 
 
-def _record_sources(db: sa.Connection, attempt: Attempt, sightings: Sequence[Sighting], next_book: int) -> None:
+def _record_sources(db: sa.Connection, attempt: Attempt, sightings: Sequence[Sighting], books: Iterator[int]) -> None:
     new: list[dict[str, Any]] = []
     changed: list[dict[str, Any]] = []
     for sighting in sightings:
         if sighting.outcome is Outcome.ADDED:
             modified = datetime.fromtimestamp(sighting.entry.modified, UTC)
-            first = {"id": sighting.source, "book_number": next_book + len(new), "first_modified": modified}
+            first = {"id": sighting.source, "book_number": next(books), "first_modified": modified}
             new.append(_source_row(attempt, sighting) | first | {"world": attempt.world, "planned": False})
         elif sighting.outcome in (Outcome.REVISED, Outcome.UNCHANGED):
             row = _source_row(attempt, sighting)

@@ -27,10 +27,6 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def keep_copy(staged: Path, target: Path) -> None:
-    keep_copies([(staged, target)])
-
-
 def keep_copies(pairs: Iterable[tuple[Path, Path]]) -> None:
     """All are placed before any is synced, so that the file system's journal is flushed once for many."""
     targets = []

@@ -1,6 +1,6 @@
 """What an attempt holds that must stay out of logs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
 
@@ -65,11 +65,14 @@ def _committed_texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
     for segment, extents in groupby(catalog.rows(query), key=lambda row: row.segment):
         with closing(PartReader(catalog.home.world(attempt.world), "chunks", segment, ["chunk_text"])) as reader:
             for _, first, count in extents:
-                yield "".join(_joined(texts) for rows in reader.rows(first, count) for texts in rows.column(0).chunks)
+                yield _joined(texts for rows in reader.rows(first, count) for texts in rows.column(0).chunks)
 
 
-def _joined(texts: pa.StringArray) -> str:
-    """Arrow keeps a column's strings end to end, so they are decoded at once."""
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
-    return str(memoryview(data)[bounds[0] : bounds[-1]], "utf-8")
+def _joined(columns: Iterable[pa.StringArray]) -> str:
+    """Arrow keeps a column's strings end to end, so they need not be taken one by one."""
+    joined = bytearray()
+    for texts in columns:
+        _, offsets, data = texts.buffers()
+        bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+        joined += memoryview(data)[bounds[0] : bounds[-1]]
+    return joined.decode()
