@@ -42,6 +42,12 @@ def test_bad_lines_are_reported_by_number_and_the_rest_is_read(read, name):
     assert parsed.notices == ["Not valid JSON, and skipped: lines 1, 4."]
 
 
+def test_one_object_with_an_item_on_each_line_is_not_taken_for_json_lines(read):
+    content = '{"messages": [\n{"role": "user", "content": "a"},\n{"role": "user", "content": "b"}\n]}'
+    parsed = read(content, "a.json")
+    assert (parsed.said, parsed.notices) == (["User: a", "User: b"], [])
+
+
 def test_unicode_line_separators_stay_inside_their_message(read):
     assert read(unescaped(openclaw(["a\u2028b\u2029c\x85d\u2028"]))).said == ["User: a\u2028b\u2029c\x85d\u2028"]
 
@@ -71,6 +77,7 @@ def test_a_legacy_encoding_is_reported_until_it_is_named(read):
     [
         "",
         "[]",
+        "{",
         '{"type": "sess',
         openclaw([]),
         codex([]),

@@ -192,7 +192,7 @@ def too_deep(line: int, settings: ParseSettings) -> VysolError:
 def _encoding(stream: IO[bytes], named: str | None) -> tuple[str, str]:
     """The codec and its error handler. One `encoding` serves a whole batch, so it yields to valid Unicode."""
     head = stream.read(4)
-    found = json.detect_encoding(head) if head[:2].strip(b"\0") or head[2:].strip(b"\0") else "utf-8"
+    found: str = json.detect_encoding(head) if head[:2].strip(b"\0") or head[2:].strip(b"\0") else "utf-8"
     if named and found == "utf-8":
         stream.seek(0)
         decoder = codecs.getincrementaldecoder("utf-8")()
@@ -213,9 +213,9 @@ def _is_lines(head: str, named_json: bool) -> bool:
     if head.startswith("["):
         return _ARRAY_LINES.match(head) is not None or not (named_json or re.match(r"\[\s*[\[\]{]", head))
     first, _, rest = head.partition("\n")
-    if first.strip() == "{":
-        return False
-    return not named_json or _WHOLE_LINE.search(rest) is not None
+    if not named_json:
+        return first.strip() != "{" or not rest
+    return not first.rstrip().endswith(tuple("{[,:")) and _WHOLE_LINE.search(rest) is not None
 
 
 def _after_gap(text: str, at: int) -> int:
