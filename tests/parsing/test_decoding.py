@@ -136,3 +136,10 @@ def test_utf8_loads_no_detector_and_no_other_format(write):
     )
     done = subprocess.run([sys.executable, "-c", script, write("a.md", TYPESET)], capture_output=True, check=True)
     assert done.stdout.strip() == b""
+
+
+def test_a_han_name_in_english_text_is_not_read_as_western_symbols(write):
+    assert (
+        refusal(write("a.txt", f"{ENGLISH}It was bound for 北京 that day.".encode("gb18030"))).code
+        == "ambiguous_encoding"
+    )

@@ -72,3 +72,8 @@ def test_cleaning_gives_storable_text_and_counts_every_change(pieces):
     assert cleaned.count("\ufffd") == counts.get("nul", 0) + counts.get("lone_surrogate", 0)
     assert cleaned.count("[omitted]") == counts.get("data_uri", 0)
     assert counts or cleaned.encode("utf-16") == text.encode("utf-16", "surrogatepass")
+
+
+def test_a_log_that_a_crash_padded_with_nul_is_still_text(write):
+    source = read(write("app.log", "Started up.\n" + "\0" * 512 + "Started again.\n"))
+    assert (source.text.replace("\ufffd", ""), source.omitted) == ("Started up.\nStarted again.\n", {"nul": 512})

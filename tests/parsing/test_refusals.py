@@ -28,6 +28,7 @@ REFUSED = {
     "locked.docx": (OLD_OFFICE + "EncryptedPackage".encode("utf-16-le"), "encrypted_file"),
     "text.pdf": (b"Private words.", "damaged_file"),
     "cut.epub": (zipped(BOOK)[:-60], "damaged_file"),
+    "package.epub": (zipped(BOOK | {"OPS/b.opf": "Private"}), "damaged_file"),
     "unclosed.docx": (zipped(docx_parts("<w:Private>")), "damaged_file"),
     "entity.docx": (zipped({"word/document.xml": ENTITY}), "damaged_file"),
 }

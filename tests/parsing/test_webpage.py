@@ -17,7 +17,7 @@ from vysol_assets.splitting.markdown import scan
         ("<ol start=3><li>a<ul><li>b</ul><li>c</ol>", "3. a\n  - b\n4. c"),
         ("<pre>a\n\t```\n  b</pre>", "````\na\n\t```\n  b\n````"),
         ("<p>See <img alt='a map' src='data:image/png;base64,QUJD'> here", "See a map here"),
-        ("<p>10<sup>2</sup> men<sup><a href='#n'>3</a></sup>", "10^2 men[3]"),
+        ("<p>10<sup>2</sup> men<sup><a href='#n'>3</a></sup>, 4<sup><i>th</i></sup>", "10^2 men[3], 4th"),
         ("<p><ruby>猫<rp>(</rp><rt>ねこ</rt><rp>)</rp></ruby>だ", "猫だ"),
         (
             "<table><tr><th colspan=2>a<th>b<tr><td rowspan=2>c<td>d|e<td>f<tr><td>g<td><p>h<p>i</table>",
@@ -71,3 +71,10 @@ def test_every_word_comes_out_once_and_in_order_however_it_is_nested(tmp_path_fa
     path = tmp_path_factory.getbasetemp() / "nested.html"
     path.write_text(shape.replace("@", "{}").format(*words))
     assert re.findall(r"w\d+x", read(path).text) == words
+
+
+def test_merged_cells_cannot_make_a_small_page_a_huge_table(write):
+    page = "<table><tr>" + "<td rowspan=64 colspan=64>a" * 500 + "<tr><td>b" * 63
+    text = read(write("a.html", page)).text
+    assert (text.count("a"), text.count("b")) == (500, 63)
+    assert len(text) < 5 * len(page)

@@ -56,6 +56,8 @@ class Archive:
             resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, recover=recover
         )
         root = etree.fromstring(self.read(name).lstrip(b" \t\r\n"), parser)
+        if root is None:  # nothing could be recovered
+            raise VysolError(DAMAGED)
         dtd = root.getroottree().docinfo.internalDTD
         if dtd is not None and dtd.entities():  # type: ignore[union-attr]
             raise VysolError(DAMAGED, "It declares XML entities, which are never expanded")

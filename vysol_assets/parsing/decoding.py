@@ -73,7 +73,7 @@ def _read_unmarked(data: bytes, named: str | None, declared: str | None) -> Deco
         return _read(data, named if named.endswith("e") else wide_encoding(data) or named)
     if controls and (wide := wide_encoding(data)):
         return _read(data, wide)
-    if controls > max(2, len(head) // 10) or (head and controls == len(head)):
+    if (controls > max(2, len(head) // 10) or (head and controls == len(head))) and not _is_padded_text(head):
         raise VysolError(BINARY)
     if data.isascii():
         if named and named.startswith(("iso2022", "hz", "utf-7")):
@@ -96,6 +96,13 @@ def _read_unmarked(data: bytes, named: str | None, declared: str | None) -> Deco
         return read
     guess = bare_japanese(data) or legacy_encoding(data)
     return _read(data, guess)._replace(guess=guess)
+
+
+def _is_padded_text(head: bytes) -> bool:
+    """Words with runs of NUL among them, as a crash or a fixed-width export leaves."""
+    pieces = [piece for piece in head.split(b"\0") if piece]
+    rest = b"".join(pieces)
+    return len(rest.split()) > 1 and len(rest) >= 4 * len(pieces) and rest == rest.translate(None, _CONTROLS)
 
 
 def _codec(name: str) -> str | None:

@@ -155,7 +155,8 @@ def _winner(sound: list[_Reading], words: bytes) -> _Reading | None:
     if best.encoding not in _RARE:
         close = [reading for reading in close if reading.encoding not in _RARE]
     evidence = len(words.translate(None, _ASCII))
-    is_latin = best.encoding in ("cp1250", "iso8859-2", "cp1254", "cp1257", _WESTERN)
+    is_latin = best.encoding in ("cp1250", "iso8859-2", "cp1254", "cp1257")
+    is_latin = is_latin or (best.encoding == _WESTERN and not _SUSPECT_IN_WESTERN.search(words))
     if evidence < (_FEWEST_RARE_BYTES if best.encoding in _RARE else 0 if is_latin else _FEWEST_BYTES):
         return None
     if best.encoding in _RARE and best.oddities > evidence // 50:

@@ -46,13 +46,15 @@ _ALPHABETS = (
 )
 # People do list their alphabet's accents, to see whether they survive.
 _RECITED = re.compile(r"\b(?:äöüß?|áéíóú[üñ]*|àèìòù|âêîôû|æøå|åäö)+\b", re.IGNORECASE)
+_SYMBOLS = re.compile("[¡-¿]{4,}")  # two Han characters, read as Western
 _TYPOGRAPHY = re.compile("[‘’“”–—―…•]")
 _WELL_PLACED = re.compile(r"[a-z]’(?:s|t|d|m|ll|re|ve)\b|[a-z!?;][’”](?!\w)|(?<!\S)[”’–—](?!\S)|[a-z][–—][a-z]")
 
 
 def count_oddities(text: str) -> int:
     text = _RECITED.sub(" ", text)
-    return len(_ODD.findall(text.translate({ord(character): _shape(character) for character in set(text)})))
+    jumbles = sum(len(set(run)) > 2 for run in _SYMBOLS.findall(text))
+    return jumbles + len(_ODD.findall(text.translate({ord(character): _shape(character) for character in set(text)})))
 
 
 def count_strays(text: str) -> int:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -36,6 +37,7 @@ _DECLARATION = re.compile(rb"""<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=\
 _SELF_CLOSED = re.compile(r"""<([A-Za-z][\w:.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^<>"'/]|/(?!>))*+)/>""")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _INTERNAL_SUBSET = re.compile(r"<!DOCTYPE[^<>\[]*+\[.*?(?:\]\s*>|\Z)", re.DOTALL)
+_WIDEST_MERGE = 128  # columns; further merged cells would let a small page ask for a huge table
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 
 
@@ -125,7 +127,7 @@ class _Converter:
         elif tag in ("sup", "a") and (label := _note_label(node, roles)):
             self._inline.append(f"[{label}]")
         else:
-            if tag == "sup" and self._inline and self._inline[-1][-1:].isdigit() and not node.text()[:1].isalpha():
+            if tag == "sup" and self._inline and self._inline[-1][-1:].isdigit() and not _is_ordinal(node):
                 self._inline.append("^")  # or ten squared would read as 102
             return False
         return True
@@ -200,8 +202,9 @@ class _Converter:
                 while taken_until.get(len(texts), 0) > number:
                     texts.append("")
                 until = number + span_of(cell.attributes.get("rowspan"))
-                for text in [self._flat_text(cell), *[""] * (span_of(cell.attributes.get("colspan")) - 1)]:
-                    taken_until[len(texts)] = until
+                width = span_of(cell.attributes.get("colspan")) if len(texts) < _WIDEST_MERGE else 1
+                for text in [self._flat_text(cell), *[""] * (width - 1)]:
+                    taken_until[len(texts)] = until if len(texts) < _WIDEST_MERGE else 0
                     texts.append(text)
             grid.append(texts)
         return grid
@@ -218,7 +221,16 @@ def _children(node: LexborNode, *tags: str) -> list[LexborNode]:
 def _is_heading_control(node: LexborNode) -> bool:
     """A button beside a heading's title, such as one that copies its link. An accordion's button is the title."""
     parent = node.parent if node.tag == "button" else None
-    return parent is not None and parent.tag in _HEADINGS and parent.text(strip=True) != node.text(strip=True)
+    if parent is None or parent.tag not in _HEADINGS:
+        return False
+    return any(part.tag != "button" and part.text(strip=True) for part in islice(parent.iter(include_text=True), 8))
+
+
+def _is_ordinal(raised: LexborNode) -> bool:
+    first = raised.first_child
+    while first is not None and first.first_child is not None:
+        first = first.first_child
+    return first is not None and (first.text_content or "")[:1].isalpha()
 
 
 def _is_local(link: LexborNode) -> bool:
@@ -227,7 +239,9 @@ def _is_local(link: LexborNode) -> bool:
 
 def _note_label(node: LexborNode, roles: list[str]) -> str | None:
     """The number of a note's reference, which would otherwise run into the word before it."""
-    link = node.css_first("a") if node.tag == "sup" else node.css_first("sup") and node
+    # Only children are looked at: a search of all descendants is quadratic where tags are left unclosed.
+    inner = _children(node, "a" if node.tag == "sup" else "sup")
+    link = (inner[0] if node.tag == "sup" else node) if inner else None
     is_reference = "noteref" in roles or "doc-noteref" in roles or (link is not None and _is_local(link))
     return label if is_reference and (label := node.text().strip()).isdecimal() else None
 
