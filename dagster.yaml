@@ -15,7 +15,7 @@ concurrency:
         limit: 1
 
 run_queue:
-  dequeue_interval_seconds: 1
+  dequeue_interval_seconds: 2
 
 # Most of the sensors' ticks find nothing.
 retention:

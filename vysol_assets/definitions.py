@@ -1,6 +1,9 @@
 """VySol's Dagster definitions. Another project can merge `defs` into its own."""
 
+import warnings
+
 from dagster import (
+    BetaWarning,
     Definitions,
     in_process_executor,
     load_asset_checks_from_package_module,
@@ -10,6 +13,9 @@ from dagster import (
 import vysol_assets.defs as package
 from vysol_assets.defs import inbox_sensor, jobs, run_sensors, schedules, stage_files, webhook
 from vysol_assets.defs.resources import VysolHome
+
+# Dagster passes this parameter by itself, when it gives a sensor's job its resources.
+warnings.filterwarnings("ignore", "Parameter `owners` of initializer `S", BetaWarning)
 
 defs = Definitions(
     assets=load_assets_from_package_module(package),

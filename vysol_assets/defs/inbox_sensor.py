@@ -45,8 +45,7 @@ class InstanceRuns:
         return "succeeded" if run.is_success else "cancelled"
 
 
-# By name: given an asset job itself, Dagster warns of a beta parameter that it passes on its own.
-@sensor(job_name=ingest.name, minimum_interval_seconds=5, default_status=DefaultSensorStatus.RUNNING)
+@sensor(job=ingest, minimum_interval_seconds=10, default_status=DefaultSensorStatus.RUNNING)
 def inbox(context: SensorEvaluationContext, vysol_home: VysolHome) -> SensorResult:
     """Stages new and changed files from inbox/WORLD/ and the folders in vysol.toml, and runs the job ingest on them."""
     with vysol_home.catalog() as catalog:

@@ -23,6 +23,7 @@ HOST = "127.0.0.1"
 SERVICE_ENDED = Problem("ui_stopped", "A process of the Dagster UI has ended.", "See what it printed, and start again.")
 
 _LOCATION = "vysol"
+_CODE_SERVER = "from vysol_assets.defs.code_server import serve; serve()"
 _GRACE_SECONDS = 30
 _POLL_SECONDS = 0.1
 # Leads the process group and reads a pipe that only we hold, so that the group is stopped even if we are killed.
@@ -39,7 +40,7 @@ class Services:
     def start(self, name: str, arguments: Sequence[str]) -> None:
         home = {"VYSOL_HOME": str(self._home.root), "DAGSTER_HOME": str(self._home.dagster)}
         self.processes[name] = subprocess.Popen(
-            [sys.executable, "-m", *arguments],
+            [sys.executable, *arguments],
             cwd=self._home.dagster,  # Dagster reads a .env file in the folder where it starts
             env=os.environ | home,
             process_group=self._group,
@@ -93,11 +94,11 @@ def _start_all(services: Services, folder: Path, port: int) -> None:
     location = {"socket": str(address), "location_name": _LOCATION}
     workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}))
     code = ["--socket", str(address), "-m", "vysol_assets.definitions", "--location-name", _LOCATION]
-    services.start("code server", ["dagster", "api", "grpc", *code, "--log-level", "warning"])
+    services.start("code server", ["-c", _CODE_SERVER, "api", "grpc", *code, "--log-level", "warning"])
     services.wait_until(address.exists)
-    services.start("daemon", ["dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning"])
+    services.start("daemon", ["-m", "dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning"])
     web = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--dagster-log-level", "warning"]
-    services.start("web server", ["dagster_webserver", *web])
+    services.start("web server", ["-m", "dagster_webserver", *web])
 
 
 def _relay(reading: int, show: Callable[[str], None]) -> None:

@@ -23,6 +23,7 @@ _HOLES = re.compile(r"[\0 :/-]*+")
 _TABLE_ROW = re.compile(r"\|[\0 |:-]*+")
 _FAILED_CHECKS = re.compile(r"(\w+): (\w+(?:, ?\w+)*)")
 _DAGSTER_KEY = re.compile(r"\.?dagster(?:-celery)?/[a-z_]+(?:/(\w+))?|(\w+):init_time")
+_KEY_OF_COUNT = re.compile(r"(\w+) = \d")
 _OUR_ERROR = re.compile(r"\[(\w+)\] ")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STAMP = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
@@ -82,6 +83,8 @@ class Boilerplate:
     def is_key(self, key: str) -> bool:
         if key in templates.KEYS or key in self._own.keys or key in self._names or key.isdecimal():
             return True
+        if key.removeprefix("omitted_") in self._own.keys:
+            return True
         if match := _DAGSTER_KEY.fullmatch(key):
             return (name := match[1] or match[2]) is None or name in self._words
         return self._is_id(key)
@@ -111,8 +114,11 @@ class Boilerplate:
     def _note_ids(self, text: str) -> None:
         self.ids.update(found for found in _LONG_IDS.findall(text) if found not in self._run_ids)
 
-    def _shape(self, line: str) -> str:
-        blanked = self._token.sub(lambda token: _HOLE if token[1] or token[0] in self._words else token[0], line)
+    def _shape(self, line: str, more_words: Collection[str] = ()) -> str:
+        def blank(token: re.Match[str]) -> str:
+            return _HOLE if token[1] or token[0] in self._words or token[0] in more_words else token[0]
+
+        blanked = self._token.sub(blank, line)
         return _LIST.sub(lambda found: f"[{_HOLE}]" if found[0][0] == "[" else _HOLE, blanked)
 
     def _rest_of_line(self, line: str) -> str | None:
@@ -140,9 +146,18 @@ class Boilerplate:
         if self._shape(line) in self._shapes:
             self._note_ids(line)
             return None
+        if self._is_ours_with_a_key(line):
+            return None
         if (match := _FAILED_CHECKS.fullmatch(line)) and self._names.issuperset(re.findall(r"\w+", line)):
             return None
         return self._rest_of_error(line)
+
+    def _is_ours_with_a_key(self, line: str) -> bool:
+        """A hole in our own wording may name a count, as in `chunks = 2`."""
+        return any(
+            self._shape(line, (word,)) in self._shapes
+            for word in self._own.keys.intersection(_KEY_OF_COUNT.findall(line))
+        )
 
     def _rest_of_error(self, line: str) -> str | None:
         """Of a `VysolError` with known wording, only the ids that are no such thing are left."""

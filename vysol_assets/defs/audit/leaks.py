@@ -49,7 +49,8 @@ def find_leaks(instance: DagsterInstance, run_ids: Sequence[str], secrets: Secre
 
     def long_texts() -> Iterator[tuple[int, str]]:
         for index, text in enumerate(secrets.texts):
-            if len(stripped := text.strip()) < WINDOW:
+            # Stripping copies the text, so its beginning is asked first.
+            if len(text[:4096].strip()) < WINDOW and len(stripped := text.strip()) < WINDOW:
                 phrases.setdefault(stripped, []).append(("text", index))
             else:
                 yield index, text

@@ -78,20 +78,13 @@ def _source_wording() -> Wording:
             texts = _evaluate(f"[{arguments}]")
             if isinstance(texts, list) and len(texts) == 3:
                 wording.problems.add((texts[0], texts[1], texts[2]))
-        if layer not in (
-            "defs",
-            "definitions.py",
-            "settings",
-            "attempt",
-            "world",
-            "model.py",
-            "errors.py",
-            "faults.py",
-        ):
-            continue
+        if layer in ("cli", "splitting", "inference"):
+            continue  # nothing that they name reaches Dagster
         wording.keys.update(declared or passed for declared, passed in _FIELDS.findall(source))
         for literal in filter(None, _LITERALS.findall(source)):
             plain = literal.count('"') == 2 and "\\" not in literal
+            if not plain and layer != "defs":
+                continue  # it is no key, and only the definitions log sentences
             text = literal.rstrip()[1:-1] if plain else _evaluate(f"({literal})")
             if not isinstance(text, str):
                 continue

@@ -3,18 +3,16 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from vysol_assets.attempt.walk import is_ignored, natural_key
 from vysol_assets.errors import VysolError
-from vysol_assets import parsing
+from vysol_assets.parsing import is_sidecar, sidecar_paths
 from vysol_assets.settings.config import Config
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import check_world_name
-
-is_sidecar = getattr(parsing, "is_sidecar", lambda path: False)
-sidecar_paths = getattr(parsing, "sidecar_paths", lambda path: [])
 
 
 class Look(NamedTuple):
@@ -53,13 +51,13 @@ def strays(home: Home) -> list[Path]:
 
 
 def look_at(home: Home, folders: Sequence[Path]) -> dict[str, Look]:
-    """Each source file by its resolved path. Paths are strings here, as `Path` would take most of a tick's time."""
-    found = dict(_files(home, folders))
-    sidecars = {path for path in found if is_sidecar(Path(path))}
-    looks = {path: look for path, look in found.items() if path not in sidecars}
-    for path, look in looks.items() if sidecars else ():
-        beside = [found[name].stamp for name in map(str, sidecar_paths(Path(path))) if name in sidecars]
-        looks[path] = look._replace(sidecars=" ".join(beside))
+    """Each source file by its resolved path."""
+    stamp_of = cache(_stamp_if_present)  # a folder's sidecar may lie above the watched folders
+    looks = {}
+    for name, status in _files(home, folders):
+        if not is_sidecar(path := Path(name)):
+            sidecars = " ".join(filter(None, map(stamp_of, map(str, sidecar_paths(path)))))
+            looks[name] = Look(status.st_size, _stamp(status), sidecars)
     return looks
 
 
@@ -79,7 +77,7 @@ def _is_world_folder(path: Path) -> bool:
     return os.path.isdir(path)
 
 
-def _files(home: Home, folders: Sequence[Path]) -> Iterator[tuple[str, Look]]:
+def _files(home: Home, folders: Sequence[Path]) -> Iterator[tuple[str, os.stat_result]]:
     root = str(home.root)
     # A watched folder may hold the home, and with it the inboxes of other worlds.
     visited = {os.path.realpath(home.inbox)}
@@ -100,7 +98,7 @@ def _files(home: Home, folders: Sequence[Path]) -> Iterator[tuple[str, Look]]:
             if stat.S_ISDIR(status.st_mode):
                 waiting.append(path)
             elif stat.S_ISREG(status.st_mode):
-                yield path, Look(status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}")
+                yield path, status
 
 
 def _listing(folder: str) -> list[os.DirEntry[str]]:
@@ -109,3 +107,14 @@ def _listing(folder: str) -> list[os.DirEntry[str]]:
             return [entry for entry in entries if not is_ignored(entry.name)]
     except OSError:
         return []
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def _stamp_if_present(path: str) -> str:
+    try:
+        return _stamp(os.stat(path))
+    except OSError:
+        return ""

@@ -1,0 +1,96 @@
+"""Retrying and sweeping with nobody asking."""
+
+from datetime import UTC, datetime, timedelta
+
+import dagster as dg
+import pytest
+
+from tests.defs.launching import REPOSITORY, RESOURCES, execute, instance  # noqa: F401
+from tests.pipeline import WORLD, commit, ingest, prose, registered, stage
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.graph.extraction import Extractor
+from vysol_assets.graph.loading import load_attempt, retry_failed
+from vysol_assets.llm.problems import BadAnswer, CallLimit
+from vysol_assets.world import schema
+from vysol_assets.world.attempts import read_attempt, record_error
+
+# ruff: noqa: F811
+
+TROUBLE = Problem("trouble", "It went wrong.", "Try again.", Kind.TRANSIENT)
+SMALL = {"chunk_size": 700}
+
+
+def due(instance, name):
+    with dg.build_schedule_context(instance, datetime.now(UTC), RESOURCES, REPOSITORY) as context:
+        return REPOSITORY.get_schedule_def(name).evaluate_tick(context).run_requests
+
+
+@pytest.fixture
+def extracting(monkeypatch, store):
+    """Sets what the next extractions raise, in turn: None for one that succeeds, as all later ones do."""
+    script, real = [], Extractor.extract
+
+    def extract(*arguments):
+        if script and (error := script.pop(0)):
+            raise error(TROUBLE)
+        return real(*arguments)
+
+    monkeypatch.setattr(Extractor, "extract", extract)
+    return lambda *errors: script.extend(errors)
+
+
+def states(catalog):
+    return {episode.state for episode in registered(catalog)}
+
+
+def test_failed_episodes_are_retried_and_then_nothing_is_due(catalog, extracting, instance, write):
+    extracting(None, BadAnswer)
+    ingest(catalog, write("a.txt", prose(1)), splitter=SMALL)
+    assert execute(instance, "retry_episodes", *due(instance, "hourly_retry")).success
+    assert (states(catalog), due(instance, "hourly_retry")) == ({"loaded"}, [])
+
+
+def test_the_same_episodes_are_retried_three_times_at_most(catalog, extracting, instance, write):
+    extracting(*[BadAnswer] * 4)
+    ingest(catalog, write("a.txt", "Refused."))
+    for _ in range(3):
+        assert not execute(instance, "retry_episodes", *due(instance, "hourly_retry")).success
+    assert (states(catalog), due(instance, "hourly_retry")) == ({"failed"}, [])
+
+
+@pytest.mark.parametrize("held_back", ["limit reached", "limit set", "no graph"])
+def test_what_the_user_held_back_is_left_alone(catalog, extracting, instance, write, held_back):
+    extracting(BadAnswer, CallLimit if held_back == "limit reached" else None)
+    ingest(catalog, write("a.txt", prose(1)), splitter=SMALL, max_llm_calls=50 if held_back == "limit set" else None)
+    if held_back == "no graph":
+        commit(catalog, stage(catalog, write("b.txt", prose(2))))
+    assert "failed" in states(catalog)
+    assert due(instance, "hourly_retry") == []
+
+
+def test_a_sensors_load_goes_on_after_an_outage_unless_a_user_has_since_stopped_it(
+    catalog, extracting, instance, write
+):
+    key = stage(catalog, write("a.txt", prose(1)), splitter=SMALL, graph={"extractor": "none"})
+    commit(catalog, key)
+    extracting(None, VysolError, None, CallLimit)
+    with pytest.raises(VysolError) as outage:
+        load_attempt(catalog, key)
+    record_error(catalog, key, outage.value)
+    assert due(instance, "hourly_retry") == []
+    with catalog.write() as db:
+        db.execute(schema.attempts.update().values(origin="sensor"))
+    assert len(due(instance, "hourly_retry")) == 1
+    assert retry_failed(catalog, WORLD)["stopped"]
+    assert due(instance, "hourly_retry") == []
+
+
+def test_a_workspace_is_swept_after_a_day_unless_a_run_waits_for_it(catalog, instance, write):
+    idle, awaited = (stage(catalog, write(name, name)) for name in ("a.txt", "b.txt"))
+    instance.add_run(dg.DagsterRun("ingest", tags={"dagster/partition": awaited}))
+    assert due(instance, "hourly_sweep") == []
+    with catalog.write() as db:
+        db.execute(schema.attempts.update().values(touched_at=datetime.now(UTC) - timedelta(hours=25)))
+    assert execute(instance, "sweep_workspaces", *due(instance, "hourly_sweep")).success
+    assert [read_attempt(catalog, key).state for key in (idle, awaited)] == ["abandoned", "staged"]
+    assert due(instance, "hourly_sweep") == []
