@@ -88,8 +88,8 @@ class Author:
 
 
 def write_corpus(folder: Path, seed: int) -> None:
-    author = Author(seed)
-    sizes = [*LARGE, *(min(int(author.random.lognormvariate(11.2, 1.2)), 2_000_000) for _ in range(FILES - len(LARGE)))]
+    author, draw = Author(seed), random.Random(0)  # the same sizes for every seed, so that ten corpora are tenfold
+    sizes = [*LARGE, *(min(int(draw.lognormvariate(11.2, 1.2)), 2_000_000) for _ in range(FILES - len(LARGE)))]
     author.random.shuffle(sizes)
     folder.mkdir(parents=True, exist_ok=True)
     for number, size in enumerate(sizes, 1):
