@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.scripted_llm import server  # noqa: F401 - a fixture
 from vysol_assets.cli.main import main
 from vysol_assets.graph.store import open_store
 from vysol_assets.settings.home import Home

@@ -19,8 +19,8 @@ def stored_by_dagster(home):
     return b"".join(path.read_bytes() for path in home.dagster.rglob("*") if path.is_file())
 
 
-def latest_check(home, name):
-    key = dg.AssetCheckKey(dg.AssetKey("split_chunks"), name)
+def latest_check(home, name, asset="split_chunks"):
+    key = dg.AssetCheckKey(dg.AssetKey(asset), name)
     with open_instance(home) as instance:
         return instance.event_log_storage.get_asset_check_execution_history(key, limit=1)[0].evaluation
 

@@ -48,7 +48,7 @@ class GraphStore(Protocol):
         """Cypher for that score of an embedding against `$vector`: 0 for the opposite, 1 for the same."""
 
     def facts_matching(self, expression: str) -> str:
-        """Cypher that gives as `found`, with a `score`, the facts that hold any of some words joined by ` | `."""
+        """Cypher that gives as `found`, with a `score`, the facts that hold a word."""
 
     def compact(self, *, thorough: bool) -> None:
         """Rewrite the server's files if they have grown or, if `thorough`, so that deleted text leaves them."""

@@ -20,7 +20,7 @@ from vysol_assets.world.later_steps import committed_attempt
 from vysol_assets.world.reader import select_sources
 from vysol_assets.world.schema import episodes, sources, withdrawals
 from vysol_assets.world.verification import Finding
-from vysol_assets.world.worlds import World, read_world
+from vysol_assets.world.worlds import World, read_world, update_world
 
 _MESSAGES = {
     "registry_gap": "%d sources are not covered exactly once by their episodes",
@@ -39,6 +39,23 @@ type Fault = tuple[str, str, str]  # its code, the group, and the id of the epis
 def summarize(faults: Sequence[Fault]) -> list[Finding]:
     counts = Counter(code for code, _, _ in faults)
     return [Finding(code, _MESSAGES[code] % count, repairable=True) for code, count in counts.items()]
+
+
+def mend(catalog: Catalog, world: World, faults: Sequence[Fault]) -> None:
+    """Leave it to the next load to put the faults right. Hold the world's graph lock."""
+    with catalog.write() as db:
+        for code, group, which in faults:
+            if code == "registry_gap":
+                db.execute(sources.update().where(sources.c.id == which).values(planned=False))
+            elif code == "episode_misplaced":
+                registry.update(db, [which], placed=False)
+            else:  # what is left of it goes first
+                registry.finish_withdrawal(db, which, group)
+                row = {"uuid": which, "group_id": group, "world": world.name, "source": "", "forced": True}
+                db.execute(withdrawals.insert().values(row))
+                same = (episodes.c.uuid == which, episodes.c.group_id == group)
+                db.execute(episodes.update().where(*same).values(state="pending", placed=False))
+        update_world(db, world.name)
 
 
 def completeness(catalog: Catalog, key: str) -> dict[str, int]:

@@ -17,16 +17,13 @@ _FACT = """found.uuid AS uuid, found.name AS name, found.fact AS fact, found.val
 _BEST = "WITH found, score ORDER BY score DESC, found.uuid LIMIT $limit"
 _BETWEEN = """MATCH (a:Entity {uuid: $a}) WITH a MATCH (b:Entity {uuid: $b}) WITH a, b
     MATCH (a)-[found:RELATES_TO]-(b) WITH DISTINCT found"""
-_COMMON = 300  # a word in so many facts says little of any, and reading them all would be a scan
+_COMMON = 100  # a word in so many facts says little of any, and reading them all would be a scan
 _MOST_WORDS = 32
 
 
 class Candidates:
-    """For one group. It remembers which words are common, so use one for a whole load."""
-
     def __init__(self, store: GraphStore, group: str) -> None:
         self._store, self.group = store, group
-        self._common: set[str] = set()
 
     def entities(self, uuids: Sequence[str]) -> list[Row]:
         return self._read(f"UNWIND $uuids AS uuid MATCH (found:Entity {{uuid: uuid}}) RETURN {_ENTITY}", uuids=uuids)
@@ -43,17 +40,14 @@ class Candidates:
         return self._read(f"{query} RETURN {_FACT}", a=ends[0], b=ends[1], vector=short(vector), limit=limit)
 
     def facts_worded_like(self, fact: str, limit: int) -> list[Row]:
-        words = [word for word in dict.fromkeys(re.findall(r"[^\W_]+", fact.lower())) if word not in self._common]
-        del words[_MOST_WORDS:]
-        counting = f"""UNWIND $words AS word CALL {{ WITH word {self._store.facts_matching("word")}
-            WITH found LIMIT {_COMMON} RETURN count(found) AS facts }} RETURN word, facts"""
-        counts = {row["word"]: row["facts"] for row in self._read(counting, words=words)} if words else {}
-        self._common |= {word for word, facts in counts.items() if facts >= _COMMON}
-        telling = [word for word in words if 0 < counts.get(word, 0) < _COMMON]
-        if not telling:
-            return []
-        query = f"{self._store.facts_matching('$words')} WHERE found.group_id = $group {_BEST} RETURN {_FACT}"
-        return self._read(query, words=" | ".join(telling), limit=limit)
+        """Rarer words weigh more. The index's own scores count deleted facts, so a rebuild would ask other things."""
+        words = list(dict.fromkeys(re.findall(r"[^\W_]+", fact.lower())))[:_MOST_WORDS]
+        query = f"""UNWIND $words AS word CALL {{
+                WITH word {self._store.facts_matching("word")} WHERE found.group_id = $group
+                WITH found LIMIT {_COMMON} RETURN collect(found) AS facts }}
+            WITH facts, size(facts) AS held WHERE held < {_COMMON} UNWIND facts AS found
+            WITH found, sum(toInteger(1000 * log({_COMMON}.0 / held))) AS score {_BEST} RETURN {_FACT}"""
+        return self._read(query, words=words, limit=limit) if words else []
 
     def _near(self, label: str, columns: str, vector: Sequence[float], limit: int, least: float) -> list[Row]:
         self._store.index_vectors(self.group, len(vector))

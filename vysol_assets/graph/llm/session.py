@@ -43,7 +43,6 @@ class Session:
         except BaseException:
             self.llm.close()
             raise
-        self._candidates: dict[str, Candidates] = {}
         self._begun: set[str] = set()
         self._vectors: dict[str, list[float]] = {}
 
@@ -57,8 +56,7 @@ class Session:
             embedder.close()
 
     def extract(self, store: GraphStore, content: Content, surroundings: Surroundings) -> Extraction:
-        group = content.episode.group_id
-        candidates = self._candidates.setdefault(group, Candidates(store, group))
+        candidates = Candidates(store, content.episode.group_id)
 
         def episodes_to(last: Content) -> list[EpisodicNode]:
             return [_node(each) for each in (*surroundings.before(last, PREVIOUS_EPISODES), last)]
@@ -70,7 +68,9 @@ class Session:
             for later in surroundings.upcoming(min(_MOST_AHEAD, self.llm.concurrency // 2)):
                 if later.episode.uuid not in self._begun:
                     self._begun.add(later.episode.uuid)
-                    in_background(partial(self._run_ahead, candidates, later, episodes_to(later)))
+                    in_background(
+                        partial(self._run_ahead, Candidates(store, later.episode.group_id), later, episodes_to(later))
+                    )
         return found.result()
 
     def _add(self, candidates: Candidates, content: Content, episodes: Sequence[EpisodicNode]) -> Extraction:
