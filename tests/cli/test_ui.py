@@ -27,6 +27,7 @@ from vysol_assets.world.catalog import Catalog
 
 pytestmark = pytest.mark.xdist_group("ui")
 
+SCREENSHOTS = os.environ.get("VYSOL_TEST_SCREENSHOTS")
 CANARY, SECRET = "Xqzcanary", "xqzsecret"
 BOOKS = 19  # beside the samples, which make the backfill's twentieth partition
 # Words of Dagster's logs and of ours. A source that is called so must raise no alarm.
@@ -129,9 +130,9 @@ def materialize_all(page, button):
 
 
 def screenshot(page, name):
-    if folder := os.environ.get("VYSOL_TEST_SCREENSHOTS"):
+    if SCREENSHOTS:
         page.wait_for_timeout(2000)
-        page.screenshot(path=Path(folder) / f"{name}.png")
+        page.screenshot(path=Path(SCREENSHOTS) / f"{name}.png")
 
 
 def ended(instance, key):
@@ -192,7 +193,7 @@ def test_a_second_ui_on_the_same_home_is_refused(ui, vysol):
 
 
 def test_a_backfill_of_twenty_partitions_numbers_books_in_staging_order_and_verifies(
-    backfill, catalog, instance, vysol
+    backfill, catalog, instance, ui, vysol
 ):
     def finished():
         return [run for run in instance.get_runs(dg.RunsFilter.for_backfill(backfill)) if run.is_finished]
@@ -203,6 +204,14 @@ def test_a_backfill_of_twenty_partitions_numbers_books_in_staging_order_and_veri
     assert [re.search(r"Book (\d+)", books[3 + n])[1] for n in range(BOOKS)] == [str(n) for n in range(BOOKS)]
     verdict = vysol("verify", "--world", "default", "--json").row
     assert (verdict["ok"], verdict["sources"], verdict["episodes_loaded"]) == (True, BOOKS + 2, BOOKS + 2)
+    if SCREENSHOTS:  # for docs/images/dagster-ui.png
+        with open_chromium() as browser:
+            page = browser.new_page(base_url=ui.url, viewport={"width": 1800, "height": 760})
+            page.goto("/locations/vysol/asset-groups/vysol")
+            page.get_by_text("Hide navigation").click()
+            page.reload()
+            expect(page.get_by_text("Passed").first).to_be_visible()
+            screenshot(page, "dagster-ui")
 
 
 def test_every_run_is_audited_with_no_alarm_and_no_canary_is_kept_or_printed(backfill, home, instance, ui):

@@ -21,7 +21,7 @@ def instance(home):
 def evaluate(instance, name, cursor=None):
     """One tick of a sensor, whose partitions are then registered."""
     with dg.build_sensor_context(
-        instance, cursor=cursor, repository_def=REPOSITORY, resources=RESOURCES, sensor_name=name
+        instance_ref=instance.get_ref(), cursor=cursor, repository_def=REPOSITORY, resources=RESOURCES, sensor_name=name
     ) as context:
         tick = REPOSITORY.get_sensor_def(name).evaluate_tick(context)
     for request in tick.dynamic_partitions_requests or ():

@@ -10,11 +10,13 @@ import tempfile
 import time
 
 import dagster as dg
+from dagster._grpc.server import DagsterApiServer
+from dagster._utils import get_run_crash_explanation
 
 from tests.defs.launching import evaluate, instance  # noqa: F401
 from tests.pipeline import prose, registered, stage, texts
 from tests.ui import PATIENCE, eventually
-from vysol_assets.defs import resources
+from vysol_assets.defs import audit, resources
 from vysol_assets.defs.instance import live_attempts
 from vysol_assets.graph.extraction import Extractor
 from vysol_assets.world.attempts import list_attempts, read_attempt
@@ -82,6 +84,17 @@ def test_the_daemon_fails_a_launched_run_once_its_code_server_has_gone(instance)
         server.close()
         evaluate(instance, "ended_runs")
     assert instance.get_runs()[0].is_failure
+
+
+def test_dagsters_report_of_a_crashed_worker_raises_no_alarm_for_a_source_called_memory(instance):
+    run = instance.add_run(dg.DagsterRun("ingest", status=dg.DagsterRunStatus.STARTED))
+    for status in (-9, -11, 1):
+        report = get_run_crash_explanation(f"Run execution process for {run.run_id}", status)
+        instance.report_engine_event(report, run, cls=DagsterApiServer)
+    secrets = audit.Secrets(["memory", "process"])
+    assert audit.find_leaks(instance, [run.run_id], secrets) == []
+    instance.report_engine_event("Reading memory", run, cls=DagsterApiServer)
+    assert len(audit.find_leaks(instance, [run.run_id], secrets)) == 1
 
 
 def test_attempts_run_at_once_and_in_any_order_and_the_last_staged_revision_stands(catalog, vysol, write):

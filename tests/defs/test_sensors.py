@@ -10,6 +10,7 @@ from tests.defs.launching import evaluate, execute, instance  # noqa: F401
 from tests.pipeline import prose, stage, texts
 from tests.ui import webhook_server
 from vysol_assets.defs import run_sensors
+from vysol_assets.defs.dead_runs import RUN_DIED
 from vysol_assets.defs.failures import failure_of
 from vysol_assets.defs.inbox_sensor import inbox
 from vysol_assets.defs.partitions import PARTITIONS_NAME
@@ -86,9 +87,10 @@ def test_dagster_still_warns_of_a_parameter_that_it_passes_by_itself():
 
 def test_the_logs_of_a_run_over_large_files_are_searched_by_a_job(catalog, instance, monkeypatch, write):
     monkeypatch.setattr(run_sensors, "LARGEST_AUDIT_IN_A_TICK", 100)
-    monkeypatch.setattr(preparation, "split_source", failing(ValueError()))
-    failed = execute(instance, "ingest", partition_key=stage(catalog, write("a.txt", prose(1))))
-    instance.report_engine_event(prose(1), failed.dagster_run)
+    tags = {"dagster/partition": stage(catalog, write("a.txt", prose(1)))}
+    failed = instance.add_run(dg.DagsterRun("ingest", status=dg.DagsterRunStatus.STARTED, tags=tags))
+    instance.report_engine_event(prose(1), failed)
+    instance.report_run_failed(failed, RUN_DIED.cause)
     tick = evaluate(instance, "ended_runs")
     assert execute(instance, "audit_run_logs", *tick.run_requests).success
     key = dg.AssetCheckKey(dg.AssetKey("split_chunks"), "no_text_in_run_logs")

@@ -17,7 +17,7 @@ from vysol_assets.errors import Kind, VysolError
 from vysol_assets.faults import classify
 
 _STATUS_COMMAND = constant("vysol status --attempt %s")
-_STATUS_HINT = constant("For the details, run: vysol status --attempt %s")
+_STATUS_HINT = constant("The details are in no log. To see them, run: vysol status --attempt %s")
 _BACKGROUND_ERROR = constant("A background task raised an exception, whose message is withheld.")
 _INTERRUPTS = (KeyboardInterrupt, DagsterExecutionInterruptedError)
 
@@ -113,15 +113,13 @@ class contained:
 def _failure(fault: VysolError) -> Failure:
     problem = fault.problem
     description = str(fault)
-    metadata = fault.ids | {
-        "code": problem.code,
-        "cause": problem.cause,
-        "remedy": problem.remedy,
-        "kind": problem.kind.value,
-    }
+    # In this order, as the UI shows only the first rows until it is asked for more.
+    metadata: dict[str, str | int] = {"cause": problem.cause, "remedy": problem.remedy}
     if "attempt" in fault.ids:
         description += "\n" + _STATUS_HINT % fault.ids["attempt"]
         metadata["command"] = _STATUS_COMMAND % fault.ids["attempt"]
+    ours = metadata | {"code": problem.code, "kind": problem.kind.value}
+    metadata = ours | {name: value for name, value in fault.ids.items() if name not in ours}
     failure = Failure(description, metadata, allow_retries=problem.kind is Kind.TRANSIENT)
     vars(failure)["fault"] = fault
     return failure

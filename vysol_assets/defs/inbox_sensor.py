@@ -45,9 +45,13 @@ class InstanceRuns:
         return "succeeded" if run.is_success else "cancelled"
 
 
-@sensor(job=ingest, minimum_interval_seconds=10, default_status=DefaultSensorStatus.RUNNING)
+@sensor(
+    job=ingest,
+    minimum_interval_seconds=10,
+    default_status=DefaultSensorStatus.RUNNING,
+    description="Stages new and changed files from inbox/WORLD/ and the folders in vysol.toml, and ingests them.",
+)
 def inbox(context: SensorEvaluationContext, vysol_home: VysolHome) -> SensorResult:
-    """Stages new and changed files from inbox/WORLD/ and the folders in vysol.toml, and runs the job ingest on them."""
     with vysol_home.catalog() as catalog:
         tick = run_tick(catalog, InstanceRuns(context.instance))
         if not tick.launches:

@@ -22,7 +22,7 @@ from dagster import (
     sensor,
 )
 
-from vysol_assets.defs.dead_runs import fail_dead_runs
+from vysol_assets.defs.dead_runs import RUN_DIED, fail_dead_runs
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.defs.secrets import audit_run
@@ -53,17 +53,20 @@ def audit_run_logs() -> None:
     search_logs()
 
 
-@sensor(job=audit_run_logs, minimum_interval_seconds=15, default_status=DefaultSensorStatus.RUNNING)
+@sensor(
+    job=audit_run_logs,
+    minimum_interval_seconds=15,
+    default_status=DefaultSensorStatus.RUNNING,
+    description="Marks dead runs as failed. Searches each ended run, for the check no_text_in_run_logs.",
+)
 def ended_runs(context: SensorEvaluationContext, vysol_home: VysolHome) -> SensorResult:
-    """Marks dead runs as failed. Searches the whole log of each ended run, for the check no_text_in_run_logs."""
     instance, deadline = context.instance, time.monotonic() + _TICK_SECONDS
     requests, audited = [], 0
     with vysol_home.catalog() as catalog:
         cursor = json.loads(context.cursor or "{}")
         dead = fail_dead_runs(catalog, instance)
         for run in _newly_ended(instance, cursor):
-            # `vysol ingest` searches its own run, unless it is killed.
-            if (run.remote_job_origin or not run.is_success) and (key := _staged_attempt(catalog, run)):
+            if key := _staged_attempt(catalog, run):
                 if sum(entry.size for entry in read_entries(catalog, key)) > LARGEST_AUDIT_IN_A_TICK:
                     config = {"ops": {search_logs.name: {"config": {"run_id": run.run_id, "attempt": key}}}}
                     requests.append(RunRequest(run_key=run.run_id, run_config=config))
@@ -85,7 +88,9 @@ def _newly_ended(instance: DagsterInstance, cursor: dict[str, int]) -> Iterator[
         since = RunStatusChangeRecordsFilter(ending, after_storage_id=cursor.get(ending.name))  # type: ignore[arg-type]
         for record in instance.fetch_run_status_changes(since, limit=_RUNS_AT_ONCE, ascending=True).records:
             cursor[ending.name] = record.storage_id
-            if run := instance.get_run_by_id(record.run_id):
+            run = instance.get_run_by_id(record.run_id)
+            # `vysol ingest` searches its own run, unless it is killed, and may then remove the text to search for.
+            if run and (run.remote_job_origin or RUN_DIED.cause in record.event_log_entry.message):
                 yield run
 
 

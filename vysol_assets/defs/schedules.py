@@ -66,9 +66,13 @@ def sweep_workspaces() -> None:
     sweep()
 
 
-@schedule(job=retry_episodes, cron_schedule="17 * * * *", default_status=DefaultScheduleStatus.RUNNING)
+@schedule(
+    job=retry_episodes,
+    cron_schedule="17 * * * *",
+    default_status=DefaultScheduleStatus.RUNNING,
+    description="Retries failed episodes, three times at most. Leaves alone what was held back on purpose.",
+)
 def hourly_retry(context: ScheduleEvaluationContext, vysol_home: VysolHome) -> list[RunRequest] | SkipReason:
-    """Retries failed episodes, three times at most. Leaves alone what was held back on purpose."""
     instance, requests = context.instance, []
     with vysol_home.catalog() as catalog:
         running = (find_attempt(catalog, key) for key in attempts_with_runs(instance))
@@ -84,9 +88,13 @@ def hourly_retry(context: ScheduleEvaluationContext, vysol_home: VysolHome) -> l
     return requests or SkipReason("No episode is due for a retry.")
 
 
-@schedule(job=sweep_workspaces, cron_schedule="47 * * * *", default_status=DefaultScheduleStatus.RUNNING)
+@schedule(
+    job=sweep_workspaces,
+    cron_schedule="47 * * * *",
+    default_status=DefaultScheduleStatus.RUNNING,
+    description="Sweeps abandoned workspaces.",
+)
 def hourly_sweep(context: ScheduleEvaluationContext, vysol_home: VysolHome) -> RunRequest | SkipReason:
-    """Sweeps abandoned workspaces."""
     with vysol_home.catalog() as catalog:
         if sweeping.sweepable(catalog, attempts_with_runs(context.instance).__contains__):
             return RunRequest()

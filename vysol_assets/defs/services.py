@@ -72,12 +72,16 @@ def running_services(home: Home, port: int, show: Callable[[str], None]) -> Iter
             )
         )
         reading, writing = os.pipe()
-        relay = threading.Thread(target=_relay, args=(reading, show), daemon=True)
+        stopping = threading.Event()
+        relay = threading.Thread(target=_relay, args=(reading, show, stopping), daemon=True)
         relay.start()
         services = Services(home, lifeline.pid, writing)
         try:
             _start_all(services, folder, port)
             yield services
+        except KeyboardInterrupt:
+            stopping.set()  # what each process has to say of being interrupted is no news
+            raise
         finally:
             os.close(writing)
             try:
@@ -101,9 +105,9 @@ def _start_all(services: Services, folder: Path, port: int) -> None:
     services.start("web server", ["-m", "dagster_webserver", *web])
 
 
-def _relay(reading: int, show: Callable[[str], None]) -> None:
+def _relay(reading: int, show: Callable[[str], None], stopping: threading.Event) -> None:
     with open(reading, encoding="utf-8", errors="replace") as lines:
         for line in lines:
-            if line.strip() and not _EVERY_EVENT.search(line):
+            if line.strip() and not (stopping.is_set() or _EVERY_EVENT.search(line)):
                 with suppress(OSError):  # with nobody to read it, the pipe still has to be drained
                     show(_COLOUR.sub("", line.rstrip()))

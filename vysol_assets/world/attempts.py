@@ -90,7 +90,9 @@ def update_attempt(db: sa.Connection, which: str | sa.ColumnElement[bool], /, **
 def record_result(db: sa.Connection, key: str, step: str, result: Mapping[str, Any], **values: Any) -> None:
     """Keep what a step found, for the steps after it and for when a committed attempt is materialized again."""
     results = db.scalar(sa.select(attempts.c.results).where(attempts.c.key == key).with_for_update()) or {}
-    update_attempt(db, key, results=results | {step: result}, error=None, **values)
+    # Checks run side by side, so one that passes must not clear the error of one that failed.
+    cleared = {} if "faults" in result else {"error": None}
+    update_attempt(db, key, results=results | {step: result}, **cleared, **values)
 
 
 def record_error(catalog: Catalog, key: str, error: VysolError) -> None:

@@ -28,7 +28,7 @@ _OUR_ERROR = re.compile(r"\[(\w+)\] ")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STAMP = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 _WORKER = re.compile(rf"\[{_STAMP},\d+: [A-Z]+/[\w-]+\] ")
-_REPORTER = re.compile(r"\[\w+(?:Launcher|Executor|Coordinator|Daemon)\] ")
+_REPORTER = re.compile(r"\[\w+(?:Launcher|Executor|Coordinator|Daemon|ApiServer)\] ")
 _EXCEPTION = re.compile(r"(?:[\w<>]++\.)*+(\w++)(?:: |$)")
 _EVENT_TYPES = "|".join(sorted({*DagsterEventType.__members__, *(kind.value for kind in DagsterEventType)}))
 

@@ -14,6 +14,14 @@ _RUN_FAILURES = (
     "Run failed after it was requested to be terminated.",
     "Execution was interrupted unexpectedly. No user initiated termination request was found, treating as failure.",
 )
+_CRASHES = (
+    "unexpectedly exited with code 0.",
+    *(f"was terminated by signal 0 ({name})." for name in ("SIGTERM", "SIGSEGV", "SIGABRT", "SIGBUS")),
+    "was terminated by signal 0 (SIGKILL). This usually indicates that the process was killed by the operating system "
+    "due to running out of memory. Possible solutions include increasing the amount of memory available to the run, "
+    "reducing the amount of memory used by the ops in the run, or configuring the executor to run fewer ops "
+    "concurrently.",
+)
 
 LINES = (
     # Runs
@@ -41,6 +49,9 @@ LINES = (
         "Marking the run as failed."
         for status in ("STARTED", "CANCELING")
     ),
+    *(f"Run execution process for 0 {ending}" for ending in _CRASHES),
+    *(f"Run timed out due to taking longer than 0 seconds to {goal}." for goal in ("start", "cancel")),
+    "Unable to get grpc client to send termination request to.",
     "Retrying the run",
     "Launched as an automatic retry",
     'Sensor "0" acted on run status 0 of run 0.',

@@ -17,7 +17,7 @@ from vysol_assets.world.inbox.watching import update_watched
 from vysol_assets.world.schema import attempts, entries, launches, watched
 from vysol_assets.world.staging import effective_settings
 
-_CANCELLED = {"code": "run_cancelled", "message": "Its run was cancelled. Materialize the attempt, or touch the file."}
+_STOPPED = {"code": "run_stopped", "message": "Its run was cancelled or died. Materialize it, or touch the file."}
 
 
 class SetAside(NamedTuple):
@@ -41,7 +41,7 @@ def set_aside(catalog: Catalog, world: str, *conditions: sa.ColumnElement[bool])
     )
     found = []
     for row in catalog.rows(query):
-        why = {"code": row.error_code, "message": row.error} if row.error_code else row.failure or _CANCELLED
+        why = {"code": row.error_code, "message": row.error} if row.error_code else row.failure or _STOPPED
         found.append(SetAside(row.path, row.attempt, why["code"], why["message"]))
     return found
 
