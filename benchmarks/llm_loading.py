@@ -83,7 +83,8 @@ async def load_with_graphiti(store, group, paragraphs):
     for number, text in enumerate(paragraphs):
         await graphiti.add_episode(f"part {number}", text, "story", datetime.now(UTC), EpisodeType.text, group)
         times.append(time.perf_counter())
-    await graphiti.close()
+    for opened in (graphiti, graphiti.llm_client.client, graphiti.embedder.client):
+        await opened.close()
     return times
 
 

@@ -50,7 +50,7 @@ def test_the_window_is_the_one_that_the_server_serves_unless_a_smaller_is_set(co
 
 
 def test_a_models_maximum_is_not_taken_for_the_window(connect):
-    with pytest.raises(VysolError, match="llm_window_unknown.*VYSOL_LLM_CONTEXT_WINDOW"):
+    with pytest.raises(VysolError, match=r"llm_window_unknown.*VYSOL_LLM_CONTEXT_WINDOW"):
         connect(context_window="")
 
 

@@ -1,4 +1,4 @@
-"""The protocol, against a real llama.cpp server. Set VYSOL_TEST_LLAMA_SERVER to the path of `llama-server` to run it."""
+"""The protocol, against a real llama.cpp server. To run it, name `llama-server` in VYSOL_TEST_LLAMA_SERVER."""
 
 import os
 from contextlib import closing

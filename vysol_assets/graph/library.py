@@ -1,6 +1,9 @@
 """The way in to Graphiti. Import this module before any of `graphiti_core`, and late: it takes seconds."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 
 os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
 _dotenv = os.environ.get("PYTHON_DOTENV_DISABLED")
@@ -18,3 +21,17 @@ finally:
 def fulltext_indices() -> list[str]:
     """The text indices that Graphiti's own search expects of a FalkorDB graph."""
     return list(get_fulltext_indices(GraphProvider.FALKORDB))
+
+
+@contextmanager
+def remembering_name_hashes() -> Iterator[None]:
+    """Graphiti hashes each candidate's name anew for every entity, which is a third of its work on an episode."""
+    from graphiti_core.utils.maintenance import dedup_helpers
+
+    compute = dedup_helpers._minhash_signature
+    remembered = lru_cache(maxsize=8192)(compute)
+    dedup_helpers._minhash_signature = lambda shingles: remembered(frozenset(shingles))
+    try:
+        yield
+    finally:
+        dedup_helpers._minhash_signature = compute

@@ -149,8 +149,8 @@ class Llm:
                 self._dialect |= _without(dialect, refusal.ids["parameter"])
         read, written = read_usage(reply)
         self.tally(llm_prompt_tokens=read, llm_answer_tokens=written)
-        least = self.budget.counter.least([request.system, request.user])
-        if self.settings.check_truncation and read and not least <= read < self.budget.window:
+        short = read < 0.98 * measured and read < self.budget.counter.least([request.system, request.user])
+        if self.settings.check_truncation and read and (short or read >= self.budget.window):
             detail = f"It reports {read} prompt tokens for a request of about {measured}"
             raise VysolError(problems.TRUNCATED, detail, sent=measured, read=read)
         return read_answer(reply, request.answer)

@@ -61,9 +61,8 @@ def test_dense_chunks_are_divided_and_growing_lists_are_bounded(
     assert joined_sagas(store) == [text]
     marked = [call for call in server.calls if "[...truncated at " in call.prompt]
     assert report["llm_context_truncations"] >= len(marked) / 4 > 0
-    assert {episode.plan for episode in registered(catalog)} == {
-        f"size=10000 prompt={window * 3 // 4} counter={tokenizer or ('server' if flavour != 'openai' else 'cl100k_base')}"
-    }
+    counter = tokenizer or ("cl100k_base" if flavour == "openai" else "server")
+    assert {e.plan for e in registered(catalog)} == {f"size=10000 prompt={window * 3 // 4} counter={counter}"}
 
 
 def test_a_window_that_is_too_small_is_refused_with_the_smallest_that_works(catalog, write, serve):

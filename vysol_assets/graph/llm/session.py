@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,6 +13,7 @@ from graphiti_core.utils.maintenance.node_operations import extract_nodes
 
 from vysol_assets.graph.episode import Content
 from vysol_assets.graph.extraction import Extraction, Surroundings
+from vysol_assets.graph.library import remembering_name_hashes
 from vysol_assets.graph.llm import prompts
 from vysol_assets.graph.llm.candidates import Candidates
 from vysol_assets.graph.llm.driver import Embeddings, NoReranker, ReadingDriver
@@ -37,23 +39,21 @@ class Session:
 
     def __init__(self, catalog: Catalog, settings: LlmSettings) -> None:
         self._catalog = catalog
-        self.llm = Llm(catalog, settings, prompts.fixed_wording())
-        try:
+        with ExitStack() as stack:
+            self.llm = stack.enter_context(closing(Llm(catalog, settings, prompts.fixed_wording())))
             self.sizing = Sizing(self.llm.budget)
-        except BaseException:
-            self.llm.close()
-            raise
+            stack.enter_context(remembering_name_hashes())
+            self._held = stack.pop_all()
         self._begun: set[str] = set()
         self._vectors: dict[str, list[float]] = {}
 
     @cached_property
     def embedder(self) -> Embedder:
-        return choose_embedder(self.llm.settings, "llm")
+        embedder = choose_embedder(self.llm.settings, "llm")
+        return self._held.enter_context(closing(embedder)) if isinstance(embedder, ServerEmbedder) else embedder
 
     def close(self) -> None:
-        self.llm.close()
-        if isinstance(embedder := vars(self).get("embedder"), ServerEmbedder):
-            embedder.close()
+        self._held.close()
 
     def extract(self, store: GraphStore, content: Content, surroundings: Surroundings) -> Extraction:
         candidates = Candidates(store, content.episode.group_id)
