@@ -38,7 +38,7 @@ class LineExtractor:
 
 def book(*chunks):
     """Each argument becomes one chunk."""
-    return "".join(f"{chunk}\n".ljust(CHUNK_SIZE - 12, "~") + "\n\n" for chunk in chunks)
+    return "".join(f"{chunk}\n".ljust(CHUNK_SIZE - 12, "z") + "\n\n" for chunk in chunks)
 
 
 def commit_only(catalog, *paths, world=WORLD, **graph):

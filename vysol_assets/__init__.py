@@ -1,1 +1,24 @@
 """VySol: books, specifications and chat sessions into a Graphiti knowledge graph."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vysol_assets.api.searching import search
+    from vysol_assets.api.tables import chunks, connect, episodes, sources
+    from vysol_assets.errors import VysolError
+
+__all__ = ["VysolError", "chunks", "connect", "episodes", "search", "sources"]
+
+_MODULES = dict.fromkeys(__all__, "api.tables") | {"VysolError": "errors", "search": "api.searching"}
+
+
+def __getattr__(name: str) -> object:
+    """Every command imports this package, so DuckDB and pandas load only when a name is used."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -45,3 +45,8 @@ class Bound:
         if book != self.book:
             return chunk_count if book < self.book else 0
         return min(chunk_count, self.chunk or chunk_count)
+
+
+def earlier(*bounds: Bound | None) -> Bound | None:
+    """The one that admits least. None admits everything."""
+    return min(filter(None, bounds), key=lambda bound: (bound.book, bound.chunk or float("inf")), default=None)

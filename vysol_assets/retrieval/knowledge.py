@@ -59,6 +59,7 @@ class Knowledge:
             as_of = datetime.combine(as_of, time.max)
         self._as_of = _instant(as_of)
         self._placed: dict[str, Placed | None] = {}
+        self._complete = False
         self._findings: dict[str, Row] = {}
 
     @cached_property
@@ -68,12 +69,11 @@ class Knowledge:
 
     def episodes(self, uuids: Iterable[str] | None = None) -> list[Placed]:
         """Those of these episodes, or of all, that are within the bound, in story order."""
-        if uuids is None:
-            everything = placed_episodes(self._catalog, self._world)
-            self._remember(everything)
-            uuids = [placed.episode.uuid for placed in everything]
-        wanted = set(uuids)
-        if unknown := wanted - self._placed.keys():
+        if uuids is None and not self._complete:
+            self._placed, self._complete = {}, True  # from here on, what a run adds stays out
+            self._remember(placed_episodes(self._catalog, self._world))
+        wanted = set(self._placed if uuids is None else uuids)
+        if not self._complete and (unknown := {uuid for uuid in wanted if uuid not in self._placed}):
             self._placed |= dict.fromkeys(unknown)
             self._remember(placed_episodes(self._catalog, self._world, unknown))
         return sorted(filter(None, map(self._placed.get, wanted)), key=lambda placed: placed.order)
@@ -112,7 +112,8 @@ class Knowledge:
 
     def entities_named(self, name: str) -> list[KnownEntity]:
         """Those that go by this name within the bound, whatever its case; then those whose name contains it."""
-        wanted, found = fold(name), []
+        wanted = fold(name)
+        found: list[KnownEntity] = []
         for group in self.groups if wanted else ():
             names = (pair for row in self._store.read(group, _NAMES, group=group) for pair in row["names"])
             found += self._entities(group, {uuid for uuid, used in names if wanted in fold(used)})

@@ -1,0 +1,57 @@
+import pytest
+
+from tests.pipeline import WORLD, ingest
+
+
+@pytest.fixture
+def sql(vysol):
+    return lambda query, *more, **expected: vysol("sql", query, *more, **expected)
+
+
+def test_rows_come_as_a_table_or_as_json(catalog, write, sql):
+    ingest(catalog, write("a.txt", "吾輩\nis a cat."), write("b.txt", "Long. " * 20))
+    query = "SELECT text, book_number AS n FROM episodes ORDER BY n"
+    assert sql(query, "--world", WORLD, "--json").rows[0] == {"text": "吾輩\nis a cat.", "n": 1}
+    shown = sql(query, "--world", WORLD)
+    assert shown.out.splitlines()[2:] == [f"吾輩 is a cat.{' ' * 48}1", f"{('Long. ' * 10)[:59]}…  2"]
+    assert shown.err == "2 rows; --json gives long values whole.\n"
+
+
+def test_json_is_valid_and_loses_no_column(sql):
+    query = "SELECT 1 a, 2 a, 3 a_1, 1.5 d, ['nan'::DOUBLE] n, 'A'::BLOB b, TIMESTAMPTZ '2024-01-01 01:00+01' t"
+    assert sql(query, "--json").row == {
+        "a": 1,
+        "a_2": 2,
+        "a_1": 3,
+        "d": 1.5,
+        "n": [None],
+        "b": "41",
+        "t": "2024-01-01T00:00:00+00:00",
+    }
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["DESCRIBE chunks", "SUMMARIZE sources", "EXPLAIN FROM chunks", "PIVOT (SELECT 'x' a) ON a", "SHOW TABLES;"],
+)
+def test_every_kind_of_question_is_answered(sql, query):
+    assert sql(query).out
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("", "DROP VIEW chunks", "DELETE FROM sources; SELECT 1", "COPY chunks TO 'out.csv'", "ATTACH 'out.db'"),
+        *("EXPLAIN ANALYZE COPY chunks TO 'out.csv'", "SET enable_external_access = true; SELECT 1", "SELECT '\udcff'"),
+    ],
+)
+def test_what_is_no_question_is_refused_and_writes_nothing(sql, query, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert sql(query, status=2).out == ""
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_neither_values_nor_errors_act_on_the_terminal(sql):
+    assert "\\u001b[2J" in sql("SELECT chr(27) || '[2J'").out
+    failed = sql("SELECT (chr(27) || '[2J')::INT", status=2)
+    assert "Conversion Error" in failed.err and "\x1b" not in failed.err

@@ -1,0 +1,123 @@
+import pytest
+
+from tests.browser import chromium  # noqa: F401
+from tests.pipeline import WORLD, texts
+from tests.stories import book, tell
+
+MARKUP = "X</script><!--<script>window['hit']=1</script><b>$story"
+
+
+@pytest.fixture
+def draw(catalog, write, monkeypatch, vysol, tmp_path):
+    """Loads books, and returns the path of their picture."""
+
+    def run(*books, until=(), **graph):
+        tell(catalog, monkeypatch, *(write(f"{n}.txt", book(*chunks)) for n, chunks in enumerate(books, 1)), **graph)
+        vysol("graph", "--world", WORLD, "--output", tmp_path / "out" / "graph.html", *until)
+        return tmp_path / "out" / "graph.html"
+
+    return run
+
+
+@pytest.fixture
+def visit(chromium):  # noqa: F811
+    """Opens a picture, and requires that it neither fails nor asks for anything."""
+    page, troubles = chromium.new_page(), []
+    page.on("pageerror", troubles.append)
+    page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+    page.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))
+
+    def open_file(path):
+        page.goto(path.as_uri())
+        return settled(page)
+
+    yield open_file
+    assert troubles == []
+
+
+def settled(page):
+    page.wait_for_selector("#graph[aria-busy=false]")
+    return page
+
+
+def drawn(page):
+    return sorted(page.evaluate("drawing.nodes.get().filter((node) => !node.hidden).map((node) => node.label)"))
+
+
+def click_between(page, *names):
+    """With the mouse: on one entity, or half way along the line between two."""
+    where = """(name) => drawing.network.canvasToDOM(
+        drawing.network.getPosition(story.entities.find((entity) => entity.name === name).id))"""
+    places = [page.evaluate(where, name) for name in names]
+    page.click("#graph", position={axis: sum(place[axis] for place in places) / len(places) for axis in "xy"})
+
+
+def test_a_reader_clicks_a_line_for_its_citation_and_slides_through_the_story(catalog, draw, visit):
+    page = visit(draw(["Ann in Rome.", "Ann knows Bob."], ["Ann in Oslo, not Ann in Rome."]))
+    assert drawn(page) == ["Ann", "Bob", "Oslo", "Rome"]
+    click_between(page, "Ann", "Bob")
+    start = texts(catalog)[1].index("Ann knows Bob.")
+    assert page.inner_text(".fact blockquote") == "Ann knows Bob."
+    assert page.inner_text(".fact cite") == f"Book 1, chunk 2 · 1.txt · [{start}:{start + 14}]"
+
+    click_between(page, "Ann", "Rome")
+    assert "Ended 2024-07-01" in page.inner_text(".fact.ended")
+    page.fill("#step", "0")
+    assert drawn(page) == ["Ann", "Rome"]
+    assert "Ended" not in page.inner_text(".fact")
+    click_between(page, "Ann")
+    assert page.inner_text(".summary") == "Ann in Rome."
+    page.click("#play")
+    page.wait_for_selector(".summary:has-text('Oslo')")
+
+
+def test_main_entities_come_first_and_any_other_can_be_found(draw, visit):
+    crowd = [f"Ann knows P{n}." for n in range(40)]
+    page = visit(draw([*crowd, *crowd[:35], "Zoë knows Yan."]))
+    assert len(drawn(page)) == 30 and "Ann" in drawn(page) and "Zoë" not in drawn(page)
+    page.fill("#find", "zoe")
+    page.press("#find", "Enter")
+    assert {"Zoë", "Yan"} < set(drawn(settled(page)))
+    assert page.inner_text("h2") == "Zoë"
+    page.select_option("#most", "60")
+    assert len(drawn(settled(page))) == 43
+
+
+def test_names_and_facts_stay_text(draw, visit):
+    page = visit(draw([f"Ann/{MARKUP} knows Bob <img src=x onerror=alert(1)>."]))
+    page.fill("#find", "</script>")
+    page.press("#find", "Enter")
+    assert page.inner_text("h2") == MARKUP
+    page.click(".row")
+    assert page.inner_text("blockquote").endswith("<img src=x onerror=alert(1)>.")
+    assert page.evaluate("[window.hit, document.querySelector('b, img')]") == [None, None]
+
+
+def test_under_a_bound_the_file_holds_nothing_later_and_no_folder(draw, tmp_path):
+    path = draw(["Ann in Rome.", "Ann knows Xerxes."], ["Ann in Oslo, not Ann in Rome."], until=("--until", "1:1"))
+    page = path.read_text()
+    assert "Ann in Rome." in page
+    assert [word for word in ("Xerxes", "Oslo", "2.txt", "2024-07-01", str(tmp_path)) if word in page] == []
+
+
+def test_namesakes_of_different_groups_are_one_entity(draw, visit):
+    assert drawn(visit(draw(["Ann in Rome."], ["Ann in Oslo."], group_per_path=True))) == ["Ann", "Oslo", "Rome"]
+
+
+def test_an_empty_world_gives_a_page_that_says_so_in_the_current_folder(vysol, visit, home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "default.html"
+    assert vysol("graph", "--json").row == {"path": str(path), "entities": 0, "facts": 0, "until": None}
+    assert vysol("graph").out == f"{path}\n"
+    assert "no entities" in visit(path).inner_text("#panel")
+    assert not home.root.exists()
+
+
+def test_a_file_of_the_user_is_not_overwritten(vysol, draw, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    draw(["Ann in Rome."])
+    (tmp_path / f"{WORLD}.html").write_text("mine")
+    for output in ((), ("--output", "files/1.txt"), ("--output", "files")):
+        assert "bad_output" in vysol("graph", "--world", WORLD, *output, status=2).err
+    assert (tmp_path / f"{WORLD}.html").read_text() == "mine"
+    assert (tmp_path / "files/1.txt").read_text() == book("Ann in Rome.")

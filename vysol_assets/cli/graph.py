@@ -1,0 +1,56 @@
+"""`vysol graph`: the graph as one HTML file."""
+
+import argparse
+from pathlib import Path
+
+from vysol_assets.cli.arguments import add_json, add_world
+from vysol_assets.cli.terminal import Terminal, counted
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.naming import as_text
+from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.retrieval.picture.page import MARK, render_page
+from vysol_assets.retrieval.picture.story import read_story
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.schema import sources
+from vysol_assets.world.worlds import require_world
+
+BAD_OUTPUT = Problem(
+    "bad_output", "The picture cannot be written there.", "Name another file with --output.", Kind.INPUT
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_world(parser)
+    add_json(parser)
+    parser.add_argument("--output", metavar="FILE", help="The file to write. Default: WORLD.html, in this folder.")
+    parser.add_argument("--until", metavar="BOOK[:CHUNK]", help="Leave out of the file all that is learned later.")
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    bound = None if arguments.until is None else Bound.parse(arguments.until)
+    with Catalog(Home.from_environment(), create=False) as catalog:
+        world = require_world(catalog, arguments.world).name
+        path = Path(arguments.output or f"{world}.html").expanduser().absolute()
+        is_source = bool(catalog.rows(sources.select().where(sources.c.path == path.resolve()).limit(1)))
+        story = read_story(catalog, world, bound)
+    page = render_page(story)
+    try:
+        # A world is often named after its book, which may well be WORLD.html.
+        if (is_source or not arguments.output) and path.exists() and not _is_picture(path):
+            raise VysolError(BAD_OUTPUT, f"{as_text(path)} exists, and is not an earlier picture")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(page)
+    except OSError as error:
+        raise VysolError(BAD_OUTPUT, f"{as_text(path)}: {error.strerror}") from None
+    entities, facts = len(story["entities"]), len(story["facts"])
+    terminal.note(f"{counted(entities, 'entity', 'entities')} and {counted(facts, 'fact')}. Open it in a browser:")
+    terminal.result(
+        {"path": as_text(path), "entities": entities, "facts": facts, "until": story["until"]}, as_text(path)
+    )
+    return 0
+
+
+def _is_picture(path: Path) -> bool:
+    with path.open("rb") as file:
+        return MARK in file.read(1024)

@@ -1,0 +1,31 @@
+"""`vysol mcp`: the world for agents, read-only, on standard input and output."""
+
+import argparse
+import logging
+
+from vysol_assets.cli.arguments import add_world
+from vysol_assets.cli.terminal import Terminal
+from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.retrieval.mcp.server import open_server
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.worlds import require_world
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_world(parser)
+    parser.add_argument("--until", metavar="BOOK[:CHUNK]", help="No tool shows anything from later in the story.")
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    bound = None if arguments.until is None else Bound.parse(arguments.until)
+    home = Home.from_environment()
+    with Catalog(home, create=False) as catalog:
+        world = require_world(catalog, arguments.world)
+    if not world.owner:
+        terminal.note(f"World {world.name} is empty so far. If it should not be, give VYSOL_HOME as an absolute path.")
+    # Clients keep standard error as a log, and the SDK logs tools' errors, which name sources.
+    logging.disable()
+    with open_server(home, world.name, bound) as server:
+        server.run("stdio")
+    return 0

@@ -1,0 +1,119 @@
+"""`vysol sql`: a query over the world's sources, chunks and episodes."""
+
+import argparse
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+import duckdb
+from rich.cells import cell_len
+
+from vysol_assets.api.tables import connect
+from vysol_assets.cli.arguments import add_json, add_world
+from vysol_assets.cli.terminal import Terminal, counted, inert, one_line
+from vysol_assets.errors import Kind, Problem, VysolError
+
+BAD_QUERY = Problem(
+    "bad_query",
+    "The query cannot be run.",
+    "The tables are sources, chunks and episodes: try DESCRIBE chunks.",
+    Kind.INPUT,
+)
+NOT_A_QUERY = Problem(
+    "not_a_query",
+    "vysol sql only reads.",
+    "End with a SELECT. To export, redirect --json, or use vysol_assets.connect() in Python.",
+    Kind.INPUT,
+)
+
+_ANSWERING = {"SELECT", "EXPLAIN", "CALL", "PRAGMA", "MULTI"}  # the last is PIVOT
+_PREPARING = {"CREATE", "SET"}  # they touch only this process's memory
+_MOST_ROWS, _WIDEST_CELL = 1000, 60
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", metavar="QUERY", help="DuckDB SQL over sources, chunks and episodes; - reads stdin.")
+    add_world(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    with connect(arguments.world) as db:
+        db.execute("SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true")
+        try:
+            query = sys.stdin.read() if arguments.query == "-" else arguments.query
+            query.encode()
+            kinds = [statement.type.name for statement in db.extract_statements(query)]
+            if not kinds or kinds[-1] not in _ANSWERING or set(kinds) - _ANSWERING - _PREPARING:
+                raise VysolError(NOT_A_QUERY)
+            names = _distinct([column[0] for column in db.execute(query).description])
+            if terminal.as_json:
+                for row in _rows(db):
+                    terminal.result(dict(zip(names, map(_jsonable, row), strict=True)), "")
+            elif kinds[-1] == "EXPLAIN":
+                terminal.result({}, "\n".join(row[-1] for row in _rows(db)))
+            else:
+                _show_table(terminal, names, _rows(db))
+        except UnicodeError:
+            raise VysolError(BAD_QUERY, "It is not valid UTF-8") from None
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.PermissionException:
+            raise VysolError(NOT_A_QUERY, "Files and extensions are out of its reach") from None
+        except duckdb.Error as error:
+            terminal.note(str(error))  # it may quote a source, so it is no part of the error
+            raise VysolError(BAD_QUERY) from None
+    return 0
+
+
+def _rows(db: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    while rows := db.fetchmany(256):
+        yield from rows
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """As keys of an object, equal names would lose a column."""
+    taken: list[str] = []
+    for name in names:
+        free, number = name, 0
+        while free in taken or (number and free in names):
+            free = f"{name}_{(number := number + 1)}"
+        taken.append(free)
+    return taken
+
+
+def _jsonable(value: Any) -> Any:
+    match value:
+        case Decimal():
+            return int(value) if value == value.to_integral_value() else float(value)
+        case float() if not math.isfinite(value):
+            return None
+        case bytes():
+            return value.hex()
+        case list() | tuple():
+            return [_jsonable(item) for item in value]
+        case dict():
+            return {str(key): _jsonable(item) for key, item in value.items()}
+    return value
+
+
+def _show_table(terminal: Terminal, names: Sequence[str], rows: Iterator[tuple[Any, ...]]) -> None:
+    shown = list(islice(rows, _MOST_ROWS))
+    whole = [["NULL" if value is None else str(value) for value in row] for row in (names, *shown)]
+    widest = _WIDEST_CELL if len(names) > 1 else 4 * _WIDEST_CELL
+    cells = [[inert(one_line(value, widest)) for value in row] for row in whole]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    numeric = [any(isinstance(row[n], int | float | Decimal) for row in shown) for n in range(len(names))]
+    cells.insert(1, ["-" * width for width in widths])
+    for row in cells:
+        pads = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (pad + cell if right else cell + pad for cell, pad, right in zip(row, pads, numeric, strict=True))
+        terminal.result({}, "  ".join(padded).rstrip())
+    if next(rows, None) is not None:
+        terminal.note(f"The first {counted(len(shown), 'row')}; --json gives all.")
+    else:
+        cut = any(len(value) > widest for row in whole for value in row)
+        terminal.note(f"{counted(len(shown), 'row')}{'; --json gives long values whole' if cut else ''}.")

@@ -1,0 +1,72 @@
+"""What the server keeps open between calls."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+
+from vysol_assets.errors import Kind, VysolError
+from vysol_assets.graph import registry
+from vysol_assets.graph.store import GraphStore, open_store
+from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.retrieval.knowledge import Knowledge
+from vysol_assets.retrieval.search import Searcher
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+
+
+class Opened(ExitStack):
+    """Each part opens when it is first needed, so that the server starts at once."""
+
+    def __init__(self, home: Home, world: str) -> None:
+        super().__init__()
+        self.world = world
+        self.lasting = bool(home.catalog_url) or home.catalog.exists()  # or else the catalog is an empty stand-in
+        self.catalog = self.enter_context(Catalog(home, create=False))
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        return self.enter_context(Searcher(self.catalog, self.world))
+
+    @cached_property
+    def _store(self) -> GraphStore:
+        return self.enter_context(open_store(self.catalog.home))
+
+    def knowledge(self, bound: Bound | None) -> Knowledge | None:
+        """None if the world has no graph: asking would create the embedded one."""
+        with self.catalog.read() as db:
+            groups = registry.groups(db, self.world)
+        return Knowledge(self.catalog, self._store, self.world, bound) if groups else None
+
+
+class Resources:
+    """Calls take turns. After a failure all is opened afresh, so that the server outlives a restart of a store."""
+
+    def __init__(self, home: Home, world: str) -> None:
+        self._home, self._world = home, world
+        self._turn = threading.Lock()
+        self._opened: Opened | None = None
+
+    @property
+    def opened(self) -> Opened:
+        """For use within a turn."""
+        self._opened = self._opened or Opened(self._home, self._world)
+        return self._opened
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._turn:
+            keep = self.opened.lasting
+            try:
+                yield
+            except Exception as error:
+                keep = keep and isinstance(error, VysolError) and error.problem.kind is Kind.INPUT
+                raise
+            finally:
+                if not keep:
+                    self.close()
+
+    def close(self) -> None:
+        opened, self._opened = self._opened, None
+        if opened:
+            opened.close()

@@ -1,0 +1,61 @@
+"""A world's sources as if they ended at the bound: their names, sizes, text and summaries."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.summaries.stored import Summary
+from vysol_assets.summaries.updating import summaries_of
+from vysol_assets.world.reader import AMBIGUOUS_SOURCE, Source, WorldReader, choose_named
+
+NO_SUCH_SPAN = Problem(
+    "no_such_span", "The source has no text there.", "Give a citation's start and end, with its source.", Kind.INPUT
+)
+
+
+class Shelf:
+    """What lies beyond the bound gets the same answers and errors as what does not exist."""
+
+    def __init__(self, reader: WorldReader, bound: Bound | None) -> None:
+        self._reader, self._bound = reader, bound
+        self.sources = [source for source in reader.sources() if bound is None or bound.admits(source.book_number, 1)]
+
+    def named(self, name: str) -> list[Source]:
+        return choose_named(name, self._reader.world, self.sources)
+
+    def one(self, name: str) -> Source:
+        source, *others = self.named(name)
+        if others:
+            raise VysolError(AMBIGUOUS_SOURCE)
+        return source
+
+    def chunk_count(self, source: Source) -> int:
+        return self._bound.chunks_of(source.book_number, source.chunk_count) if self._bound else source.chunk_count
+
+    def length(self, source: Source) -> int:
+        count = self.chunk_count(source)
+        return source.length if count == source.chunk_count else self._reader.chunk(source, count).end
+
+    def text(self, source: Source, start: int, end: int) -> tuple[int, str]:
+        """The number of the chunk in which the span begins, and as much of the span as there is."""
+        if not start < min(end, self.length(source)):
+            raise VysolError(NO_SUCH_SPAN)
+        numbers = range(1, self.chunk_count(source) + 1)
+        first = bisect_right(numbers, start, key=lambda number: self._reader.chunk(source, number).start)
+        pieces = []
+        for chunk in self._reader.chunks(source, first, len(numbers) - first + 1):
+            if chunk.start >= end:
+                break
+            pieces.append(chunk.text[max(0, start - chunk.start) : end - chunk.start])
+        return first, "".join(pieces)
+
+    def summaries(self, source: Source, first: int, last: int | None) -> Iterator[Summary]:
+        """Those that rest on these chunks alone, parents first. Depth counts from the widest of them."""
+        last, top, covered = min(self.chunk_count(source), last or source.chunk_count), 0, 0
+        for summary in summaries_of(self._reader, source):
+            if first <= summary.first_chunk and summary.last_chunk <= last:
+                if summary.first_chunk > covered:
+                    top, covered = summary.depth, summary.last_chunk
+                yield replace(summary, depth=summary.depth - top)
