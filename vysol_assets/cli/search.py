@@ -1,0 +1,74 @@
+"""`vysol search`: cited passages and facts, best first."""
+
+import argparse
+import textwrap
+from contextlib import suppress
+
+from vysol_assets.cli.arguments import add_json, add_world, day
+from vysol_assets.cli.terminal import Terminal
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.retrieval.assembling import READING
+from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.retrieval.index import update_index
+from vysol_assets.retrieval.index.upkeep import being_written
+from vysol_assets.retrieval.search import MODES, Filters, Result, Searcher
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.worlds import require_world
+
+EMPTY_QUERY = Problem("empty_query", "The query is empty.", "Give some words or a question.", Kind.INPUT)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", nargs="+", metavar="QUERY", help="Words or a question. It is only text: no operators.")
+    add_world(parser)
+    add_json(parser)
+    parser.add_argument(
+        "--limit", type=int, metavar="K", help=f"Most results. Default: as many as fill {READING:,} characters."
+    )
+    parser.add_argument("--mode", choices=MODES, default="hybrid", help="What to search by. Default: hybrid.")
+    parser.add_argument("--source", metavar="SOURCE", help="Only this file, session id or book number.")
+    for name in ("session", "phase"):
+        parser.add_argument(f"--{name}", metavar="NAME", help=f"Only sources of this {name}.")
+    parser.add_argument("--as-of", type=day, metavar="DATE", help="Only what was known by the end of this day, in UTC.")
+    parser.add_argument("--until", metavar="BOOK[:CHUNK]", help="Nothing from later in the story.")
+
+
+def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    query = " ".join(arguments.query)
+    if not query.strip():
+        raise VysolError(EMPTY_QUERY)
+    until = None if arguments.until is None else Bound.parse(arguments.until)
+    filters = Filters(arguments.source, arguments.session, arguments.phase, arguments.as_of, until)
+    with Catalog(Home.from_environment(), create=False) as catalog:
+        world = require_world(catalog, arguments.world)
+        with Searcher(catalog, world.name) as searcher:
+            with suppress(OSError):  # a home that cannot be written is searched as it is
+                if searcher.behind() and not being_written(catalog, world.name):
+                    terminal.note("Adding what is new to the search index.")
+                    update_index(catalog, world, words_only=True)
+            results = searcher.search(query, limit=arguments.limit, mode=arguments.mode, filters=filters)
+            for notice in searcher.notices:
+                terminal.note(notice)
+    for rank, result in enumerate(results, 1):
+        terminal.result(result.record(), f"{rank}. {citation(result)}\n{textwrap.indent(_lines(result), '   ')}\n")
+    if not results:
+        terminal.note(f"Nothing in world {world.name} matches.")
+    return 0
+
+
+def citation(result: Result) -> str:
+    parts = [
+        ("fact from " if result.kind == "fact" else "") + result.source,
+        f"book {result.book_number}, chunk {result.chunk_number}",
+        result.section,
+        result.page and f"page {result.page}",
+        result.time and f"{result.time:%Y-%m-%d}",
+        result.invalid_at and f"no longer so from {result.invalid_at:%Y-%m-%d}",
+        f"characters {result.start} to {result.end}",
+    ]
+    return " ".join(", ".join(str(part) for part in parts if part).split())
+
+
+def _lines(result: Result) -> str:
+    return "\n".join(line.rstrip() for line in result.text.replace("\r\n", "\n").split("\n") if line.strip())

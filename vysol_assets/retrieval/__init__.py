@@ -1,0 +1,1 @@
+"""Using a world: passages, search with citations, and views of the graph."""

@@ -1,0 +1,83 @@
+"""Dates as people write them, in headings and in questions."""
+
+import calendar
+import re
+from datetime import UTC, date, datetime
+from typing import NamedTuple
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_FULL = "january|february|march|april|may|june|july|august|september|october|november|december"
+_MONTH = rf"\b(?P<month>{_FULL}|(?:{'|'.join(_MONTHS)}|sept)\b\.?)(?![a-z])"
+_DAY = r"(?<![\d:])(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b(?!:)"
+_YEAR = r"(?P<year>[12][0-9]{3})(?![0-9])"
+_FORMS = tuple(
+    re.compile(form, re.IGNORECASE | re.ASCII)
+    for form in (
+        rf"(?<!\d){_YEAR}[-/年](?P<month>[01]?[0-9])[-/月](?P<day>[0-3]?[0-9])(?!\d)日?",
+        rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}",
+        rf"{_MONTH} ?(?:the )?{_DAY}(?:,? ?{_YEAR})?",
+        rf"{_DAY} (?:of )?(?-i:(?!may))(?:{_MONTH})",
+        rf"{_MONTH},? (?:of )?{_YEAR}",
+        rf"(?<!\d){_YEAR}[-年](?P<month>[01]?[0-9])(?!\d)月?",
+        rf"\b(?P<season>{'|'.join(_SEASONS)}),? (?:of )?{_YEAR}",
+        rf"\b(?:in|during|of|since|by|early|late|mid|last|this|and|between)[ -](?P<month>{_FULL})\b",
+        rf"\b(?:in|during|of) {_YEAR}",
+    )
+)
+_CLOCK = re.compile(r"(?<![\d:])([01]?[0-9]|2[0-3]):([0-5][0-9])(?::[0-5][0-9])?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
+_LEAP_YEAR = 2000
+
+
+class Period(NamedTuple):
+    """Whole days, from `first` to `last`. Without a year of its own it recurs in every year."""
+
+    first: date
+    last: date
+    recurs: bool
+    start: int  # of its words
+    end: int
+
+
+def periods(text: str) -> list[Period]:
+    """The days, months, seasons and years that a text names, the most exact first."""
+    found: list[Period] = []
+    for form in _FORMS:
+        for match in form.finditer(text):
+            free = all(match.end() <= other.start or other.end <= match.start() for other in found)
+            if free and (period := _period(match)):
+                found.append(period)
+    return found
+
+
+def moment_in(line: str) -> datetime | None:
+    """The day that a line names in full, at the hour that it names, taken as UTC."""
+    if not re.search("[12][0-9]{3}", line):
+        return None
+    day = next((period.first for period in periods(line) if period.first == period.last and not period.recurs), None)
+    if day is None:
+        return None
+    hour = minute = 0
+    if clock := _CLOCK.search(line):
+        hour, minute = int(clock[1]), int(clock[2])
+        if clock[3]:
+            hour = hour % 12 + 12 * (clock[3].lower() == "p")
+    return datetime(day.year, day.month, day.day, hour, minute, tzinfo=UTC)
+
+
+def _period(match: re.Match[str]) -> Period | None:
+    parts = match.groupdict()
+    year = int(parts.get("year") or _LEAP_YEAR)
+    month, months = 1, 12
+    if written := parts.get("month"):
+        month, months = int(written) if written.isdigit() else _MONTHS.index(written[:3].lower()) + 1, 1
+    elif season := parts.get("season"):
+        month, months = _SEASONS[season.lower()], 3
+    try:
+        first = last = date(year, month, int(parts.get("day") or 1))
+    except ValueError:
+        return None
+    if not parts.get("day"):
+        years, index = divmod(month + months - 2, 12)
+        last = date(year + years, index + 1, calendar.monthrange(year + years, index + 1)[1])
+    return Period(first, last, not parts.get("year"), match.start(), match.end())

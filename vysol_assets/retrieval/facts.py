@@ -1,0 +1,82 @@
+"""The graph's facts that bear on a question, as they stand within the scope."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from vysol_assets.errors import VysolError
+from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.writing import short
+from vysol_assets.retrieval.citations import Citations
+from vysol_assets.retrieval.knowledge import Knowledge
+from vysol_assets.retrieval.known import KnownFact
+from vysol_assets.retrieval.results import Result
+from vysol_assets.retrieval.scope import Scope
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.schema import episodes
+
+_NEAREST = 30
+
+
+def episodes_holding(catalog: Catalog, scope: Scope, numbers: Sequence[int]) -> list[str]:
+    """The loaded episodes in which these passages begin."""
+    last = (
+        sa.select(episodes.c.uuid, episodes.c.state)
+        .where(episodes.c.source == sa.bindparam("source"), episodes.c.start_offset <= sa.bindparam("start"))
+        .order_by(episodes.c.start_offset.desc())
+        .limit(1)
+    )
+    places = ({"source": scope.source_of(number).id, "start": int(scope.snapshot.start[number])} for number in numbers)
+    with catalog.read() as db:
+        return [row.uuid for place in places for row in db.execute(last, place) if row.state == "loaded"]
+
+
+def find_facts(
+    reader: WorldReader,
+    citations: Citations,
+    store: GraphStore,
+    scope: Scope,
+    seeds: Sequence[str],
+    vector: Sequence[float] | None,
+) -> list[Result]:
+    """Those of the `seeds` episodes and, with a vector, the nearest of all. They have no scores yet."""
+    knowledge = Knowledge(reader.catalog, store, reader.world, scope.filters.until, scope.filters.as_of)
+    facts = knowledge.facts_of_episodes(seeds)
+    for group in knowledge.groups if vector is not None else ():
+        query = f"{store.nearest('RELATES_TO')} RETURN found.uuid AS uuid"
+        with suppress(VysolError):  # the vector index is not there yet, or is still loading after a start
+            rows = store.read(group, query, vector=short(vector), limit=_NEAREST)
+            facts += knowledge.facts([row["uuid"] for row in rows], group)
+    found: dict[tuple[str, int, int], Result] = {}
+    names: dict[tuple[str, int, int], dict[str, None]] = {}
+    for fact in facts:
+        for result in _cited(reader, citations, scope, fact):
+            # One sentence links every pair of the names in it.
+            key = (result.text, result.book_number, result.start)
+            found.setdefault(key, result)
+            names.setdefault(key, {}).update(dict.fromkeys(result.entities))
+    return [replace(result, entities=tuple(names[key])) for key, result in found.items()]
+
+
+def _cited(reader: WorldReader, citations: Citations, scope: Scope, fact: KnownFact) -> Iterator[Result]:
+    """At most once: where the scope first supports it."""
+    for episode, source in fact.supporters:
+        if source.revision not in scope.sources:
+            continue
+        start, end = fact.start, fact.end
+        if episode.uuid != fact.episode.uuid:
+            start, end = episode.start_offset, episode.end_offset
+            if fact.verbatim:
+                chunk = reader.chunk(source, episode.chunk_number)
+                start = chunk.start + chunk.text.index(fact.text, start - chunk.start)
+                end = start + len(fact.text)
+        place = citations.place(source, start)
+        # An episode has the time of its first message, so its later ones may be beyond the date.
+        if scope.admits_span(source, start, end):
+            where = (source.name, source.book_number, episode.chunk_number, start, end, place.section, place.page)
+            time = place.time if fact.verbatim else fact.valid_at
+            yield Result("fact", fact.text, 0.0, *where, time, fact.invalid_at, (fact.subject_name, fact.object_name))
+            return

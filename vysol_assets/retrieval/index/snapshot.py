@@ -1,0 +1,85 @@
+"""An index as one manifest left it. It takes no lock, and stays whole whatever writers do afterwards."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from vysol_assets.errors import VysolError
+from vysol_assets.retrieval.index import pages
+from vysol_assets.retrieval.index.manifest import MANIFEST, Manifest, read_manifest
+from vysol_assets.retrieval.index.pages import PAGE_ROWS, Codes
+from vysol_assets.retrieval.index.words import Mask, Numbers, Scores, Words
+from vysol_assets.retrieval.index.writer import gather, read_vectors
+from vysol_assets.retrieval.passages import Passage
+
+NO_TIME = np.iinfo(np.int64).min
+
+
+class Snapshot:
+    """Its arrays have an element for each passage."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.manifest, self.count = manifest, manifest.count
+        self._tables = [pages.read_passages(folder, page.passages) for page in manifest.pages]
+        self._texts = [table["text"] for table in self._tables]
+        self._vectors = read_vectors(folder, manifest)
+        self.words = Words(folder / manifest.words) if manifest.count else None
+        table = pa.concat_tables([pages.SCHEMA.empty_table(), *self._tables])
+        self.chunk, self.start, self.end = (table[name].to_numpy() for name in ("chunk", "start", "end"))
+        self.time: Numbers = table["time"].to_numpy().view(np.int64)  # in seconds, or NO_TIME
+        speakers = table["speaker"].combine_chunks().dictionary_encode()
+        self.speakers: list[str] = speakers.dictionary.to_pylist()
+        self.speaker: Numbers = speakers.indices.to_numpy()  # a position in `speakers`
+        self.is_turn: Mask = np.array([bool(name) for name in self.speakers], bool)[self.speaker]
+        self.revision: Numbers = np.zeros(self.count, np.int64)  # a position in the manifest's revisions
+        for position, (first, count) in enumerate(manifest.revisions.values()):
+            self.revision[first : first + count] = position
+        self.embedded: Mask = np.zeros(self.count, bool)
+        for at, page in enumerate(manifest.pages):
+            self.embedded[at * PAGE_ROWS : at * PAGE_ROWS + page.embedded] = True
+
+    def passages(self, numbers: Sequence[int]) -> list[Passage]:
+        rows = (self._tables[number // PAGE_ROWS].slice(number % PAGE_ROWS, 1) for number in numbers)
+        return pages.as_passages(pa.concat_tables(rows).combine_chunks()) if len(numbers) else []
+
+    def texts(self, numbers: Numbers) -> list[str]:
+        return [self._texts[number // PAGE_ROWS][number % PAGE_ROWS].as_py() for number in numbers.tolist()]
+
+    def codes(self, numbers: Numbers) -> Codes:
+        return gather(self._vectors, numbers)
+
+    def similarities(self, code: Codes, admitted: Mask) -> Scores:
+        """The cosine of every passage to one vector: an exact scan, so that no filter can cost recall."""
+        import numkong
+
+        found = np.zeros(self.count)
+        for at, codes in self._vectors.items():
+            rows = slice(at * PAGE_ROWS, at * PAGE_ROWS + len(codes))
+            if admitted[rows].any():
+                found[rows] = 1 - np.asarray(numkong.cdist(code, codes, metric="angular"))[0]
+        return found
+
+    @property
+    def dimensions(self) -> int:
+        return next((codes.shape[1] for codes in self._vectors.values()), 0)
+
+
+def manifest_mark(folder: Path) -> bytes:
+    """Differs whenever the index does."""
+    try:
+        with (folder / MANIFEST).open("rb") as file:
+            return file.read(64)  # its checksum, and the name of its keyword index
+    except FileNotFoundError:
+        return b""
+
+
+def open_snapshot(folder: Path) -> Snapshot:
+    while True:
+        mark = manifest_mark(folder)
+        try:
+            return Snapshot(folder, read_manifest(folder) or Manifest())
+        except VysolError:
+            if manifest_mark(folder) == mark:  # else a writer has just swept what the old manifest listed
+                raise

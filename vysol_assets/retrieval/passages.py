@@ -1,0 +1,189 @@
+"""Cutting a source into passages: whole turns, and paragraphs of a few sentences. None crosses a chunk."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import pairwise
+from typing import NamedTuple
+
+from vysol_assets.inference.sentences import CHAT_STAMP
+from vysol_assets.model import Chunk, Span
+from vysol_assets.retrieval.citations import Locator
+from vysol_assets.retrieval.dates import moment_in
+from vysol_assets.retrieval.turns import ROLES, is_dialogue, label_at
+from vysol_assets.splitting import cut_points
+
+LONGEST = 800
+_USUAL = 500
+_SCRAP = 160  # a paragraph shorter than this says too little alone
+_DATE_LINE = 100
+_LINE = re.compile(r"^[^\S\n]*\S.*", re.MULTILINE)
+_PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*")
+_SENTENCE_END = re.compile(
+    r"(?<!\bM[rs])(?<!\bMrs|\be\.g|\bi\.e)(?<!\b[DS][rt])[.!?][\"'”’)\]*_]*\s+(?![a-z\s])|[。！？][」』）]*|\|\r?\n"
+)
+
+
+class Passage(NamedTuple):
+    """`text` is the source's parsed text from `start` to `end`."""
+
+    chunk: int
+    start: int
+    end: int
+    text: str
+    speaker: str  # empty outside conversations
+    time: datetime | None
+    section: str
+    page: int | None
+
+    def in_context(self) -> str:
+        """What the models read. It holds nothing from later in the source."""
+        if self.speaker:
+            return self.text if self.speaker in self.text[:100] else f"{self.speaker}: {self.text}"
+        title = self.section.rpartition(" > ")[2]
+        return self.text if title in self.text[:200] else f"{title}: {self.text}"
+
+
+class _Piece(NamedTuple):
+    start: int  # in the chunk
+    end: int
+    speaker: str = ""
+    time: datetime | None = None
+
+
+def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span]) -> Iterator[Passage]:
+    """In order. Together they hold everything but white space, and the marks and time stamps that open turns."""
+    locator, cutter = Locator(spans), _Cutter()
+    messages = [span for span in spans if span.kind == "message"]
+    headings = sorted((span for span in spans if span.kind == "heading"), key=lambda span: span.start)
+    for chunk in chunks:
+        titles = _within(headings, chunk)
+        if said := _within(messages, chunk):
+            pieces = [piece for message in said for piece in cutter.message(chunk.text, message)]
+        else:
+            pieces = list(cutter.block(chunk.text, 0, len(chunk.text), titles))
+        for start, end, speaker, time in pieces:
+            raw = chunk.text[start:end]
+            if text := raw.strip():
+                start += len(raw) - len(raw.lstrip())
+                # Headings that open a passage all belong to its section.
+                inner = [title.start for title in titles if start <= title.start < start + len(text)]
+                place = locator.at(chunk.start + start)
+                section, _, dated = locator.at(chunk.start + inner[-1]) if inner else place
+                start += chunk.start
+                yield Passage(chunk.number, start, start + len(text), text, speaker, time or dated, section, place.page)
+
+
+def _within(spans: Sequence[Span], chunk: Chunk) -> list[Span]:
+    """The spans that start in the chunk, with offsets into its text."""
+    first, after = (bisect_left(spans, edge, key=lambda span: span.start) for edge in (chunk.start, chunk.end))
+    return [
+        span._replace(start=span.start - chunk.start, end=min(span.end, chunk.end) - chunk.start)
+        for span in spans[first:after]
+    ]
+
+
+class _Cutter:
+    """Carries who has been speaking, and the last date written on a line of its own, from chunk to chunk."""
+
+    def __init__(self) -> None:
+        self._speakers: frozenset[str] = frozenset()
+        self._time: datetime | None = None
+
+    def message(self, text: str, message: Span) -> Iterator[_Piece]:
+        stamp = CHAT_STAMP.match(text, message.start) if message.time else None
+        start, speaker, time = stamp.end() if stamp else message.start, message.label, message.time
+        body = start + len(speaker) + 2
+        if speaker.lower() in ROLES:
+            # A conversation between people is often stored under a chat's roles, with their names in the text.
+            if text.count("\n", body, message.end) > 3 and (turns := self._turns(text, body, message.end, ())):
+                yield from (piece._replace(time=piece.time or time) for piece in _led_by(start, speaker, turns))
+                return
+            if inner := label_at(text, body):
+                self._time = inner.time or self._time
+                if inner.speaker in self._speakers:
+                    start, speaker = inner.start, inner.speaker
+                self._speakers = frozenset((*sorted(self._speakers - {inner.speaker})[:15], inner.speaker))
+            elif not time and message.end - body < _DATE_LINE and speaker.lower() == "system":
+                self._time = moment_in(text[body : message.end]) or self._time
+        yield from _turn(text, _Piece(start, message.end, speaker, time or self._time))
+
+    def block(self, text: str, start: int, end: int, headings: Sequence[Span]) -> Iterable[_Piece]:
+        if turns := self._turns(text, start, end, headings):
+            self._speakers = frozenset(piece.speaker for piece in turns) - {""}
+            return turns
+        self._speakers, self._time = frozenset(), None
+        return (_Piece(*extent) for extent in _paragraphs(text, start, end, headings))
+
+    def _turns(self, text: str, start: int, end: int, headings: Sequence[Span]) -> list[_Piece]:
+        if text.find(":", start, end) < 0 and text.find("：", start, end) < 0:
+            return []
+        lines = [(start + line.start(), line[0]) for line in _LINE.finditer(text[start:end])]
+        labels = {
+            at: label for at, line in lines if (label := label_at(line)) and not _is_date_line(line[label.end :], 8)
+        }
+        if not is_dialogue(list(labels.values()), len(lines), self._speakers):
+            return []
+        titles = {heading.start for heading in headings}
+        opened: list[tuple[int, _Piece]] = []
+        for at, line in lines:
+            if label := labels.get(at):
+                self._time = label.time or self._time
+                opened.append((at, _Piece(at + label.start, end, label.speaker, self._time)))
+            elif (dated := _is_date_line(line, 40)) or at in titles or not opened:
+                self._time = moment_in(line) if dated else None if at in titles else self._time
+                opened.append((at, _Piece(at, end, "", self._time)))
+        ends = [*(at for at, _ in opened[1:]), end]
+        return [
+            part for (_, piece), end in zip(opened, ends, strict=True) for part in _turn(text, piece._replace(end=end))
+        ]
+
+
+def _led_by(start: int, speaker: str, turns: list[_Piece]) -> list[_Piece]:
+    first = turns[0]
+    return [first._replace(start=start, speaker=first.speaker or speaker), *turns[1:]]
+
+
+def _is_date_line(line: str, spare: int) -> bool:
+    """Whether it gives a date, with fewer than `spare` other letters, and is no sentence."""
+    if len(line) > _DATE_LINE or line.rstrip().endswith((".", "!", "?")) or not moment_in(line):
+        return False
+    return sum(map(str.isalpha, line)) < spare + len("september")
+
+
+def _turn(text: str, turn: _Piece) -> Iterator[_Piece]:
+    if turn.end - turn.start <= LONGEST:
+        yield turn
+    else:
+        yield from (turn._replace(start=start, end=end) for start, end in _paragraphs(text, turn.start, turn.end, ()))
+
+
+def _paragraphs(text: str, start: int, end: int, headings: Sequence[Span]) -> Iterator[tuple[int, int]]:
+    """A cut depends on little but the paragraphs around it, so that an edit leaves the other passages as they were."""
+    titles = {heading.start: heading.end for heading in headings}
+    edges = sorted({start, end, *titles, *(gap.end() for gap in _PARAGRAPH_END.finditer(text, start, end))})
+    opened, bare = start, True  # bare: nothing but headings since `opened`
+    for first, after in pairwise(edges):
+        ample = first - opened >= _SCRAP and (after - first >= _SCRAP or after - opened > _USUAL)
+        if not bare and (first in titles or ample):
+            yield from _bounded(text, opened, first)
+            opened, bare = first, True
+        bare = bare and not text[titles.get(first, first) : after].strip()
+    yield from _bounded(text, opened, end)
+
+
+def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Parts of about even size, cut after sentences where there are any."""
+    if end - start > LONGEST - _SCRAP:
+        stops = [stop.end() for stop in _SENTENCE_END.finditer(text, start, end)]
+        while end - start > LONGEST - _SCRAP:
+            aim = start + (end - start) // -((start - end) // _USUAL)
+            low, high = start + _SCRAP, min(start + LONGEST, end - _SCRAP // 2)
+            if near := stops[bisect_left(stops, low) : bisect_right(stops, high)]:
+                cut = min(near, key=lambda stop: abs(stop - aim))
+            else:
+                cut = start + cut_points(text[start : aim + _SCRAP], aim - start, _SCRAP)[0]
+            yield start, cut
+            start = cut
+    yield start, end

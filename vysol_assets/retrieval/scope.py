@@ -1,0 +1,98 @@
+"""Which sources and passages a search may show."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import cached_property
+
+import numpy as np
+
+from vysol_assets.graph.grouping import file_source, slug
+from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.retrieval.index.snapshot import NO_TIME, Snapshot
+from vysol_assets.retrieval.index.terms import spaced
+from vysol_assets.retrieval.index.words import Mask
+from vysol_assets.world.reader import Source, choose_named
+from vysol_assets.world.worlds import World
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """Sessions and phases match whatever their case, and as their slugs."""
+
+    source: str | None = None  # a file's path or name, a session id or a book number
+    session: str | None = None
+    phase: str | None = None
+    as_of: date | None = None  # a date stands for its end, in UTC
+    until: Bound | None = None
+
+
+class Scope:
+    """The catalog decides what is current, so an index that is behind shows nothing that has been withdrawn."""
+
+    def __init__(self, world: World, current: Sequence[Source], snapshot: Snapshot, filters: Filters) -> None:
+        self.world, self.snapshot, self.filters = world, snapshot, filters
+        until, as_of = filters.until, filters.as_of
+        # A source beyond the bound does not exist, not even for an error message.
+        sources = [source for source in current if until is None or until.admits(source.book_number, 1)]
+        if filters.source is not None:
+            sources = choose_named(filters.source, world.name, sources)
+        for part, wanted in (("session", filters.session), ("phase", filters.phase)):
+            if wanted is not None:
+                sources = [s for s in sources if slug(getattr(file_source(world, s).grouping, part)) == slug(wanted)]
+        self.sources = {source.revision: source for source in sources}
+        self.books = {source.book_number: source for source in sources}
+        self.unindexed = sum(revision not in snapshot.manifest.revisions for revision in self.sources)
+        self._revisions = list(snapshot.manifest.revisions)
+
+        if as_of is not None and not isinstance(as_of, datetime):
+            as_of = datetime.combine(as_of, time.max)
+        latest = as_of and as_of.replace(tzinfo=as_of.tzinfo or UTC).timestamp()
+        self.admitted: Mask = np.zeros(snapshot.count, bool)
+        for source in sources:
+            first, count = snapshot.manifest.revisions.get(source.revision, (0, 0))
+            rows = slice(first, first + count)
+            self.admitted[rows] = until is None or (
+                snapshot.chunk[rows] <= until.chunks_of(source.book_number, source.chunk_count)
+            )
+            if latest is not None:
+                times = snapshot.time[rows]
+                self.admitted[rows] &= np.where(times == NO_TIME, source.first_modified.timestamp(), times) <= latest
+
+    def source_of(self, number: int) -> Source:
+        return self.sources[self._revisions[self.snapshot.revision[number]]]
+
+    def passages_over(self, source: Source, start: int, end: int) -> range:
+        """The numbers of the passages that a span overlaps."""
+        first, count = self.snapshot.manifest.revisions.get(source.revision, (0, 0))
+        rows = slice(first, first + count)
+        low = np.searchsorted(self.snapshot.end[rows], start, "right")
+        return range(first + int(low), first + int(np.searchsorted(self.snapshot.start[rows], end)))
+
+    def admits_span(self, source: Source, start: int, end: int) -> bool:
+        over = self.passages_over(source, start, end)
+        return source.revision in self.sources and bool(self.admitted[over.start : over.stop].all())
+
+    @cached_property
+    def speakers(self) -> dict[int, str]:
+        """Those who speak within the scope, by their positions among the snapshot's speakers."""
+        heard = np.unique(self.snapshot.speaker[self.admitted & self.snapshot.is_turn])
+        return {position: self.snapshot.speakers[position] for position in heard.tolist()}
+
+    @cached_property
+    def names(self) -> dict[str, list[int]]:
+        """The speakers who answer to each lower-case word."""
+        names: dict[str, list[int]] = {}
+        for position, speaker in self.speakers.items():
+            for word in re.findall(r"[^\W_]{2,}", spaced(speaker).lower()):
+                names.setdefault(word, []).append(position)
+        return names
+
+    @cached_property
+    def dated(self) -> bool:
+        return bool((self.admitted & (self.snapshot.time != NO_TIME)).any())
+
+    @cached_property
+    def unembedded(self) -> int:
+        return int((self.admitted & ~self.snapshot.embedded).sum())

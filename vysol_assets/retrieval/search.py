@@ -1,0 +1,197 @@
+"""Searching a world: cited passages and facts, best first."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Literal, Self, get_args
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
+from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore, open_store
+from vysol_assets.retrieval import ranking
+from vysol_assets.retrieval.assembling import assemble
+from vysol_assets.retrieval.citations import Citations
+from vysol_assets.retrieval.fact_ranking import beyond_passages, rank_facts
+from vysol_assets.retrieval.facts import episodes_holding, find_facts
+from vysol_assets.retrieval.index.manifest import index_folder
+from vysol_assets.retrieval.index.pages import as_codes
+from vysol_assets.retrieval.index.snapshot import manifest_mark, open_snapshot
+from vysol_assets.retrieval.question import read_question
+from vysol_assets.retrieval.ranking import Judge, Ranked
+from vysol_assets.retrieval.results import Result
+from vysol_assets.retrieval.scope import Filters, Scope
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import Source, WorldReader
+from vysol_assets.world.schema import worlds
+from vysol_assets.world.worlds import World, read_world
+
+if TYPE_CHECKING:
+    from vysol_assets.llm.embedding import Embedder
+
+__all__ = ["MODES", "Filters", "Mode", "Result", "Searcher"]
+
+Mode = Literal["keyword", "semantic", "graph", "hybrid"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+
+NO_VECTORS = Problem(
+    "no_vectors",
+    "The world has no vectors, so it cannot be searched by meaning.",
+    "Use --mode keyword, or ingest with --extractor local --rebuild.",
+    Kind.INPUT,
+)
+OTHER_EMBEDDER = Problem(
+    "index_embedder_changed",
+    "The search index was made with another embedding model than is set now.",
+    "Set the former model again, or run vysol retry to embed the passages anew.",
+    Kind.INPUT,
+)
+
+_LONGEST_QUERY = 2000
+_QUERY_FOR_JUDGE = 400
+_SEED_CHUNKS = {"graph": 12, "hybrid": 4}
+_FACTS_JUDGED = {"graph": 50, "hybrid": 12}
+
+
+class Searcher:
+    """Keeps the index, the models and the graph open, and follows later commits. Threads take turns."""
+
+    def __init__(self, catalog: Catalog, world: str | World) -> None:
+        self._catalog, self._name = catalog, world if isinstance(world, str) else world.name
+        self._folder = index_folder(catalog, self._name)
+        self._stack, self._graph, self._turn = ExitStack(), ExitStack(), threading.Lock()
+        self._stack.callback(self._graph.close)
+        self._reader = self._stack.enter_context(WorldReader(catalog, self._name))
+        self._citations = Citations(self._reader)
+        self._chunk = lru_cache(maxsize=256)(self._reader.chunk)
+        self._state: tuple[object, bytes] | None = None
+        self._store: GraphStore | None = None
+        self._embedders: dict[str | None, Embedder] = {}
+        self.notices: list[str] = []
+        """What the last search could not take into account, in words for its user."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def behind(self) -> int:
+        """How many of the world's sources the index lacks."""
+        with self._turn:
+            return self._scope(Filters()).unindexed
+
+    def search(
+        self, query: str, *, limit: int | None = None, mode: Mode = "hybrid", filters: Filters | None = None
+    ) -> list[Result]:
+        """Without a limit, as many results as fill `assembling.READING` characters."""
+        if mode not in MODES or (limit is not None and limit < 1):
+            raise VysolError(BAD_SETTING, f"The mode is one of {', '.join(MODES)}, and the limit at least 1")
+        with self._turn:
+            self.notices = []
+            scope = self._scope(filters or Filters())
+            if scope.unindexed:
+                self.notices.append(f"Not in the search index yet: {scope.unindexed} of the world's sources.")
+            query = " ".join(query.encode(errors="replace").decode().split())[:_LONGEST_QUERY]
+            if not (query and scope.admitted.any()):
+                return []
+            question = read_question(query, scope)
+            vector = None if mode == "keyword" else self._vector(scope, query, needed=mode == "semantic")
+            code = None if vector is None else as_codes(vector)
+            ranked = ranking.rank(scope, question, words=mode != "semantic", code=code, wanted=limit or 0)
+            facts: list[Result] = []
+            if mode in ("graph", "hybrid") and scope.world.graph.extractor not in (None, "none"):
+                judge = self._judge(query)
+                if mode == "hybrid" and judge:
+                    ranked = ranking.rerank(scope, ranked, judge)
+                found = self._facts(scope, ranked, vector, mode, limit or 0)
+                facts = rank_facts(scope, question, ranked, found, judge, max(_FACTS_JUDGED[mode], limit or 0))
+                if mode == "hybrid":
+                    facts = beyond_passages(scope, ranked, facts)
+            elif mode == "graph":
+                self.notices.append("The world has no facts: it was not loaded with the extractor local or llm.")
+            return assemble(scope, Ranked.empty() if mode == "graph" else ranked, facts, limit, self._text)
+
+    def _scope(self, filters: Filters) -> Scope:
+        generation = self._catalog.rows(sa.select(worlds.c.generation).where(worlds.c.name == self._name))
+        state = (generation, manifest_mark(self._folder))
+        if state != self._state:
+            if self._state is None or state[1] != self._state[1]:
+                self._snapshot = open_snapshot(self._folder)
+            world = read_world(self._catalog, self._name)
+            self._scopes = lru_cache(maxsize=8)(partial(Scope, world, self._reader.sources(), self._snapshot))
+            self._state = state
+        return self._scopes(filters)
+
+    def _vector(self, scope: Scope, query: str, *, needed: bool) -> NDArray[np.float32] | None:
+        made_with, extractor = scope.snapshot.manifest.embedder, scope.world.graph.extractor
+        if made_with is None and extractor in (None, "none") and not needed:
+            return None
+        if scope.unembedded and (made_with or not needed):
+            self.notices.append(f"Found by their words only, until vysol retry has run: {scope.unembedded} passages.")
+        try:
+            if made_with is None or not scope.snapshot.dimensions:
+                if needed:
+                    raise VysolError(NO_VECTORS, world=self._name)
+                return None
+            if extractor not in self._embedders:
+                from vysol_assets.retrieval.index.embedding import world_embedder
+
+                self._embedders[extractor] = self._stack.enter_context(world_embedder(self._catalog, extractor))
+            embedder = self._embedders[extractor]
+            vector = embedder.embed([query]) if embedder.name == made_with else None
+            if vector is None or vector.shape[1] != scope.snapshot.dimensions:
+                raise VysolError(OTHER_EMBEDDER, world=self._name)
+        except VysolError as error:
+            if needed:
+                raise
+            self.notices.append(f"Not searched by meaning. {error.explain()}")
+            return None
+        return vector
+
+    def _judge(self, query: str) -> Judge | None:
+        """The cross-encoder knows only English; text in another script keeps the order that it has."""
+        letters = [letter for letter in query if letter.isalpha()]
+        if 2 * sum(letter < "\u0250" for letter in letters) <= len(letters):
+            return None
+        from vysol_assets.inference.reranker import load_reranker
+
+        try:
+            return partial(load_reranker().score, query[:_QUERY_FOR_JUDGE])
+        except VysolError as error:
+            self.notices.append(f"Not reranked. {error.explain()}")
+            return None
+
+    def _facts(
+        self, scope: Scope, ranked: Ranked, vector: NDArray[np.float32] | None, mode: Mode, limit: int
+    ) -> list[Result]:
+        snapshot, numbers = scope.snapshot, ranked.numbers
+        reworded = scope.world.graph.extractor == "llm"
+        if mode == "hybrid" and not reworded:  # a sentence is no use without the rest of its turn
+            numbers = numbers[:20][~snapshot.is_turn[numbers[:20]]]
+        first = np.unique(snapshot.revision[numbers] << 32 | snapshot.chunk[numbers], return_index=True)[1]
+        most = max(_SEED_CHUNKS[mode], limit // 2 if mode == "graph" else 0)
+        seeds = episodes_holding(self._catalog, scope, numbers[np.sort(first)[:most]].tolist())
+        comparable = reworded and vector is not None and scope.world.embedder == snapshot.manifest.embedder
+        nearest: Sequence[float] | None = vector[0].tolist() if comparable and vector is not None else None
+        if not (seeds or nearest):
+            return []
+        try:
+            if self._store is None:
+                self._store = self._graph.enter_context(open_store(self._catalog.home))
+            return find_facts(self._reader, self._citations, self._store, scope, seeds, nearest)
+        except VysolError as error:
+            if error.problem == GRAPH_UNREACHABLE:
+                self._store = None
+                self._graph.close()
+            if mode == "graph":
+                raise
+            self.notices.append(f"Facts are left out. {error.explain()}")
+            return []
+
+    def _text(self, source: Source, number: int, start: int, end: int) -> str:
+        chunk = self._chunk(source, number)
+        return chunk.text[start - chunk.start : end - chunk.start]
