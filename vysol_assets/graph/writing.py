@@ -113,7 +113,9 @@ def _add_facts(change: Change, store: GraphStore, episode: Episode, found: Extra
     touched = {fact.uuid for fact in found.facts} | {ending.fact for ending in found.invalidations}
     known = read_facts(store, episode.group_id, touched)
     supported = [{"uuid": fact.uuid, "episode": episode.uuid} for fact in found.facts if fact.uuid in known]
-    change.for_each(supported, f"{FACT} SET e.episodes = e.episodes + [row.episode]")
+    change.for_each(
+        supported, f"{FACT} WHERE NOT row.episode IN e.episodes SET e.episodes = e.episodes + [row.episode]"
+    )
     new = {
         fact.uuid: {
             "edge": {

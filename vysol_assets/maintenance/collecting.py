@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from vysol_assets.graph.store import open_store
 from vysol_assets.maintenance.forgetting import finish_withdrawals
+from vysol_assets.retrieval.index import purge_index
 from vysol_assets.world import attempts, schema
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.compaction import drop_unneeded, forgotten_entries
@@ -25,6 +26,7 @@ def collect(catalog: Catalog, worlds: Sequence[str], is_live: Callable[[str], bo
         with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
             counts.update(drop_unneeded(catalog, world))
             counts["answers_dropped"] += _drop_answers(catalog, world)
+        purge_index(catalog, world)
     catalog.scrub()
     if catalog.home.graph.exists() and not catalog.home.graph_url:
         with open_store(catalog.home) as store:

@@ -56,7 +56,7 @@ class SourceHead:
 
     @property
     def conversation(self) -> bool:
-        return self.layout in ("messages", "records")
+        return self.layout == "messages" or (self.layout == "records" and not self.research)
 
 
 @dataclass(frozen=True, slots=True)
