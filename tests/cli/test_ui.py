@@ -21,6 +21,7 @@ from tests.ui import PATIENCE, eventually, is_running, running_ui, webhook_serve
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
 from vysol_assets.graph.store import open_store
+from vysol_assets.settings.bundled import bundled
 from vysol_assets.settings.home import Home
 from vysol_assets.world.attempts import list_attempts
 from vysol_assets.world.catalog import Catalog
@@ -141,7 +142,7 @@ def ended(instance, key):
 
 
 def test_a_newcomer_stages_the_samples_materializes_them_and_launches_a_backfill(backfill, catalog):
-    assert texts(catalog, "default")[1] == Path("data/samples/1-the-salt-road.md").read_text()
+    assert texts(catalog, "default")[1] == bundled("data/samples/1-the-salt-road.md").read_text()
 
 
 def test_a_session_in_the_inbox_reaches_the_graph_and_an_append_loads_only_the_new_part(
@@ -159,10 +160,12 @@ def test_a_session_in_the_inbox_reaches_the_graph_and_an_append_loads_only_the_n
 
     turns = [f"{CANARY} {turn}" for turn in sessions.turns(8, size=1700)]  # two fill a chunk
     begun, whole = sessions.claude_code(turns[:6]), sessions.claude_code(turns)
-    session, bad = home.inbox / "chats" / f"{CANARY}.jsonl", home.inbox / "chats" / f"{CANARY}.pdf"
-    bad.write_text(f"%PDF-1.4 {CANARY}")
-    session.with_suffix(".tmp").write_text(begun)
-    session.with_suffix(".tmp").rename(session)
+    hidden, folder = home.inbox / "chats" / ".new", home.inbox / "chats" / "new"
+    session, bad = folder / f"{CANARY}.jsonl", folder / f"{CANARY}.pdf"
+    hidden.mkdir()
+    (hidden / session.name).write_text(begun)
+    (hidden / bad.name).write_text(f"%PDF-1.4 {CANARY}")
+    hidden.rename(folder)  # so that no tick sees one without the other
     before, report = loaded_by_attempt(1)
     assert (len(before), report["episodes_loaded"]) == (3, 3)
     assert [file["path"] for file in vysol("status", "--world", "chats", "--json").row["set_aside"]] == [str(bad)]
@@ -193,7 +196,7 @@ def test_a_second_ui_on_the_same_home_is_refused(ui, vysol):
 
 
 def test_a_backfill_of_twenty_partitions_numbers_books_in_staging_order_and_verifies(
-    backfill, catalog, instance, ui, vysol
+    backfill, catalog, instance, vysol
 ):
     def finished():
         return [run for run in instance.get_runs(dg.RunsFilter.for_backfill(backfill)) if run.is_finished]
@@ -204,14 +207,6 @@ def test_a_backfill_of_twenty_partitions_numbers_books_in_staging_order_and_veri
     assert [re.search(r"Book (\d+)", books[3 + n])[1] for n in range(BOOKS)] == [str(n) for n in range(BOOKS)]
     verdict = vysol("verify", "--world", "default", "--json").row
     assert (verdict["ok"], verdict["sources"], verdict["episodes_loaded"]) == (True, BOOKS + 2, BOOKS + 2)
-    if SCREENSHOTS:  # for docs/images/dagster-ui.png
-        with open_chromium() as browser:
-            page = browser.new_page(base_url=ui.url, viewport={"width": 1800, "height": 760})
-            page.goto("/locations/vysol/asset-groups/vysol")
-            page.get_by_text("Hide navigation").click()
-            page.reload()
-            expect(page.get_by_text("Passed").first).to_be_visible()
-            screenshot(page, "dagster-ui")
 
 
 def test_every_run_is_audited_with_no_alarm_and_no_canary_is_kept_or_printed(backfill, home, instance, ui):

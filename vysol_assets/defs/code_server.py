@@ -31,4 +31,4 @@ def serve() -> None:
     if sys.platform == "linux":  # macOS's system libraries are not safe to fork
         multiprocessing.set_forkserver_preload(_PRELOADED)
         DagsterApiServer.__init__ = set_up_to_fork  # type: ignore[method-assign,assignment]
-    main()
+    main()  # type: ignore[no-untyped-call]

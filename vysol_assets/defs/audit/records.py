@@ -26,7 +26,8 @@ type Where = Literal["event", "metadata", "tag", "config", "stdout", "stderr"]
 _PLANS = (DagsterEventType.ASSET_MATERIALIZATION_PLANNED, DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED)
 _STORAGE_EVENTS = (DagsterEventType.HANDLED_OUTPUT, DagsterEventType.LOADED_INPUT)
 _COLUMN_TYPE = re.compile(
-    r"(?i)(?:u?(?:big|small|tiny)?int(?:eger|\d+)?|varchar|string|text|bool(?:ean)?|timestamp\w*)"
+    r"(?i)(?:u?(?:big|small|tiny)?int(?:eger|\d+)?|varchar|string|text|bool(?:ean)?|timestamp\w*"
+    r"|(?:fixed_size_)?binary(?:\[\d+\])?|(?:half)?float\d*|double)"
 )
 _FRAME = re.compile(r'  File "[^"\n]+", line \d+|  \[Previous line repeated \d+ more times?\]')
 _NAMED_BY_ENGINE = re.compile(r'(?:^Sensor|^Submitting celery task for step "\w+" to queue) "([\w-]+)"')
