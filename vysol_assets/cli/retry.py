@@ -1,4 +1,4 @@
-"""`vysol retry`: load the episodes that failed or are still pending, and write the summaries that are missing."""
+"""`vysol retry`: load the episodes that failed or are still pending, and finish the summaries and the index."""
 
 import argparse
 from functools import partial
@@ -9,6 +9,7 @@ from vysol_assets.cli.closing import describe_model_work, model_work
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.loading import EPISODES_FAILED, retry_failed
+from vysol_assets.retrieval.index import update_index
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings, GraphChoice
 from vysol_assets.summaries.updating import SUMMARIES_FAILED, update_summaries
@@ -32,6 +33,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             return 0
         load = retry_failed(catalog, name, partial(show, "graphiti_episodes"), max_calls, asked)
         summaries = update_summaries(catalog, read_world(catalog, name), partial(show, "summaries"), load["calls_left"])
+        update_index(catalog, read_world(catalog, name), partial(show, "passage_index"))
     record = {"world": name} | model_work({"graph": load, "summaries": summaries})
     lines = (f"  {label:<9} {text}" for label, text in describe_model_work(record).items())
     terminal.result(record, "\n".join([f"World {name}", *lines]))
