@@ -72,7 +72,16 @@ def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span]) -> Iterator[Pas
                 place = locator.at(chunk.start + start)
                 section, _, dated = locator.at(chunk.start + inner[-1]) if inner else place
                 start += chunk.start
-                yield Passage(chunk.number, start, start + len(text), text, speaker, time or dated, section, place.page)
+                yield Passage(
+                    chunk.number,
+                    start,
+                    start + len(text),
+                    text,
+                    speaker,
+                    time or dated or chunk.reference_time,
+                    section,
+                    place.page,
+                )
 
 
 def _within(spans: Sequence[Span], chunk: Chunk) -> list[Span]:
@@ -105,8 +114,6 @@ class _Cutter:
                 if inner.speaker in self._speakers:
                     start, speaker = inner.start, inner.speaker
                 self._speakers = frozenset((*sorted(self._speakers - {inner.speaker})[:15], inner.speaker))
-            elif not time and message.end - body < _DATE_LINE and speaker.lower() == "system":
-                self._time = moment_in(text[body : message.end]) or self._time
         yield from _turn(text, _Piece(start, message.end, speaker, time or self._time))
 
     def block(self, text: str, start: int, end: int, headings: Sequence[Span]) -> Iterable[_Piece]:

@@ -1,0 +1,53 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.pipeline import WORLD, commit, stage
+from tests.searching import indexed
+
+IMPORTED = """
+import sys
+from vysol_assets.cli.main import main
+main(["search", "walrus", "--world", "w"])
+print(sorted({"dagster", "graphiti_core", "onnxruntime", "tokenizers", "falkordb"} & set(sys.modules)))
+"""
+
+
+def test_an_ingest_can_be_searched_with_citations(vysol, write):
+    path = write("sea.md", "# Sea\n\n## Seals\n\nThe walrus sleeps.\n")
+    vysol("ingest", path, "--extractor", "none")
+    finished = vysol("search", "sleeping", "walrus", "--json")
+    assert finished.err == ""
+    cited = {"kind": "passage", "source": str(path), "book_number": 1, "chunk_number": 1, "section": "Sea > Seals"}
+    assert finished.row.items() >= (cited | {"start": 0, "end": 35}).items()
+    assert "book 1, chunk 1, Sea > Seals, characters 0 to 35" in vysol("search", "walrus").out
+
+
+def test_a_commit_that_was_not_indexed_is_caught_up_with(vysol, catalog, write):
+    commit(catalog, stage(catalog, write("a.txt", "The walrus sleeps.")))
+    assert vysol("search", "walrus", "--world", WORLD, "--json").row["text"] == "The walrus sleeps."
+
+
+def test_control_characters_do_not_reach_the_terminal(vysol, catalog, write):
+    indexed(catalog, write("a\x1b[2J.txt", "The walrus \u202e sleeps. " + "Plain words. " * 9 + "\x1b[31m"))
+    out = vysol("search", "walrus", "--world", WORLD).out
+    assert "walrus" in out and not {"\x1b", "\u202e"} & set(out)
+
+
+@pytest.mark.parametrize(
+    "words", [[" "], ["a", "--limit", "0"], ["a", "--until", "x"], ["a", "--source", "b"], ["a", "--world", "nope"]]
+)
+def test_bad_input_is_refused(vysol, words):
+    assert vysol("search", *words, status=2).out == ""
+
+
+def test_an_empty_home_finds_nothing_and_stays_empty(vysol, home):
+    assert vysol("search", "walrus", "--json").out == ""
+    assert not home.root.exists()
+
+
+def test_a_keyword_world_loads_neither_dagster_nor_a_model(catalog, write):
+    indexed(catalog, write("a.txt", "The walrus sleeps."))
+    out = subprocess.run([sys.executable, "-c", IMPORTED], capture_output=True, text=True, check=True).stdout
+    assert "The walrus sleeps." in out and out.endswith("[]\n")

@@ -1,0 +1,118 @@
+from datetime import UTC, date, datetime
+
+import pytest
+
+from vysol_assets.model import ParsedSource, Span
+from vysol_assets.retrieval.citations import Locator
+from vysol_assets.retrieval.dates import moment_in, periods
+from vysol_assets.retrieval.passages import LONGEST, cut_passages
+from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.splitting import split_source
+
+MAY_8 = datetime(2023, 5, 8, 13, 56, tzinfo=UTC)
+
+
+def cut(text, layout="prose", spans=(), size=4000):
+    settings = SplitterChoice(chunk_size=size).with_defaults()
+    split = split_source(ParsedSource(text, "text", layout, spans=tuple(spans)), settings, "k")
+    return list(cut_passages(split.chunks, [*spans, *split.headings]))
+
+
+def messages(*said):
+    spans, text = [], ""
+    for speaker, words in said:
+        spans.append(Span("message", len(text), len(text := f"{text}{speaker}: {words}\n\n"), speaker))
+    return cut(text, "messages", spans)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["{}: {}", "**{}:** {}", "**{}**: {}", "- {}: {}", "[D1:3] {}: {}", "D1:3 {}: {}", "{} (laughing): {}", "{}：{}"],
+)
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\r\n"])
+def test_each_labelled_line_is_a_turn(line, gap):
+    turns = [("Ann", "Hello."), ("Bo Li", "Note: hi."), ("Ann", "Tea?"), ("Bo Li", "Yes.")]
+    passages = cut(gap.join(line.format(*turn) for turn in turns))
+    assert [passage.speaker for passage in passages] == [speaker for speaker, _ in turns]
+    assert all(passage.text.endswith(words) for passage, (_, words) in zip(passages, turns, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("layout", "heading"),
+    [
+        ("markdown", "## Session 1 (1:56 pm on 8 May, 2023)"),
+        ("markdown", "## Session 1\n\n*May 8th, 2023, 1:56 PM*"),
+        ("prose", "Session 1: 1:56 pm on 8 May, 2023"),
+        ("prose", "=== 2023-05-08 13:56 ==="),
+        ("prose", "DATE: 1:56 pm on 8 May, 2023"),
+    ],
+)
+def test_turns_take_the_date_above_them_across_chunks(layout, heading):
+    text = f"{heading}\n\n" + "Ann: We met on 3 June 2019.\nBob: So we did, by the old harbour.\n" * 20
+    turns = [passage for passage in cut(text, layout, size=300) if passage.text.startswith(("Ann", "Bob"))]
+    assert len(turns) == 40
+    assert {(turn.speaker, turn.time) for turn in turns} == {("Ann", MAY_8), ("Bob", MAY_8)}
+
+
+def test_a_time_stamp_dates_its_turn_and_is_not_returned():
+    passages = cut("[2023-05-08 13:56] Ann: One.\n[2023-05-08 13:56] Bob: Two.\n" * 2)
+    assert (passages[1].text, passages[1].time) == ("Bob: Two.", MAY_8)
+
+
+def test_a_turn_keeps_its_further_lines():
+    assert cut("Ann: One.\nAnd more.\nBob: Two.\nAnn: Three.\nBob: Four.\n")[0].text == "Ann: One.\nAnd more."
+
+
+def test_fields_and_notes_are_no_conversation():
+    assert {passage.speaker for passage in cut("Title: Emma\nAuthor: Austen\nLanguage: English\n")} == {""}
+    assert {passage.speaker for passage in cut("Note: one.\n\nNote: two.\n\nNote: three.\n")} == {""}
+
+
+def test_names_written_under_a_chats_roles_are_the_speakers():
+    passages = messages(*[("User", "Ann: Hello."), ("Assistant", "Bob: Hi.")] * 3)
+    assert [(passage.speaker, passage.text) for passage in passages[-2:]] == [
+        ("Ann", "Ann: Hello."),
+        ("Bob", "Bob: Hi."),
+    ]
+
+
+def test_a_long_turn_is_cut_after_sentences_and_keeps_its_speaker():
+    passages = messages(("Assistant", "The tide came in over the long grey sands. " * 60))
+    assert len(passages) > 3
+    assert all(p.speaker == "Assistant" and p.text.endswith("sands.") and len(p.text) <= LONGEST for p in passages)
+
+
+def test_headings_stay_with_their_text_and_name_its_section():
+    passages = cut("# Ships\n\n## Sails\n\nCanvas.\n\n## Oars\n\nAsh.\n", "markdown")
+    assert [(passage.text, passage.section) for passage in passages] == [
+        ("# Ships\n\n## Sails\n\nCanvas.", "Ships > Sails"),
+        ("## Oars\n\nAsh.", "Ships > Oars"),
+    ]
+
+
+def test_a_place_has_its_page_and_no_later_heading():
+    pages = [Span("page", 0, 50, level=1), Span("page", 50, 99, level=2)]
+    locator = Locator([*pages, Span("heading", 10, 15, "One", 1), Span("heading", 60, 65, "Two", 1)])
+    assert [locator.at(offset)[:2] for offset in (0, 10, 59, 60)] == [("", 1), ("One", 1), ("One", 2), ("Two", 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "last"),
+    [
+        ("on 13 October, 2023?", "2023-10-13", "2023-10-13"),
+        ("before Oct. 3rd 2023", "2023-10-03", "2023-10-03"),
+        ("in February 2024", "2024-02-01", "2024-02-29"),
+        ("in May 2023", "2023-05-01", "2023-05-31"),
+        ("the winter of 2022", "2022-12-01", "2023-02-28"),
+        ("during 2021", "2021-01-01", "2021-12-31"),
+        ("2023年5月8日に", "2023-05-08", "2023-05-08"),
+    ],
+)
+def test_dates_are_read_as_people_write_them(text, first, last):
+    assert [period[:2] for period in periods(text)] == [(date.fromisoformat(first), date.fromisoformat(last))]
+
+
+@pytest.mark.parametrize("text", ["31 February 2023 o'clock", "all 3 may go", "2023-13-01", "marching 12 miles"])
+def test_what_is_no_day_dates_nothing(text):
+    assert moment_in(text) is None
+    assert all(period.first != period.last for period in periods(text))

@@ -1,0 +1,27 @@
+"""Indexing and searching the test world, without Dagster."""
+
+import json
+
+from tests.pipeline import WORLD, ingest
+from vysol_assets.retrieval.index import index_attempt
+from vysol_assets.retrieval.search import Filters, Searcher
+
+
+def indexed(catalog, *paths, **settings):
+    """Ingests the files and brings the index up to date. Returns the index's report."""
+    return index_attempt(catalog, ingest(catalog, *paths, **settings)["attempt"])
+
+
+def search(catalog, query, limit=50, mode="hybrid", **filters):
+    with Searcher(catalog, WORLD) as searcher:
+        return searcher.search(query, limit=limit, mode=mode, filters=Filters(**filters))
+
+
+def found(catalog, query, **options):
+    return [result.text for result in search(catalog, query, **options)]
+
+
+def chat(*turns):
+    """A transcript of (speaker, text) or (speaker, text, time)."""
+    keys = ("name", "content", "timestamp")
+    return json.dumps({"messages": [{"role": "user", **dict(zip(keys, turn, strict=False))} for turn in turns]})
