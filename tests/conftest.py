@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.cluster.backends import named_servers
 from tests.scripted_llm import server  # noqa: F401 - a fixture
 from vysol_assets.cli.main import main
 from vysol_assets.graph.store import open_store
@@ -19,7 +20,10 @@ def home(tmp_path, monkeypatch):
         if name.startswith("VYSOL_") and not name.startswith(("VYSOL_MODEL_", "VYSOL_TEST_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("VYSOL_HOME", str(tmp_path / "home"))
-    return Home.from_environment()
+    with named_servers() as variables:
+        for name, url in variables.items():
+            monkeypatch.setenv(name, url)
+        yield Home.from_environment()
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def catalog(home):
 
 @pytest.fixture
 def store(home):
-    """The embedded graph, kept running for the whole test."""
+    """The graph, kept running for the whole test."""
     with open_store(home) as opened:
         yield opened
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -14,8 +15,6 @@ from falkordb import FalkorDB
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE, Row
-
-SCHEMES = ("falkor", "falkors", "redis", "rediss", "unix")
 
 # Graphiti's range indices also cover names and times. With them, a name that is a stop word crashes the server, and
 # comparisons of times go wrong. As `uuid` is taken, a stock driver's attempt to add its own is refused whole.
@@ -28,6 +27,8 @@ _RANGE_INDICES = (
 )
 _EMBEDDINGS = {"Entity": ("(x:Entity)", "name_embedding"), "RELATES_TO": ("()-[x:RELATES_TO]-()", "fact_embedding")}
 _WORTH_COMPACTING = 2 << 20
+_STOCK_LIMITS = {"RESULTSET_SIZE": 10_000}
+_A_DAY = 86_400_000  # milliseconds
 
 
 class FalkorStore:
@@ -36,33 +37,44 @@ class FalkorStore:
         self._embedded = embedded
         self._prepared: set[str] = set()
         self._indexed: set[tuple[str, int]] = set()
+        # A query may rightly take long, so only probes can tell that the server's host has vanished.
+        alive = {} if self.url.startswith("unix") else {"socket_keepalive": True}
         with _translated():
             try:
-                self._client = FalkorDB.from_url(self.url, socket_connect_timeout=10, socket_timeout=None)
-            except ValueError:
+                self._client = FalkorDB.from_url(self.url, socket_connect_timeout=10, socket_timeout=None, **alive)
+            except (TypeError, ValueError):
                 raise VysolError(BAD_SETTING, "VYSOL_GRAPH_URL is not a valid URL") from None
+            limits = {} if embedded else self._limits()
+        self._most_rows = limits.get("RESULTSET_SIZE")
+        # Asking for no time-out lifts TIMEOUT, but not TIMEOUT_DEFAULT. Asking for more than TIMEOUT_MAX is refused.
+        self._timeout = limits.get("TIMEOUT_MAX") or (_A_DAY if limits.get("TIMEOUT_DEFAULT") else 0)
 
     @classmethod
     def at_socket(cls, path: Path) -> Self:
         return cls(f"unix://{quote(os.fsencode(path))}", embedded=True)
 
     def read(self, group: str, query: str, /, **parameters: Any) -> list[Row]:
+        graph = self._client.select_graph(group)
         with _translated():
             try:
-                result = self._client.select_graph(group).ro_query(query, parameters or None, timeout=0)
+                ask = partial(graph.ro_query, params=parameters | {"group": group}, timeout=self._timeout)
+                result = ask(query)
+                names, rows = [name for _, name in result.header], result.result_set
+                if len(rows) == self._most_rows:  # the server drops the rest without a word
+                    columns = ", ".join(f"`{name}`" for name in names)
+                    rows = ask(f"CALL {{ {query} }} RETURN collect([{columns}])").result_set[0][0]
             except redis.ResponseError as error:
                 if "empty key" in str(error):
                     return []
                 raise
-        names = [name for _, name in result.header]
-        return [dict(zip(names, row, strict=True)) for row in result.result_set]
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def write(self, group: str, statements: Sequence[str], parameters: Mapping[str, Any]) -> None:
         # One query is rolled back if any part fails, which MULTI/EXEC is not. The count leaves one row, whatever
         # the statement before it matched.
         query = "".join(f"{statement} WITH count(*) AS step{n} " for n, statement in enumerate(statements))
         with _translated():
-            self._client.select_graph(group).query(f"{query} RETURN 1", dict(parameters) or None)
+            self._client.select_graph(group).query(f"{query} RETURN 1", {**parameters, "group": group}, self._timeout)
 
     def prepare(self, group: str) -> None:
         if group in self._prepared:
@@ -131,6 +143,14 @@ class FalkorStore:
     def close(self) -> None:
         self._client.connection.connection_pool.disconnect()
 
+    def _limits(self) -> dict[str, Any]:
+        try:
+            return {
+                name: self._client.config_get(name) for name in ("RESULTSET_SIZE", "TIMEOUT_DEFAULT", "TIMEOUT_MAX")
+            }
+        except redis.exceptions.NoPermissionError:
+            return _STOCK_LIMITS
+
     def _indices(self, group: str, label: str) -> list[Row]:
         query = "CALL db.indexes() YIELD label, options, status WHERE label = $label RETURN options, status"
         return self.read(group, query, label=label)
@@ -150,5 +170,6 @@ def _translated() -> Iterator[None]:
         yield
     except (redis.ConnectionError, redis.TimeoutError):
         raise VysolError(GRAPH_UNREACHABLE) from None
-    except redis.RedisError:
-        raise VysolError(GRAPH_REFUSED) from None
+    except redis.RedisError as error:
+        busy = str(error).startswith("Max pending queries")
+        raise VysolError(GRAPH_UNREACHABLE if busy else GRAPH_REFUSED) from None

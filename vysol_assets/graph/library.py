@@ -4,6 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from graphiti_core.driver.neo4j_driver import Neo4jDriver
 
 os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
 _dotenv = os.environ.get("PYTHON_DOTENV_DISABLED")
@@ -21,6 +25,13 @@ finally:
 def fulltext_indices() -> list[str]:
     """The text indices that Graphiti's own search expects of a FalkorDB graph."""
     return list(get_fulltext_indices(GraphProvider.FALKORDB))
+
+
+def neo4j_driver(address: str, user: str, password: str, database: str) -> "Neo4jDriver":
+    """Call it outside any event loop: inside one, the driver sets about making indices."""
+    from graphiti_core.driver.neo4j_driver import Neo4jDriver
+
+    return Neo4jDriver(address, user, password, database)
 
 
 @contextmanager

@@ -19,9 +19,9 @@ def read_overview(store: GraphStore, groups: Sequence[str], most: int = 8) -> Ov
     entities = facts = 0
     main: Counter[tuple[str, str, str]] = Counter()
     for group in groups:
-        entities += sum(row["n"] for row in store.read(group, "MATCH (n:Entity) RETURN count(n) AS n"))
-        facts += sum(row["n"] for row in store.read(group, "MATCH ()-[e:RELATES_TO]->() RETURN count(e) AS n"))
-        query = """MATCH (n:Entity)<-[m:MENTIONS]-()
+        entities += _count(store, group, "(x:Entity)")
+        facts += _count(store, group, "()-[x:RELATES_TO]->()")
+        query = """MATCH (n:Entity {group_id: $group})<-[m:MENTIONS]-()
             RETURN n.uuid AS uuid, n.name AS name, count(m) AS mentions ORDER BY mentions DESC, name LIMIT $most"""
         main.update({(group, row["uuid"], row["name"]): row["mentions"] for row in store.read(group, query, most=most)})
     chosen = [key for key, _ in main.most_common(most)]
@@ -31,3 +31,7 @@ def read_overview(store: GraphStore, groups: Sequence[str], most: int = 8) -> Ov
     for group, uuid, _ in chosen:
         told |= {row["fact"]: (row["a"], row["b"], row["fact"]) for row in store.read(group, query, uuid=uuid)}
     return Overview(entities, facts, [(key[2], main[key]) for key in chosen], list(told.values())[: most // 2])
+
+
+def _count(store: GraphStore, group: str, pattern: str) -> int:
+    return sum(row["n"] for row in store.read(group, f"MATCH {pattern} WHERE x.group_id = $group RETURN count(x) AS n"))

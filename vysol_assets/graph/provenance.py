@@ -22,6 +22,7 @@ from typing import Any
 
 from vysol_assets.graph.extraction import ENTITY_KINDS
 from vysol_assets.graph.store import GraphStore, Row
+from vysol_assets.world.locks import confirm_locks
 
 type Ending = dict[str, str | None]
 
@@ -44,6 +45,7 @@ class Change:
 
     def apply(self, store: GraphStore, group: str) -> None:
         if self._statements:
+            confirm_locks()
             store.write(group, self._statements, self._parameters)
 
 
@@ -62,7 +64,8 @@ def read_facts(store: GraphStore, group: str, uuids: Collection[str]) -> dict[st
 
 def read_wordings(store: GraphStore, group: str, episodes: Collection[str]) -> dict[str, dict[str, list[str]]]:
     """For each of the episodes, the name and text that it gave to each of its facts, if they are not verbatim."""
-    query = "UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid}) RETURN uuid, p.vysol_wordings AS wordings"
+    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid, group_id: $group})
+        RETURN uuid, p.vysol_wordings AS wordings"""
     rows = store.read(group, query, uuids=list(episodes)) if episodes else []
     return {row["uuid"]: json.loads(row["wordings"] or "{}") for row in rows}
 

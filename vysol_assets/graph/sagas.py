@@ -20,7 +20,7 @@ def saga_order(members: Sequence[Episode]) -> list[Episode]:
 
 def read_links(store: GraphStore, group: str, uuids: Sequence[str]) -> dict[str, Row]:
     """For each episode, the sagas that hold it and the episodes that follow it."""
-    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid})
+    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid, group_id: $group})
         OPTIONAL MATCH (p)<-[:HAS_EPISODE]-(s:Saga) WITH p, collect(s.uuid) AS sagas
         OPTIONAL MATCH (p)-[:NEXT_EPISODE]->(q) WITH p, sagas, collect(q.uuid) AS following
         RETURN collect({uuid: p.uuid, sagas: sagas, following: following}) AS links"""
@@ -38,18 +38,18 @@ def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> Non
 
     change = Change()
     moved = [{"uuid": episode.uuid, "node": placement(episode, owner)} for episode in ordered if not episode.placed]
-    change.for_each(moved, "MATCH (p:Episodic {uuid: row.uuid}) SET p += row.node")
+    change.for_each(moved, "MATCH (p:Episodic {uuid: row.uuid, group_id: $group}) SET p += row.node")
     node = common | {"name": first.session, "first_episode_uuid": uuids[0], "last_episode_uuid": uuids[-1]}
     change.for_each([{"uuid": saga, "node": node}], "MERGE (s:Saga {uuid: row.uuid}) SET s += row.node")
 
     unheld = [uuid for uuid, link in links.items() if link["sagas"] != [saga]]
     change.for_each(
         [{"uuid": uuid} for uuid in unheld if links[uuid]["sagas"]],
-        "MATCH (:Episodic {uuid: row.uuid})<-[h:HAS_EPISODE]-() DELETE h",
+        "MATCH (:Episodic {uuid: row.uuid, group_id: $group})<-[h:HAS_EPISODE]-() DELETE h",
     )
     change.for_each(
         [{"a": saga, "b": uuid, "edge": common | {"uuid": stable_uuid("has", saga, uuid)}} for uuid in unheld],
-        """MATCH (a:Saga {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b})
+        """MATCH (a:Saga {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b, group_id: $group})
         CREATE (a)-[h:HAS_EPISODE]->(b) SET h = row.edge""",
     )
     drop_empty_sagas(change, {old for uuid in unheld for old in links[uuid]["sagas"]} - {saga})
@@ -59,7 +59,7 @@ def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> Non
     ]
     change.for_each(
         [{"uuid": uuid} for uuid in astray if links[uuid]["following"]],
-        "MATCH (:Episodic {uuid: row.uuid})-[x:NEXT_EPISODE]->() DELETE x",
+        "MATCH (:Episodic {uuid: row.uuid, group_id: $group})-[x:NEXT_EPISODE]->() DELETE x",
     )
     change.for_each(
         [
@@ -67,7 +67,7 @@ def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> Non
             for uuid in astray
             if uuid in following
         ],
-        """MATCH (a:Episodic {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b})
-        CREATE (a)-[x:NEXT_EPISODE]->(b) SET x = row.edge""",
+        """MATCH (a:Episodic {uuid: row.a, group_id: $group}) WITH row, a
+        MATCH (b:Episodic {uuid: row.b, group_id: $group}) CREATE (a)-[x:NEXT_EPISODE]->(b) SET x = row.edge""",
     )
     change.apply(store, group)

@@ -10,6 +10,9 @@ from vysol_assets.settings.home import Home
 
 type Row = dict[str, Any]
 
+FALKOR_SCHEMES = ("falkor", "falkors", "redis", "rediss", "unix")
+NEO4J_SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
+
 GRAPH_UNREACHABLE = Problem(
     "graph_unreachable",
     "The graph server cannot be reached, or has stopped.",
@@ -24,6 +27,11 @@ GRAPH_REFUSED = Problem(
 
 
 class GraphStore(Protocol):
+    """Every query gets its group as `$group`, and times are ISO strings both ways.
+
+    Groups may share a database. The uuid of an entity, fact or saga is one group's alone, but an episode's is not.
+    """
+
     url: str  # may hold a password
 
     def read(self, group: str, query: str, /, **parameters: Any) -> list[Row]:
@@ -59,14 +67,20 @@ class GraphStore(Protocol):
 @contextmanager
 def open_store(home: Home) -> Iterator[GraphStore]:
     """The server at VYSOL_GRAPH_URL, or else the embedded one, which runs while the store is open."""
-    from vysol_assets.graph.falkor import SCHEMES, FalkorStore
+    from vysol_assets.graph.falkor import FalkorStore
 
+    store: GraphStore
     with ExitStack() as stack:
         if home.graph_url is None:
             store = FalkorStore.at_socket(stack.enter_context(embedded_server(home.graph)))
-        elif home.graph_url.partition("://")[0] in SCHEMES:
+        elif (scheme := home.graph_url.partition("://")[0]) in FALKOR_SCHEMES:
             store = FalkorStore(home.graph_url)
+        elif scheme in NEO4J_SCHEMES:
+            from vysol_assets.graph.neo4j import Neo4jStore
+
+            store = Neo4jStore(home.graph_url)
         else:
-            raise VysolError(BAD_SETTING, f"VYSOL_GRAPH_URL must begin with one of {', '.join(SCHEMES)}, then ://")
+            schemes = ", ".join(FALKOR_SCHEMES + NEO4J_SCHEMES)
+            raise VysolError(BAD_SETTING, f"VYSOL_GRAPH_URL must begin with one of {schemes}, then ://")
         stack.callback(store.close)
         yield store

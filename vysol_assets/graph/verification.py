@@ -113,15 +113,14 @@ def graph_faults(catalog: Catalog, store: GraphStore, world: World, only: str | 
 def _episode_faults(store: GraphStore, world: World, batch: Sequence[Episode]) -> Iterator[Fault]:
     group, uuids = batch[0].group_id, [episode.uuid for episode in batch]
     nodes = defaultdict(list)
-    for row in store.read(
-        group, "UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid}) RETURN uuid, properties(p) AS node", uuids=uuids
-    ):
+    each = "UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid, group_id: $group})"
+    for row in store.read(group, f"{each} RETURN uuid, properties(p) AS node", uuids=uuids):
         nodes[row["uuid"]].append(row["node"])
-    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid}) UNWIND p.entity_edges AS fact
-        WITH uuid, fact MATCH ()-[e:RELATES_TO {uuid: fact}]->() WHERE uuid IN e.episodes
+    query = f"""{each} UNWIND p.entity_edges AS fact
+        WITH uuid, fact MATCH ()-[e:RELATES_TO {{uuid: fact}}]->() WHERE uuid IN e.episodes
         RETURN uuid, count(e) AS facts"""
     supported = {row["uuid"]: row["facts"] for row in store.read(group, query, uuids=uuids)}
-    query = "UNWIND $uuids AS uuid MATCH (:Episodic {uuid: uuid})-[m:MENTIONS]->() RETURN uuid, count(m) AS mentions"
+    query = f"{each}-[m:MENTIONS]->() RETURN uuid, count(m) AS mentions"
     mentions = {row["uuid"]: row["mentions"] for row in store.read(group, query, uuids=uuids)}
     for episode in batch:
         found = nodes[episode.uuid]

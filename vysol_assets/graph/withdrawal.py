@@ -12,7 +12,7 @@ _LONGEST_REBUILT_SUMMARY = 1000
 
 def withdraw_episodes(store: GraphStore, group: str, uuids: Collection[str]) -> int:
     """One atomic write. Returns how many of the episodes the graph had."""
-    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid})
+    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid, group_id: $group})
         OPTIONAL MATCH (p)-[:MENTIONS]->(n:Entity) WITH p, collect(n.uuid) AS entities
         OPTIONAL MATCH (p)<-[:HAS_EPISODE]-(s:Saga)
         RETURN p.uuid AS uuid, p.entity_edges AS facts, entities, collect(s.uuid) AS sagas"""
@@ -20,7 +20,9 @@ def withdraw_episodes(store: GraphStore, group: str, uuids: Collection[str]) -> 
     going = {row["uuid"] for row in found}
     change = Change()
     reworded = _revert_facts(change, store, group, going, {uuid for row in found for uuid in row["facts"]})
-    change.for_each([{"uuid": uuid} for uuid in going], "MATCH (p:Episodic {uuid: row.uuid}) DETACH DELETE p")
+    change.for_each(
+        [{"uuid": uuid} for uuid in going], "MATCH (p:Episodic {uuid: row.uuid, group_id: $group}) DETACH DELETE p"
+    )
     _revert_entities(change, store, group, going, {uuid for row in found for uuid in row["entities"]}, reworded)
     drop_empty_sagas(change, {uuid for row in found for uuid in row["sagas"]})
     change.apply(store, group)

@@ -13,13 +13,13 @@ from vysol_assets.graph.store import GraphStore
 
 
 def has_episode(store: GraphStore, episode: Episode) -> bool:
-    query = "MATCH (p:Episodic {uuid: $uuid}) WHERE p.vysol_extractor IS NOT NULL RETURN p.uuid AS uuid"
+    query = """MATCH (p:Episodic {uuid: $uuid, group_id: $group}) WHERE p.vysol_extractor IS NOT NULL
+        RETURN p.uuid AS uuid"""
     return bool(store.read(episode.group_id, query, uuid=episode.uuid))
 
 
 def owned_episodes(store: GraphStore, group: str, owner: str) -> set[str]:
-    # Collected into one row, as a server may cap the number of rows.
-    query = "MATCH (p:Episodic) WHERE p.vysol_owner = $owner RETURN collect(p.uuid) AS uuids"
+    query = "MATCH (p:Episodic {group_id: $group}) WHERE p.vysol_owner = $owner RETURN collect(p.uuid) AS uuids"
     return {uuid for row in store.read(group, query, owner=owner) for uuid in row["uuids"]}
 
 
@@ -103,7 +103,7 @@ def _add_entities(
         mentions.append({"episode": episode.uuid, "entity": entity.uuid, "edge": edge | common})
     change.for_each(
         mentions,
-        """MATCH (p:Episodic {uuid: row.episode}) WITH row, p MATCH (n:Entity {uuid: row.entity})
+        """MATCH (p:Episodic {uuid: row.episode, group_id: $group}) WITH row, p MATCH (n:Entity {uuid: row.entity})
         CREATE (p)-[m:MENTIONS]->(n) SET m = row.edge SET m.vysol_at = timestamp()""",
     )
     set_kinds(change, votes)

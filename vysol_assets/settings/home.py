@@ -16,6 +16,7 @@ class Home:
     root: Path
     catalog_url: str | None = field(default=None, repr=False)
     graph_url: str | None = field(default=None, repr=False)
+    broker_url: str | None = field(default=None, repr=False)
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -23,6 +24,7 @@ class Home:
             Path(os.environ.get("VYSOL_HOME") or "data").expanduser().resolve(),
             os.environ.get("VYSOL_CATALOG_URL") or None,
             os.environ.get("VYSOL_GRAPH_URL") or None,
+            os.environ.get("VYSOL_BROKER_URL") or None,
         )
 
     def config(self) -> Config:

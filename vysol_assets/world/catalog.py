@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.settings.home import Home
-from vysol_assets.world.locks import advisory_lock, file_lock
+from vysol_assets.world.locks import advisory_lock, confirm_locks, file_lock, lock_number, locking_session
+from vysol_assets.world.postgres import create_schema, server_engine
 
 FORMAT_VERSION = 1
 VERSION_TABLE = "vysol_version"  # not Alembic's default, which Dagster may be using in the same database
@@ -35,7 +36,7 @@ class Catalog:
     def __init__(self, home: Home, *, create: bool = True) -> None:
         self.home = home
         self._absent = not (create or home.catalog_url or home.catalog.exists())
-        self._engine = _server_engine(home.catalog_url) if home.catalog_url else self._sqlite_engine()
+        self._engine = server_engine(home.catalog_url) if home.catalog_url else self._sqlite_engine()
         try:
             self._migrate()
         except BaseException as error:
@@ -60,34 +61,60 @@ class Catalog:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """One consistent view, which blocks no writer."""
-        with self._engine.connect() as db:
+        with self._reachable(), self._engine.connect() as db:
             if self.embedded:
                 db.exec_driver_sql("BEGIN")
             else:
+                confirm_locks()  # what is read under a lock decides what is written
                 db.execution_options(isolation_level="REPEATABLE READ")
             yield db
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """One durable transaction."""
-        with self._engine.begin() as db:
-            if self.embedded:
-                db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one would fail, not wait, behind another writer
-            yield db
+        """One durable transaction, with no other writer beside it."""
+        with self._reachable(), ExitStack() as stack:
+            db = locking_session(self._engine) or stack.enter_context(self._engine.connect())
+            with db.begin():
+                if self.embedded:
+                    db.exec_driver_sql("BEGIN IMMEDIATE")  # a deferred one would fail, not wait, behind another writer
+                else:
+                    db.execute(sa.select(sa.func.pg_advisory_xact_lock(lock_number("write"))))
+                yield db
 
     def rows(self, query: sa.Select[*tuple[Any, ...]]) -> list[sa.Row[*tuple[Any, ...]]]:
         with self.read() as db:
             return list(db.execute(query))
 
-    def lock(self, name: str) -> AbstractContextManager[None]:
-        """Take them in this order: `attempt:`, `model:`, `graph:`, `group:`, `commit:`. They are not re-entrant."""
-        return file_lock(self.home.locks, name) if self.embedded else advisory_lock(self._engine, name)
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[None]:
+        """Take them in this order: `attempt:`, `model:`, `graph:`, `group:`, `commit:`. They are not re-entrant.
+
+        Without `wait`, a lock that is taken raises BlockingIOError.
+        """
+        if self.embedded:
+            with file_lock(self.home.locks, name, wait=wait):
+                yield
+        else:
+            with self._reachable(), advisory_lock(self._engine, name, wait=wait):
+                yield
 
     def scrub(self) -> None:
         """Drop deleted rows from the write-ahead log; the main file overwrites them by itself."""
         if self.embedded:
             with self._engine.connect() as db:
                 db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _reachable(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            # The server gives a code with each refusal of its own, and there is none if it cannot be heard.
+            unheard = isinstance(error, sa.exc.OperationalError) and getattr(error.orig, "pgcode", "") is None
+            if unheard or error.connection_invalidated:
+                locking_session(self._engine)  # which raises the better error, if a lock went with it
+                raise VysolError(CATALOG_UNREACHABLE) from None
+            raise
 
     def _sqlite_engine(self) -> sa.Engine:
         if not self._absent:
@@ -118,6 +145,8 @@ class Catalog:
                     with self._engine.connect() as db:
                         db.exec_driver_sql("PRAGMA journal_mode = WAL")
                 with self.write() as db:
+                    if not self.embedded:
+                        create_schema(db)
                     settings = config.Config(attributes={"connection": db})
                     settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
                     command.upgrade(settings, "head")
@@ -133,17 +162,3 @@ class Catalog:
 
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-
-
-def _server_engine(url: str) -> sa.Engine:
-    try:
-        parsed = sa.make_url(url)
-        if parsed.get_backend_name() not in ("postgres", "postgresql"):
-            raise ValueError
-        return sa.create_engine(
-            parsed.set(drivername="postgresql+psycopg2"), hide_parameters=True, pool_pre_ping=True, max_overflow=-1
-        )
-    except (sa.exc.ArgumentError, ValueError):
-        raise VysolError(BAD_SETTING, "VYSOL_CATALOG_URL must be a postgresql:// URL") from None
-    except ImportError:
-        raise VysolError(BAD_SETTING, "VYSOL_CATALOG_URL needs the `cluster` extra to be installed") from None

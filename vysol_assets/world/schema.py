@@ -125,6 +125,7 @@ revisions = Table(
     Column("first_span", BigInteger, nullable=False),
     Column("span_count", Integer, nullable=False),
     Index("revisions_world", "world"),
+    Index("revisions_source", "source"),
 )
 
 files = Table(

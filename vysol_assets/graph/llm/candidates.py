@@ -55,4 +55,4 @@ class Candidates:
         return self._read(f"{query} RETURN {columns}", vector=short(vector), limit=limit, least=least)
 
     def _read(self, query: str, **parameters: Any) -> list[Row]:
-        return self._store.read(self.group, query, **parameters, group=self.group)
+        return self._store.read(self.group, query, **parameters)

@@ -121,6 +121,7 @@ def upgrade() -> None:
         sa.Column("span_count", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("revisions_source", "revisions", ["source"], unique=False)
     op.create_index("revisions_world", "revisions", ["world"], unique=False)
     op.create_table(
         "sightings",
