@@ -1,3 +1,8 @@
+import signal
+import subprocess
+import sys
+from functools import partial
+
 import pytest
 
 from tests.pipeline import WORLD, ingest
@@ -55,3 +60,17 @@ def test_neither_values_nor_errors_act_on_the_terminal(sql):
     assert "\\u001b[2J" in sql("SELECT chr(27) || '[2J'").out
     failed = sql("SELECT (chr(27) || '[2J')::INT", status=2)
     assert "Conversion Error" in failed.err and "\x1b" not in failed.err
+
+
+def test_ctrl_c_stops_a_query_that_would_run_for_hours():
+    query = "FROM range(1_000_000_000_000_000) WHERE range < 200_000 OR random() < 0"
+    command = [sys.executable, "-u", "-m", "vysol_assets", "sql", "--json", query]
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    with subprocess.Popen(command, preexec_fn=heed, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as running:
+        try:
+            assert running.stdout.readline() == b'{"range": 0}\n'
+            running.send_signal(signal.SIGINT)
+            running.communicate(timeout=60)
+        finally:
+            running.kill()
+    assert running.returncode == 130

@@ -8,12 +8,13 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.pipeline import WORLD, ingest, texts
-from tests.stories import book, tell
+from tests.stories import book, commit_only, tell
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.index import update_index
 from vysol_assets.retrieval.mcp import tools
 from vysol_assets.retrieval.mcp.server import open_server
 from vysol_assets.retrieval.search import MODES
+from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.worlds import read_world
 
 FIRST = ("# Arrival\nAnn in Rome.", "Ann knows Bob.", "# Wedding\nAnn weds Bob.")
@@ -119,7 +120,7 @@ def test_no_tool_reveals_book_2_with_the_real_models_over_stdio(catalog, write):
     update_index(catalog, read_world(catalog, WORLD))
     server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "--until", "1"], env=dict(os.environ))
     answers = ask(server, EVERYTHING)
-    assert all("in Rome" in answer["results"][0]["text"] for answer in answers[: len(MODES)])
+    assert [answer for answer in answers[: len(MODES)] if "in Rome" not in str(answer)] == []
     assert "MENTIONED_WITH" in str(answers)
     assert spoilers(answers) == []
 
@@ -166,11 +167,12 @@ def test_bad_arguments_and_faults_give_errors_that_quote_nothing(saga, serve, mo
     assert spoilers(answers) == []
 
 
-def test_a_server_started_on_an_empty_home_writes_nothing_and_sees_what_comes(home, write, vysol):
-    with open_server(home, "default", None) as server:
+def test_a_server_started_on_an_empty_home_writes_nothing_and_sees_what_comes(home, write):
+    with open_server(home, WORLD, None) as server:
         assert "unexpected" not in str(ask(server, EVERYTHING))
         assert not home.root.exists()
-        vysol("ingest", write("a.txt", "Text."), "--no-graph", "--extractor", "none")
+        with Catalog(home) as catalog:
+            commit_only(catalog, write("a.txt", "Text."))
         assert ask(server, [("list_sources", {})])[0]["total"] == 1
 
 

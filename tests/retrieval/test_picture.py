@@ -46,10 +46,12 @@ def drawn(page):
 
 def click_between(page, *names):
     """With the mouse: on one entity, or half way along the line between two."""
-    where = """(name) => drawing.network.canvasToDOM(
-        drawing.network.getPosition(story.entities.find((entity) => entity.name === name).id))"""
-    places = [page.evaluate(where, name) for name in names]
-    page.click("#graph", position={axis: sum(place[axis] for place in places) / len(places) for axis in "xy"})
+    where = """(names) => {
+        const ids = story.entities.filter(({ name }) => names.includes(name)).map(({ id }) => id);
+        const { nodes, edges } = drawing.network.body;
+        return drawing.network.canvasToDOM(ids.length > 1 ? edges[ids.join("-")].edgeType.getPoint(0.5) : nodes[ids]);
+    }"""
+    page.click("#graph", position=page.evaluate(where, list(names)))
 
 
 def test_a_reader_clicks_a_line_for_its_citation_and_slides_through_the_story(catalog, draw, visit):

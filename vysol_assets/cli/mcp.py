@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import signal
 
 from vysol_assets.cli.arguments import add_world
 from vysol_assets.cli.terminal import Terminal
@@ -26,6 +27,8 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         terminal.note(f"World {world.name} is empty so far. If it should not be, give VYSOL_HOME as an absolute path.")
     # Clients keep standard error as a log, and the SDK logs tools' errors, which name sources.
     logging.disable()
+    # On Ctrl-C the SDK would wait for one more line of input. There is nothing to save, so the process just ends.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     with open_server(home, world.name, bound) as server:
         server.run("stdio")
     return 0

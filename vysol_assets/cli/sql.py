@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -41,32 +42,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    with connect(arguments.world) as db:
+    try:
+        query = sys.stdin.read() if arguments.query == "-" else arguments.query
+        query.encode()
+    except UnicodeError:
+        raise VysolError(BAD_QUERY, "It is not valid UTF-8") from None
+    # DuckDB heeds no Ctrl-C while rows are fetched, so this thread stays free for it.
+    with connect(arguments.world) as db, ThreadPoolExecutor(1) as worker:
         db.execute("SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true")
         try:
-            query = sys.stdin.read() if arguments.query == "-" else arguments.query
-            query.encode()
-            kinds = [statement.type.name for statement in db.extract_statements(query)]
-            if not kinds or kinds[-1] not in _ANSWERING or set(kinds) - _ANSWERING - _PREPARING:
-                raise VysolError(NOT_A_QUERY)
-            names = _distinct([column[0] for column in db.execute(query).description])
-            if terminal.as_json:
-                for row in _rows(db):
-                    terminal.result(dict(zip(names, map(_jsonable, row), strict=True)), "")
-            elif kinds[-1] == "EXPLAIN":
-                terminal.result({}, "\n".join(row[-1] for row in _rows(db)))
-            else:
-                _show_table(terminal, names, _rows(db))
-        except UnicodeError:
-            raise VysolError(BAD_QUERY, "It is not valid UTF-8") from None
-        except duckdb.InterruptException:
-            raise KeyboardInterrupt from None
+            worker.submit(_answer, db, query, terminal).result()
+        except KeyboardInterrupt:
+            db.interrupt()
+            raise
         except duckdb.PermissionException:
             raise VysolError(NOT_A_QUERY, "Files and extensions are out of its reach") from None
         except duckdb.Error as error:
             terminal.note(str(error))  # it may quote a source, so it is no part of the error
             raise VysolError(BAD_QUERY) from None
     return 0
+
+
+def _answer(db: duckdb.DuckDBPyConnection, query: str, terminal: Terminal) -> None:
+    kinds = [statement.type.name for statement in db.extract_statements(query)]
+    if not kinds or kinds[-1] not in _ANSWERING or set(kinds) - _ANSWERING - _PREPARING:
+        raise VysolError(NOT_A_QUERY)
+    names = _distinct([column[0] for column in db.execute(query).description])
+    if terminal.as_json:
+        for row in _rows(db):
+            terminal.result(dict(zip(names, map(_jsonable, row), strict=True)), "")
+    elif kinds[-1] == "EXPLAIN":
+        terminal.result({}, "\n".join(row[-1] for row in _rows(db)))
+    else:
+        _show_table(terminal, names, _rows(db))
 
 
 def _rows(db: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:

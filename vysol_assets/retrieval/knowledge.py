@@ -23,7 +23,7 @@ from vysol_assets.retrieval.known import KnownEntity, KnownFact, Mention
 from vysol_assets.retrieval.placing import Placed, placed_episodes
 from vysol_assets.world.catalog import Catalog
 
-_ROWS_AT_ONCE = 2000  # a server may cap the number of rows
+_ROWS_AT_ONCE = 2000
 _LONGEST_REBUILT_SUMMARY = 1000
 
 _FACTS = """UNWIND $uuids AS uuid MATCH ()-[e:RELATES_TO {uuid: uuid}]->() WHERE e.group_id = $group

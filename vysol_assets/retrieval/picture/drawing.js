@@ -48,7 +48,8 @@ class Drawing {
       physics: false,
       interaction: { hover: true, selectConnectedEdges: false },
       nodes: { shape: "dot", borderWidth: 2, chosen: false, scaling: { label: { drawThreshold: 4 } } },
-      edges: { smooth: false, selectionWidth: 0, hoverWidth: 1.5 },
+      // Straight lines would hide each other wherever three entities stand in a row.
+      edges: { smooth: { type: "curvedCW", roundness: 0.12 }, selectionWidth: 0, hoverWidth: 1.5 },
     });
     this.network.on("click", ({ nodes, edges }) =>
       onChoice(nodes.length ? story.entities[nodes[0]] : story.links.get(edges[0])));
@@ -106,7 +107,7 @@ class Drawing {
       for (const place of places) place[axis] *= stretch;
     }
     separate(places);
-    for (const { entity, x, y } of places) this.network.moveNode(entity.id, x, y);
+    this.nodes.update(places.map(({ entity, x, y }) => ({ id: entity.id, x, y }))); // moveNode redraws all for each
   }
 
   fit() {
