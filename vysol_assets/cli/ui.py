@@ -1,17 +1,17 @@
 """`vysol ui`: Dagster's web server and daemon, on loopback and on the instance that `ingest` uses."""
 
 import argparse
-import fcntl
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.locks import confirm_locks
 
 PORT_TAKEN = Problem("port_unavailable", "The port cannot be used.", "Choose another with --port.", Kind.INPUT)
 ALREADY_RUNNING = Problem(
@@ -30,33 +30,37 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
     home = Home.from_environment()
     config = home.config()
-    with Catalog(home) as catalog, _alone(home), open_instance(home) as instance:
+    with Catalog(home) as catalog, _alone(catalog), open_instance(home) as instance:
         port = _free_port(HOST, arguments.port)
         for world in (DEFAULT_WORLD, *config.worlds):
             (home.inbox / world).mkdir(parents=True, exist_ok=True)
-        fail_dead_runs(catalog, instance)
+        fail_dead_runs(catalog, instance, only_ui=True)
         terminal.note(f"Starting Dagster. Files put in {home.inbox / DEFAULT_WORLD} are ingested by themselves.")
         try:
             with suppress(KeyboardInterrupt), _stop_signals(), running_services(home, port, terminal.note) as services:
                 services.wait_until(lambda: _answers(HOST, port))
                 terminal.note(f"The UI is at http://{HOST}:{port}. Ctrl-C stops it.")
-                services.wait_until(lambda: False, every=1)
+                services.wait_until(_never, every=1)
         finally:
-            fail_dead_runs(catalog, instance)
+            fail_dead_runs(catalog, instance, only_ui=True)
     terminal.note("Stopped. Finished work is kept.")
     return 0
 
 
 @contextmanager
-def _alone(home: Home) -> Iterator[None]:
+def _alone(catalog: Catalog) -> Iterator[None]:
     """Two daemons on one instance would each launch its runs."""
-    home.locks.mkdir(exist_ok=True)
-    with (home.locks / "ui.lock").open("ab") as lock:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(catalog.lock("ui", wait=False))
         except BlockingIOError:
             raise VysolError(ALREADY_RUNNING) from None
         yield
+
+
+def _never() -> bool:
+    confirm_locks()  # or a second UI could start beside this one
+    return False
 
 
 @contextmanager

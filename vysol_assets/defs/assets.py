@@ -75,7 +75,7 @@ def committed_world(context: AssetExecutionContext, vysol_home: VysolHome) -> Ma
     group_name=GROUP,
     kinds={"graphiti"},
     deps=[committed_world],
-    op_tags={"dagster/priority": "1"},
+    op_tags={"dagster/priority": "1", "dagster-celery/priority": "6"},
 )
 def graphiti_episodes(
     context: AssetExecutionContext, config: LoadConfig, vysol_home: VysolHome

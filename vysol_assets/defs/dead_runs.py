@@ -44,14 +44,17 @@ def vouching(home: Home, run_id: str) -> Iterator[None]:
         path.unlink()
 
 
-def fail_dead_runs(catalog: Catalog, instance: DagsterInstance) -> int:
-    """Mark them as failed, or as cancelled if that was asked for, and return how many there were."""
-    home = catalog.home
+def fail_dead_runs(catalog: Catalog, instance: DagsterInstance, *, only_ui: bool = False) -> int:
+    """Mark them as failed, or as cancelled if that was asked for, and return how many there were.
+
+    On several machines, a code server's socket may be another's, unless the caller is the `only_ui`.
+    """
+    home, sockets_are_here = catalog.home, only_ui or not catalog.home.catalog_url
     with file_lock(home.locks, "runs"):
         # Listed before the runs are, or one that has just ended well would look dead.
         left = {path.name: path for path in _folder(home).glob("*") if _is_left_behind(home, path)}
         under_way = instance.get_runs(RunsFilter(statuses=_UNDER_WAY))
-        dead = [run for run in under_way if run.run_id in left or _has_lost_its_server(home, run)]
+        dead = [run for run in under_way if run.run_id in left or (sockets_are_here and _has_lost_its_server(run))]
         for run in dead:
             error = VysolError(RUN_DIED)
             if run.status is DagsterRunStatus.CANCELING:
@@ -79,10 +82,10 @@ def _is_left_behind(home: Home, path: Path) -> bool:
         return False
 
 
-def _has_lost_its_server(home: Home, run: DagsterRun) -> bool:
+def _has_lost_its_server(run: DagsterRun) -> bool:
     """A code server outlives the runs that it launched, unless it was killed with them or the machine went down."""
     address = json.loads(run.tags.get(".dagster/grpc_info", "{}")).get("socket")
-    if not address or home.catalog_url:  # on several machines, the socket may be another's
+    if not address:
         return False
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(1)

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from dagster import DagsterInstance, DagsterRunStatus, RunsFilter
 
@@ -16,19 +17,39 @@ from vysol_assets.world.locks import file_lock
 _ENDED = (DagsterRunStatus.SUCCESS, DagsterRunStatus.FAILURE, DagsterRunStatus.CANCELED)
 UNFINISHED = [status for status in DagsterRunStatus if status not in _ENDED]
 
+_ON_POSTGRES = """
+# Runs and events go to Postgres: at VYSOL_DAGSTER_URL if that is set, else at VYSOL_CATALOG_URL.
+storage:
+  custom:
+    module: vysol_assets.defs.storage
+    class: ServerStorage
+"""
+
 
 @contextmanager
 def open_instance(home: Home) -> Iterator[DagsterInstance]:
     with file_lock(home.locks, "instance"):  # Dagster's first set-up of its databases is not safe in parallel
-        settings = home.dagster / "dagster.yaml"
-        if not settings.exists():
-            home.dagster.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(bundled("dagster.yaml"), settings.with_suffix(".draft")).replace(settings)
-        instance = DagsterInstance.from_config(str(home.dagster))
-        # It opens each store on first use.
-        _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
+        if not home.dagster.exists():
+            # Nor is it atomic, and it takes what a kill leaves of it for the work of an old release.
+            draft = home.dagster.with_name(".dagster.draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            _opened(home, draft).dispose()
+            draft.rename(home.dagster)
+        instance = _opened(home, home.dagster)
     with instance:
         yield instance
+
+
+def _opened(home: Home, folder: Path) -> DagsterInstance:
+    settings = folder / "dagster.yaml"
+    if not settings.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = settings.with_suffix(".draft")
+        draft.write_text(bundled("dagster.yaml").read_text() + (_ON_POSTGRES if home.catalog_url else ""))
+        draft.replace(settings)
+    instance = DagsterInstance.from_config(str(folder))
+    _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage  # it opens each on first use
+    return instance
 
 
 def live_attempts(home: Home) -> set[str]:

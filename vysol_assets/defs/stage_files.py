@@ -3,7 +3,7 @@
 from enum import Enum
 from pathlib import Path
 
-from dagster import Config, Nothing, OpExecutionContext, Out, job, op
+from dagster import Config, Nothing, OpExecutionContext, Out, in_process_executor, job, op
 from pydantic import Field
 
 from vysol_assets.defs.partitions import PARTITIONS_NAME
@@ -67,6 +67,9 @@ def _folders(home: Home, config: StageConfig) -> list[Path]:
     return folders
 
 
-@job(description="Start here: stages the samples or a configured folder as an attempt, which becomes a partition.")
+@job(
+    description="Start here: stages the samples or a configured folder as an attempt, which becomes a partition.",
+    executor_def=in_process_executor,  # a worker may not have the folders
+)
 def stage_files() -> None:
     stage_attempt()

@@ -73,8 +73,12 @@ class FalkorStore:
         # One query is rolled back if any part fails, which MULTI/EXEC is not. The count leaves one row, whatever
         # the statement before it matched.
         query = "".join(f"{statement} WITH count(*) AS step{n} " for n, statement in enumerate(statements))
-        with _translated():
-            self._client.select_graph(group).query(f"{query} RETURN 1", {**parameters, "group": group}, self._timeout)
+        header = self._client.select_graph(group)._build_params_header({**parameters, "group": group})
+        # In MULTI it runs on the server's main thread. Any other would go on after the writer's death, unseen by the
+        # next holder of its lock.
+        with _translated(), self._client.connection.pipeline(transaction=True) as transaction:
+            transaction.execute_command("GRAPH.QUERY", group, f"{header}{query} RETURN 1", "timeout", self._timeout)
+            transaction.execute()
 
     def prepare(self, group: str) -> None:
         if group in self._prepared:

@@ -1,0 +1,162 @@
+"""Two Celery workers beside `vysol ui`, with Postgres, a broker and a FalkorDB server. The tests run in order."""
+
+import os
+import signal
+import subprocess
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import dagster as dg
+import pytest
+import redis
+
+from tests.cluster.backends import administer
+from tests.cluster.deployment import ask, launch_backfill, servers
+from tests.cluster.services import program, worker
+from tests.graphs import joined_sagas
+from tests.pipeline import GROUP, WORLD, prose, registered, stage, texts
+from tests.ui import eventually, running_ui
+from vysol_assets.defs.broker import LEASES
+from vysol_assets.defs.instance import open_instance
+from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.settings.home import Home
+
+CANARY = "Xqzcanary"
+BOOKS = [f"# {CANARY} {number}\n\n{prose(number, 20)}" for number in range(2)]
+SETTINGS = {"splitter": {"chunk_size": 300}, "graph": {"extractor": "none"}}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cluster")
+
+
+@pytest.fixture(scope="module")
+def variables(folder):
+    with servers() as urls:
+        yield urls | {"VYSOL_HOME": str(folder / "home")}
+
+
+@pytest.fixture(autouse=True)
+def home(variables, monkeypatch):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return Home.from_environment()
+
+
+@pytest.fixture(scope="module")
+def workers(folder, variables):
+    with ExitStack() as stack:
+        yield [stack.enter_context(worker(folder / f"{CANARY}-host-{n}.log", variables, "-c", "1")) for n in (1, 2)]
+
+
+@pytest.fixture(scope="module")
+def ui(folder, variables, workers):
+    with running_ui(folder / "home", **variables) as running:
+        yield running
+
+
+@pytest.fixture
+def instance(home, ui):
+    with open_instance(home) as opened:
+        yield opened
+
+
+def begin_backfill(ui, catalog, instance, paths):
+    keys = [stage(catalog, path, **SETTINGS) for path in paths]
+    instance.add_dynamic_partitions(PARTITIONS_NAME, keys)
+    return dg.RunsFilter.for_backfill(launch_backfill(ui, keys))
+
+
+def wait_for_a_held_up_load(home, instance):
+    def held_up():
+        failed = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
+        assert not failed, [entry.message for entry in instance.all_logs(failed[0].run_id)]
+        # The loader alone waits for a lock while it holds one.
+        query = """SELECT 1 FROM pg_locks AS a JOIN pg_locks AS b USING (pid, locktype)
+            WHERE locktype = 'advisory' AND a.granted AND NOT b.granted"""
+        return administer(home.catalog_url, query)
+
+    eventually(held_up, 120)
+
+
+def loads(instance, run):
+    """The process that took each try at the run's graph step."""
+    starts = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_START)
+    return [entry.dagster_event.pid for entry in starts if entry.step_key == "graphiti_episodes"]
+
+
+def test_a_backfill_is_finished_by_the_other_worker_when_one_is_killed_half_way_through_a_load(
+    catalog, home, instance, store, ui, vysol, workers, write
+):
+    paths = [write(f"{CANARY}-{number}.md", book) for number, book in enumerate(BOOKS)]
+    # The group's lock is handed to and fro, so that the load stands still after three episodes.
+    with ExitStack() as brake:
+        brake.enter_context(catalog.lock(f"group:{GROUP}"))
+        backfill = begin_backfill(ui, catalog, instance, paths)
+        for _ in range(3):
+            wait_for_a_held_up_load(home, instance)
+            brake.close()
+            brake.enter_context(catalog.lock(f"group:{GROUP}"))
+        wait_for_a_held_up_load(home, instance)
+        assert {episode.state for episode in registered(catalog)} == {"loaded", "pending"}
+        with redis.Redis.from_url(home.broker_url) as broker:  # a live worker keeps its step, however long it takes
+            delivery, since = broker.zrange(LEASES, 0, 0, withscores=True)[0]
+            eventually(lambda: (broker.zscore(LEASES, delivery) or float("inf")) > since, 15)
+        first = instance.get_runs(backfill, ascending=True)[0]
+        (pid,) = loads(instance, first)
+        (victim,) = [each for each in workers if each.pid == os.getpgid(pid)]
+        os.killpg(victim.pid, signal.SIGKILL)
+
+    eventually(lambda: [run.is_finished for run in instance.get_runs(backfill)] == [True] * len(BOOKS))
+    assert all(run.is_success for run in instance.get_runs(backfill))
+    assert os.getpgid(loads(instance, first)[1]) in {each.pid for each in workers} - {victim.pid}
+    assert len(loads(instance, first)) == 2
+    assert texts(catalog) == dict(enumerate(BOOKS, 1))
+    assert joined_sagas(store) == BOOKS
+    verdict = vysol("verify", "--world", WORLD, "--json").row
+    assert (verdict["ok"], verdict["episodes_loaded"]) == (True, len(registered(catalog)))
+
+
+def test_terminate_stops_a_step_that_a_worker_is_running(catalog, home, instance, ui, write):
+    with catalog.lock(f"group:{GROUP}"):
+        backfill = begin_backfill(ui, catalog, instance, [write(f"{CANARY}-3.md", prose(3, 2))])
+        wait_for_a_held_up_load(home, instance)
+        (run,) = instance.get_runs(backfill)
+        ask(ui, "mutation($id: String!) { terminateRun(runId: $id) { __typename } }", id=run.run_id)
+        eventually(lambda: instance.get_run_by_id(run.run_id).is_finished, 60)
+    assert instance.get_run_by_id(run.run_id).status is dg.DagsterRunStatus.CANCELED
+
+
+def test_ingest_needs_no_worker_and_a_second_ui_is_refused(ui, vysol, workers, write):
+    for each in workers:
+        if each.poll() is None:
+            os.killpg(each.pid, signal.SIGKILL)
+    report = vysol("ingest", write(f"{CANARY}-4.md", prose(4, 1)), "--world", WORLD, "--json").row
+    assert (report["sources_added"], report["episodes_failed"]) == (1, 0)
+    assert vysol("verify", "--world", WORLD, "--json").row["ok"]
+    assert "ui_already_running" in vysol("ui", status=2).err
+
+
+def test_no_password_text_or_name_of_a_machine_is_in_any_log_or_in_dagsters_tables(folder, home, instance, variables):
+    check = dg.AssetCheckKey(dg.AssetKey("split_chunks"), "no_text_in_run_logs")
+    history = instance.event_log_storage.get_asset_check_execution_history(check, limit=100)
+    assert {each.evaluation.passed for each in history if each.evaluation} == {True}
+
+    def dump(schema):
+        command = [program("pg_dump"), "--data-only", "--schema", schema, home.catalog_url]
+        return subprocess.run(command, check=True, capture_output=True).stdout
+
+    with redis.Redis.from_url(home.broker_url) as broker:
+        results = [broker.get(key) for key in broker.keys("celery-task-meta-*")]
+    # Dagster compresses its snapshots of jobs and plans.
+    snapshots = [repr(instance.get_job_snapshot(run.job_snapshot_id)).encode() for run in instance.get_runs()]
+    files = [path.read_bytes() for path in [*folder.glob("*.log"), *home.dagster.rglob("*")] if path.is_file()]
+    stored = b"".join([dump("public"), *results, *snapshots])
+    assert b"in celery worker" in stored and CANARY.encode() in dump("vysol")
+    assert CANARY.encode() not in stored
+    # Celery greets with the worker's own name.
+    printed = b"".join(files).replace(f"{CANARY}-host".encode(), b"")
+    private = [CANARY, BOOKS[0][40:80], *filter(None, (urlsplit(url).password for url in variables.values()))]
+    assert len(private) == 5
+    assert [secret for secret in private if secret.encode() in stored + printed] == []
