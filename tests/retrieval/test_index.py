@@ -23,6 +23,7 @@ from vysol_assets.world.worlds import read_world
 
 KILLED_AT_A_SYNC = """
 import itertools, os, signal, sys
+import pandas  # Arrow would import it in every child
 from vysol_assets.graph.choosing import world_of
 from vysol_assets.retrieval.index import embedding, update_index
 from vysol_assets.settings.home import Home

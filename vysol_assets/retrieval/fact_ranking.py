@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from vysol_assets.retrieval.assembling import READING
 from vysol_assets.retrieval.index.terms import terms
+from vysol_assets.retrieval.index.words import Numbers
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.ranking import Judge, Ranked
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Scope
 
 _FAIR_LOGIT = 0.0  # from here up, the cross-encoder holds that a text answers the question
+_FAIR_PROMISE = 0.7
 _MOST_BESIDE_PASSAGES = 5
-_LEADING = 5
+_RUNNERS_UP = 10
+_JUDGED = 15
 
 
 def rank_facts(
@@ -37,19 +41,31 @@ def rank_facts(
     return sorted(scored, key=lambda fact: -fact.score)
 
 
-def beyond_passages(scope: Scope, ranked: Ranked, facts: Sequence[Result]) -> list[Result]:
-    """The few that answer the question, on the passages' scale: each just behind the passage of its own rank.
+def runners_up(scope: Scope, ranked: Ranked) -> Numbers:
+    """The best passages of prose that the first reading has no room for. A sentence of one may still earn a place."""
+    rest = ranked.numbers[len(_first_reading(scope, ranked)) :][:_RUNNERS_UP]
+    return rest[~scope.snapshot.is_turn[rest]]
 
-    A quoted sentence never takes the place of a leading passage that holds it, nor of a turn.
+
+def beside_passages(
+    scope: Scope, question: Question, ranked: Ranked, facts: Sequence[Result], judge: Judge | None
+) -> list[Result]:
+    """The few that answer the question, on the passages' scale: one after every other passage.
+
+    A quoted sentence never takes the place of a turn, nor of a passage of the first reading.
     """
-    leading = set(ranked.numbers[:_LEADING].tolist())
-    kept: list[Result] = []
-    for fact in facts:
+    leading = set(_first_reading(scope, ranked).tolist())
+
+    def repeats(fact: Result) -> bool:
         over = scope.passages_over(scope.books[fact.book_number], fact.start, fact.end)
-        repeats = fact.end - fact.start == len(fact.text) and any(
-            n in leading or scope.snapshot.is_turn[n] for n in over
-        )
-        if fact.score > _FAIR_LOGIT and not repeats and len(kept) < _MOST_BESIDE_PASSAGES:
-            beside = ranked.scores[: 2 * len(kept) + 1]
-            kept.append(replace(fact, score=round(float(beside[-1]), 4) - 1e-4) if len(beside) else fact)
-    return kept
+        return fact.end - fact.start == len(fact.text) and any(n in leading or scope.snapshot.is_turn[n] for n in over)
+
+    judged = rank_facts(scope, question, ranked, [fact for fact in facts if not repeats(fact)], judge, _JUDGED)
+    fair = [fact for fact in judged if fact.score > (_FAIR_LOGIT if judge else _FAIR_PROMISE)][:_MOST_BESIDE_PASSAGES]
+    behind = [*ranked.scores[: 2 * len(fair) : 2].tolist(), *ranked.scores[-1:].tolist() * len(fair)]
+    return [replace(fact, score=round(score - 1e-4, 4)) for fact, score in zip(fair, behind, strict=False)]
+
+
+def _first_reading(scope: Scope, ranked: Ranked) -> Numbers:
+    lengths = scope.snapshot.end[ranked.numbers] - scope.snapshot.start[ranked.numbers]
+    return ranked.numbers[: int(np.searchsorted(np.cumsum(lengths), READING)) + 1]

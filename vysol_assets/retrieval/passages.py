@@ -71,17 +71,9 @@ def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span]) -> Iterator[Pas
                 inner = [title.start for title in titles if start <= title.start < start + len(text)]
                 place = locator.at(chunk.start + start)
                 section, _, dated = locator.at(chunk.start + inner[-1]) if inner else place
-                start += chunk.start
-                yield Passage(
-                    chunk.number,
-                    start,
-                    start + len(text),
-                    text,
-                    speaker,
-                    time or dated or chunk.reference_time,
-                    section,
-                    place.page,
-                )
+                start, time = chunk.start + start, time or dated or chunk.reference_time
+                time = time and time.replace(microsecond=0)
+                yield Passage(chunk.number, start, start + len(text), text, speaker, time, section, place.page)
 
 
 def _within(spans: Sequence[Span], chunk: Chunk) -> list[Span]:

@@ -1,6 +1,7 @@
 """Reading a query: its words, and the speakers and dates that it names."""
 
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,28 +30,17 @@ class Question:
     speakers: dict[tuple[int, int | None], str]  # the name of each, by position and, unless it is all, revision
     periods: list[Period]
     asks_when: bool
+    spoken: list[str]  # as it would be put within the conversation; empty if it names no speaker
 
 
 def read_question(text: str, scope: Scope) -> Question:
     dated = periods(text) if scope.dated else []
-    said = {word.lower() for word in _WORD.findall(spaced(text))} - STOP_WORDS | set(
-        map(str.lower, _NAME.findall(text)[1:])
-    )
-    speakers: dict[tuple[int, int | None], str] = {}
-    for word in said & scope.names.keys():
-        speakers |= {(position, None): scope.speakers[position] for position in scope.names[word]}
-    if any(name.lower() in ROLES for name in scope.speakers.values()):
-        for name in [name for name in dict.fromkeys(_NAME.findall(text)) if name.lower() not in STOP_WORDS][:3]:
-            speakers |= dict.fromkeys(_addressed_as(name, scope), name)
-
-    # Speakers and dates are matched as such. In the text, a speaker's name is mostly the other one's greeting.
-    faint = {term for name in speakers.values() if name.lower() not in ROLES for term in terms(name)}
-    faint.update(term for period in dated for term in terms(text[period.start : period.end]))
-    plain = [word for word in spaced(text).replace("'", " ").replace("’", " ").split() if _WORD.search(word)]
-    content = [word for word in plain if " ".join(_WORD.findall(word)).lower() not in STOP_WORDS or _is_acronym(word)]
-    words: dict[tuple[str, ...], float] = {}
-    for term in terms(" ".join(content or plain)):
-        words[FORMS.get(term, (term,))] = _FAINT if term in faint else _LIGHT if term in FRAMING else 1.0
+    speakers = _speakers_named(text, scope)
+    names = {word for name in speakers.values() if name.lower() not in ROLES for word in _WORD.findall(name)}
+    # Speakers and dates are matched as such. In a turn, a speaker's name is mostly the other one's greeting.
+    aside = " ".join([*names, *(text[period.start : period.end] for period in dated)])
+    weights = dict.fromkeys(FRAMING, _LIGHT) | dict.fromkeys(terms(aside), max(_FAINT, scope.prose_share))
+    words = {FORMS.get(term, (term,)): weights.get(term, 1.0) for term in terms(_content(text) or text)}
     for term in terms(fragments(text) if text.isascii() else " ".join(ideographs(text))):
         words.setdefault((term,), _LIGHT)
     phrase = terms(text)
@@ -61,6 +51,40 @@ def read_question(text: str, scope: Scope) -> Question:
         speakers,
         dated,
         bool(_WHEN.match(text)),
+        _as_spoken(text, names, dated) if names else [],
+    )
+
+
+def _speakers_named(text: str, scope: Scope) -> dict[tuple[int, int | None], str]:
+    said = {word.lower() for word in _WORD.findall(spaced(text))} - STOP_WORDS
+    said.update(name.lower() for name in _NAME.findall(text, 1))  # such as Will
+    speakers: dict[tuple[int, int | None], str] = {
+        (position, None): scope.speakers[position] for word in said for position in scope.names.get(word, ())
+    }
+    if any(name.lower() in ROLES for name in scope.speakers.values()):
+        for name in [name for name in dict.fromkeys(_NAME.findall(text)) if name.lower() not in STOP_WORDS][:3]:
+            speakers |= dict.fromkeys(_addressed_as(name, scope), name)
+    return speakers
+
+
+def _as_spoken(text: str, names: Collection[str], dated: Sequence[Period]) -> list[str]:
+    """A name outweighs all else in an embedding, and people do not call themselves by theirs."""
+    for period in sorted(dated, key=lambda period: -period.start):
+        text = text[: period.start] + text[period.end :]
+    name = f"(?:{'|'.join(map(re.escape, sorted(names)))})"
+    named = re.compile(rf"\b{name}(?: (?:and )?{name})*\b(['’]s?)?|\b(his|her|their)\b", re.IGNORECASE)
+    subject = _content(named.sub("", text))
+
+    def voiced(person: str, possessive: str) -> str:
+        return named.sub(lambda found: possessive if found.lastindex else person, text)
+
+    return [voiced("I", "my"), voiced("you", "your"), subject] if subject else []
+
+
+def _content(text: str) -> str:
+    words = re.split(r"[\s'’]+", text)
+    return " ".join(
+        word for word in words if _is_acronym(word) or not STOP_WORDS.issuperset(_WORD.findall(word.lower()))
     )
 
 
@@ -71,7 +95,7 @@ def _is_acronym(word: str) -> bool:
 def _addressed_as(name: str, scope: Scope) -> list[tuple[int, int | None]]:
     """Where speakers are only roles, the one who goes by a name is the one who answers when it is called."""
     snapshot = scope.snapshot
-    if snapshot.words is None or name.lower() in scope.names:
+    if name.lower() in scope.names:
         return []
     numbers, _ = snapshot.words.best({tuple(terms(name)): 1.0}, (), scope.admitted, _ADDRESSES_READ)
     call = re.compile(rf"(?:, |\b(?:Hey|Hi|Hello|Thanks|Wow|Bye),? ){name}[!,.?]")

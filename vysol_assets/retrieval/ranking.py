@@ -7,37 +7,53 @@ import numpy as np
 
 from vysol_assets.retrieval import signals
 from vysol_assets.retrieval.index.pages import Codes
-from vysol_assets.retrieval.index.words import Numbers, Scores
+from vysol_assets.retrieval.index.words import Mask, Numbers, Scores
 from vysol_assets.retrieval.question import Question
+from vysol_assets.retrieval.reporting import as_reported
 from vysol_assets.retrieval.scope import Scope
 from vysol_assets.retrieval.signals import Signals
+from vysol_assets.retrieval.topics import related
 
 type Judge = Callable[[Sequence[str]], np.ndarray]
 """Gives the cross-encoder's logit for each text."""
 
 _CANDIDATES = 150
+_TIMELY = 0.3
+_CHARACTERS_JUDGED = 20_000  # some 100 turns, or 40 paragraphs
+_JUDGED = 0.3  # the weight of a logit of the cross-encoder
 
-# A score is about the logarithm of the odds that the passage is wanted.
+# A score is about the logarithm of the odds that a passage is wanted, for each character that it takes.
 TURN_WEIGHTS = {
-    "words": 3.0,
-    "words_before": 1.2,
-    "words_after": 0.5,
-    "words_two_away": 0.6,
-    "words_nearby": 1.2,
-    "meaning": 3.0,
-    "meaning_before": 1.0,
-    "meaning_after": 0.5,
-    "meaning_two_away": 0.4,
-    "meaning_nearby": 1.0,
-    "speaker": 2.5,
-    "timely": 4.0,
-    "length": 0.5,
-    "first_person": 0.5,
-    "asks": -0.3,
-    "tells_when": 0.5,
-    "judged": 0.3,
+    "words": 3.4,
+    "words_before": 1.5,
+    "words_after": 1.1,
+    "words_two_away": 1.0,
+    "words_nearby": 1.8,
+    "meaning": 3.3,
+    "meaning_before": 1.5,
+    "meaning_after": 1.4,
+    "meaning_two_away": 0.7,
+    "meaning_nearby": 1.6,
+    "topic": 1.8,
+    "topic_before": 0.2,
+    "topic_after": 0.5,
+    "topic_two_away": 0.3,
+    "topic_nearby": 0.6,
+    "speaker": 3.2,
+    "speaker_nearby": 1.5,
+    "timely": 5.0,
+    "tells_when": 0.3,
+    "tells_when_asked": 1.1,
+    "first_person": 0.8,
+    "asks": -0.5,
+    "answers": 0.4,
+    "short": -0.7,
+    "long": -0.5,
+    "turn": -1.5,
 }
-PROSE_WEIGHTS = {"words": 3.5, "words_nearby": 0.5, "meaning": 3.0, "meaning_nearby": 0.5, "timely": 4.0, "judged": 0.4}
+PROSE_WEIGHTS = {"words": 4.5, "words_nearby": 1.0, "meaning": 3.5, "meaning_nearby": 1.0, "timely": 4.0}
+_WORDS_BESIDE_MEANING = 0.55  # in turns, the two say much the same
+_EVENING_OUT = 0.75  # a weak match is worth more than its share of the best BM25
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,57 +73,79 @@ class Ranked:
         return Ranked(self.numbers[order], self.scores[order], {name: s[order] for name, s in self.signals.items()})
 
 
-def rank(scope: Scope, question: Question, *, words: bool, code: Codes | None, wanted: int) -> Ranked:
+def rank(scope: Scope, question: Question, *, words: bool, topics: bool, codes: Codes | None, wanted: int) -> Ranked:
+    """`codes` holds the question's vector, and then any that turns are to be held against instead."""
     snapshot, admitted = scope.snapshot, scope.admitted
     depth = max(_CANDIDATES, wanted)
-    dense: Signals = {}
+    named = signals.said_by_named(scope, question)
+    dense: Signals = {}  # these cover the whole index
     found = [np.zeros(0, np.int64)]
-    if words and snapshot.words:
-        hits, scores = snapshot.words.best(question.words, question.phrase, admitted, 2 * depth)
-        dense["words"] = np.zeros(snapshot.count)
-        dense["words"][hits] = scores / scores.max(initial=1e-9)
-        found.append(hits[:depth])
-    if code is not None:
+    if words:
+        dense["words"] = _by_words(scope, question.words, question.phrase, named, 2 * depth)
+        found.append(_highest(dense["words"] + named, np.flatnonzero(dense["words"]), depth))
+    if topics and scope.speakers and (implied := related(question.words)):
+        dense["topic"] = _by_words(scope, dict.fromkeys(implied, 1.0), (), named, depth) * snapshot.is_turn
+        found.append(np.flatnonzero(dense["topic"]))
+    if codes is not None:
         usable = admitted & snapshot.embedded
-        dense["meaning"] = signals.standardized(snapshot.similarities(code, usable), usable)
-        found.append(_highest(dense["meaning"], np.flatnonzero(usable), depth))
-    if question.periods and dense:
-        dated = np.flatnonzero(admitted)
-        dense["timely"] = np.zeros(snapshot.count)
-        dense["timely"][dated] = signals.timeliness(scope, question, dated)
-        found.append(_highest(np.sum(list(dense.values()), axis=0), dated[dense["timely"][dated] > 0.3], depth))
+        apart = usable & snapshot.is_turn if len(codes) > 1 else np.zeros_like(usable)
+        cosines = snapshot.similarities(codes[:1], usable & ~apart)
+        if apart.any():
+            cosines = np.where(apart, snapshot.similarities(codes[1:], apart), cosines)
+        dense["meaning"] = signals.standardized(cosines, usable)
+        found.append(_highest(dense["meaning"] + named / 2, np.flatnonzero(usable), depth))
+    elif named.any():  # no word may match, and then the best guess is the most that they have told
+        found.append(_highest(snapshot.end - snapshot.start, np.flatnonzero(named), depth))
+    timely = signals.timeliness(scope, question) if question.periods else np.zeros(0)
+    if len(timely):
+        found.append(_highest(sum(dense.values(), timely + named), np.flatnonzero(timely > _TIMELY), depth))
     numbers = np.unique(np.concatenate(found))
     near, together = signals.neighbours(scope, numbers[snapshot.is_turn[numbers]], np.arange(-2, 3))
     numbers = np.union1d(numbers, near[together & snapshot.is_turn[near]])
 
-    known: Signals = {}
-    if "timely" in dense:
-        known["timely"] = dense.pop("timely")[numbers]
+    known: Signals = {"timely": timely[numbers]} if len(timely) else {}
     for name, values in dense.items():
         known |= signals.spread(name, scope, numbers, values)
     if snapshot.is_turn[numbers].any():
-        known |= signals.manner(scope, question, numbers)
-        known["speaker"] = signals.said_by_named(scope, question, numbers).astype(float)
+        known |= signals.manner(scope, question, numbers) | signals.spread("speaker", scope, numbers, named)
     return _weighed(scope, numbers, known)
 
 
-def rerank(scope: Scope, ranked: Ranked, judge: Judge) -> Ranked:
-    numbers = ranked.numbers
-    best = numbers[:80]
-    logits = judge([passage.in_context() for passage in scope.snapshot.passages(best.tolist())])
-    judged = np.zeros(len(numbers))
-    judged[: len(best)] = logits + 11.5
-    return _weighed(scope, numbers, ranked.signals | {"judged": judged})
+def _by_words(
+    scope: Scope, words: Mapping[tuple[str, ...], float], phrase: Sequence[str], named: Mask, depth: int
+) -> Scores:
+    """BM25 as a share of the best. The conversations of those who are named are searched once more, on their own."""
+    snapshot, shares = scope.snapshot, np.zeros(scope.snapshot.count)
+    masks = [scope.admitted]
+    if named.any():
+        theirs = scope.admitted & np.isin(snapshot.revision, np.unique(snapshot.revision[named]))
+        masks += [] if np.array_equal(theirs, scope.admitted) else [theirs]
+    for mask in masks:
+        hits, scores = snapshot.words.best(words, phrase, mask, depth)
+        shares[hits] = (scores / scores.max(initial=1e-9)) ** _EVENING_OUT
+    return shares
+
+
+def rerank(scope: Scope, question: Question, ranked: Ranked, judge: Judge) -> Ranked:
+    """Those beyond the leading passages keep their scores, as does a leading one that the judge thinks little of."""
+    lengths = scope.snapshot.end[ranked.numbers] - scope.snapshot.start[ranked.numbers]
+    leading = ranked.numbers[np.cumsum(np.maximum(lengths, 200)) <= _CHARACTERS_JUDGED]
+    if len(leading) < 2:
+        return ranked
+    logits = judge(as_reported(scope, question, leading))
+    scores = ranked.scores.copy()
+    scores[: len(leading)] += _JUDGED * (logits - np.quantile(logits, 0.25))
+    return Ranked(ranked.numbers, scores, ranked.signals).sorted()
 
 
 def _weighed(scope: Scope, numbers: Numbers, known: Signals) -> Ranked:
-    def total(weights: Mapping[str, float]) -> Scores:
-        return sum((weights.get(name, 0.0) * values for name, values in known.items()), np.zeros(len(numbers)))
+    as_turn, as_prose = np.zeros((2, len(numbers)))
+    for name, values in known.items():
+        share = _WORDS_BESIDE_MEANING if "meaning" in known and name.startswith(("words", "topic")) else 1.0
+        as_turn += TURN_WEIGHTS.get(name, 0.0) * share * values
+        as_prose += PROSE_WEIGHTS.get(name, 0.0) * values
+    return Ranked(numbers, np.where(scope.snapshot.is_turn[numbers], as_turn, as_prose), known).sorted()
 
-    return Ranked(
-        numbers, np.where(scope.snapshot.is_turn[numbers], total(TURN_WEIGHTS), total(PROSE_WEIGHTS)), known
-    ).sorted()
 
-
-def _highest(scores: Scores, among: Numbers, count: int) -> Numbers:
+def _highest(scores: Scores | Numbers, among: Numbers, count: int) -> Numbers:
     return among if len(among) <= count else among[np.argpartition(-scores[among], count)[:count]]

@@ -90,6 +90,12 @@ class Scope:
         return names
 
     @cached_property
+    def prose_share(self) -> float:
+        """Of the characters within the scope, those that are in no turn."""
+        lengths = (self.snapshot.end - self.snapshot.start) * self.admitted
+        return float(lengths[~self.snapshot.is_turn].sum() / max(lengths.sum(), 1))
+
+    @cached_property
     def dated(self) -> bool:
         return bool((self.admitted & (self.snapshot.time != NO_TIME)).any())
 

@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore, open_store
-from vysol_assets.retrieval import ranking
 from vysol_assets.retrieval.assembling import assemble
 from vysol_assets.retrieval.citations import Citations
-from vysol_assets.retrieval.fact_ranking import beyond_passages, rank_facts
+from vysol_assets.retrieval.fact_ranking import beside_passages, rank_facts, runners_up
 from vysol_assets.retrieval.facts import episodes_holding, find_facts
 from vysol_assets.retrieval.index.manifest import index_folder
 from vysol_assets.retrieval.index.pages import as_codes
 from vysol_assets.retrieval.index.snapshot import manifest_mark, open_snapshot
-from vysol_assets.retrieval.question import read_question
-from vysol_assets.retrieval.ranking import Judge, Ranked
+from vysol_assets.retrieval.index.words import Numbers
+from vysol_assets.retrieval.question import Question, read_question
+from vysol_assets.retrieval.ranking import Judge, Ranked, rank, rerank
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Filters, Scope
 from vysol_assets.world.catalog import Catalog
@@ -52,8 +52,8 @@ OTHER_EMBEDDER = Problem(
 
 _LONGEST_QUERY = 2000
 _QUERY_FOR_JUDGE = 400
-_SEED_CHUNKS = {"graph": 12, "hybrid": 4}
-_FACTS_JUDGED = {"graph": 50, "hybrid": 12}
+_SEEDS, _SEEDS_BESIDE_PASSAGES = 20, 4
+_FACTS_JUDGED = 50
 
 
 class Searcher:
@@ -95,25 +95,33 @@ class Searcher:
             scope = self._scope(filters or Filters())
             if scope.unindexed:
                 self.notices.append(f"Not in the search index yet: {scope.unindexed} of the world's sources.")
-            query = " ".join(query.encode(errors="replace").decode().split())[:_LONGEST_QUERY]
+            query = " ".join(query.encode(errors="replace").decode().split())
+            if len(query) > _LONGEST_QUERY:
+                self.notices.append(f"Only the first {_LONGEST_QUERY:,} characters of the query were used.")
             if not (query and scope.admitted.any()):
                 return []
-            question = read_question(query, scope)
-            vector = None if mode == "keyword" else self._vector(scope, query, needed=mode == "semantic")
-            code = None if vector is None else as_codes(vector)
-            ranked = ranking.rank(scope, question, words=mode != "semantic", code=code, wanted=limit or 0)
-            facts: list[Result] = []
-            if mode in ("graph", "hybrid") and scope.world.graph.extractor not in (None, "none"):
-                judge = self._judge(query)
-                if mode == "hybrid" and judge:
-                    ranked = ranking.rerank(scope, ranked, judge)
-                found = self._facts(scope, ranked, vector, mode, limit or 0)
-                facts = rank_facts(scope, question, ranked, found, judge, max(_FACTS_JUDGED[mode], limit or 0))
-                if mode == "hybrid":
-                    facts = beyond_passages(scope, ranked, facts)
-            elif mode == "graph":
-                self.notices.append("The world has no facts: it was not loaded with the extractor local or llm.")
-            return assemble(scope, Ranked.empty() if mode == "graph" else ranked, facts, limit, self._text)
+            ranked, facts = self._rank(scope, read_question(query[:_LONGEST_QUERY], scope), mode, limit or 0)
+            return assemble(scope, ranked, facts, limit, self._text)
+
+    def _rank(self, scope: Scope, question: Question, mode: Mode, wanted: int) -> tuple[Ranked, list[Result]]:
+        has_models = scope.world.graph.extractor not in (None, "none")
+        if mode == "graph" and not has_models:
+            self.notices.append("The world has no facts: it was not loaded with the extractor local or llm.")
+            return Ranked.empty(), []
+        vector = None if mode == "keyword" else self._vector(scope, question, needed=mode == "semantic")
+        codes = None if vector is None else as_codes(vector)
+        ranked = rank(scope, question, words=mode != "semantic", topics=mode == "hybrid", codes=codes, wanted=wanted)
+        if mode in ("keyword", "semantic") or not has_models:
+            return ranked, []
+        judge = self._judge(question.text)
+        if mode == "graph":
+            found = self._facts(scope, ranked.numbers, max(_SEEDS, wanted // 2), vector, needed=True)
+            return Ranked.empty(), rank_facts(scope, question, ranked, found, judge, max(_FACTS_JUDGED, wanted))
+        if judge:
+            ranked = rerank(scope, question, ranked, judge)
+        seeds = ranked.numbers if scope.world.graph.extractor == "llm" else runners_up(scope, ranked)
+        found = self._facts(scope, seeds, _SEEDS_BESIDE_PASSAGES, vector, needed=False)
+        return ranked, beside_passages(scope, question, ranked, found, judge)
 
     def _scope(self, filters: Filters) -> Scope:
         generation = self._catalog.rows(sa.select(worlds.c.generation).where(worlds.c.name == self._name))
@@ -126,7 +134,8 @@ class Searcher:
             self._state = state
         return self._scopes(filters)
 
-    def _vector(self, scope: Scope, query: str, *, needed: bool) -> NDArray[np.float32] | None:
+    def _vector(self, scope: Scope, question: Question, *, needed: bool) -> NDArray[np.float32] | None:
+        """The question's own, and then the mean of those of its spoken forms, if it has any."""
         made_with, extractor = scope.snapshot.manifest.embedder, scope.world.graph.extractor
         if made_with is None and extractor in (None, "none") and not needed:
             return None
@@ -142,7 +151,7 @@ class Searcher:
 
                 self._embedders[extractor] = self._stack.enter_context(world_embedder(self._catalog, extractor))
             embedder = self._embedders[extractor]
-            vector = embedder.embed([query]) if embedder.name == made_with else None
+            vector = embedder.embed([question.text, *question.spoken]) if embedder.name == made_with else None
             if vector is None or vector.shape[1] != scope.snapshot.dimensions:
                 raise VysolError(OTHER_EMBEDDER, world=self._name)
         except VysolError as error:
@@ -150,7 +159,7 @@ class Searcher:
                 raise
             self.notices.append(f"Not searched by meaning. {error.explain()}")
             return None
-        return vector
+        return np.stack([vector[0], vector[1:].mean(axis=0)]) if question.spoken else vector
 
     def _judge(self, query: str) -> Judge | None:
         """The cross-encoder knows only English; text in another script keeps the order that it has."""
@@ -166,16 +175,13 @@ class Searcher:
             return None
 
     def _facts(
-        self, scope: Scope, ranked: Ranked, vector: NDArray[np.float32] | None, mode: Mode, limit: int
+        self, scope: Scope, numbers: Numbers, chunks: int, vector: NDArray[np.float32] | None, *, needed: bool
     ) -> list[Result]:
-        snapshot, numbers = scope.snapshot, ranked.numbers
-        reworded = scope.world.graph.extractor == "llm"
-        if mode == "hybrid" and not reworded:  # a sentence is no use without the rest of its turn
-            numbers = numbers[:20][~snapshot.is_turn[numbers[:20]]]
+        """Those drawn from the first `chunks` chunks among these passages and, if a model wrote them, the nearest."""
+        snapshot, reworded = scope.snapshot, scope.world.graph.extractor == "llm"
         first = np.unique(snapshot.revision[numbers] << 32 | snapshot.chunk[numbers], return_index=True)[1]
-        most = max(_SEED_CHUNKS[mode], limit // 2 if mode == "graph" else 0)
-        seeds = episodes_holding(self._catalog, scope, numbers[np.sort(first)[:most]].tolist())
-        comparable = reworded and vector is not None and scope.world.embedder == snapshot.manifest.embedder
+        seeds = episodes_holding(self._catalog, scope, numbers[np.sort(first)[:chunks]].tolist())
+        comparable = reworded and scope.world.embedder == snapshot.manifest.embedder
         nearest: Sequence[float] | None = vector[0].tolist() if comparable and vector is not None else None
         if not (seeds or nearest):
             return []
@@ -187,7 +193,7 @@ class Searcher:
             if error.problem == GRAPH_UNREACHABLE:
                 self._store = None
                 self._graph.close()
-            if mode == "graph":
+            if needed:
                 raise
             self.notices.append(f"Facts are left out. {error.explain()}")
             return []

@@ -1,34 +1,24 @@
 """The evidence that a passage answers a question: its own words and meaning, and those of the text around it."""
 
-import re
 from datetime import date, timedelta
 
 import numpy as np
 
 from vysol_assets.retrieval.dates import Period
-from vysol_assets.retrieval.index.pages import Codes
 from vysol_assets.retrieval.index.snapshot import NO_TIME
 from vysol_assets.retrieval.index.words import Mask, Numbers, Scores
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.scope import Scope
+from vysol_assets.retrieval.traits import TRAITS
 
 type Signals = dict[str, Scores]
 
-_DAY = 86_400
 _EPOCH = date(1970, 1, 1)
 _SITTING = 6 * 3600  # turns further apart than this are not one exchange
 _REACH = 8
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _DAYS_TO_TELL = 10  # people speak of a day on that day, or in the days after it
-_TELLS_WHEN = re.compile(
-    r"\b(?:yesterday|tomorrow|today|tonight|ago|recently|since|weekend|(?:19|20)\d\d"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-    r"|(?:last|next|this|past) (?:week|month|year|night|morning|summer|winter"
-    r"|spring|autumn|fall|mon|tue|wed|thu|fri|sat|sun)\w*"
-    r"|(?:years|months|weeks)|other day)\b",
-    re.IGNORECASE,
-)
-_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b")
+_USUAL_TURN = 300
 
 
 def neighbours(scope: Scope, numbers: Numbers, offsets: Numbers) -> tuple[Numbers, Mask]:
@@ -41,37 +31,36 @@ def neighbours(scope: Scope, numbers: Numbers, offsets: Numbers) -> tuple[Number
     return near, together & (near == wanted) & scope.admitted[near]
 
 
-def spread(name: str, scope: Scope, numbers: Numbers, scores: Scores) -> Signals:
+def spread(name: str, scope: Scope, numbers: Numbers, scores: Scores | Mask) -> Signals:
     """A score as each passage has it, as its neighbours do, and at its best nearby. `scores` covers the index."""
     near, together = neighbours(scope, numbers, _OFFSETS)
     around = np.where(together, scores[near], 0.0)
-    asked = around[:, _REACH - 1]
     return {
         name: around[:, _REACH],
-        f"{name}_before": asked,
+        f"{name}_before": around[:, _REACH - 1],
         f"{name}_after": around[:, _REACH + 1],
         f"{name}_two_away": np.maximum(around[:, _REACH - 2], around[:, _REACH + 2]),
         f"{name}_nearby": (around * (1 - np.abs(_OFFSETS) / (2 * _REACH))).max(axis=1),
     }
 
 
-def said_by_named(scope: Scope, question: Question, numbers: Numbers) -> Mask:
+def said_by_named(scope: Scope, question: Question) -> Mask:
+    """For every passage of the index."""
     snapshot = scope.snapshot
-    named = np.zeros(len(numbers), bool)
+    named = np.zeros(snapshot.count, bool)
     for speaker, revision in question.speakers:
-        named |= (snapshot.speaker[numbers] == speaker) & (revision is None or snapshot.revision[numbers] == revision)
-    return named
+        named |= (snapshot.speaker == speaker) & (revision is None or snapshot.revision == revision)
+    return named & scope.admitted
 
 
-def timeliness(scope: Scope, question: Question, numbers: Numbers) -> Scores:
+def timeliness(scope: Scope, question: Question) -> Scores:
     """From 1 for a passage of the very time that the question names, to 0. A long period counts for less."""
-    seconds = scope.snapshot.time[numbers]
-    days, position = np.unique(np.where(seconds == NO_TIME, NO_TIME, seconds // _DAY), return_inverse=True)
+    days, position = scope.snapshot.days
     fits = [
         0.0 if day == NO_TIME else max(_fit(_EPOCH + timedelta(day), period) for period in question.periods)
         for day in days.tolist()
     ]
-    return np.array(fits, float)[position]
+    return np.asarray(np.array(fits, float)[position] * scope.admitted)
 
 
 def _fit(day: date, period: Period) -> float:
@@ -84,14 +73,17 @@ def _fit(day: date, period: Period) -> float:
 
 
 def manner(scope: Scope, question: Question, numbers: Numbers) -> Signals:
-    """What makes a turn more than small talk, whatever was asked."""
+    """What makes a turn more than small talk."""
     snapshot = scope.snapshot
-    texts = snapshot.texts(numbers)
-    return {
-        "length": np.log(np.clip(snapshot.end[numbers] - snapshot.start[numbers], 20, 300) / 150),
-        "first_person": np.array([bool(_FIRST_PERSON.search(text)) for text in texts], float),
-        "asks": np.array([text.endswith("?") for text in texts], float),
-        "tells_when": np.array([bool(_TELLS_WHEN.search(text)) for text in texts], float) * (1 + question.asks_when),
+    found = {name: (snapshot.traits[numbers] >> bit & 1).astype(float) for bit, name in enumerate(TRAITS)}
+    length = np.log(np.maximum(snapshot.end[numbers] - snapshot.start[numbers], 20) / _USUAL_TURN)
+    before, together = (column[:, 0] for column in neighbours(scope, numbers, np.array([-1])))
+    return found | {
+        "tells_when_asked": found["tells_when"] * question.asks_when,
+        "answers": (snapshot.traits[before] >> list(TRAITS).index("asks") & together).astype(float),
+        "short": np.maximum(-length, 0),
+        "long": np.maximum(length, 0),
+        "turn": np.ones(len(numbers)),  # offsets what the rest add, so that turns and prose compare
     }
 
 
@@ -102,11 +94,3 @@ def standardized(scores: Scores, admitted: Mask) -> Scores:
         return np.zeros_like(scores)
     ordinary = held.mean() if len(held) > 1 else 0.0
     return np.asarray(np.maximum((scores - ordinary) / max(held.max() - ordinary, 1e-6), -0.3) * admitted)
-
-
-def likeness(codes: Codes, weights: Scores) -> Scores:
-    """How close each vector is to those with the most weight, itself apart, beyond what all have in common."""
-    vectors = codes / np.maximum(np.linalg.norm(codes.astype(np.float32), axis=1, keepdims=True), 1)
-    vectors -= vectors.mean(axis=0)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
-    return np.asarray(vectors @ (weights @ vectors))

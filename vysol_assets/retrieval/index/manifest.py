@@ -15,7 +15,7 @@ from vysol_assets.errors import Problem, VysolError
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.files import sync
 
-FORMAT = 1  # raise it when passages are cut, stored or analysed differently: the next update then starts afresh
+FORMAT = 3  # raise it when passages are cut, stored or analysed differently: the next update then starts afresh
 MANIFEST = "manifest.json"
 
 INDEX_DAMAGED = Problem(

@@ -1,9 +1,11 @@
 """Pages: immutable Arrow files of passages and of their vectors, which readers map into memory."""
 
 import hashlib
+import math
 import secrets
 import zlib
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +15,13 @@ from numpy.typing import NDArray
 from vysol_assets.errors import VysolError
 from vysol_assets.retrieval.index.manifest import INDEX_DAMAGED
 from vysol_assets.retrieval.passages import Passage
+from vysol_assets.retrieval.traits import traits_of
 from vysol_assets.world.files import sync
 
 type Codes = NDArray[np.int8]
 """Vectors, a byte a dimension. A row of zeros has not been embedded."""
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 PAGE_ROWS = 4096
 SCHEMA = pa.schema(
     {
@@ -26,9 +30,10 @@ SCHEMA = pa.schema(
         "end": pa.int64(),
         "text": pa.string(),
         "speaker": pa.string(),
-        "time": pa.timestamp("s", "UTC"),
+        "time": pa.int64(),  # in seconds, UTC
         "section": pa.string(),
         "page": pa.int32(),
+        "traits": pa.uint8(),
         "digest": pa.binary(16),  # of what is embedded
     }
 )
@@ -36,11 +41,19 @@ SCHEMA = pa.schema(
 
 def as_table(passages: Sequence[Passage]) -> pa.Table:
     digests = [hashlib.sha256(passage.in_context().encode()).digest()[:16] for passage in passages]
-    return pa.table([*map(list, zip(*passages, strict=True)), digests], schema=SCHEMA)
+    columns = dict(zip(Passage._fields, map(list, zip(*passages, strict=True)), strict=True))
+    columns["time"] = [None if time is None else math.floor(time.timestamp()) for time in columns["time"]]
+    return pa.table(columns | {"traits": list(map(traits_of, passages)), "digest": digests}, schema=SCHEMA)
 
 
 def as_passages(table: pa.Table) -> list[Passage]:
-    return [Passage(*row) for row in zip(*(table[name].to_pylist() for name in Passage._fields), strict=True)]
+    columns = {name: table[name].to_pylist() for name in Passage._fields}
+    columns["time"] = [None if time is None else _EPOCH + timedelta(seconds=time) for time in columns["time"]]
+    return [Passage(*row) for row in zip(*columns.values(), strict=True)]
+
+
+def joined(tables: Sequence[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables) if tables else pa.Table.from_batches([], SCHEMA)
 
 
 def as_codes(vectors: NDArray[np.float32]) -> Codes:

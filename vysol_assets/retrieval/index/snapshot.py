@@ -1,6 +1,7 @@
 """An index as one manifest left it. It takes no lock, and stays whole whatever writers do afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import MANIFEST, Manifest, read_manifest
 from vysol_assets.retrieval.index.pages import PAGE_ROWS, Codes
 from vysol_assets.retrieval.index.words import Mask, Numbers, Scores, Words
-from vysol_assets.retrieval.index.writer import gather, read_vectors
+from vysol_assets.retrieval.index.writer import read_vectors
 from vysol_assets.retrieval.passages import Passage
 
 NO_TIME = np.iinfo(np.int64).min
+_DAY = 86_400
 
 
 class Snapshot:
@@ -23,15 +25,15 @@ class Snapshot:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.manifest, self.count = manifest, manifest.count
         self._tables = [pages.read_passages(folder, page.passages) for page in manifest.pages]
-        self._texts = [table["text"] for table in self._tables]
         self._vectors = read_vectors(folder, manifest)
-        self.words = Words(folder / manifest.words) if manifest.count else None
-        table = pa.concat_tables([pages.SCHEMA.empty_table(), *self._tables])
-        self.chunk, self.start, self.end = (table[name].to_numpy() for name in ("chunk", "start", "end"))
-        self.time: Numbers = table["time"].to_numpy().view(np.int64)  # in seconds, or NO_TIME
-        speakers = table["speaker"].combine_chunks().dictionary_encode()
-        self.speakers: list[str] = speakers.dictionary.to_pylist()
-        self.speaker: Numbers = speakers.indices.to_numpy()  # a position in `speakers`
+        self.words = Words(folder / manifest.words if manifest.count else None)
+        table = pages.joined(self._tables)
+        self.chunk, self.start, self.end = (_numbers(table[name].chunks) for name in ("chunk", "start", "end"))
+        self.traits = _numbers(table["traits"].chunks)
+        self.time = _numbers(table["time"].chunks)  # in seconds, or NO_TIME
+        speakers = table["speaker"].dictionary_encode().chunks  # they share one dictionary
+        self.speakers: list[str] = speakers[-1].dictionary.to_pylist() if speakers else []
+        self.speaker = _numbers(part.indices for part in speakers)  # a position in `speakers`
         self.is_turn: Mask = np.array([bool(name) for name in self.speakers], bool)[self.speaker]
         self.revision: Numbers = np.zeros(self.count, np.int64)  # a position in the manifest's revisions
         for position, (first, count) in enumerate(manifest.revisions.values()):
@@ -44,12 +46,6 @@ class Snapshot:
         rows = (self._tables[number // PAGE_ROWS].slice(number % PAGE_ROWS, 1) for number in numbers)
         return pages.as_passages(pa.concat_tables(rows).combine_chunks()) if len(numbers) else []
 
-    def texts(self, numbers: Numbers) -> list[str]:
-        return [self._texts[number // PAGE_ROWS][number % PAGE_ROWS].as_py() for number in numbers.tolist()]
-
-    def codes(self, numbers: Numbers) -> Codes:
-        return gather(self._vectors, numbers)
-
     def similarities(self, code: Codes, admitted: Mask) -> Scores:
         """The cosine of every passage to one vector: an exact scan, so that no filter can cost recall."""
         import numkong
@@ -61,9 +57,28 @@ class Snapshot:
                 found[rows] = 1 - np.asarray(numkong.cdist(code, codes, metric="angular"))[0]
         return found
 
+    @cached_property
+    def days(self) -> tuple[Numbers, Numbers]:
+        """The distinct days since 1970, NO_TIME among them, and each passage's position there."""
+        return np.unique(np.where(self.time == NO_TIME, NO_TIME, self.time // _DAY), return_inverse=True)
+
     @property
     def dimensions(self) -> int:
         return next((codes.shape[1] for codes in self._vectors.values()), 0)
+
+
+def _numbers(chunks: Iterable[pa.Array]) -> Numbers:
+    """Read from the buffers, as `to_numpy` imports pandas, which takes longer than a search."""
+    parts = [np.zeros(0, np.int64)]
+    for part in chunks:
+        if len(part):
+            validity, data = part.buffers()
+            rows = slice(part.offset, part.offset + len(part))
+            values = np.frombuffer(data, f"<i{part.type.byte_width}")[rows].astype(np.int64)
+            if part.null_count:
+                values[np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows] == 0] = NO_TIME
+            parts.append(values)
+    return np.concatenate(parts)
 
 
 def manifest_mark(folder: Path) -> bytes:

@@ -67,8 +67,7 @@ def index_faults(catalog: Catalog, name: str) -> list[Finding]:
         if manifest is None:
             lost = sources and not (folder / MANIFEST).exists() and _was_built(catalog, name)
             return [Finding("index_missing", f"the search index in {folder} is gone", repairable=True)] if lost else []
-        tables = [pages.read_passages(folder, page.passages) for page in manifest.pages]
-        table = pa.concat_tables([pages.SCHEMA.empty_table(), *tables])
+        table = pages.joined([pages.read_passages(folder, page.passages) for page in manifest.pages])
         return [
             Finding("index_differs", f"the search index does not hold the text of {source.name}", repairable=True)
             for source in sources

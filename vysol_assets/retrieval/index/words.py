@@ -84,11 +84,11 @@ class WordWriter:
 
 
 class Words:
-    """The keyword index as it was when opened."""
+    """The keyword index as it was when opened. Without a folder it is empty."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         with _reading():
-            index = tantivy.Index.open(str(folder))
+            index = tantivy.Index.open(str(folder)) if folder else tantivy.Index(_SCHEMA)
             index.config_reader("manual")
             self._searcher = index.searcher()
 

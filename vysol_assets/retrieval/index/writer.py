@@ -70,8 +70,7 @@ def compact(folder: Path, old: Manifest, revisions: Sequence[str]) -> Manifest:
     """Publish an index of these revisions alone, which shares no file with the old one. It calls no model."""
     new = Manifest(embedder=old.embedder)
     kept = {revision: old.revisions[revision] for revision in revisions if revision in old.revisions}
-    tables = [pages.read_passages(folder, page.passages) for page in old.pages]
-    table = pa.concat_tables([pages.SCHEMA.empty_table(), *tables])
+    table = pages.joined([pages.read_passages(folder, page.passages) for page in old.pages])
 
     def passages(first: int, count: int) -> Iterator[Passage]:
         for batch in table.slice(first, count).to_batches():
