@@ -1,9 +1,12 @@
 """Any exception as a `VysolError`, without its message: libraries quote their input in those."""
 
 import errno
+import shutil
 import sqlite3
 import traceback
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from vysol_assets.errors import Kind, Problem, VysolError
 
@@ -18,6 +21,7 @@ UNEXPECTED = Problem(
 _NO_SPACE = ("no space left on device", "disk quota exceeded", "not enough space on the disk")
 # These give no errno. Other classes of theirs echo values, and a source may well speak of a full disk.
 _STORAGE_ERRORS = {"IOException", "TransactionException", "FatalException", "DiskFull"}
+_NEXT_TO_NOTHING = 1 << 20  # bytes; a write that fails gives back what it had taken
 
 
 def classify(error: BaseException) -> VysolError:
@@ -40,6 +44,24 @@ def classify(error: BaseException) -> VysolError:
     return VysolError(problem, name, exception=name)
 
 
+def is_full(folder: Path) -> bool:
+    try:
+        return shutil.disk_usage(folder).free < _NEXT_TO_NOTHING
+    except OSError:
+        return False
+
+
+@contextmanager
+def minding_the_disk(folder: Path) -> Iterator[None]:
+    """Blames a failure on the disk if that is full: SQLite then reports an I/O error, and the graph server exits."""
+    try:
+        yield
+    except Exception as error:
+        if classify(error).problem.kind is not Kind.INPUT and is_full(folder):
+            raise VysolError(DISK_FULL) from error
+        raise
+
+
 def _chain(error: BaseException) -> Iterator[BaseException]:
     """The error and what led to it: a failed rollback often hides the write that failed first."""
     seen: set[int] = set()
@@ -54,7 +76,7 @@ def _is_disk_full(error: BaseException) -> bool:
     if isinstance(error, OSError) and error.errno is not None:
         return error.errno in (errno.ENOSPC, errno.EDQUOT)
     if isinstance(error, sqlite3.Error):
-        return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        return getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
     if isinstance(error, OSError) or type(error).__name__ in _STORAGE_ERRORS:
         message = str(error).lower()
         return any(phrase in message for phrase in _NO_SPACE)

@@ -6,6 +6,7 @@ import sys
 from vysol_assets.cli.arguments import add_json, add_source, add_world
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.faults import minding_the_disk
 from vysol_assets.maintenance.forgetting import forget, sources_named
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
@@ -24,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    with Catalog(Home.from_environment(), create=False) as catalog:
+    home = Home.from_environment()
+    with minding_the_disk(home.root), Catalog(home, create=False) as catalog:
         world = require_world(catalog, arguments.world).name
         found = sources_named(catalog, world, arguments.source)
         named = ", ".join(f"{source.name} (book {source.book_number})" for source in found[:_MOST_NAMED])

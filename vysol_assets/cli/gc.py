@@ -1,10 +1,10 @@
 """`vysol gc`: remove what is abandoned, superseded or forgotten from the disk."""
 
 import argparse
-from functools import cache
 
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.terminal import Terminal
+from vysol_assets.faults import minding_the_disk
 from vysol_assets.maintenance.collecting import collect
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
@@ -19,16 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     home = Home.from_environment()
 
-    @cache
-    def live() -> set[str]:
+    def is_live(key: str) -> bool:
         from vysol_assets.defs.instance import live_attempts
 
-        return live_attempts(home)
+        return key in live_attempts(home)  # asked afresh, as a run may begin at any time
 
-    with Catalog(home, create=False) as catalog:
+    with minding_the_disk(home.root), Catalog(home, create=False) as catalog:
         named = [require_world(catalog, arguments.world).name] if arguments.world else None
         worlds = [name for name in world_names(catalog) if named is None or name in named]
-        counts = collect(catalog, worlds, lambda key: key in live())
+        counts = collect(catalog, worlds, is_live)
     done = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
     terminal.result({"worlds": worlds, **counts}, f"{done or 'Nothing to remove'}.")
     return 0

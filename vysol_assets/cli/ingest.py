@@ -13,6 +13,7 @@ from vysol_assets.cli.bars import progress_bars
 from vysol_assets.cli.closing import describe, describe_cost, learned, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import BAD_SETTING, Kind, VysolError
+from vysol_assets.faults import DISK_FULL, classify, is_full, minding_the_disk
 from vysol_assets.graph.choosing import chosen_world
 from vysol_assets.llm.problems import NO_MODEL_NAMED
 from vysol_assets.maintenance.preview import preview
@@ -63,7 +64,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         max_llm_calls=arguments.max_llm_calls,
     )
     home = Home.from_environment()
-    with Catalog(home, create=False) as catalog:  # so that a refusal, or a dry run, leaves no home behind
+    with minding_the_disk(home.root), Catalog(home, create=False) as catalog:  # a refusal or a dry run makes no home
         if arguments.dry_run:
             found = preview(
                 catalog, world, arguments.paths, asked, lambda error: terminal.note(f"Left out {error.explain()}")
@@ -72,7 +73,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         chosen = chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=asked.rebuild)
         if chosen.graph.extractor == "llm" and not (arguments.no_graph or home.llm().model):
             raise VysolError(NO_MODEL_NAMED)
-    with Catalog(home) as catalog:
+    with minding_the_disk(home.root), Catalog(home) as catalog:
         return _ingest(catalog, world, asked, arguments, terminal)
 
 
@@ -81,28 +82,39 @@ def _ingest(
 ) -> int:
     began = time.monotonic()
     with progress_bars() as show:
-        key = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging")).key
+        staged = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging"))
         from vysol_assets.definitions import defs
         from vysol_assets.defs.launch import run_attempt
 
         job = defs.resolve_job_def("commit_only" if arguments.no_graph else "ingest")
         gc.freeze()  # or every full collection, and the exit, would walk all that Dagster has imported
-        succeeded = run_attempt(catalog, job, key, show)
-    attempt = read_attempt(catalog, key)
+        try:
+            with minding_the_disk(catalog.home.root):
+                succeeded = run_attempt(catalog, job, staged.key, show)
+            if not succeeded and is_full(catalog.home.root):
+                raise VysolError(DISK_FULL)
+        except Exception as error:
+            if classify(error).problem is DISK_FULL:
+                staged.workspace.remove()  # or each try would leave less room for the next
+            raise
+    attempt = read_attempt(catalog, staged.key)
     if not (succeeded or attempt.error):
         raise KeyboardInterrupt  # Dagster took the signal, and ended the run
     if attempt.committed:
-        record = summary(key, attempt.results) | {"world": world, "left_out": tell_of_files(catalog, attempt, terminal)}
+        record = summary(attempt.key, attempt.results) | {
+            "world": world,
+            "left_out": tell_of_files(catalog, attempt, terminal),
+        }
         text = describe(record, time.monotonic() - began)
         terminal.result(record, text + ("" if terminal.as_json or attempt.error else learned(catalog, attempt)))
     if not attempt.error:
         return 0
     terminal.note(f"vysol: {attempt.error['message']}")
     terminal.note("The commit stands: run again to go on." if attempt.committed else "The world is as it was.")
-    if attempt.error["kind"] != Kind.INPUT:
-        return 1
-    attempt.workspace.remove()  # the manifest stays, so the attempt can still be run once the file is mended
-    return 2
+    refused = attempt.error["kind"] == Kind.INPUT
+    if refused or attempt.error["code"] == DISK_FULL.code:
+        attempt.workspace.remove()  # the manifest stays, so the attempt can still be run once the cause is mended
+    return 2 if refused else 1
 
 
 def _show_preview(terminal: Terminal, world: str, found: Mapping[str, Any]) -> int:

@@ -7,10 +7,12 @@ from dagster import DagsterInstance
 
 from vysol_assets.defs import audit
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.world.attempts import record_error
+from vysol_assets.world.attempts import Attempt, record_error
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.preparation import holding
 from vysol_assets.world.private import private_names, private_texts
+from vysol_assets.world.segments import DAMAGED_WORLD
+from vysol_assets.world.worlds import read_world
 
 LEAKED = Problem(
     "text_in_logs",
@@ -22,7 +24,19 @@ LEAKED = Problem(
 @contextmanager
 def secrets_of(catalog: Catalog, key: str) -> Iterator[audit.Secrets]:
     with holding(catalog, key) as attempt:
-        yield audit.Secrets(private_names(catalog, attempt), private_texts(catalog, attempt), [attempt.world])
+        yield audit.Secrets(private_names(catalog, attempt), _texts(catalog, attempt), [attempt.world])
+
+
+def _texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
+    """Read again if `gc` has rewritten the world's files meanwhile. A text that comes twice does no harm."""
+    while True:
+        generation = read_world(catalog, attempt.world).generation
+        try:
+            yield from private_texts(catalog, attempt)
+            return
+        except VysolError as error:
+            if error.problem is not DAMAGED_WORLD or read_world(catalog, attempt.world).generation == generation:
+                raise
 
 
 def audit_run(catalog: Catalog, instance: DagsterInstance, run_id: str, key: str) -> None:

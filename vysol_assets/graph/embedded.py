@@ -72,6 +72,8 @@ def _ensure_running(folder: Path, address: Path) -> None:
                 if starts:
                     raise VysolError(GRAPH_NOT_STARTED)
                 starts += 1
+                for draft in folder.glob("temp-*"):  # of a server that was killed while it rewrote its file
+                    draft.unlink()
                 command = [
                     *server_command(folder),
                     "--port",

@@ -6,23 +6,27 @@ however that user ended, and then stops the server. This file is run as a script
 
 import ctypes
 import fcntl
+import os
 import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 _PR_SET_PDEATHSIG = 1
 _SHUTDOWN_SECONDS = 30
 
 
-def _die_with_parent() -> None:
+def _die_with(keeper: int) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.getppid() != keeper:  # it was killed before that took hold
+        os._exit(1)
 
 
 def keep(users_path: str, running: int, command: list[str]) -> None:
     """`running` is a locked file that the server inherits, so it stays locked while either process lives."""
-    server = subprocess.Popen(command, pass_fds=[running], preexec_fn=_die_with_parent)
+    server = subprocess.Popen(command, pass_fds=[running], preexec_fn=partial(_die_with, os.getpid()))
     with open(users_path, "ab") as users:
 
         def stop_when_unused() -> None:

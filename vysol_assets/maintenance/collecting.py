@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -11,17 +12,19 @@ from vysol_assets.retrieval.index import purge_index
 from vysol_assets.world import attempts, schema
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.compaction import drop_unneeded, forgotten_entries
-from vysol_assets.world.schema import answers, episodes, sources, summaries
+from vysol_assets.world.files import sweep_cut_short
+from vysol_assets.world.schema import answers, entries, episodes, sources, summaries
 from vysol_assets.world.sweeping import sweep_workspaces
+from vysol_assets.world.worlds import world_names
 
 COUNTS = ("workspaces_swept", "episodes_withdrawn", "revisions_dropped", "files_removed", "answers_dropped")
 
 
 def collect(catalog: Catalog, worlds: Sequence[str], is_live: Callable[[str], bool]) -> dict[str, int]:
     """`is_live` tells whether an attempt has a run that is under way or queued."""
-    counts = Counter(workspaces_swept=sweep_workspaces(catalog, is_live))
+    counts = Counter(workspaces_swept=sweep_workspaces(catalog, is_live), files_removed=_sweep_unborn(catalog))
     for world in worlds:
-        counts["workspaces_swept"] += _sweep_forgotten(catalog, world, is_live)
+        counts["workspaces_swept"] += _sweep_early(catalog, world, is_live)
         counts["episodes_withdrawn"] += finish_withdrawals(catalog, world)
         with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
             counts.update(drop_unneeded(catalog, world))
@@ -34,20 +37,47 @@ def collect(catalog: Catalog, worlds: Sequence[str], is_live: Callable[[str], bo
     return {name: counts[name] for name in COUNTS}
 
 
-def _sweep_forgotten(catalog: Catalog, world: str, is_live: Callable[[str], bool]) -> int:
-    """Attempts that were never committed may hold a forgotten file. They keep their manifests, as if abandoned."""
+def _sweep_unborn(catalog: Catalog) -> int:
+    """A world whose first commit was killed has files, but no row."""
+    named = {row.world for row in catalog.rows(sa.select(schema.attempts.c.world).distinct())}
+    removed = 0
+    for world in sorted(named - set(world_names(catalog))):
+        with catalog.lock(f"commit:{world}"):
+            removed += sweep_cut_short(catalog, world)
+    return removed
+
+
+def _sweep_early(catalog: Catalog, world: str, is_live: Callable[[str], bool]) -> int:
+    """Workspaces that need not idle for a day: those that hold a forgotten file, and those that have been outrun.
+
+    They keep their manifests, as if abandoned.
+    """
     marks = {mark for row in catalog.rows(forgotten_entries(world)) for mark in row}
     waiting = (schema.attempts.c.world == world, schema.attempts.c.state == "staged")
     swept = 0
-    for attempt in attempts.list_attempts(catalog, *waiting) if marks else ():
-        holds = any(marks & {entry.path, entry.sha256} for entry in attempts.read_entries(catalog, attempt.key))
-        if holds and attempt.workspace.root.exists() and not is_live(attempt.key):
-            with catalog.lock(f"attempt:{attempt.key}"), catalog.write() as db:
+    for attempt in attempts.list_attempts(catalog, *waiting):
+        held = {(entry.path, entry.sha256) for entry in attempts.read_entries(catalog, attempt.key)}
+        due = any(marks.intersection(file) for file in held) or _is_outrun(catalog, attempt, held)
+        if due and attempt.workspace.root.exists() and not is_live(attempt.key):
+            with catalog.lock(f"attempt:{attempt.key}"):
+                if is_live(attempt.key):  # a run that began meanwhile is between two steps
+                    continue
                 attempt.workspace.remove()
-                unmoved = (schema.attempts.c.key == attempt.key) & waiting[1]
-                attempts.update_attempt(db, unmoved, state="abandoned")
+                with catalog.write() as db:
+                    unmoved = (schema.attempts.c.key == attempt.key) & waiting[1]
+                    attempts.update_attempt(db, unmoved, state="abandoned")
             swept += 1
     return swept
+
+
+def _is_outrun(catalog: Catalog, attempt: attempts.Attempt, held: set[tuple[Path, str]]) -> bool:
+    """Whether later attempts have committed the very same files, as running a stopped command again does."""
+    later = sa.select(schema.attempts.c.key).filter_by(world=attempt.world, state="committed")
+    query = sa.select(entries.c.path, entries.c.sha256).where(
+        entries.c.attempt.in_(later.where(schema.attempts.c.sequence > attempt.sequence)),
+        entries.c.error_code.is_(None),
+    )
+    return attempt.origin == "cli" and bool(held) and held <= set(map(tuple, catalog.rows(query)))
 
 
 def _drop_answers(catalog: Catalog, world: str) -> int:

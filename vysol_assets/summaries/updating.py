@@ -16,7 +16,7 @@ from vysol_assets.summaries.stored import Summary, as_summaries, read_tree, stor
 from vysol_assets.summaries.tree import Node, build_tree
 from vysol_assets.summaries.writing import FIXED_WORDING, Writer
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Source, WorldReader
+from vysol_assets.world.reader import REVISION_GONE, Source, WorldReader
 from vysol_assets.world.worlds import World
 
 SUMMARIES_FAILED = Problem(
@@ -65,7 +65,12 @@ def update_summaries(
         try:
             for source in due:
                 method = Writer(llm, world.name, source.id) if llm else Picker()
-                tree = build_tree(reader.chunks(source), reader.spans(source), method.method, method.fan)
+                try:
+                    tree = build_tree(reader.chunks(source), reader.spans(source), method.method, method.fan)
+                except VysolError as error:
+                    if error.problem is REVISION_GONE:  # its successor, if any, has a run of its own
+                        continue
+                    raise
                 texts = {old.digest: old.text for old in read_tree(catalog, source.id)}
                 counts["summaries_made"] += _fill(tree, texts, method, on_chunk)
                 if tree.digest in texts:

@@ -12,6 +12,7 @@ from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.schema import files
 
 _FOLDERS = ("chunks", "spans", "copies")
+_MARKER = "changing"
 
 
 def copy_name(sha256: str) -> str:
@@ -68,16 +69,20 @@ def changing_files(catalog: Catalog, world: str) -> Iterator[Path]:
     Hold the world's commit lock.
     """
     folder = catalog.home.world(world)
-    marker = folder / "changing"
+    marker = folder / _MARKER
     for name in _FOLDERS:
         (folder / name).mkdir(parents=True, exist_ok=True)
-    if marker.exists():
-        sweep_unlisted(catalog, world)
+    sweep_cut_short(catalog, world)
     marker.touch()
     try:
         yield folder
     except BaseException:
-        sweep_unlisted(catalog, world)
-        raise
-    finally:
+        sweep_unlisted(catalog, world)  # if this fails too, the marker stays for the next change
         marker.unlink()
+        raise
+    marker.unlink()
+
+
+def sweep_cut_short(catalog: Catalog, world: str) -> int:
+    """Remove the files of a change that was killed, if the last one was. Hold the world's commit lock."""
+    return sweep_unlisted(catalog, world) if (catalog.home.world(world) / _MARKER).exists() else 0
