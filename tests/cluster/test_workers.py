@@ -17,6 +17,8 @@ from tests.graphs import joined_sagas
 from tests.pipeline import GROUP, WORLD, prose, registered, stage, texts
 from tests.ui import eventually, running_ui
 from vysol_assets.defs.broker import LEASES
+from vysol_assets.defs.dead_runs import RUN_DIED
+from vysol_assets.defs.failures import failure_of
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
 from vysol_assets.settings.home import Home
@@ -128,6 +130,18 @@ def test_terminate_stops_a_step_that_a_worker_is_running(catalog, home, instance
     assert instance.get_run_by_id(run.run_id).status is dg.DagsterRunStatus.CANCELED
 
 
+def test_a_step_that_keeps_killing_its_process_fails_the_run_after_three_tries(catalog, home, instance, ui, write):
+    with catalog.lock(f"group:{GROUP}"):
+        backfill = begin_backfill(ui, catalog, instance, [write(f"{CANARY}-5.md", prose(5, 2))])
+        (run,) = eventually(lambda: instance.get_runs(backfill))
+        for earlier in range(3):
+            os.kill(eventually(lambda earlier=earlier: loads(instance, run)[earlier:], 120)[0], signal.SIGKILL)
+        eventually(lambda: instance.get_run_by_id(run.run_id).is_finished, 60)
+    assert len(loads(instance, run)) == 3
+    assert instance.get_run_by_id(run.run_id).is_failure
+    assert failure_of(instance, run).problem is RUN_DIED
+
+
 def test_ingest_needs_no_worker_and_a_second_ui_is_refused(ui, vysol, workers, write):
     for each in workers:
         if each.poll() is None:
@@ -155,6 +169,7 @@ def test_no_password_text_or_name_of_a_machine_is_in_any_log_or_in_dagsters_tabl
     stored = b"".join([dump("public"), *results, *snapshots])
     assert b"in celery worker" in stored and CANARY.encode() in dump("vysol")
     assert CANARY.encode() not in stored
+    assert b"site-packages" not in dump("public")
     # Celery greets with the worker's own name.
     printed = b"".join(files).replace(f"{CANARY}-host".encode(), b"")
     private = [CANARY, BOOKS[0][40:80], *filter(None, (urlsplit(url).password for url in variables.values()))]

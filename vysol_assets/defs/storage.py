@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
+import sqlalchemy as sa
 from dagster._serdes import ConfigurableClassData
 from dagster_postgres import DagsterPostgresStorage
 
@@ -23,4 +25,14 @@ class ServerStorage(DagsterPostgresStorage):
     ) -> DagsterPostgresStorage:
         variable = "VYSOL_DAGSTER_URL" if os.environ.get("VYSOL_DAGSTER_URL") else "VYSOL_CATALOG_URL"
         url = server_url(os.environ.get(variable, ""), variable)
-        return cls(url.render_as_string(hide_password=False), inst_data=inst_data)
+        storage = cls(url.render_as_string(hide_password=False), inst_data=inst_data)
+        # Dagster would log in anew for each query. Should the attribute go, it merely does so again.
+        for part in (storage.run_storage, storage.event_log_storage, storage.schedule_storage):
+            vars(part)["_engine"] = _pooled(url, os.getpid())
+        return storage
+
+
+@cache
+def _pooled(url: sa.URL, process: int) -> sa.Engine:
+    """One for each process: a fork must not use its parent's connections, and a worker closes no instance."""
+    return sa.create_engine(url, isolation_level="AUTOCOMMIT", pool_size=2, max_overflow=-1, pool_pre_ping=True)
