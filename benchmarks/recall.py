@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 from vysol_assets.graph.choosing import world_of
 from vysol_assets.graph.loading import load_attempt
+from vysol_assets.graph.store import open_store
 from vysol_assets.retrieval.dates import moment_in
 from vysol_assets.retrieval.index import update_index
 from vysol_assets.retrieval.search import MODES, Searcher
@@ -136,9 +137,10 @@ def measure(catalog: Catalog, world: str, cases: list[Case]) -> Iterator[tuple[s
     whole = flat(" ".join(texts))
     if lost := [quote for case in cases for quote in case.evidence if quote not in whole]:
         raise SystemExit(f"Not in {world}: {lost}")
-    with Searcher(catalog, world) as searcher:
+    with Searcher(catalog, world) as searcher, Searcher(catalog, f"{world}-none") as bare:
         ways = {"plain BM25": plain_bm25(texts)}
         ways |= {m: lambda query, m=m: [result.text for result in searcher.search(query, mode=m)] for m in MODES}
+        ways["hybrid, extractor none"] = lambda query: [result.text for result in bare.search(query)]
         for way, search in ways.items():
             for case in cases:
                 found = search(case.question)
@@ -152,10 +154,15 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=("markdown", "transcripts", *DOCUMENTS))
     arguments = parser.parse_args()
     rows = defaultdict(list)
-    with tempfile.TemporaryDirectory() as scratch, Catalog(Home(arguments.home or Path(scratch))) as catalog:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Catalog(Home(arguments.home or Path(scratch))) as catalog,
+        open_store(catalog.home),
+    ):
         for name, paths, cases in worlds(catalog.home.root / "files", arguments.corpus):
             if name in (arguments.only or [name]):
                 build(catalog, name, paths, "local")
+                build(catalog, f"{name}-none", paths, "none")
                 for way, case, shares in measure(catalog, name, cases):
                     rows["documents" if name in DOCUMENTS else name, case.unseen, way].append((case.kind, shares))
     kinds = ("single", "multi", "dated")

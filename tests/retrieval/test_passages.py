@@ -70,10 +70,16 @@ def test_fields_and_notes_are_no_conversation():
 
 def test_names_written_under_a_chats_roles_are_the_speakers():
     passages = messages(*[("User", "Ann: Hello."), ("Assistant", "Bob: Hi.")] * 3)
-    assert [(passage.speaker, passage.text) for passage in passages[-2:]] == [
+    assert [(passage.speaker, passage.text) for passage in passages[:2]] == [
         ("Ann", "Ann: Hello."),
         ("Bob", "Bob: Hi."),
     ]
+
+
+@pytest.mark.parametrize("dating", ["[1:56 pm on 8 May, 2023] ", "Session 1, 2023-05-08 13:56\n"])
+def test_a_date_that_opens_a_message_dates_those_after_it(dating):
+    passages = messages(("User", f"{dating}Ann: Hello."), ("Assistant", "Bob: Hi."), *[("User", "Ann: Tea?")] * 2)
+    assert [(passage.speaker, passage.time) for passage in passages[:2]] == [("Ann", MAY_8), ("Bob", MAY_8)]
 
 
 def test_a_long_turn_is_cut_after_sentences_and_keeps_its_speaker():

@@ -19,9 +19,11 @@ _USUAL = 500
 _SCRAP = 160  # a paragraph shorter than this says too little alone
 _DATE_LINE = 100
 _LINE = re.compile(r"^[^\S\n]*\S.*", re.MULTILINE)
+_DATING = re.compile(r"[\[(][^\])\n]{6,80}[\])]\s*|[^\n]{6,80}\n\s*(?=\S)")
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*")
 _SENTENCE_END = re.compile(
-    r"(?<!\bM[rs])(?<!\bMrs|\be\.g|\bi\.e)(?<!\b[DS][rt])[.!?][\"'”’)\]*_]*\s+(?![a-z\s])|[。！？][」』）]*|\|\r?\n"
+    r"[.!?。！？|](?:(?<=[。！？])[」』）]*|(?<=\|)\r?\n"
+    r"|(?<=[.!?])(?<!\bM[rs]\.|\b[DS][rt]\.)(?<!\bMrs\.|\be\.g\.|\bi\.e\.)[\"'”’)\]*_]*\s+(?![a-z\s]))"
 )
 
 
@@ -53,14 +55,14 @@ class _Piece(NamedTuple):
 
 
 def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span]) -> Iterator[Passage]:
-    """In order. Together they hold everything but white space, and the marks and time stamps that open turns."""
+    """In order. Together they hold everything but white space, and the marks and dates that open turns."""
     locator, cutter = Locator(spans), _Cutter()
     messages = [span for span in spans if span.kind == "message"]
     headings = sorted((span for span in spans if span.kind == "heading"), key=lambda span: span.start)
     for chunk in chunks:
         titles = _within(headings, chunk)
         if said := _within(messages, chunk):
-            pieces = [piece for message in said for piece in cutter.message(chunk.text, message)]
+            pieces = list(cutter.messages(chunk.text, said))
         else:
             pieces = list(cutter.block(chunk.text, 0, len(chunk.text), titles))
         for start, end, speaker, time in pieces:
@@ -92,21 +94,31 @@ class _Cutter:
         self._speakers: frozenset[str] = frozenset()
         self._time: datetime | None = None
 
-    def message(self, text: str, message: Span) -> Iterator[_Piece]:
-        stamp = CHAT_STAMP.match(text, message.start) if message.time else None
-        start, speaker, time = stamp.end() if stamp else message.start, message.label, message.time
-        body = start + len(speaker) + 2
-        if speaker.lower() in ROLES:
-            # A conversation between people is often stored under a chat's roles, with their names in the text.
-            if text.count("\n", body, message.end) > 3 and (turns := self._turns(text, body, message.end, ())):
-                yield from (piece._replace(time=piece.time or time) for piece in _led_by(start, speaker, turns))
-                return
-            if inner := label_at(text, body):
-                self._time = inner.time or self._time
-                if inner.speaker in self._speakers:
-                    start, speaker = inner.start, inner.speaker
-                self._speakers = frozenset((*sorted(self._speakers - {inner.speaker})[:15], inner.speaker))
-        yield from _turn(text, _Piece(start, message.end, speaker, time or self._time))
+    def messages(self, text: str, messages: Sequence[Span]) -> Iterator[_Piece]:
+        stamps = (CHAT_STAMP.match(text, message.start) if message.time else None for message in messages)
+        starts = [stamp.end() if stamp else message.start for stamp, message in zip(stamps, messages, strict=True)]
+        bodies = [start + len(message.label) + len(": ") for start, message in zip(starts, messages, strict=True)]
+        datings = [_DATING.match(text, body, message.end) for body, message in zip(bodies, messages, strict=True)]
+        datings = [dating if dating and _is_date_line(dating[0], 40) else None for dating in datings]
+        # A conversation between people is often stored under a chat's roles, with their names in the text.
+        labels = [
+            label_at(text, dating.end() if dating else body) if message.label.lower() in ROLES else None
+            for message, body, dating in zip(messages, bodies, datings, strict=True)
+        ]
+        named = [label for label in labels if label]
+        if 2 * len(named) > len(messages) and is_dialogue(named, len(messages), self._speakers):
+            self._speakers = frozenset(label.speaker for label in named)
+        for message, start, body, dating, label in zip(messages, starts, bodies, datings, labels, strict=True):
+            self._time = (dating and moment_in(dating[0])) or (label and label.time) or self._time
+            turn = _Piece(start, message.end, message.label, message.time or self._time)
+            if text.count("\n", body, message.end) > 4 and (turns := self._turns(text, body, message.end, ())):
+                # A whole conversation, pasted into one message.
+                turns[0] = turns[0]._replace(start=start, speaker=turns[0].speaker or turn.speaker)
+                yield from (piece._replace(time=piece.time or turn.time) for piece in turns)
+            elif label and label.speaker in self._speakers:
+                yield from _turn(text, turn._replace(start=label.start, speaker=label.speaker))
+            else:
+                yield from _turn(text, turn)
 
     def block(self, text: str, start: int, end: int, headings: Sequence[Span]) -> Iterable[_Piece]:
         if turns := self._turns(text, start, end, headings):
@@ -137,11 +149,6 @@ class _Cutter:
         return [
             part for (_, piece), end in zip(opened, ends, strict=True) for part in _turn(text, piece._replace(end=end))
         ]
-
-
-def _led_by(start: int, speaker: str, turns: list[_Piece]) -> list[_Piece]:
-    first = turns[0]
-    return [first._replace(start=start, speaker=first.speaker or speaker), *turns[1:]]
 
 
 def _is_date_line(line: str, spare: int) -> bool:

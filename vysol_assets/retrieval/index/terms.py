@@ -12,6 +12,7 @@ _UNSPACED = re.compile(
 )
 _RUBY = re.compile("《[\u3041-\u30fc]{1,20}》|｜")
 _JOINED = re.compile(r"\b[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]*)+")
+_HUMP = re.compile(r"[A-Z](?<=[a-z0-9].)")
 _PART = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 _SIGNED = re.compile(r"(?<=[A-Za-z])(\+\+|#)(?![\w#+])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,7 +37,8 @@ def spaced(text: str) -> str:
 
 def fragments(text: str) -> str:
     """Parts of words that may be asked for alone: those of camelCase names, and single unspaced characters."""
-    parts = [part for name in _JOINED.findall(text) for part in _PART.findall(name)]
+    joined = _JOINED.findall(text) if _HUMP.search(text) else []
+    parts = [part for name in joined for part in _PART.findall(name)]
     if not text.isascii():
         parts += "".join(_UNSPACED.findall(unicodedata.normalize("NFKC", text)))
         parts += map(spaced, (reading.strip("《》") for reading in _RUBY.findall(text)))
