@@ -15,12 +15,12 @@ from vysol_assets.world.catalog import Catalog
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
     for name in list(os.environ):
         if name.startswith("VYSOL_") and not name.startswith(("VYSOL_MODEL_", "VYSOL_TEST_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("VYSOL_HOME", str(tmp_path / "home"))
-    with named_servers() as variables:
+    with named_servers(request.node.nodeid) as variables:
         for name, url in variables.items():
             monkeypatch.setenv(name, url)
         yield Home.from_environment()

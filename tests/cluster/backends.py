@@ -5,6 +5,7 @@ import secrets
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import pytest
 import redis
 import sqlalchemy as sa
 
@@ -12,10 +13,25 @@ from vysol_assets.graph.store import NEO4J_SCHEMES, open_store
 from vysol_assets.settings.home import Home
 from vysol_assets.world.postgres import server_url
 
+# Tests that look into the embedded stores' own files or processes.
+EMBEDDED_ONLY = (
+    "test_embedded.py",
+    "test_backup.py",
+    "test_a_newer_format_is_refused_untouched",
+    "test_a_damaged_catalog_gives_a_remedy",
+    "test_the_catalog_works_no_harder",
+    "test_a_lost_graph_is_found",
+    "test_damage_is_found_and_repaired[lost graph]",
+    "test_a_graph_that_does_not_start",
+)
+
 
 @contextmanager
-def named_servers():
+def named_servers(test):
     """The variables that give one test a clean catalog and a clean graph on them."""
+    named = os.environ.get("VYSOL_TEST_CATALOG_URL") or os.environ.get("VYSOL_TEST_GRAPH_URL")
+    if named and any(part in test for part in EMBEDDED_ONLY):
+        pytest.skip("It is about the embedded stores.")
     with ExitStack() as stack:
         variables = {}
         if url := os.environ.get("VYSOL_TEST_CATALOG_URL"):

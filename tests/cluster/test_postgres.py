@@ -142,6 +142,23 @@ def test_machines_that_start_at_once_on_an_empty_database_number_their_books_wit
         assert (joined_sagas(store), fault_codes(catalog, store)) == (sorted(map(prose, range(4))), set())
 
 
+def test_a_catalog_is_never_opened_on_the_home_of_another(catalog, database_server, home, tmp_path, write):
+    commit(catalog, stage(catalog, write("a.txt", prose(1))))
+    Catalog(Home(tmp_path / "embedded")).close()
+    before = sorted(tmp_path.rglob("*"))
+    with own_database(database_server) as empty:
+        for mistaken in (
+            Home(home.root),
+            Home(home.root, empty),
+            Home(tmp_path / "unmounted", home.catalog_url),
+            Home(tmp_path / "embedded", empty),
+        ):
+            with pytest.raises(VysolError, match="catalog_mismatch"):
+                Catalog(mistaken)
+    assert sorted(tmp_path.rglob("*")) == before
+    assert texts(catalog) == {1: prose(1)}
+
+
 @pytest.mark.parametrize("wrong", ["password", "port", "scheme"])
 def test_a_wrong_url_gets_a_plain_error_without_its_password(home, monkeypatch, vysol, wrong):
     change = {"password": {"password": "Xqzwrong"}, "port": {"port": free_port()}, "scheme": {"drivername": "mysql"}}

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 from dagster._serdes import ConfigurableClassData
@@ -20,9 +20,7 @@ class ServerStorage(DagsterPostgresStorage):
         return {}
 
     @classmethod
-    def from_config_value(
-        cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]
-    ) -> DagsterPostgresStorage:
+    def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]) -> Self:
         variable = "VYSOL_DAGSTER_URL" if os.environ.get("VYSOL_DAGSTER_URL") else "VYSOL_CATALOG_URL"
         url = server_url(os.environ.get(variable, ""), variable)
         storage = cls(url.render_as_string(hide_password=False), inst_data=inst_data)

@@ -51,6 +51,11 @@ class Home:
         return self.root / "catalog.sqlite"
 
     @property
+    def catalog_sign(self) -> Path:
+        """There in place of `catalog`, if the catalog is on a server."""
+        return self.root / "catalog.on-server"
+
+    @property
     def graph(self) -> Path:
         return self.root / "graph"
 
@@ -64,5 +69,5 @@ class Home:
 
     def is_storage(self, path: Path) -> bool:
         """Whether a resolved path is one of VySol's own, and so never a source."""
-        own = {"attempts", "worlds", "graph", "dagster", "locks", "vysol.toml"}
+        own = {"attempts", "worlds", "graph", "dagster", "locks", "vysol.toml", self.catalog_sign.name}
         return path.parent == self.root and (path.name in own or path.name.startswith(self.catalog.name))

@@ -1,5 +1,6 @@
 """The catalog: its connection, transactions, locks and format version."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -25,6 +26,12 @@ CATALOG_UNREACHABLE = Problem(
     "Check VYSOL_HOME, or VYSOL_CATALOG_URL and its server. Restore a damaged catalog from a backup.",
     Kind.TRANSIENT,
 )
+OTHER_CATALOG = Problem(
+    "catalog_mismatch",
+    "VYSOL_HOME and the catalog do not belong together, and are left untouched.",
+    "Give every machine the same VYSOL_CATALOG_URL and the same shared volume. A new catalog needs a new home.",
+    Kind.INPUT,
+)
 
 
 class Catalog:
@@ -38,6 +45,7 @@ class Catalog:
         self._absent = not (create or home.catalog_url or home.catalog.exists())
         self._engine = server_engine(home.catalog_url) if home.catalog_url else self._sqlite_engine()
         try:
+            self._pair_with_home(create)
             self._migrate()
         except BaseException as error:
             self.close()
@@ -116,13 +124,30 @@ class Catalog:
                 raise VysolError(CATALOG_UNREACHABLE) from None
             raise
 
-    def _sqlite_engine(self) -> sa.Engine:
-        if not self._absent:
+    def _pair_with_home(self, create: bool) -> None:
+        """A catalog sweeps away the files that it does not list, so it must never be given another's home."""
+        home = self.home
+        signed = os.path.exists(home.catalog_sign)
+        if signed if self.embedded else os.path.exists(home.catalog):
+            raise VysolError(OTHER_CATALOG, f"This home's catalog is {'on a server' if self.embedded else 'embedded'}")
+        if not self.embedded:
+            # Each is asked in the order opposite to that in which another machine would make them.
+            if signed and (home.root / "worlds").exists() and not self._has_attempts():
+                raise VysolError(OTHER_CATALOG, "The home holds worlds, but the database is empty")
+            if not signed and self._has_attempts() and not home.catalog_sign.exists():
+                raise VysolError(OTHER_CATALOG, f"The database is in use, but not with {home.root}")
+        if create:
             try:
-                self.home.root.mkdir(parents=True, exist_ok=True)
+                home.root.mkdir(parents=True, exist_ok=True)
+                if not (self.embedded or signed):
+                    home.catalog_sign.touch()
             except (PermissionError, FileExistsError, NotADirectoryError) as error:
-                raise VysolError(BAD_SETTING, f"VYSOL_HOME {self.home.root}: {error.strerror}") from None
+                raise VysolError(BAD_SETTING, f"VYSOL_HOME {home.root}: {error.strerror}") from None
 
+    def _has_attempts(self) -> bool:
+        return bool(self._version() and self.rows(sa.select(sa.true()).select_from(sa.table("attempts")).limit(1)))
+
+    def _sqlite_engine(self) -> sa.Engine:
         def connect() -> Any:
             place = ":memory:" if self._absent else self.home.catalog
             connection = sqlite3.connect(place, timeout=600, isolation_level=None, check_same_thread=False)
