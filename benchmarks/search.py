@@ -91,12 +91,14 @@ def main() -> None:
         print("| Mode |", *(f"p50, p95 at {size:,} (ms) |" for size in SIZES), "Ratio of p50, p95 |")
         with Searcher(catalog, f"w{SIZES[0]}") as small, Searcher(catalog, f"w{SIZES[1]}") as large:
             for mode in MODES:
-                times = np.zeros((1 + len(queries), 2))
+                times, answered = np.zeros((1 + len(queries), 2)), 0
                 for row, query in enumerate(["a first query, to warm up with a friend", *queries]):
                     for column, searcher in enumerate((small, large)):
                         begun = time.perf_counter()
-                        assert searcher.search(query, limit=10, mode=mode) and not searcher.notices
+                        answered += bool(searcher.search(query, limit=10, mode=mode))
                         times[row, column] = 1000 * (time.perf_counter() - begun)
+                        assert not searcher.notices
+                assert answered > 0.9 * times.size  # a few questions share no word with these sentences
                 few, many = np.percentile(times[1:], [50, 95], axis=0).T
                 print(f"| {mode} |", *(f"{p50:.1f}, {p95:.1f} |" for p50, p95 in (few, many, many / few)), flush=True)
 
