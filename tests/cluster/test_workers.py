@@ -22,6 +22,7 @@ from vysol_assets.defs.failures import failure_of
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
 from vysol_assets.settings.home import Home
+from vysol_assets.world.postgres import SCHEMA
 
 CANARY = "Xqzcanary"
 BOOKS = [f"# {CANARY} {number}\n\n{prose(number, 20)}" for number in range(2)]
@@ -166,10 +167,10 @@ def test_no_password_text_or_name_of_a_machine_is_in_any_log_or_in_dagsters_tabl
     # Dagster compresses its snapshots of jobs and plans.
     snapshots = [repr(instance.get_job_snapshot(run.job_snapshot_id)).encode() for run in instance.get_runs()]
     files = [path.read_bytes() for path in [*folder.glob("*.log"), *home.dagster.rglob("*")] if path.is_file()]
-    stored = b"".join([dump("public"), *results, *snapshots])
-    assert b"in celery worker" in stored and CANARY.encode() in dump("vysol")
-    assert CANARY.encode() not in stored
-    assert b"site-packages" not in dump("public")
+    tables = dump("public")
+    assert b"in celery worker" in tables and CANARY.encode() in dump(SCHEMA)
+    stored = b"".join([tables, *results, *snapshots])
+    assert (stored.count(CANARY.encode()), tables.count(b"site-packages")) == (0, 0)
     # Celery greets with the worker's own name.
     printed = b"".join(files).replace(f"{CANARY}-host".encode(), b"")
     private = [CANARY, BOOKS[0][40:80], *filter(None, (urlsplit(url).password for url in variables.values()))]

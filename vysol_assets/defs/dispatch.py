@@ -7,6 +7,7 @@ from typing import Any
 import redis
 from celery.exceptions import TaskRevokedError
 from dagster import DagsterEvent, DagsterInstance
+from dagster._core.errors import DagsterSubprocessError
 from dagster._core.execution.retries import RetryMode
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster_celery import core_execution_loop
@@ -44,7 +45,12 @@ class Dispatcher(CeleryExecutor):
             tasks[step.key] = _Task(partial(_submit_task, app, context, step, *more), before)
             return tasks[step.key]
 
-        yield from core_execution_loop.core_celery_execution_loop(plan_context, execution_plan, submit)  # type: ignore[no-untyped-call]
+        loop: Any = core_execution_loop.core_celery_execution_loop
+        with contained():
+            try:
+                yield from loop(plan_context, execution_plan, submit)
+            except DagsterSubprocessError:  # a step's own failure is among its events, so this is a worker's
+                raise VysolError(RUN_DIED) from None
 
 
 class _Task:
@@ -62,12 +68,9 @@ class _Task:
         return self._revoked if self._result is None else bool(_on_broker(self._result.ready))
 
     def get(self) -> Any:
-        if self._result is None or self._result.state == "REVOKED":
+        if self._result is None:
             raise TaskRevokedError
-        with contained():  # a step's own failure is among its events, so this is its worker's
-            if self._result.failed():
-                raise VysolError(RUN_DIED)
-            return self._result.get()
+        return self._result.get()
 
     def revoke(self) -> None:
         self._revoked = True

@@ -6,7 +6,8 @@ import sqlalchemy as sa
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 
-SCHEMA = "vysol"  # apart from Dagster's tables, which may share the database and hold no text
+# Apart from Dagster's tables, which may share the database. Those would go into a schema that has the role's name.
+SCHEMA = "vysol_catalog"
 
 # A host that vanishes closes nothing. It gives up on the server after 20 s of silence, and the server on it after 30.
 _CLIENT = {
