@@ -23,6 +23,8 @@ from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.schema import launches
 
+pytestmark = pytest.mark.xdist_group("cluster_postgres")
+
 
 @pytest.fixture(scope="module")
 def database_server():

@@ -22,7 +22,10 @@ from vysol_assets.defs.failures import failure_of
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
 from vysol_assets.settings.home import Home
+from vysol_assets.world.locks import lock_number
 from vysol_assets.world.postgres import SCHEMA
+
+pytestmark = pytest.mark.xdist_group("cluster_workers")
 
 CANARY = "Xqzcanary"
 BOOKS = [f"# {CANARY} {number}\n\n{prose(number, 20)}" for number in range(2)]
@@ -75,10 +78,8 @@ def wait_for_a_held_up_load(home, instance):
     def held_up():
         failed = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
         assert not failed, [entry.message for entry in instance.all_logs(failed[0].run_id)]
-        # The loader alone waits for a lock while it holds one.
-        query = """SELECT 1 FROM pg_locks AS a JOIN pg_locks AS b USING (pid, locktype)
-            WHERE locktype = 'advisory' AND a.granted AND NOT b.granted"""
-        return administer(home.catalog_url, query)
+        low_half = lock_number(f"group:{GROUP}") & 0xFFFFFFFF
+        return administer(home.catalog_url, f"SELECT 1 FROM pg_locks WHERE objid = {low_half} AND NOT granted")
 
     eventually(held_up, 120)
 
