@@ -85,8 +85,9 @@ def measure(folder: Path, volumes: Sequence[Path]) -> dict[tuple[int, int], floa
         ingest(catalog, folder / "first.txt", extractor="local")  # so that the models are fetched and converted
         ui = stack.enter_context(running_ui(catalog.home.root, **variables))
         instance = stack.enter_context(open_instance(catalog.home))
+        backfill(catalog, instance, ui, [folder / "first.txt"] * 2, ["warm_a", "warm_b"])  # imports, and the models
         seconds = {}
-        for count in (2, 1):  # whatever is warm by then favours the single worker
+        for count in (2, 1):
             for case in CASES:
                 worlds = [f"series_{count}_{case}_{number}" for number in range(case)]
                 seconds[case, count] = backfill(catalog, instance, ui, volumes, worlds)
