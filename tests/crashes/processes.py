@@ -98,7 +98,7 @@ def _serve():
     importlib.import_module("vysol_assets.definitions").defs.resolve_job_def("ingest")
     gc.freeze()
     warnings.filterwarnings("ignore", ".*multi-threaded")  # the idle pools of libraries, which no child waits for
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, _reap)
     orders = socket.socket(fileno=0)
     while descriptors := socket.recv_fds(orders, 1, 2)[1]:
         if os.fork() == 0:
@@ -110,6 +110,12 @@ def _serve():
         for descriptor in descriptors:
             os.close(descriptor)
     os._exit(0)
+
+
+def _reap(*_):
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _run(line, printed):

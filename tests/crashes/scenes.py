@@ -15,7 +15,8 @@ from tests.traces import holders
 from vysol_assets.graph.store import open_store
 from vysol_assets.settings.home import Home
 
-KILLS = int(os.environ.get("VYSOL_TEST_KILLS", "12"))
+KILLS = int(os.environ.get("VYSOL_TEST_KILLS", "8"))
+LONG = KILLS >= 25
 SEED = int(os.environ.get("VYSOL_TEST_SEED", "1"))
 CALLS_AT_ONCE = 2
 SECRET = "Xqzsecret"

@@ -12,9 +12,9 @@ from tests.crashes.scenes import SEED, share_of_kills
 pytestmark = pytest.mark.xdist_group("crashes")
 
 ROUND = [
-    ("edit", "committing"),
     ("edit", "loading"),
     ("gc", "collecting"),
+    ("edit", "committing"),
     ("first", "creating"),
     ("edit", "staging"),
     ("edit", "parsing"),
@@ -47,7 +47,7 @@ def fill(ballast):
 
 @pytest.mark.parametrize(("number", "name", "step"), share_of_kills(4, ROUND))
 def test_a_full_disk_is_named_and_the_same_command_finishes_once_there_is_room(
-    stage, home, vysol, ballast, number, name, step
+    stage, home, vysol, ballast, note_place, number, name, step
 ):
     scene = stage.scene(name)
     points = islice(scene.points(step, f"{SEED} disk"), number // len(ROUND), None)
@@ -57,7 +57,7 @@ def test_a_full_disk_is_named_and_the_same_command_finishes_once_there_is_room(
         if command.finish() != 0:
             break
         scene.clear(home)  # what was left to do needed no more room
-    print("filled", name, point)
+    note_place(point)
     assert command.status == 1 and "[disk_full]" in command.output and "Traceback" not in command.output, command.output
     assert remains.processes(home) == []
     ballast.unlink()

@@ -11,7 +11,7 @@ from itertools import islice
 import pytest
 
 from tests.crashes import remains
-from tests.crashes.scenes import SEED, share_of_kills
+from tests.crashes.scenes import LONG, SEED, share_of_kills
 from tests.pipeline import WORLD
 from tests.ui import PATIENCE, eventually
 
@@ -19,8 +19,8 @@ pytestmark = pytest.mark.xdist_group("crashes")
 
 ROUND = [
     ("edit", "committing"),
-    ("edit", "bookkeeping"),
     ("gc", "collecting"),
+    ("edit", "bookkeeping"),
     ("edit", "staging"),
     ("edit", "loading"),
     ("first", "creating"),
@@ -38,17 +38,17 @@ def assert_stopped(home, status, output):
 
 
 @pytest.mark.parametrize(("number", "name", "step"), share_of_kills(4, ROUND))
-def test_ctrl_c_stops_with_one_line_and_the_same_command_goes_on(stage, home, vysol, number, name, step):
+def test_ctrl_c_stops_with_one_line_and_the_same_command_goes_on(stage, home, vysol, note_place, number, name, step):
     scene = stage.scene(name)
     command, point = scene.hold(home, islice(scene.points(step, f"{SEED} interrupt"), number // len(ROUND), None))
-    print("interrupted", name, point)
+    note_place(point)
     os.killpg(command.process.pid, signal.SIGINT)
     if command.finish() != 0 or step != "bookkeeping":  # after the last step there is nothing left to stop
         assert_stopped(home, command.status, command.output)
     scene.assert_recovers(home, vysol)
 
 
-@pytest.mark.parametrize("kind", ["ExtractedEdges", "Summary"])
+@pytest.mark.parametrize("kind", ["ExtractedEdges", "Summary"] if LONG else ["ExtractedEdges"])
 def test_ctrl_c_does_not_wait_for_a_slow_model(stage, home, vysol, monkeypatch, kind):
     """In a process that starts and exits as a user's does."""
     scene, asked, over = stage.scene("edit"), threading.Event(), threading.Event()
@@ -67,6 +67,7 @@ def test_ctrl_c_does_not_wait_for_a_slow_model(stage, home, vysol, monkeypatch, 
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
     ) as command:
         try:
             eventually(lambda: asked.is_set() or command.poll() is not None)

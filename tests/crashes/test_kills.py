@@ -17,15 +17,17 @@ pytestmark = pytest.mark.xdist_group("crashes")
 
 # The scene, the step and who is killed. In the step "anywhere", the kill comes at a random time after an operation.
 ROUND = [
-    ("first", "creating", "command"),
     ("first", "staging", "command"),
     ("edit", "splitting", "command"),
     ("edit", "committing", "command"),
     ("edit", "loading", "command"),
-    ("edit", "indexing", "command"),
-    ("edit", "summarizing", "command"),
     ("forget", "forgetting", "command"),
     ("gc", "collecting", "command"),
+    ("forget", "forgetting", "server"),
+    ("gc", "anywhere", "everyone"),
+    ("first", "creating", "command"),
+    ("edit", "indexing", "command"),
+    ("edit", "summarizing", "command"),
     ("first", "anywhere", "command"),
     ("edit", "loading", "server"),
     ("forget", "forgetting", "keeper"),
@@ -36,18 +38,16 @@ ROUND = [
     ("edit", "parsing", "command"),
     ("edit", "bookkeeping", "command"),
     ("edit", "anywhere", "command"),
-    ("gc", "anywhere", "everyone"),
     ("forget", "anywhere", "command"),
     ("rebuild", "loading", "command"),
     ("first", "indexing", "command"),
     ("first", "loading", "keeper"),
-    ("forget", "forgetting", "server"),
 ]
 WITH_A_SERVER = r"graph\.query|bgrewriteaof|answer| in graph\.(loader|upkeep)"
 
 
 @pytest.mark.parametrize(("number", "name", "step", "victim"), share_of_kills(1, ROUND))
-def test_the_same_command_finishes_what_a_kill_cut_short(stage, home, vysol, number, name, step, victim):
+def test_the_same_command_finishes_what_a_kill_cut_short(stage, home, vysol, note_place, number, name, step, victim):
     scene, rng = stage.scene(name), random.Random(f"{SEED} {number}")
     what = "" if victim in ("command", "everyone") else WITH_A_SERVER
     points = islice(scene.points(step, f"{SEED} {name} {victim}", what), number // len(ROUND), None)
@@ -62,7 +62,7 @@ def test_the_same_command_finishes_what_a_kill_cut_short(stage, home, vysol, num
             break
         assert status == 0 and tries < 9, command.output
         scene.clear(home)
-    print(f"killed {victim} | {name} | {' | '.join(map(str, point))} | {'later' if step == 'anywhere' else 'there'}")
+    note_place(point)
     if status is not None:
         assert status == 0 or (status == 1 and "[graph_" in command.output), command.output
     scene.assert_recovers(home, vysol, look_first=rng.random() < 0.5)

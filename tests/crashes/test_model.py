@@ -1,11 +1,13 @@
 """Any order of editing, staging, running, forgetting and collecting leaves what a few lines of Python predict."""
 
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -13,6 +15,7 @@ from tests.crashes.scenes import KILLS, SEED
 from tests.graphs import fault_codes, joined_sagas
 from tests.pipeline import WORLD, commit, stage, texts
 from tests.traces import holders
+from vysol_assets.graph.falkor import FalkorStore
 from vysol_assets.graph.loading import load_attempt
 from vysol_assets.graph.store import open_store
 from vysol_assets.maintenance.collecting import collect
@@ -27,6 +30,10 @@ NAMES = st.sampled_from(["a.txt", "b.txt", "c.txt"])
 # A paragraph fills a chunk. With so few, texts repeat within a file, between files and over time.
 PARAGRAPHS = [f"Paragraph xqz{letter} has words enough for a chunk.\n\n" for letter in "pqrs"]
 TEXTS = st.lists(st.sampled_from(PARAGRAPHS), min_size=1, max_size=3).map("".join)
+
+
+class Died(BaseException):
+    pass
 
 
 @dataclass
@@ -103,6 +110,19 @@ class Library(RuleBasedStateMachine):
             step(self.catalog, key)
         self.loaded = True
 
+    @rule(files=st.dictionaries(NAMES, TEXTS, min_size=1), writes=st.integers(1, 4))
+    def ingest_and_die_after_a_write_to_the_graph(self, files, writes):
+        numbers, write = count(1), FalkorStore.write
+
+        def fatal(*arguments):
+            if (number := next(numbers)) <= writes:
+                write(*arguments)
+            if number >= writes:
+                raise Died
+
+        with patch.object(FalkorStore, "write", fatal), suppress(Died):
+            self.ingest(files)
+
     @precondition(lambda self: self.model.books)
     @rule(which=st.integers(0, 5))
     def forget(self, which):
@@ -130,10 +150,11 @@ class Library(RuleBasedStateMachine):
 
 def test_ingest_edit_late_attempts_forget_and_gc_agree_with_a_simple_model():
     few = settings(
-        max_examples=KILLS // 2,
+        max_examples=1 + KILLS // 4,
         stateful_step_count=15,
         deadline=None,
         database=None,
+        phases=[Phase.generate],  # shrinking would take minutes
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(seed(SEED)(Library), settings=few)

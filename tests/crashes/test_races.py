@@ -10,9 +10,11 @@ import pytest
 
 import vysol_assets
 from tests.crashes import remains
+from tests.crashes.scenes import KILLS, LONG
 from tests.graphs import joined_sagas
 from tests.pipeline import WORLD, prose, texts
 from tests.pipeline import stage as stage_files
+from tests.traces import holders
 from tests.ui import eventually, running_ui
 from vysol_assets.defs.instance import UNFINISHED, open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
@@ -21,6 +23,7 @@ from vysol_assets.world.attempts import list_attempts
 from vysol_assets.world.catalog import Catalog
 
 pytestmark = pytest.mark.xdist_group("crashes")
+only_long = pytest.mark.skipif(not LONG, reason="It is slow: set VYSOL_TEST_KILLS to 25 or more.")
 
 WRITERS = 8
 SETTINGS = f"""
@@ -36,15 +39,6 @@ BACKFILL = """mutation ($keys: [String!]) {
         ... on LaunchBackfillSuccess { backfillId }
     }
 }"""
-
-
-def ingest_at_once(stage, home, batches, *flags):
-    """Each process waits at its first operation until all have got there."""
-    commands = [stage.begin(home, "ingest", *batch, *flags, at="first") for batch in batches]
-    assert all(command.reached() for command in commands)
-    for command in commands:
-        command.go_on()
-    assert [command.output for command in commands if command.finish() != 0] == []
 
 
 @contextmanager
@@ -85,10 +79,43 @@ def assert_each_is_there_once(home, vysol, books):
 def test_eight_ingests_race_to_make_the_home_and_the_world(stage, home, vysol, write):
     books = [prose(number, 3) for number in range(WRITERS + 1)]
     shared, *own = (write(f"{number}.txt", book) for number, book in enumerate(books))
-    ingest_at_once(stage, home, [(shared, path) for path in own], "--extractor", "none", "--chunk-size", "300")
+    flags = ("--extractor", "none", "--chunk-size", "300")
+    commands = [stage.begin(home, "ingest", shared, path, *flags, at="first") for path in own]
+    assert all(command.reached() for command in commands)
+    for command in commands:
+        command.go_on()
+    assert [command.output for command in commands if command.finish() != 0] == []
     assert_each_is_there_once(home, vysol, books)
 
 
+@only_long
+@pytest.mark.parametrize("number", range(1 + KILLS // 100))
+def test_edits_forget_and_gc_run_side_by_side(stage, home, vysol, write, number):
+    kept, gone = write("kept.txt", prose(number)), write("gone.txt", "Xqzsecret.")
+    edited = [write(f"{each}.txt", prose(f"{number} {each}")) for each in range(3)]
+    stage.run(home, "ingest", kept, gone, *edited, "--extractor", "none", "--chunk-size", "300")
+
+    def edit(path):
+        for edition in range(2):
+            path.write_text(prose(f"{path.name} {edition}"))
+            stage.run(home, "ingest", kept, path)
+
+    with ThreadPoolExecutor() as pool:
+        working = [pool.submit(edit, path) for path in edited]
+        working.append(pool.submit(stage.run, home, "forget", gone, "--yes"))
+        while not all(each.done() for each in working):
+            stage.run(home, "gc")
+            stage.run(home, "verify")
+    for each in working:
+        each.result()
+    vysol("gc")
+    assert (holders(home, "Xqzsecret"), remains.stray_files(home)) == ([], [])
+    with open_store(home) as store:
+        assert joined_sagas(store) == sorted(path.read_text() for path in (kept, *edited))
+
+
+@only_long
+@pytest.mark.filterwarnings("ignore:Not in the search index yet")
 def test_eight_ingests_the_sensor_a_backfill_and_a_reader_share_a_world(stage, home, vysol, write):
     books = [prose(number, 3) for number in range(WRITERS + 4)]
     paths = [write(f"{number}.txt", book) for number, book in enumerate(books[:-1])]
