@@ -26,7 +26,8 @@ def test_after_forget_and_gc_its_text_is_nowhere_and_the_rest_is_whole(catalog, 
     private, public = write("private.md", f"# {SECRET}\n\n{PRIVATE}"), write("public.txt", PUBLIC + filler)
     vysol("ingest", private, public, "--extractor", extractor, "--summaries", *IN_WORLD)
     prepare(catalog, stage(catalog, private))
-    assert {name.partition("/")[0] for name in holders(home, SECRET)} >= {"attempts", "worlds", "graph"}
+    held_in = {name.partition("/")[0] for name in holders(home, SECRET)}
+    assert held_in >= {"attempts", "worlds"} and ("graph" in held_in or home.graph_url)
 
     assert "private.md" in vysol("forget", "private.md", *IN_WORLD, status=2).err
     assert len(texts(catalog)) == 2

@@ -102,4 +102,4 @@ def source_summaries(context: AssetExecutionContext, vysol_home: VysolHome) -> M
     """A tree of summaries for each source: written by the model if the world asks for that, else picked sentences."""
     with vysol_home.catalog(context.partition_key) as catalog:
         report = summarize_attempt(catalog, context.partition_key, context.run.run_id, progress_of(context))
-        return materialized(context, report, _SUMMARIES, "summaries_made", method=report["method"])
+        return materialized(context, report, _SUMMARIES, "trees", method=report["method"])

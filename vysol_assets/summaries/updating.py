@@ -83,9 +83,10 @@ def update_summaries(
             if not isinstance(error, CallLimit):
                 raise
             stopped = error.code
-    version = hashlib.sha256(repr(sorted(stored_roots(catalog, world.name).items())).encode()).hexdigest()
+    roots = stored_roots(catalog, world.name)
     return {
-        "version": version,
+        "version": hashlib.sha256(repr(sorted(roots.items())).encode()).hexdigest(),
+        "trees": len(roots),
         "method": kind,
         **{name: counts[name] for name in ("sources_summarized", "sources_failed", "summaries_made")},
         "sources_unchanged": len(current) - len(due),

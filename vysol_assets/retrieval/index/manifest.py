@@ -14,6 +14,7 @@ from pathlib import Path
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.files import sync
+from vysol_assets.world.locks import confirm_locks
 
 FORMAT = 3  # raise it when passages are cut, stored or analysed differently: the next update then starts afresh
 MANIFEST = "manifest.json"
@@ -69,6 +70,7 @@ def publish(folder: Path, manifest: Manifest) -> None:
     draft.write_bytes(b"%d\n%b" % (zlib.crc32(body), body))
     sync(draft)
     sync(folder)
+    confirm_locks()
     draft.replace(folder / MANIFEST)
     sync(folder)
     sweep(folder, manifest)
@@ -76,6 +78,7 @@ def publish(folder: Path, manifest: Manifest) -> None:
 
 def sweep(folder: Path, manifest: Manifest) -> None:
     """Remove what the manifest does not list. A reader that has such a file open keeps it until it looks again."""
+    confirm_locks()
     listed = {MANIFEST, manifest.words, *manifest.files()}
     for path in folder.iterdir():
         if path.name not in listed and not path.name.startswith("."):  # NFS renames a removed file that is in use
