@@ -22,7 +22,7 @@ QUESTIONS = [
     ["summary", "1", "--world", "notes"],
     ["status", "--sources"],
 ]
-CHAT = [{"role": "user", "content": "Anna lives in Rome since 2005."}, {"role": "assistant", "content": "Noted."}]
+CHAT = [{"role": "user", "content": "well. Anna lives in Rome since 2005."}, {"role": "assistant", "content": "noted."}]
 
 
 def vysol(*words):
@@ -54,7 +54,9 @@ def main(folder):
     (home / "expected.json").write_text(json.dumps([[words, vysol(*words)] for words in QUESTIONS]))
     with tarfile.open(Path(__file__).with_name(f"format_{FORMAT_VERSION}.tar.gz"), "w:gz") as archive:
         for name in ("catalog.sqlite", "worlds", "graph/appendonlydir", "expected.json"):
-            archive.add(home / name, name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname=""))
+            archive.add(
+                home / name, name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
+            )
     shutil.rmtree(folder)
 
 

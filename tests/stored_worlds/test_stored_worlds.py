@@ -26,7 +26,7 @@ def test_it_holds_all_that_it_held(stored, home, vysol):
     assert "compass" in vysol("search", "compass", "--world", "stories", "--limit", 1, "--json").row["text"]
     with open_store(home) as store:
         assert "Marta Quill" in entities(store, "vysol_stories")
-        assert entities(store, "vysol_notes") == ["Anna", "Boris", "Noted", "Oslo", "Rome", "User"]
+        assert entities(store, "vysol_notes") == ["Anna", "Assistant", "Boris", "Oslo", "Rome", "User"]
 
 
 def test_it_takes_new_work(stored, home, write, server, vysol):
