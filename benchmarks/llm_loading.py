@@ -1,6 +1,6 @@
 """The llm extractor beside a stock `add_episode` loop, on one scripted server and one embedded FalkorDB.
 
-python -m benchmarks.llm_loading [--episodes 40] [--growth 2000]
+python -m benchmarks.llm_loading [--episodes 30] [--growth 2000]
 """
 
 import argparse
@@ -94,9 +94,9 @@ def cost_at(times, episodes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=40, help="at 300 ms a call")
+    parser.add_argument("--episodes", type=int, default=30, help="at 300 ms a call")
     parser.add_argument("--growth", type=int, default=2000, help="episodes at no latency")
-    parser.add_argument("--stock-growth", type=int, default=300, help="the same for the stock loop")
+    parser.add_argument("--stock-growth", type=int, default=200, help="the same for the stock loop")
     options = parser.parse_args()
     use_tiktoken_cache()
     with tempfile.TemporaryDirectory() as folder, Catalog(home := Home(Path(folder))) as catalog:

@@ -23,7 +23,6 @@ from vysol_assets.world.attempts import list_attempts
 from vysol_assets.world.catalog import Catalog
 
 pytestmark = pytest.mark.xdist_group("crashes")
-only_long = pytest.mark.skipif(not LONG, reason="It is slow: set VYSOL_TEST_KILLS to 25 or more.")
 
 WRITERS = 8
 SETTINGS = f"""
@@ -88,7 +87,7 @@ def test_eight_ingests_race_to_make_the_home_and_the_world(stage, home, vysol, w
     assert_each_is_there_once(home, vysol, books)
 
 
-@only_long
+@pytest.mark.skipif(not LONG, reason="It is slow: set VYSOL_TEST_KILLS to 25 or more.")
 @pytest.mark.parametrize("number", range(1 + KILLS // 100))
 def test_edits_forget_and_gc_run_side_by_side(stage, home, vysol, write, number):
     kept, gone = write("kept.txt", prose(number)), write("gone.txt", "Xqzsecret.")
@@ -114,7 +113,6 @@ def test_edits_forget_and_gc_run_side_by_side(stage, home, vysol, write, number)
         assert joined_sagas(store) == sorted(path.read_text() for path in (kept, *edited))
 
 
-@only_long
 @pytest.mark.filterwarnings("ignore:Not in the search index yet")
 def test_eight_ingests_the_sensor_a_backfill_and_a_reader_share_a_world(stage, home, vysol, write):
     books = [prose(number, 3) for number in range(WRITERS + 4)]

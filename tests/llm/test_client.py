@@ -54,6 +54,12 @@ def test_a_models_maximum_is_not_taken_for_the_window(connect):
         connect(context_window="")
 
 
+def test_a_wrong_key_is_not_taken_for_an_unknown_window(connect, server):
+    server.flavour, server.key = "llama.cpp", "sk-right"
+    with pytest.raises(VysolError, match="llm_key_refused"):
+        connect(context_window="", api_key="sk-wrong")
+
+
 def test_room_for_reasoning_comes_out_of_the_prompts(connect, server):
     llm = connect(reasoning_tokens=4192, max_answer_tokens=100)
     ask(llm)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dagster import DagsterInstance, DagsterRunStatus, JobDefinition
 from dagster._core.execution import compute_logs
 
+from vysol_assets.defs.alongside import alongside
 from vysol_assets.defs.dead_runs import RUN_DIED, fail_dead_runs, vouching
 from vysol_assets.defs.failures import RunFailure, failure_of
 from vysol_assets.defs.instance import open_instance
@@ -72,9 +73,8 @@ def _unmirrored() -> Iterator[None]:
 @contextmanager
 def cancellable(instance: DagsterInstance, run_id: str) -> Iterator[None]:
     """Makes Terminate in the UI act as Ctrl-C. By itself it only changes the status of a run that it did not launch."""
-    ended = threading.Event()
 
-    def look() -> None:
+    def look(ended: threading.Event) -> None:
         while not ended.wait(_SECONDS_BETWEEN_LOOKS):
             with suppress(Exception):  # a busy database is asked again
                 run = instance.get_run_by_id(run_id)
@@ -82,10 +82,5 @@ def cancellable(instance: DagsterInstance, run_id: str) -> Iterator[None]:
                     os.kill(os.getpid(), signal.SIGINT)
                     return
 
-    thread = threading.Thread(target=look, daemon=True)
-    thread.start()
-    try:
+    with alongside(look):
         yield
-    finally:
-        ended.set()
-        thread.join()

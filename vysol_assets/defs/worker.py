@@ -20,6 +20,7 @@ from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 from dagster_shared.serdes import unpack_value
 
+from vysol_assets.defs.alongside import alongside
 from vysol_assets.defs.broker import LEASE_SECONDS, LEASES, celery_arguments, connect
 from vysol_assets.defs.containment import contained
 from vysol_assets.defs.dead_runs import RUN_DIED
@@ -64,20 +65,14 @@ class Step(Task):  # type: ignore[misc]
 @contextmanager
 def _leased(broker: redis.Redis, delivery: str) -> Iterator[None]:
     """Celery cannot tell a long step from a dead worker, and hands both on after a fixed time. This restarts it."""
-    ended = threading.Event()
 
-    def renew() -> None:
+    def renew(ended: threading.Event) -> None:
         while not ended.wait(LEASE_SECONDS / 8):
             with suppress(redis.RedisError):
                 broker.zadd(LEASES, {delivery: time.time()}, xx=True)
 
-    thread = threading.Thread(target=renew, daemon=True)
-    thread.start()
-    try:
+    with alongside(renew):
         yield
-    finally:
-        ended.set()
-        thread.join()
 
 
 _HOME = Home.from_environment()

@@ -43,7 +43,7 @@ class Llm:
             server = Server() if settings.base_url == OPENAI_URL else discover(self._transport, self.model)
             windows = [window for window in (settings.context_window, server.window) if window]
             if not windows:
-                raise VysolError(problems.WINDOW_UNKNOWN)
+                raise VysolError(problems.KEY_REFUSED if self._transport.probe_refused else problems.WINDOW_UNKNOWN)
             counter = choose_counter(self._transport, server, settings, fixed_wording)
         except BaseException:
             self._transport.close()

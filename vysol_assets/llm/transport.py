@@ -44,6 +44,7 @@ class Transport:
         )
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._next_start = self._paused_until = 0.0
+        self.probe_refused = False
 
     def close(self) -> None:
         self._closed.set()
@@ -74,8 +75,7 @@ class Transport:
 
         # llama.cpp says 503 while it loads its model; other faults of a route that is not needed do not count.
         reply = self._persist(send, passing=lambda reply: reply.status_code == 503)
-        if reply.status_code == 401 and path == "models":
-            raise VysolError(problems.KEY_REFUSED, status=401)
+        self.probe_refused |= reply.status_code == 401  # no error yet: a key may be good for completions alone
         return _parsed(reply) if reply.is_success else {}
 
     def _own(self, path: str) -> httpx.URL:

@@ -1,4 +1,4 @@
-"""From ranked passages and facts to results: nothing twice, and turns that follow each other joined."""
+"""From ranked passages and facts to results: each once, and turns that follow each other joined."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -42,24 +42,17 @@ def _readings(scope: Scope, ranked: Ranked, facts: Sequence[Result]) -> Iterator
     snapshot = scope.snapshot
     passages = (_Run(n, n, score) for n, score in zip(ranked.numbers.tolist(), ranked.scores.tolist(), strict=True))
     reading: list[_Run | Result] = []
-    shown: dict[int, list[tuple[int, int]]] = {}  # the spans of each book that have been quoted
+    shown: set[tuple[int, int, str]] = set()
     size = 0
     offered: Iterator[_Run | Result] = merge(passages, facts, key=lambda item: -item.score)
     for item in offered:
-        if isinstance(item, Result):
-            book, start, end = item.book_number, item.start, item.end
-            quotes = end - start == len(item.text)
-        else:
-            book, quotes = scope.source_of(item.first).book_number, True
-            start, end = int(snapshot.start[item.first]), int(snapshot.end[item.first])
-        if quotes:
-            if any(start < after and before < end for before, after in shown.setdefault(book, [])):
-                continue
-            shown[book].append((start, end))
-        size += len(item.text) if isinstance(item, Result) else end - start
-        reading.append(item)
         if isinstance(item, _Run):
-            size += _join(scope, reading)
+            reading.append(item)
+            size += int(snapshot.end[item.first] - snapshot.start[item.first]) + _join(scope, reading)
+        elif (said := (item.book_number, item.start, item.text)) not in shown:  # one sentence links several pairs
+            shown.add(said)
+            reading.append(item)
+            size += len(item.text)
         if size >= READING:
             yield reading
             reading, size = [], 0

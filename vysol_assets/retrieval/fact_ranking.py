@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from vysol_assets.retrieval.assembling import READING
 from vysol_assets.retrieval.index.terms import terms
 from vysol_assets.retrieval.index.words import Numbers
 from vysol_assets.retrieval.question import Question
@@ -15,9 +14,10 @@ from vysol_assets.retrieval.scope import Scope
 
 _FAIR_LOGIT = 0.0  # from here up, the cross-encoder holds that a text answers the question
 _FAIR_PROMISE = 0.7
-_MOST_BESIDE_PASSAGES = 5
-_RUNNERS_UP = 10
+_MOST_BESIDE_PASSAGES = 3
+_BEST_PASSAGES = 10
 _JUDGED = 15
+_MOST_OF_A_PASSAGE = 0.8
 
 
 def rank_facts(
@@ -41,31 +41,26 @@ def rank_facts(
     return sorted(scored, key=lambda fact: -fact.score)
 
 
-def runners_up(scope: Scope, ranked: Ranked) -> Numbers:
-    """The best passages of prose that the first reading has no room for. A sentence of one may still earn a place."""
-    rest = ranked.numbers[len(_first_reading(scope, ranked)) :][:_RUNNERS_UP]
-    return rest[~scope.snapshot.is_turn[rest]]
+def best_prose(scope: Scope, ranked: Ranked) -> Numbers:
+    """The passages whose sentences may stand as facts. A turn is short enough to be shown whole."""
+    best = ranked.numbers[:_BEST_PASSAGES]
+    return best[~scope.snapshot.is_turn[best]]
 
 
 def beside_passages(
     scope: Scope, question: Question, ranked: Ranked, facts: Sequence[Result], judge: Judge | None
 ) -> list[Result]:
-    """The few that answer the question, on the passages' scale: one after every other passage.
+    """The few that answer the question, on the passages' scale: one after every other passage."""
 
-    A quoted sentence never takes the place of a turn, nor of a passage of the first reading.
-    """
-    leading = set(_first_reading(scope, ranked).tolist())
-
-    def repeats(fact: Result) -> bool:
+    def adds_nothing(fact: Result) -> bool:
+        """It quotes a turn, or most of a passage."""
+        snapshot, length = scope.snapshot, fact.end - fact.start
         over = scope.passages_over(scope.books[fact.book_number], fact.start, fact.end)
-        return fact.end - fact.start == len(fact.text) and any(n in leading or scope.snapshot.is_turn[n] for n in over)
+        return length == len(fact.text) and any(
+            snapshot.is_turn[n] or length > _MOST_OF_A_PASSAGE * (snapshot.end[n] - snapshot.start[n]) for n in over
+        )
 
-    judged = rank_facts(scope, question, ranked, [fact for fact in facts if not repeats(fact)], judge, _JUDGED)
+    judged = rank_facts(scope, question, ranked, [fact for fact in facts if not adds_nothing(fact)], judge, _JUDGED)
     fair = [fact for fact in judged if fact.score > (_FAIR_LOGIT if judge else _FAIR_PROMISE)][:_MOST_BESIDE_PASSAGES]
     behind = [*ranked.scores[: 2 * len(fair) : 2].tolist(), *ranked.scores[-1:].tolist() * len(fair)]
     return [replace(fact, score=round(score - 1e-4, 4)) for fact, score in zip(fair, behind, strict=False)]
-
-
-def _first_reading(scope: Scope, ranked: Ranked) -> Numbers:
-    lengths = scope.snapshot.end[ranked.numbers] - scope.snapshot.start[ranked.numbers]
-    return ranked.numbers[: int(np.searchsorted(np.cumsum(lengths), READING)) + 1]

@@ -14,7 +14,7 @@ from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore, open_store
 from vysol_assets.retrieval.assembling import assemble
 from vysol_assets.retrieval.citations import Citations
-from vysol_assets.retrieval.fact_ranking import beside_passages, rank_facts, runners_up
+from vysol_assets.retrieval.fact_ranking import beside_passages, best_prose, rank_facts
 from vysol_assets.retrieval.facts import episodes_holding, find_facts
 from vysol_assets.retrieval.index.manifest import index_folder
 from vysol_assets.retrieval.index.pages import as_codes
@@ -119,7 +119,7 @@ class Searcher:
             return Ranked.empty(), rank_facts(scope, question, ranked, found, judge, max(_FACTS_JUDGED, wanted))
         if judge:
             ranked = rerank(scope, question, ranked, judge)
-        seeds = ranked.numbers if scope.world.graph.extractor == "llm" else runners_up(scope, ranked)
+        seeds = ranked.numbers if scope.world.graph.extractor == "llm" else best_prose(scope, ranked)
         found = self._facts(scope, seeds, _SEEDS_BESIDE_PASSAGES, vector, needed=False)
         return ranked, beside_passages(scope, question, ranked, found, judge)
 
