@@ -96,7 +96,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=30, help="at 300 ms a call")
     parser.add_argument("--growth", type=int, default=2000, help="episodes at no latency")
-    parser.add_argument("--stock-growth", type=int, default=200, help="the same for the stock loop")
+    parser.add_argument("--stock-growth", type=int, default=100, help="the same for the stock loop")
     options = parser.parse_args()
     use_tiktoken_cache()
     with tempfile.TemporaryDirectory() as folder, Catalog(home := Home(Path(folder))) as catalog:

@@ -31,7 +31,8 @@ OTHER_EMBEDDER = Problem(
     Kind.INPUT,
 )
 
-_SECONDS_BETWEEN_PLACINGS = 5
+_SECONDS_BETWEEN_PLACINGS = 5.0
+_SHARE_FOR_PLACING = 0.01  # of a load's time: placing reads a whole saga, so it grows dearer with it
 
 
 @dataclass(slots=True)
@@ -54,7 +55,7 @@ class Loader:
         self._world = World(reader.world, generation=-1)
         self._contents = Contents(reader)
         self._due = (episodes.c.world == reader.world, episodes.c.state == "pending")
-        self._placed_at = time.monotonic()
+        self._placed_at, self._between_placings = time.monotonic(), _SECONDS_BETWEEN_PLACINGS
 
     def run(self, progress: Progress) -> None:
         name, tally = self._world.name, self._tally
@@ -94,9 +95,11 @@ class Loader:
         due = self._next(1)
         if due:
             self._load(due[0])
-        if not due or time.monotonic() - self._placed_at > _SECONDS_BETWEEN_PLACINGS:
+        if not due or time.monotonic() - self._placed_at > self._between_placings:
+            began = time.monotonic()
             upkeep.place_loaded(self._catalog, self._store, self._world)
             self._placed_at = time.monotonic()
+            self._between_placings = max(_SECONDS_BETWEEN_PLACINGS, (self._placed_at - began) / _SHARE_FOR_PLACING)
         return bool(due)
 
     def _next(self, count: int) -> list[Episode]:

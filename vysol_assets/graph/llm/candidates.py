@@ -19,11 +19,14 @@ _BETWEEN = """MATCH (a:Entity {uuid: $a}) WITH a MATCH (b:Entity {uuid: $b}) WIT
     MATCH (a)-[found:RELATES_TO]-(b) WITH DISTINCT found"""
 _COMMON = 100  # a word in so many facts says little of any, and reading them all would be a scan
 _MOST_WORDS = 32
+_SEARCHES_BETWEEN_COUNTS = 8
 
 
 class Candidates:
     def __init__(self, store: GraphStore, group: str) -> None:
         self._store, self.group = store, group
+        self._common: set[str] = set()  # words that are known to weigh nothing, so that they are not looked up
+        self._searches = 0
 
     def entities(self, uuids: Sequence[str]) -> list[Row]:
         return self._read(f"UNWIND $uuids AS uuid MATCH (found:Entity {{uuid: uuid}}) RETURN {_ENTITY}", uuids=uuids)
@@ -42,9 +45,15 @@ class Candidates:
     def facts_worded_like(self, fact: str, limit: int) -> list[Row]:
         """Rarer words weigh more. The index's own scores count deleted facts, so a rebuild would ask other things."""
         words = list(dict.fromkeys(re.findall(r"[^\W_]+", fact.lower())))[:_MOST_WORDS]
-        query = f"""UNWIND $words AS word CALL {{
-                WITH word {self._store.facts_matching("word")} WHERE found.group_id = $group
-                WITH found LIMIT {_COMMON} RETURN collect(found) AS facts }}
+        words = [word for word in words if word not in self._common]
+        holding = f"""UNWIND $words AS word CALL {{
+            WITH word {self._store.facts_matching("word")} WHERE found.group_id = $group
+            WITH found LIMIT {_COMMON} RETURN collect(found) AS facts }}"""
+        self._searches += 1
+        if words and not self._searches % _SEARCHES_BETWEEN_COUNTS:
+            counted = self._read(f"{holding} RETURN word, size(facts) AS held", words=words)
+            self._common.update(row["word"] for row in counted if row["held"] >= _COMMON)
+        query = f"""{holding}
             WITH facts, size(facts) AS held WHERE held < {_COMMON} UNWIND facts AS found
             WITH found, sum(toInteger(1000 * log({_COMMON}.0 / held))) AS score {_BEST} RETURN {_FACT}"""
         return self._read(query, words=words, limit=limit) if words else []

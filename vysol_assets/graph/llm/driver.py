@@ -37,10 +37,12 @@ def entity_uuid(group: str, name: str) -> str:
 class ReadingDriver(GraphDriver):
     provider = GraphProvider.FALKORDB
 
-    def __init__(self, candidates: Candidates, episodes: Sequence[EpisodicNode]) -> None:
+    def __init__(self, candidates: Candidates, episodes: Sequence[EpisodicNode], embed: Embed) -> None:
         self._database = candidates.group
         self.candidates = candidates
         self.episodes = {episode.uuid: episode for episode in episodes}
+        self.embeddings = Embeddings(embed)
+        self.names_found: set[str] = set()  # normalized
         self.entities_read: set[str] = set()
         self.facts_read: dict[str, EntityEdge] = {}  # as the graph has them
         self.search_interface, self.graph_operations_interface = _Searches(), _LookUps()
@@ -92,7 +94,9 @@ class _LookUps(GraphOperationsInterface):
 
     async def node_get_by_names(self, _cls: Any, driver: Any, names: list[str], group_ids: list[str]) -> list[Any]:
         """Entities that others wrote have other ids. The search by embedding finds those."""
-        return list(driver.nodes(driver.candidates.entities([entity_uuid(group_ids[0], name) for name in names])))
+        rows = driver.candidates.entities([entity_uuid(group_ids[0], name) for name in names])
+        driver.names_found.update(normalized(row["name"]) for row in rows)
+        return list(driver.nodes(rows))
 
 
 class _Searches(SearchInterface):
@@ -105,6 +109,8 @@ class _Searches(SearchInterface):
         limit: int = 100,
         min_score: float = 0.7,
     ) -> list[Any]:
+        if normalized(driver.embeddings.text_of(search_vector)) in driver.names_found:
+            return []  # Graphiti takes the entity of that very name, whatever else is near
         return list(driver.nodes(driver.candidates.entities_near(search_vector, limit, min_score)))
 
     async def edge_similarity_search(
@@ -134,12 +140,20 @@ class _Searches(SearchInterface):
 class Embeddings(EmbedderClient):
     def __init__(self, embed: Embed) -> None:
         self._embed = embed
+        self._texts: dict[tuple[float, ...], str] = {}
+
+    def text_of(self, vector: Sequence[float]) -> str:
+        return self._texts.get(tuple(vector), "")
 
     async def create(self, input_data: Any) -> list[float]:
         return (await self.create_batch([input_data] if isinstance(input_data, str) else input_data))[0]
 
     async def create_batch(self, input_data_list: list[str]) -> list[list[float]]:
-        return await asyncio.wrap_future(in_background(lambda: self._embed(input_data_list)))
+        vectors = await asyncio.wrap_future(in_background(lambda: self._embed(input_data_list)))
+        for text, vector in zip(input_data_list, vectors, strict=True):
+            if self._texts.setdefault(tuple(vector), text) != text:
+                self._texts[tuple(vector)] = ""  # it stands for several texts
+        return vectors
 
 
 class NoReranker(CrossEncoderClient):

@@ -16,7 +16,7 @@ from vysol_assets.graph.extraction import Extraction, Surroundings
 from vysol_assets.graph.library import remembering_name_hashes
 from vysol_assets.graph.llm import prompts
 from vysol_assets.graph.llm.candidates import Candidates
-from vysol_assets.graph.llm.driver import Embeddings, NoReranker, ReadingDriver
+from vysol_assets.graph.llm.driver import NoReranker, ReadingDriver
 from vysol_assets.graph.llm.findings import findings
 from vysol_assets.graph.llm.fitting import Fitter
 from vysol_assets.graph.llm.prompter import Prompter
@@ -44,6 +44,7 @@ class Session:
             self.sizing = Sizing(self.llm.budget)
             stack.enter_context(remembering_name_hashes())
             self._held = stack.pop_all()
+        self._candidates: dict[str, Candidates] = {}
         self._begun: set[str] = set()
         self._vectors: dict[str, list[float]] = {}
 
@@ -56,7 +57,8 @@ class Session:
         self._held.close()
 
     def extract(self, store: GraphStore, content: Content, surroundings: Surroundings) -> Extraction:
-        candidates = Candidates(store, content.episode.group_id)
+        group = content.episode.group_id
+        candidates = self._candidates.setdefault(group, Candidates(store, group))
 
         def episodes_to(last: Content) -> list[EpisodicNode]:
             return [_node(each) for each in (*surroundings.before(last, PREVIOUS_EPISODES), last)]
@@ -74,8 +76,8 @@ class Session:
         return found.result()
 
     def _add(self, candidates: Candidates, content: Content, episodes: Sequence[EpisodicNode]) -> Extraction:
-        driver, episode = ReadingDriver(candidates, episodes), episodes[-1]
-        graphiti, prompter = self._graphiti(driver, content, lambda: self.llm.tally(llm_context_truncations=1))
+        on_cut, episode = partial(self.llm.tally, llm_context_truncations=1), episodes[-1]
+        graphiti, driver, prompter = self._graphiti(candidates, content, episodes, on_cut)
         background, cut = self.sizing.background(content)
         self.llm.tally(llm_context_truncations=cut)
         results = asyncio.run(
@@ -97,7 +99,7 @@ class Session:
 
     def _run_ahead(self, candidates: Candidates, content: Content, episodes: Sequence[EpisodicNode]) -> None:
         """The same requests that `add_episode` will make. It then finds their answers, or their failures, waiting."""
-        clients = self._graphiti(ReadingDriver(candidates, ()), content, lambda: None)[0].clients
+        clients = self._graphiti(candidates, content, episodes, lambda: None)[0].clients
         (*previous, episode), (background, _) = episodes, self.sizing.background(content)
 
         async def extract() -> None:
@@ -110,22 +112,23 @@ class Session:
         asyncio.run(extract())
 
     def _graphiti(
-        self, driver: ReadingDriver, content: Content, on_cut: Callable[[], None]
-    ) -> tuple[Graphiti, Prompter]:
+        self, candidates: Candidates, content: Content, episodes: Sequence[EpisodicNode], on_cut: Callable[[], None]
+    ) -> tuple[Graphiti, ReadingDriver, Prompter]:
         asker = Asker(content.episode.world, content.episode.source, content.episode.uuid)
         embed = partial(self._embed, asker)
 
-        def rank(names: Sequence[str], candidates: Sequence[str]) -> list[int]:
+        def rank(names: Sequence[str], others: Sequence[str]) -> list[int]:
             """Each name's likeliest candidate, then each one's second, and so on."""
-            likeness = np.array(embed(names)) @ np.array(embed(candidates)).T
+            likeness = np.array(embed(names)) @ np.array(embed(others)).T
             places = (-likeness).argsort(axis=1, kind="stable").argsort(axis=1)
             return [int(index) for index in places.min(axis=0).argsort(kind="stable")]
 
         prompter = Prompter(self.llm, Fitter(self.llm.budget, rank, on_cut), asker)
+        driver = ReadingDriver(candidates, episodes, embed)
         graphiti = Graphiti(
-            graph_driver=driver, llm_runtime=prompter, embedder=Embeddings(embed), cross_encoder=NoReranker()
+            graph_driver=driver, llm_runtime=prompter, embedder=driver.embeddings, cross_encoder=NoReranker()
         )
-        return graphiti, prompter
+        return graphiti, driver, prompter
 
     def _embed(self, asker: Asker, texts: Sequence[str]) -> list[list[float]]:
         if len(self._vectors) > _VECTORS_REMEMBERED:
