@@ -32,8 +32,9 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             terminal.result({"world": name} | model_work({}), f"World {name} holds nothing yet.")
             return 0
         load = retry_failed(catalog, name, partial(show, "graphiti_episodes"), max_calls, asked)
-        summaries = update_summaries(catalog, read_world(catalog, name), partial(show, "summaries"), load["calls_left"])
-        update_index(catalog, read_world(catalog, name), partial(show, "passage_index"))
+        world = read_world(catalog, name)
+        summaries = update_summaries(catalog, world, partial(show, "summaries"), load["calls_left"])
+        update_index(catalog, world, partial(show, "passage_index"))
     record = {"world": name} | model_work({"graph": load, "summaries": summaries})
     lines = (f"  {label:<9} {text}" for label, text in describe_model_work(record).items())
     terminal.result(record, "\n".join([f"World {name}", *lines]))

@@ -7,20 +7,18 @@ import sqlalchemy as sa
 from vysol_assets.graph import registry, upkeep
 from vysol_assets.graph.store import open_store
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Named, WorldReader, choose_named
+from vysol_assets.world.reader import Named, choose_named
 from vysol_assets.world.schema import answers, attempts, sources, summaries, withdrawals
 from vysol_assets.world.worlds import read_world, update_world
 
 
 def sources_named(catalog: Catalog, world: str, name: str) -> list[Named]:
     """Those already forgotten answer too, so that a `forget` that was cut short can be run again."""
-    columns = sources.c["id", "book_number", "name", "path"]
+    columns = sources.c["id", "book_number", "name", "path", "revision"]
     rows = catalog.rows(sa.select(*columns).where(sources.c.world == world).order_by(sources.c.book_number))
-    with WorldReader(catalog, world) as reader:
-        current = reader.sources()
-    return choose_named(
-        name, world, [Named(s.id, s.book_number, s.name, s.path) for s in current], [Named(*r) for r in rows]
-    )
+    every = [Named(row.id, row.book_number, row.name, row.path) for row in rows]
+    current = [named for named, row in zip(every, rows, strict=True) if row.revision]
+    return choose_named(name, world, current, every)
 
 
 def forget(catalog: Catalog, world: str, ids: Sequence[str]) -> int:
