@@ -45,6 +45,10 @@ class VysolError(Exception):
         lead = f"{self.detail.rstrip('.')}. " if self.detail else ""
         return f"{lead}{self.problem.cause} {self.problem.remedy} [{self.code}]"
 
+    def record(self) -> dict[str, str]:
+        """What the catalog keeps of it, and the terminal shows."""
+        return {"code": self.code, "kind": self.problem.kind.value, "message": self.explain()}
+
     def __reduce__(self) -> tuple[object, ...]:
         return _restore, (self.problem, self.detail, self.ids)
 

@@ -79,6 +79,7 @@ class ParsedSource:
     secondary: bool = False  # an archive or export, which never supersedes a fuller transcript
     message_count: int = 0
     omitted: Mapping[str, int] = field(default_factory=dict)  # what was replaced or left out, by kind
+    file_has_secrets: bool = False  # anywhere in it, also in what was left out: its bytes must not be kept
 
 
 class Chunk(NamedTuple):

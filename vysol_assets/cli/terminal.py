@@ -35,6 +35,12 @@ class Terminal:
             sys.stdout.reconfigure(encoding="utf-8" if self.as_json else None, errors="backslashreplace")
         print(inert(json.dumps(record, ensure_ascii=False, default=_plain) if self.as_json else text))
 
+    def failure(self, error: Mapping[str, str], record: Mapping[str, Any] | None = None) -> None:
+        """`error` is a `VysolError.record()`. As JSON it is also a result, which holds `record` too."""
+        self.note(f"vysol: {error['message']}")
+        if self.as_json:
+            self.result({**(record or {}), "code": error["code"], "kind": error["kind"], "error": error["message"]}, "")
+
     def note(self, text: str) -> None:
         print(inert(text), file=sys.stderr)
 
