@@ -29,10 +29,10 @@ def test_the_public_names_are_those_promised():
     assert not hasattr(vysol_assets, "absent")
 
 
-def test_an_empty_world_has_empty_tables_and_reading_it_writes_nothing(home):
+def test_an_empty_world_has_empty_tables(catalog):
+    ingest(catalog, world="default")
     frames = vysol_assets.sources(), vysol_assets.chunks(), vysol_assets.episodes()
     assert [(len(frame), frame.columns[0]) for frame in frames] == [(0, "book_number")] * 3
-    assert not home.root.exists()
     with pytest.raises(vysol_assets.VysolError, match="no_such_world"):
         vysol_assets.connect("mistyped")
 

@@ -5,11 +5,12 @@ from functools import partial
 
 import pytest
 
-from tests.pipeline import WORLD, ingest
+from tests.pipeline import WORLD, commit, ingest, stage
 
 
 @pytest.fixture
-def sql(vysol):
+def sql(vysol, catalog):
+    commit(catalog, stage(catalog, world="default"))
     return lambda query, *more, **expected: vysol("sql", query, *more, **expected)
 
 
@@ -62,7 +63,7 @@ def test_neither_values_nor_errors_act_on_the_terminal(sql):
     assert "Conversion Error" in failed.err and "\x1b" not in failed.err
 
 
-def test_ctrl_c_stops_a_query_that_would_run_for_hours():
+def test_ctrl_c_stops_a_query_that_would_run_for_hours(sql):
     query = "FROM range(1_000_000_000_000_000) WHERE range < 200_000 OR random() < 0"
     command = [sys.executable, "-u", "-m", "vysol_assets", "sql", "--json", query]
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it

@@ -88,5 +88,5 @@ def test_gc_drops_a_superseded_revision_once_the_graph_has_let_go_of_it(catalog,
 
 
 def test_gc_on_an_empty_home_creates_nothing(home, vysol):
-    assert "Nothing" in vysol("gc").out
+    assert "no_such_home" in vysol("gc", status=2).err
     assert not home.root.exists()

@@ -8,10 +8,11 @@ import pytest
 
 from tests.graphs import column, entities
 from vysol_assets.graph.store import open_store
-from vysol_assets.world.catalog import FORMAT_VERSION
+
+RELEASED_FORMATS = [1]
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=RELEASED_FORMATS)
 def stored(request, home):
     with tarfile.open(Path(__file__).with_name(f"format_{request.param}.tar.gz")) as archive:
         archive.extractall(home.root, filter="data")
@@ -39,3 +40,9 @@ def test_it_takes_new_work(stored, home, write, server, vysol):
     assert [row["book_number"] for row in vysol("chunks", "--world", "notes", "--json").rows] == [1, 4]
     assert vysol("gc", "--json").row["revisions_dropped"] == 3
     assert vysol("verify", "--json").row["ok"]
+
+
+def test_it_is_private_once_it_has_been_opened(stored, home, vysol):
+    home.root.chmod(0o755)
+    vysol("status")
+    assert home.root.stat().st_mode & 0o777 == 0o700

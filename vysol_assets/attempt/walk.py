@@ -1,9 +1,11 @@
-"""From the paths that a user names to an ordered list of files."""
+"""From the paths that a user names, or has watched, to an ordered list of files."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+
+from vysol_assets.settings.home import Home, is_home, is_store
 
 _TEMPORARY = re.compile(r"^[.#]|^~\$|~$|\.(tmp|temp|swp|swx|part|partial|crdownload|lock)$|^(thumbs\.db|desktop\.ini)$")
 _NUMBER = re.compile(r"([0-9]+)")
@@ -20,43 +22,58 @@ def is_ignored(name: str) -> bool:
     return _TEMPORARY.search(name.lower()) is not None
 
 
-def walk(paths: Iterable[Path], excluded: Callable[[Path], bool], most: int | None = None) -> Iterator[Path]:
+def walk(
+    paths: Sequence[Path], home: Home, world: str, on_link: Callable[[Path], None], most: int | None = None
+) -> Iterator[Path]:
     """Each file once, resolved: named files as given, folders in natural order.
+
+    Only a link that is named is followed. What any other leads to is either found where it lies, or was not meant:
+    `on_link` gets those of the second kind. No home's stores are entered, and no inbox but this world's own.
 
     What cannot be listed or does not exist is passed on too, so that staging reports it with its cause. A caller who
     refuses more than `most` files can say so: a folder that alone holds more is then not listed to its end.
     """
-    seen: set[str] = set()
+    roots = [Path(os.path.realpath(path)) for path in paths]
+    seen: set[Path] = set()
+    links: list[Path] = []
 
-    def visit(path: Path, is_file: bool = False) -> Iterator[Path]:
-        if str(path) in seen:
+    def visit(path: Path, is_file: bool) -> Iterator[Path]:
+        if path in seen:
             return
-        seen.add(str(path))
-        children = None if is_file else _children(path, excluded, most)
+        seen.add(path)
+        children = None if is_file else _children(path, most)
         if children is None:
             yield path
-        for _, child, is_plain in children or ():
-            yield from visit(child, is_plain)
+            return
+        in_home = path == home.root or is_home(path)
+        in_inbox = path.name == home.inbox.name and (path == home.inbox or is_home(path.parent))
+        for entry in children:
+            child = path / entry.name
+            if (in_home and is_store(entry.name)) or (in_inbox and child != home.inbox / world):
+                continue
+            if entry.is_symlink():
+                links.append(child)
+            else:
+                yield from visit(child, entry.is_file())
 
-    for named in paths:
-        yield from visit(Path(os.path.realpath(named)))
+    for root in roots:
+        yield from visit(root, False)
+    for link in links:
+        if Path(os.path.realpath(link)) not in seen:
+            on_link(link)
 
 
-def _children(folder: Path, excluded: Callable[[Path], bool], most: int | None) -> list[tuple[str, Path, bool]] | None:
-    """Each one's name, resolved path and whether it is a plain file; None if there is no folder to list."""
+def _children(folder: Path, most: int | None) -> list[os.DirEntry[str]] | None:
+    """None if there is no folder to list."""
     children, files = [], 0
     try:
         with os.scandir(folder) as listing:
             for entry in listing:
-                if is_ignored(entry.name):
-                    continue
-                child = Path(os.path.realpath(entry.path)) if entry.is_symlink() else folder / entry.name
-                if not excluded(child):
-                    is_plain = entry.is_file(follow_symlinks=False)
-                    children.append((entry.name, child, is_plain))
-                    files += is_plain
+                if not is_ignored(entry.name):
+                    children.append(entry)
+                    files += entry.is_file(follow_symlinks=False) and not is_store(entry.name)
                     if most is not None and files > most:
                         return children
     except OSError:
         return None
-    return sorted(children, key=lambda child: natural_key(child[0]))
+    return sorted(children, key=lambda entry: natural_key(entry.name))

@@ -8,7 +8,7 @@ from vysol_assets.faults import minding_the_disk
 from vysol_assets.maintenance.collecting import collect
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.worlds import require_world, world_names
+from vysol_assets.world.worlds import require_home, require_world, world_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         return key in live_attempts(home)  # asked afresh, as a run may begin at any time
 
     with minding_the_disk(home.root), Catalog(home, create=False) as catalog:
+        require_home(catalog)
         named = [require_world(catalog, arguments.world).name] if arguments.world else None
         worlds = [name for name in world_names(catalog) if named is None or name in named]
         counts = collect(catalog, worlds, is_live)

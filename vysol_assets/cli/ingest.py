@@ -82,7 +82,7 @@ def _ingest(
 ) -> int:
     began = time.monotonic()
     with progress_bars() as show:
-        staged = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging"))
+        staged = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging"), terminal.note)
         from vysol_assets.definitions import defs
         from vysol_assets.defs.launch import run_attempt
 

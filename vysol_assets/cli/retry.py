@@ -14,7 +14,7 @@ from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings, GraphChoice
 from vysol_assets.summaries.updating import SUMMARIES_FAILED, update_summaries
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.worlds import read_world, require_world
+from vysol_assets.world.worlds import read_world
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +28,6 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     asked, max_calls = read_settings(arguments, GraphChoice), read_settings(arguments, AttemptSettings).max_llm_calls
     with Catalog(Home.from_environment(), create=False) as catalog, progress_bars() as show:
         name = arguments.world
-        if not require_world(catalog, name).owner:
-            terminal.result({"world": name} | model_work({}), f"World {name} holds nothing yet.")
-            return 0
         load = retry_failed(catalog, name, partial(show, "graphiti_episodes"), max_calls, asked)
         world = read_world(catalog, name)
         summaries = update_summaries(catalog, world, partial(show, "summaries"), load["calls_left"])

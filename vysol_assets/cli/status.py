@@ -16,7 +16,7 @@ from vysol_assets.world.inbox.aside import count_waiting, hindrances, set_aside
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.schema import attempts, episodes
 from vysol_assets.world.status import source_counts, used_world_names
-from vysol_assets.world.worlds import World, read_world, require_world
+from vysol_assets.world.worlds import World, read_world, require_home, require_world
 
 _RECENT_ATTEMPTS = 5
 _MOST_LISTED = 20
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     with Catalog(Home.from_environment(), create=False) as catalog:
+        require_home(catalog)
         if arguments.attempt:
             _show_attempt(catalog, read_attempt(catalog, arguments.attempt), terminal)
             return 0

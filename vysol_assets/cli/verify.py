@@ -14,7 +14,7 @@ from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.schema import episodes
 from vysol_assets.world.status import source_counts
-from vysol_assets.world.worlds import require_world, world_names
+from vysol_assets.world.worlds import require_home, require_world, world_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +27,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     problems, repaired = [], []
     counts: Counter[str] = Counter()
     with Catalog(Home.from_environment(), create=False) as catalog:
+        require_home(catalog)
         names = [require_world(catalog, arguments.world).name] if arguments.world else world_names(catalog)
         for name in names:
             before = findings = examine(catalog, name)

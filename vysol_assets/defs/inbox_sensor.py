@@ -68,6 +68,8 @@ def inbox(context: SensorEvaluationContext, vysol_home: VysolHome) -> SensorResu
 
 def _why_nothing(tick: Tick) -> str:
     held_up = [f"World {world} is held up, as vysol status explains: {error}" for world, error in tick.faults.items()]
+    if tick.links:
+        held_up.append(f"Links passed over, which vysol status names: {len(tick.links):,}.")
     return " ".join(
         [f"Files watched: {tick.files:,}. Waiting to settle or for their turn: {tick.waiting:,}.", *held_up]
     )

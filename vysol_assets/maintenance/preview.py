@@ -50,7 +50,7 @@ def preview(
         closing(Llm(catalog, catalog.home.llm(), FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
     ):
         workspace = Workspace(Path(folder))
-        entries = _parse(workspace, list_files(catalog, paths, settings), settings, on_skip)
+        entries = _parse(workspace, list_files(catalog, name, paths, settings, print), settings, on_skip)
         with catalog.read() as db:
             known = known_sources(db, name)
         sightings = judge(name, sys.maxsize, True, list(read_infos(workspace)), entries, known)

@@ -8,6 +8,25 @@ from vysol_assets.settings.config import Config, read_config
 from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.settings.world import check_world_name
 
+MARK = ".vysol-home"
+STORES = ("attempts", "catalog.on-server", "catalog.sqlite", "dagster", "graph", "locks", "recovered", "worlds")
+USERS_OWN = ("inbox", "vysol.toml")
+# A home of format 1 has no mark until it is opened, and a copy of any home may have lost it.
+_SIGNS = (MARK, "catalog.on-server", "graph/users.lock")
+
+
+def is_home(folder: Path) -> bool:
+    def holds(name: str) -> bool:
+        return os.path.exists(os.path.join(folder, name))
+
+    has_catalog = holds("catalog.sqlite") and (holds("worlds") or holds("attempts"))
+    return has_catalog or any(map(holds, _SIGNS)) or (holds("locks") and any(folder.glob("locks/*-*.queue")))
+
+
+def is_store(name: str) -> bool:
+    """Whether what has this name in a home is VySol's own, and so never a source."""
+    return name in STORES or name.startswith(("catalog.sqlite", "vysol.toml"))
+
 
 @dataclass(frozen=True, slots=True)
 class Home:
@@ -36,7 +55,11 @@ class Home:
         return settings if max_calls is None else LlmSettings(max_calls=max_calls).over(settings)
 
     def world(self, name: str) -> Path:
-        return self.root / "worlds" / check_world_name(name)
+        return self.worlds / check_world_name(name)
+
+    @property
+    def worlds(self) -> Path:
+        return self.root / "worlds"
 
     @property
     def inbox(self) -> Path:
@@ -67,7 +90,6 @@ class Home:
     def locks(self) -> Path:
         return self.root / "locks"
 
-    def is_storage(self, path: Path) -> bool:
-        """Whether a resolved path is one of VySol's own, and so never a source."""
-        own = {"attempts", "worlds", "graph", "dagster", "locks", "vysol.toml", self.catalog_sign.name}
-        return path.parent == self.root and (path.name in own or path.name.startswith(self.catalog.name))
+    @property
+    def recovered(self) -> Path:
+        return self.root / "recovered"

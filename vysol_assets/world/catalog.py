@@ -3,18 +3,19 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
 
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
-from vysol_assets.settings.home import Home
+from vysol_assets.settings.home import MARK, Home
+from vysol_assets.world.homes import make_home, mark_home
 from vysol_assets.world.locks import advisory_lock, confirm_locks, file_lock, lock_number, locking_session
 from vysol_assets.world.postgres import create_schema, server_engine
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION_TABLE = "vysol_version"  # not Alembic's default, which Dagster may be using in the same database
 
 NEWER_FORMAT = Problem(
@@ -32,6 +33,12 @@ OTHER_CATALOG = Problem(
     "Give every machine the same VYSOL_CATALOG_URL and the same shared volume. A new catalog needs a new home.",
     Kind.INPUT,
 )
+CATALOG_LOST = Problem(
+    "catalog_lost",
+    "The home holds worlds, but its catalog is gone or empty. Nothing was changed.",
+    "Put catalog.sqlite back from the newest backup. With none, vysol verify --recover saves the text as files.",
+    Kind.INPUT,
+)
 
 
 class Catalog:
@@ -42,10 +49,17 @@ class Catalog:
 
     def __init__(self, home: Home, *, create: bool = True) -> None:
         self.home = home
-        self._absent = not (create or home.catalog_url or home.catalog.exists())
+        # Asked before the catalog is: another process makes the two in the opposite order.
+        has_worlds = any(home.worlds.glob("*/chunks/*"))
+        if has_worlds and not (home.catalog_url or home.catalog.exists() or home.catalog_sign.exists()):
+            raise VysolError(CATALOG_LOST)
+        self.exists = create or (home.catalog_sign if home.catalog_url else home.catalog).exists()
+        self._absent = not (self.exists or home.catalog_url)
         self._engine = server_engine(home.catalog_url) if home.catalog_url else self._sqlite_engine()
         try:
-            self._pair_with_home(create)
+            self._pair_with_home()
+            if self.exists:
+                self._settle_in(has_worlds)
             self._migrate()
         except BaseException as error:
             self.close()
@@ -124,8 +138,8 @@ class Catalog:
                 raise VysolError(CATALOG_UNREACHABLE) from None
             raise
 
-    def _pair_with_home(self, create: bool) -> None:
-        """A catalog sweeps away the files that it does not list, so it must never be given another's home."""
+    def _pair_with_home(self) -> None:
+        """A catalog decides which files are kept, so it must never be given another's home."""
         home = self.home
         signed = os.path.exists(home.catalog_sign)
         if signed if self.embedded else os.path.exists(home.catalog):
@@ -136,13 +150,24 @@ class Catalog:
                 raise VysolError(OTHER_CATALOG, "The home holds worlds, but the database is empty")
             if not signed and self._has_attempts() and not home.catalog_sign.exists():
                 raise VysolError(OTHER_CATALOG, f"The database is in use, but not with {home.root}")
-        if create:
-            try:
-                home.root.mkdir(parents=True, exist_ok=True)
-                if not (self.embedded or signed):
-                    home.catalog_sign.touch()
-            except (PermissionError, FileExistsError, NotADirectoryError) as error:
-                raise VysolError(BAD_SETTING, f"VYSOL_HOME {home.root}: {error.strerror}") from None
+
+    def _settle_in(self, has_worlds: bool) -> None:
+        home = self.home
+        in_use = self._version() if (home.catalog if self.embedded else home.catalog_sign).exists() else 0
+        if has_worlds and not in_use:
+            raise VysolError(CATALOG_LOST)
+        try:
+            if (home.root / MARK).exists():
+                pass
+            elif in_use:
+                with suppress(OSError, VysolError):  # one that is read-only, or another user's, still opens
+                    mark_home(home)
+            else:
+                make_home(home)
+            if not (self.embedded or home.catalog_sign.exists()):
+                home.catalog_sign.touch()
+        except (PermissionError, FileExistsError, NotADirectoryError) as error:
+            raise VysolError(BAD_SETTING, f"VYSOL_HOME {home.root}: {error.strerror}") from None
 
     def _has_attempts(self) -> bool:
         return bool(self._version() and self.rows(sa.select(sa.true()).select_from(sa.table("attempts")).limit(1)))

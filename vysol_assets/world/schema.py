@@ -80,6 +80,8 @@ entries = Table(
     Column("error_code", Text),
     Column("error", Text),
     Column("notices", _Json),
+    Column("named", Boolean, nullable=False, server_default=sa.false()),  # by the user, and not found in a folder
+    Column("neighbours", _Json),  # what the files around it said of it when it was staged
 )
 
 sources = Table(
@@ -97,6 +99,8 @@ sources = Table(
     Column("research", Boolean, nullable=False),
     Column("first_modified", UtcTime, nullable=False),  # the time of content that has none of its own
     Column("planned", Boolean, nullable=False),  # whether the registry reflects this row
+    Column("hold", Text),  # waiting or private, if no model server may be paid for it unasked: see holds.py
+    Column("messages", _Json),  # digests that tell a forgotten conversation when it is seen again
     sa.UniqueConstraint("world", "book_number"),
     Index("sources_planned", "world", "planned"),
 )
@@ -124,8 +128,29 @@ revisions = Table(
     Column("chunk_count", Integer, nullable=False),
     Column("first_span", BigInteger, nullable=False),
     Column("span_count", Integer, nullable=False),
+    Column("added", _Json),  # the start, end and time of each stretch that is younger than the source
     Index("revisions_world", "world"),
     Index("revisions_source", "source"),
+)
+
+places = Table(
+    "places",  # each file that has held a source, as it was last seen
+    metadata,
+    Column("path", FilePath, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("sequence", Integer, nullable=False),
+    Column("file_sha256", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("forgotten", Boolean, nullable=False),
+    Column("grouping", _Json, nullable=False),
+    Column("grouping_flags", _Json, nullable=False),
+    Column("neighbours", _Json),  # null if they are not known
+    Column("parsing", _Json, nullable=False),  # the settings that shaped its text, where they are not the defaults
+    Column("parsing_flags", _Json, nullable=False),  # those that the user gave for it, which are remembered
+    Column("parser_version", Integer, nullable=False),
+    Index("places_world", "world"),
+    Index("places_source", "source"),
 )
 
 files = Table(
@@ -177,6 +202,7 @@ episodes = Table(
     Column("state", Text, nullable=False),  # pending, loaded or failed
     Column("placed", Boolean, nullable=False),  # whether the graph has its placement and saga links
     Column("error_code", Text),
+    Column("extractor_version", Integer, nullable=False, server_default="1"),
     Index("episodes_order", "world", "state", "book_number", "start_offset"),
     Index("episodes_source", "source", "start_offset"),
     Index("episodes_saga", "saga"),

@@ -1,6 +1,6 @@
 """Staging: give a batch of files a sequence number, a manifest and a snapshot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -23,6 +23,7 @@ TOO_MANY_FILES = Problem(
     "Ingest them in several batches, or raise max_files.",
     Kind.INPUT,
 )
+LINK_PASSED_OVER = "Passed over. It is a link that leads out of the folder; name it to have it followed."
 
 
 def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> AttemptSettings:
@@ -40,9 +41,12 @@ def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> 
     return settings
 
 
-def list_files(catalog: Catalog, paths: Sequence[Path], settings: AttemptSettings) -> list[Path]:
+def list_files(
+    catalog: Catalog, world: str, paths: Sequence[Path], settings: AttemptSettings, notify: Callable[[str], None]
+) -> list[Path]:
     limit = settings.parsing.max_files
-    files = list(islice(walk(paths, catalog.home.is_storage, limit), limit + 1))
+    found = walk(paths, catalog.home, world, lambda link: notify(f"{as_text(link)}: {LINK_PASSED_OVER}"), limit)
+    files = list(islice(found, limit + 1))
     if len(files) > limit:
         raise VysolError(TOO_MANY_FILES, f"The limit is {limit:,}", limit=limit)
     if paths and not files:
@@ -57,10 +61,11 @@ def stage(
     asked: AttemptSettings,
     origin: Origin,
     progress: Progress = no_progress,
+    notify: Callable[[str], None] = lambda notice: None,
 ) -> Attempt:
     """Stage files and folders as one attempt. If that fails, nothing of it is kept."""
     settings = effective_settings(catalog, world, asked)
-    files = list_files(catalog, paths, settings)
+    files = list_files(catalog, world, paths, settings, notify)
     attempt = attempts.open_attempt(catalog, world, origin, settings)
     try:
         with catalog.lock(f"attempt:{attempt.key}"):

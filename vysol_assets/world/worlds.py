@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.model import Grouping
+from vysol_assets.naming import as_text
 from vysol_assets.settings.splitter import SplitterChoice, SplitterSettings
-from vysol_assets.settings.world import DEFAULT_WORLD, GraphChoice, check_world_name
+from vysol_assets.settings.world import GraphChoice, check_world_name
 from vysol_assets.world import schema
 from vysol_assets.world.catalog import Catalog
 
@@ -18,6 +19,9 @@ SETTINGS_LOCKED = Problem(
     "The splitter settings differ from those that the world locked at its first commit.",
     "Leave them out, or use another world.",
     Kind.INPUT,
+)
+NO_HOME = Problem(
+    "no_such_home", "There is no VySol home in that folder.", "Set VYSOL_HOME, or ingest something first.", Kind.INPUT
 )
 NO_SUCH_WORLD = Problem(
     "no_such_world", "There is no such world.", "Check --world and VYSOL_HOME, or ingest something first.", Kind.INPUT
@@ -78,13 +82,18 @@ def read_world(catalog: Catalog, name: str) -> World:
         return find_world(db, name) or World(name)
 
 
+def require_home(catalog: Catalog) -> None:
+    if not catalog.exists:
+        raise VysolError(NO_HOME, as_text(catalog.home.root))
+
+
 def require_world(catalog: Catalog, name: str) -> World:
-    """As `read_world`, but a name that nobody has used is refused, since it is most likely mistyped."""
+    """As `read_world`, but one that has no commit is refused: an empty answer would pass for a true one."""
     world = read_world(catalog, name)
-    staged = sa.select(schema.attempts.c.key).where(schema.attempts.c.world == name).limit(1)
-    if not (world.owner or name == DEFAULT_WORLD or name in catalog.home.config().worlds or catalog.rows(staged)):
+    if not world.owner:
+        require_home(catalog)
         known = ", ".join(world_names(catalog)) or "none yet"
-        raise VysolError(NO_SUCH_WORLD, f"World {name} (worlds in {catalog.home.root}: {known})", world=name)
+        raise VysolError(NO_SUCH_WORLD, f"World {name} (worlds in {as_text(catalog.home.root)}: {known})", world=name)
     return world
 
 

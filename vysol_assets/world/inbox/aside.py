@@ -11,11 +11,11 @@ import sqlalchemy as sa
 from vysol_assets.errors import VysolError
 from vysol_assets.naming import as_text
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.inbox.folders import configured_folders, strays, watched_folders
+from vysol_assets.world.inbox.folders import configured_folders, look_at, strays, watched_folders
 from vysol_assets.world.inbox.intake import ASKED
 from vysol_assets.world.inbox.watching import update_watched
 from vysol_assets.world.schema import attempts, entries, launches, watched
-from vysol_assets.world.staging import effective_settings
+from vysol_assets.world.staging import LINK_PASSED_OVER, effective_settings
 
 _STOPPED = {"code": "run_stopped", "message": "Its run was cancelled or died. Materialize it, or touch the file."}
 
@@ -63,7 +63,10 @@ def hindrances(catalog: Catalog) -> Iterator[str]:
         return
     for path in strays(home):
         yield f"{as_text(path)} is not watched. Files go in inbox/WORLD/, named with letters, digits, '_', '-' and '.'."
-    for world in watched_folders(home, config):
+    for world, folders in watched_folders(home, config).items():
+        links: list[Path] = []
+        look_at(home, world, folders, links.append)
+        yield from (f"{as_text(link)}: {LINK_PASSED_OVER}" for link in links)
         for folder in configured_folders(home, config, world):
             if not (os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)):
                 yield f"{as_text(folder)}, a folder of world {world}, is missing or cannot be read."

@@ -2,12 +2,13 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from vysol_assets.attempt.walk import is_ignored, natural_key
+from vysol_assets.attempt.walk import is_ignored, natural_key, walk
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing import is_sidecar, sidecar_paths
 from vysol_assets.settings.config import Config
@@ -50,14 +51,17 @@ def strays(home: Home) -> list[Path]:
     return [path for path in _in_inbox(home) if not _is_world_folder(path)]
 
 
-def look_at(home: Home, folders: Sequence[Path]) -> dict[str, Look]:
+def look_at(
+    home: Home, world: str, folders: Sequence[Path], on_link: Callable[[Path], None] = lambda link: None
+) -> dict[str, Look]:
     """Each source file by its resolved path."""
     stamp_of = cache(_stamp_if_present)  # a folder's sidecar may lie above the watched folders
     looks = {}
-    for name, status in _files(home, folders):
-        if not is_sidecar(path := Path(name)):
-            sidecars = " ".join(filter(None, map(stamp_of, map(str, sidecar_paths(path)))))
-            looks[name] = Look(status.st_size, _stamp(status), sidecars)
+    for path in walk([folder for folder in folders if os.path.isdir(folder)], home, world, on_link):
+        with suppress(OSError):  # gone since the listing
+            if not is_sidecar(path) and stat.S_ISREG((status := path.lstat()).st_mode):
+                sidecars = " ".join(filter(None, map(stamp_of, map(str, sidecar_paths(path)))))
+                looks[str(path)] = Look(status.st_size, _stamp(status), sidecars)
     return looks
 
 
@@ -75,38 +79,6 @@ def _is_world_folder(path: Path) -> bool:
     except VysolError:
         return False
     return os.path.isdir(path)
-
-
-def _files(home: Home, folders: Sequence[Path]) -> Iterator[tuple[str, os.stat_result]]:
-    root = str(home.root)
-    # A watched folder may hold the home, and with it the inboxes of other worlds.
-    visited = {os.path.realpath(home.inbox)}
-    waiting = [os.path.realpath(folder) for folder in folders]
-    while waiting:
-        if (folder := waiting.pop()) in visited:
-            continue
-        visited.add(folder)
-        for entry in _listing(folder):
-            linked = entry.is_symlink()
-            path = os.path.realpath(entry.path) if linked else entry.path
-            if (linked or folder == root) and home.is_storage(Path(path)):
-                continue
-            try:
-                status = entry.stat()
-            except OSError:  # gone since the listing, or a link to nothing
-                continue
-            if stat.S_ISDIR(status.st_mode):
-                waiting.append(path)
-            elif stat.S_ISREG(status.st_mode):
-                yield path, status
-
-
-def _listing(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return [entry for entry in entries if not is_ignored(entry.name)]
-    except OSError:
-        return []
 
 
 def _stamp(status: os.stat_result) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 
 from vysol_assets.errors import VysolError
 from vysol_assets.faults import classify
@@ -23,6 +24,7 @@ class Tick:
     register_only: bool
     files: int = 0
     waiting: int = 0  # to settle, or for their turn
+    links: list[Path] = field(default_factory=list)  # passed over, as they lead out of their folders
     faults: dict[str, VysolError] = field(default_factory=dict)  # by world; one does not hold up the others
 
 
@@ -34,7 +36,7 @@ def run_tick(catalog: Catalog, runs: Runs, now: datetime | None = None) -> Tick:
         due, busy = follow_up(catalog, runs, config.sensor, now)
         tick = Tick(due, config.sensor.register_only)
         for world, folders in watched_folders(home, config).items():
-            looks = look_at(home, folders)
+            looks = look_at(home, world, folders, tick.links.append)
             digest = hashlib.sha256(config.world(world).model_dump_json(exclude={"folders"}).encode()).hexdigest()[:16]
             record_looks(catalog, world, folders, looks, now)
             reconsider(catalog, world, digest, now)
