@@ -22,7 +22,7 @@ from typing import NamedTuple
 from vysol_assets.graph.choosing import world_of
 from vysol_assets.graph.loading import load_attempt
 from vysol_assets.graph.store import open_store
-from vysol_assets.retrieval.dates import moment_in
+from vysol_assets.retrieval.dates import moment_of
 from vysol_assets.retrieval.index import update_index
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
@@ -61,7 +61,7 @@ def renamed(path: Path) -> str:
 
 def sessions() -> list[str]:
     joined = "".join(renamed(QUESTIONS / f"{name}.md") + "\n" for name in ("allotment", "night-school"))
-    return sorted(re.split(r"(?m)^(?=## )", joined)[1:], key=lambda text: str(moment_in(text.partition("\n")[0])))
+    return sorted(re.split(r"(?m)^(?=## )", joined)[1:], key=lambda text: str(moment_of(text.partition("\n")[0])))
 
 
 def read_cases(name: str) -> list[Case]:
@@ -84,7 +84,7 @@ def worlds(folder: Path, corpus: Path | None) -> Iterator[tuple[str, list[Path],
     for n, session in enumerate(sessions()):
         heading, _, *lines = session.strip().split("\n")
         said = [line.split(": ", 1) for line in lines]
-        time = str(moment_in(heading))
+        time = str(moment_of(heading))
         messages = [{"role": "user", "name": name, "content": text, "timestamp": time} for name, text in said]
         paths.append(folder / f"session-{n:02}.json")
         paths[-1].write_text(json.dumps({"messages": messages}))

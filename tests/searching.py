@@ -3,6 +3,7 @@
 import json
 
 from tests.pipeline import WORLD, ingest
+from vysol_assets.graph.listing import as_names
 from vysol_assets.retrieval.index import index_attempt
 from vysol_assets.retrieval.search import Filters, Searcher
 
@@ -13,6 +14,7 @@ def indexed(catalog, *paths, **settings):
 
 
 def search(catalog, query, limit=50, mode="hybrid", **filters):
+    filters |= {name: as_names(filters.get(name)) for name in ("source", "session", "phase")}
     with Searcher(catalog, WORLD) as searcher:
         return searcher.search(query, limit=limit, mode=mode, filters=Filters(**filters))
 

@@ -52,5 +52,6 @@ def test_days_are_utc_and_a_listing_spans_groups(catalog, store, write, vysol):
     ingest(catalog, *reversed(paths), world="default", graph={"group_per_path": True})
     first, second = vysol("episodes", "--on", "2026-03-02", "--json").rows
     assert (first["session"], second["session"]) == ("1", "2")
+    assert len(vysol("episodes", "--on", "2026-03-01", "--on", "2026-03-03", "--json").rows) == 2
     assert vysol("episodes", "--group", first["group_id"], "--json").rows == [first]
     assert "--on" in vysol("episodes", "--on", "March", status=2).err

@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 
@@ -38,12 +39,14 @@ def test_control_characters_do_not_reach_the_terminal(vysol, catalog, write):
 @pytest.mark.parametrize(
     "words", [[" "], ["a", "--limit", "0"], ["a", "--until", "x"], ["a", "--source", "b"], ["a", "--world", "nope"]]
 )
-def test_bad_input_is_refused(vysol, words):
+def test_bad_input_is_refused(vysol, catalog, write, words):
+    indexed(catalog, write("a.txt", "The walrus sleeps."), world="default")
     assert vysol("search", *words, status=2).out == ""
 
 
-def test_an_empty_home_finds_nothing_and_stays_empty(vysol, home):
-    assert vysol("search", "walrus", "--json").out == ""
+@pytest.mark.parametrize("words", [["search", "walrus"], ["chunks"], ["episodes"], ["graph"], ["mcp"]])
+def test_a_missing_home_is_an_error_and_is_not_made(vysol, home, words):
+    assert "[no_such_home]" in vysol(*words, status=2).err
     assert not home.root.exists()
 
 
@@ -51,3 +54,30 @@ def test_a_keyword_world_loads_neither_dagster_nor_a_model(catalog, write):
     indexed(catalog, write("a.txt", "The walrus sleeps."))
     out = subprocess.run([sys.executable, "-c", IMPORTED], capture_output=True, text=True, check=True).stdout
     assert "The walrus sleeps." in out and out.endswith("[]\n")
+
+
+def test_a_repeated_filter_means_all_of_its_values(vysol, catalog, write):
+    for name in "abc":
+        indexed(catalog, write(f"{name}.txt", f"The walrus {name}."), grouping={"session": name, "phase": name})
+
+    def books(*words):
+        return sorted(row["book_number"] for row in vysol(*words, "--world", WORLD, "--json").rows)
+
+    for command in (["search", "walrus"], ["chunks"]):
+        assert books(*command, "--source", "c.txt", "--source", "1", "--source", "a.txt") == [1, 3]
+    for command, flag in itertools.product((["search", "walrus"], ["episodes"]), ("--session", "--phase")):
+        assert books(*command, flag, "a", flag, "b") == [1, 2]
+    assert books("episodes", "--state", "loaded", "--state", "failed") == [1, 2, 3]
+    assert books("episodes", "--group", "*/a/*", "--group", "*/c/*") == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("words", "flag", "values"),
+    [
+        (["search", "a"], "--as-of", ("2020-01-01", "2030-01-01")),
+        (["search", "a"], "--world", ("default", "other")),
+        *((words, "--until", ("1", "2")) for words in (["search", "a"], ["graph"], ["mcp"])),
+    ],
+)
+def test_a_second_bound_or_world_is_refused(vysol, words, flag, values):
+    assert f"{flag}: give it only once" in vysol(*words, flag, values[0], flag, values[1], status=2).err

@@ -1,3 +1,6 @@
+import errno
+import fcntl
+import os
 import signal
 import subprocess
 import sys
@@ -16,7 +19,7 @@ from vysol_assets.llm.embedding import choose_embedder
 from vysol_assets.maintenance.forgetting import forget, sources_named
 from vysol_assets.retrieval.index import drop_index, index_attempt, index_faults, pages, purge_index, update_index
 from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
-from vysol_assets.retrieval.index.upkeep import index_lock
+from vysol_assets.retrieval.index.upkeep import being_written, index_lock
 from vysol_assets.retrieval.search import Searcher
 from vysol_assets.world.attempts import read_attempt
 from vysol_assets.world.worlds import read_world
@@ -104,9 +107,9 @@ def test_an_index_that_is_behind_shows_nothing_withdrawn_and_says_so(catalog, wr
         assert len(searcher.search("walrus")) == 3
         ingest(catalog, write("a.txt", "walrus four"))
         forget(catalog, WORLD, [sources_named(catalog, WORLD, "b.txt")[0].id])
-        assert [result.text for result in searcher.search("walrus")] == ["walrus three"]
+        with index_lock(catalog, WORLD):
+            assert [result.text for result in searcher.search("walrus")] == ["walrus three"]
         assert len(searcher.notices) == 1 and codes(catalog) == []
-        update_index(catalog, read_world(catalog, WORLD))
         assert {result.text for result in searcher.search("walrus")} == {"walrus three", "walrus four"}
         assert searcher.notices == []
 
@@ -138,7 +141,8 @@ def test_a_kill_at_any_sync_leaves_an_index_that_the_next_run_finishes(catalog, 
             print(key, fatal, file=runs.stdin, flush=True)
             status = int(runs.stdout.readline())
             expected = ["a steady walrus", f"walrus number {fatal}"]
-            assert sorted(found(catalog, "walrus", mode="keyword")) in (expected[:1], expected)
+            with index_lock(catalog, WORLD):  # or the search would mend it
+                assert sorted(found(catalog, "walrus", mode="keyword")) in (expected[:1], expected)
             assert codes(catalog) == []
             update_index(catalog, world)
             assert sorted(found(catalog, "walrus", mode="keyword")) == expected
@@ -170,7 +174,7 @@ def test_an_index_that_disagrees_with_the_text_is_a_fault(catalog, write, monkey
         update(catalog, write("a.txt", "walrus"))
     assert codes(catalog) == ["index_differs"]
     drop_index(catalog, WORLD)
-    assert not index_folder(catalog, WORLD).exists()
+    assert codes(catalog) == [] and search(catalog, "walrus")[0].start == 0
 
 
 def test_searching_waits_for_no_lock_and_outlasts_rewrites(catalog, write):
@@ -182,3 +186,35 @@ def test_searching_waits_for_no_lock_and_outlasts_rewrites(catalog, write):
         while not rewriting.done():
             assert found(catalog, "walrus") == ["walrus"]
         rewriting.result()
+
+
+def test_an_attempts_report_counts_its_own_sources(catalog, write):
+    first = indexed(catalog, write("a.txt", prose(1, 30)))
+    second = indexed(catalog, write("b.txt", prose(2, 4)))
+    assert (first["passages"], second["passages"], second["sources"]) == (30, 4, 1)
+
+
+def test_a_source_that_cannot_be_read_keeps_no_other_out_of_the_index(catalog, write):
+    committed(catalog, write("a.txt", "walrus one"))
+    (chunks,) = catalog.home.world(WORLD).glob("chunks/*")
+    chunks.unlink()
+    with pytest.raises(VysolError, match="world_file_damaged"):
+        update(catalog, write("b.txt", "walrus two"))
+    with Searcher(catalog, WORLD) as searcher:
+        assert [result.text for result in searcher.search("walrus")] == ["walrus two"]
+        assert "world_file_damaged" in searcher.notices[0]
+
+
+def test_locks_are_taken_as_nfs_demands(catalog, monkeypatch):
+    flock = fcntl.flock
+
+    def as_on_nfs(file, operation):
+        unfit = os.O_WRONLY if operation & fcntl.LOCK_SH else os.O_RDONLY
+        if fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE == unfit:
+            raise OSError(errno.EBADF, "Bad file descriptor")
+        flock(file, operation)
+
+    monkeypatch.setattr(fcntl, "flock", as_on_nfs)
+    assert not being_written(catalog, WORLD)
+    with index_lock(catalog, WORLD):
+        assert being_written(catalog, WORLD)

@@ -7,7 +7,7 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.pipeline import WORLD, ingest, texts
+from tests.pipeline import WORLD, ingest, prose, texts
 from tests.stories import book, commit_only, tell
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.index import update_index
@@ -167,9 +167,9 @@ def test_bad_arguments_and_faults_give_errors_that_quote_nothing(saga, serve, mo
     assert spoilers(answers) == []
 
 
-def test_a_server_started_on_an_empty_home_writes_nothing_and_sees_what_comes(home, write):
+def test_a_server_without_a_home_says_so_makes_none_and_sees_what_comes(home, write):
     with open_server(home, WORLD, None) as server:
-        assert "unexpected" not in str(ask(server, EVERYTHING))
+        assert all(answer.endswith("[no_such_home]") for answer in ask(server, EVERYTHING))
         assert not home.root.exists()
         with Catalog(home) as catalog:
             commit_only(catalog, write("a.txt", "Text."))
@@ -195,3 +195,52 @@ def test_standard_output_holds_only_protocol_and_standard_error_nothing(saga):
             replies += [json.loads(server.stdout.readline())["result"]] if "id" in message else []
         assert server.communicate(timeout=60) == ("", "")
     assert (server.returncode, [reply["isError"] for reply in replies[1:]]) == (0, [False, True])
+
+
+def test_an_unknown_argument_is_refused_by_every_tool(saga, serve):
+    answers = serve([(tool, given | {"Until": "1:1"}) for tool, given in EVERYTHING])
+    assert all(answer.startswith("Until: ") and answer.endswith("[unknown_argument]") for answer in answers)
+
+
+def test_a_list_of_sources_means_all_of_them(load, saga, serve):
+    load("third.md", ["Ann in Lima."])
+    found, listed = serve(
+        [("search", {"query": "Ann", "source": [1, "third.md"]}), ("list_episodes", {"source": [2, 3]})]
+    )
+    assert {result["book_number"] for result in found["results"]} == {1, 3}
+    assert {episode["book_number"] for episode in listed["episodes"]} == {2, 3}
+
+
+def test_text_that_was_only_committed_is_found(catalog, write, serve):
+    commit_only(catalog, write("a.txt", "The walrus sleeps."))
+    (answer,) = serve([("search", {"query": "walrus"})])
+    assert ([result["text"] for result in answer["results"]], answer["notices"]) == (["The walrus sleeps."], [])
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "name"), [("search", {"query": "river"}, "results"), ("list_episodes", {}, "episodes")]
+)
+def test_a_long_reply_is_cut_and_says_how_to_get_the_rest(catalog, write, serve, tool, given, name):
+    ingest(catalog, write("a.txt", prose(1, 150)), splitter={"chunk_size": 300, "overlap": 0})
+    starts, offset = [], 0
+    while offset is not None:
+        (answer,) = serve([(tool, given | {"limit": 200, "offset": offset})])
+        assert len(json.dumps(answer, indent=2)) < 25_000
+        starts, offset = starts + [item["start"] for item in answer[name]], answer["next_offset"]
+        assert offset is None or f"offset={offset}" in answer["note"]
+    assert len(set(starts)) == len(starts) == answer["total"] > 100
+
+
+def test_a_long_span_value_or_error_is_cut_too(catalog, write, serve):
+    ingest(catalog, write("a.txt", prose(1, 150)), grouping={"session": "long " * 9000})
+    span, rest, listed, *errors = serve(
+        [
+            *(("read_span", {"source": 1, "start": start, "end": 10**6}) for start in (0, 20_000)),
+            ("list_episodes", {}),
+            ("list_sources", {"x" * 10**5: 1}),
+            ("search", {"query": "river", "source": "x/" * 10**4}),
+        ]
+    )
+    assert (span["next_start"], rest["next_start"]) == (20_000, None)
+    assert span["text"] + rest["text"] == texts(catalog)[1]
+    assert len(json.dumps(listed)) < 25_000 and max(map(len, errors)) < 5000

@@ -4,7 +4,7 @@ import pytest
 
 from vysol_assets.model import ParsedSource, Span
 from vysol_assets.retrieval.citations import Locator
-from vysol_assets.retrieval.dates import moment_in, periods
+from vysol_assets.retrieval.dates import moment_of, periods
 from vysol_assets.retrieval.passages import LONGEST, cut_passages
 from vysol_assets.settings.splitter import SplitterChoice
 from vysol_assets.splitting import split_source
@@ -120,5 +120,85 @@ def test_dates_are_read_as_people_write_them(text, first, last):
 
 @pytest.mark.parametrize("text", ["31 February 2023 o'clock", "all 3 may go", "2023-13-01", "marching 12 miles"])
 def test_what_is_no_day_dates_nothing(text):
-    assert moment_in(text) is None
+    assert moment_of(text) is None
     assert all(period.first != period.last for period in periods(text))
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Postmortem of 3 March 2021",
+        "Postmortem: 3 March 2021",
+        "Outage (2021-03-03, 14:02 UTC)",
+        "3 March 2021: what went wrong",
+        "Plans for Wednesday, 3 March 2021",
+        "2021-03-03 to 2021-03-09",
+        "2021年3月3日の障害",
+    ],
+)
+def test_a_heading_about_a_date_dates_nothing(heading):
+    assert {passage.time for passage in cut(f"# {heading}\n\nThe pump failed.\n", "markdown")} == {None}
+    below = cut(f"# 8 May 2023, 13:56\n\n## {heading}\n\nThe pump failed.\n", "markdown")
+    assert {passage.time for passage in below} == {MAY_8}
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "2023-05-08",
+        "Monday, the 8th of May 2023",
+        "**May 8, 2023** at 2 pm",
+        "2023/05/08 (Mon) 13:56",
+        "2023-05-08T13:56:00.5Z",
+        "8 May 2023, 13:56 CEST",
+        "Day 3 - 8 May 2023",
+        "[1.2.0] - 2023-05-08",
+        "2023年5月8日（月）",
+    ],
+)
+def test_a_heading_that_is_a_date_dates_its_text(heading):
+    assert cut(f"# {heading}\n\nThe pump failed.\n", "markdown")[0].time.date() == MAY_8.date()
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Bob: 3 March 2021", "Deadline: 3 March 2021", "the outage of 3 March 2021", "- 3 March 2021: launch"],
+)
+def test_a_date_that_is_spoken_of_does_not_date_the_turns_after_it(line):
+    talk = "Ann: One.\nBob: Two.\n" * 2
+    assert {passage.time for passage in cut(f"8 May 2023, 13:56\n\n{talk}{line}\n{talk}")} == {MAY_8}
+    assert {passage.time for passage in messages(("User", f"{line}\nWhy?"), ("Assistant", "Rust."))} == {None}
+
+
+def test_a_conversations_title_may_stand_beside_its_date():
+    talk = "Ann: One.\nBob: Two.\n" * 2
+    assert cut(f"Call with Bob - 8 May 2023, 13:56\n{talk}")[-1].time == MAY_8
+    assert cut(f"# Postmortem of 3 March 2021\n\n{talk}", "markdown")[-1].time is None
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "## {0}(path)\n\nDoes I/O on a file.\n\nArgs: the path.\n\nReturns: a handle.\n\nNote: you must close it.\n\n",
+        "## {0}\nParameters: path\nReturns: a handle\n",
+        "{0}(path)\nParameters: path\nReturns: a handle\n",
+        "Option: --{0}\nDefault: off\n\n",
+        "Name: {0}\nEntrada: la ruta\nSalida: nada\n",
+    ],
+)
+def test_a_manuals_fields_are_no_speakers(entry):
+    page = "".join(map(entry.format, ("open", "read", "seek", "sync")))
+    assert {passage.speaker for passage in cut(page, "markdown")} == {""}
+    assert {passage.speaker for passage in messages(("Assistant", f"Here it is.\n\n{page}"))} == {"Assistant"}
+
+
+@pytest.mark.parametrize(
+    ("exchange", "speakers"),
+    [
+        ("Ann: And how did\nthat go?\n\nBob: Badly.\n\nThe boat sank.\n\n", {"Ann", "Bob"}),
+        ("Ann: I rowed.\nBob: Far.\nCy: Too far.\n", {"Ann", "Bob", "Cy"}),
+        ("User: Go on.\n\nAssistant: Yes.\n\nThe boat sank.\n\n", {"User", "Assistant"}),
+    ],
+)
+def test_long_answers_and_a_fixed_round_are_still_a_conversation(exchange, speakers):
+    assert {passage.speaker for passage in cut(exchange * 3)} == speakers

@@ -2,7 +2,7 @@ import pytest
 
 from tests.browser import chromium  # noqa: F401
 from tests.pipeline import WORLD, texts
-from tests.stories import book, tell
+from tests.stories import book, commit_only, tell
 
 MARKUP = "X</script><!--<script>window['hit']=1</script><b>$story"
 
@@ -106,13 +106,13 @@ def test_namesakes_of_different_groups_are_one_entity(draw, visit):
     assert drawn(visit(draw(["Ann in Rome."], ["Ann in Oslo."], group_per_path=True))) == ["Ann", "Oslo", "Rome"]
 
 
-def test_an_empty_world_gives_a_page_that_says_so_in_the_current_folder(vysol, visit, home, tmp_path, monkeypatch):
+def test_a_world_with_no_graph_gives_a_page_that_says_so_here(vysol, visit, catalog, write, tmp_path, monkeypatch):
+    commit_only(catalog, write("a.txt", "Text."), world="default")
     monkeypatch.chdir(tmp_path)
     path = tmp_path / "default.html"
     assert vysol("graph", "--json").row == {"path": str(path), "entities": 0, "facts": 0, "until": None}
     assert vysol("graph").out == f"{path}\n"
     assert "no entities" in visit(path).inner_text("#panel")
-    assert not home.root.exists()
 
 
 def test_a_file_of_the_user_is_not_overwritten(vysol, draw, tmp_path, monkeypatch):
@@ -123,3 +123,11 @@ def test_a_file_of_the_user_is_not_overwritten(vysol, draw, tmp_path, monkeypatc
         assert "bad_output" in vysol("graph", "--world", WORLD, *output, status=2).err
     assert (tmp_path / f"{WORLD}.html").read_text() == "mine"
     assert (tmp_path / "files/1.txt").read_text() == book("Ann in Rome.")
+
+
+def test_only_its_owner_can_read_the_picture_even_where_it_replaces_a_file(draw):
+    path = draw(["Ann in Rome."])
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o644)
+    assert draw(["Ann in Oslo."]).stat().st_mode & 0o777 == 0o600
+    assert list(path.parent.iterdir()) == [path]

@@ -1,6 +1,7 @@
 """Search, as a pandas frame."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import fields
 from datetime import date
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from vysol_assets.api.tables import Folder, open_catalog
 from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.graph.listing import as_names
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.search import Filters, Mode, Result, Searcher
 from vysol_assets.settings.world import DEFAULT_WORLD
@@ -22,9 +24,9 @@ def search(
     *,
     limit: int | None = None,
     mode: Mode = "hybrid",
-    source: str | int | None = None,
-    session: str | None = None,
-    phase: str | None = None,
+    source: str | int | Iterable[str | int] | None = None,
+    session: str | Iterable[str] | None = None,
+    phase: str | Iterable[str] | None = None,
     as_of: date | str | None = None,
     until: str | int | None = None,
     home: Folder = None,
@@ -35,7 +37,7 @@ def search(
     except ValueError:
         raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
     bound = None if until is None else Bound.parse(str(until))
-    filters = Filters(None if source is None else str(source), session, phase, day, bound)
+    filters = Filters(as_names(source), as_names(session), as_names(phase), day, bound)
     with open_catalog(home) as catalog, Searcher(catalog, require_world(catalog, world).name) as searcher:
         results = searcher.search(query, limit=limit, mode=mode, filters=filters)
     for notice in searcher.notices:

@@ -3,15 +3,43 @@
 import argparse
 from collections.abc import Iterable
 from datetime import date
-from typing import get_args
+from typing import Any, get_args
 
 from vysol_assets.settings.base import Settings
 from vysol_assets.settings.world import DEFAULT_WORLD
 
 
+class Once(argparse.Action):
+    """Refuses a second value, where argparse would silently keep the last."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        if vars(namespace).setdefault(f"first {self.dest}", value) != value:
+            raise argparse.ArgumentError(self, "give it only once")
+        setattr(namespace, self.dest, value)
+
+
+class Each(argparse.Action):
+    """Gathers the values of a repeated flag in a tuple."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        setattr(namespace, self.dest, (*(getattr(namespace, self.dest) or ()), value))
+
+
+def add_filter(parser: argparse.ArgumentParser, flag: str, metavar: str | None, meaning: str, **more: Any) -> None:
+    parser.add_argument(flag, action=Each, metavar=metavar, help=f"{meaning} Repeat it for several.", **more)
+
+
+def add_until(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--until", action=Once, metavar="BOOK[:CHUNK]", help=meaning)
+
+
 def add_world(parser: argparse.ArgumentParser, *, every: bool = False) -> None:
     default, meaning = (None, "every world") if every else (DEFAULT_WORLD, DEFAULT_WORLD)
-    parser.add_argument("--world", default=default, metavar="NAME", help=f"The world. Default: {meaning}.")
+    parser.add_argument("--world", action=Once, default=default, metavar="NAME", help=f"The world. Default: {meaning}.")
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict, fields
 
-from vysol_assets.cli.arguments import add_json, add_world, day
+from vysol_assets.cli.arguments import add_filter, add_json, add_world, day
 from vysol_assets.cli.terminal import Terminal, one_line
 from vysol_assets.graph.contents import Contents
 from vysol_assets.graph.listing import EpisodeFilter, list_episodes
@@ -22,10 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_world(parser)
     add_json(parser)
     for name in ("session", "phase", "role"):
-        parser.add_argument(f"--{name}", metavar="NAME", help=f"Only episodes of this {name}.")
-    parser.add_argument("--on", type=day, metavar="DATE", help="Only episodes of this day, in UTC.")
-    parser.add_argument("--group", metavar="PATTERN", help="Only these group paths, such as 'namespace/session/*'.")
-    parser.add_argument("--state", choices=("pending", "loaded", "failed"), help="Only episodes in this state.")
+        add_filter(parser, f"--{name}", "NAME", f"Only episodes of this {name}.")
+    add_filter(parser, "--on", "DATE", "Only episodes of this day, in UTC.", type=day)
+    add_filter(parser, "--group", "PATTERN", "Only these group paths, such as 'namespace/session/*'.")
+    add_filter(parser, "--state", None, "Only episodes in this state.", choices=("pending", "loaded", "failed"))
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:

@@ -1,9 +1,11 @@
 """`vysol graph`: the graph as one HTML file."""
 
 import argparse
+import os
+import tempfile
 from pathlib import Path
 
-from vysol_assets.cli.arguments import add_json, add_world
+from vysol_assets.cli.arguments import add_json, add_until, add_world
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.naming import as_text
@@ -24,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_world(parser)
     add_json(parser)
     parser.add_argument("--output", metavar="FILE", help="The file to write. Default: WORLD.html, in this folder.")
-    parser.add_argument("--until", metavar="BOOK[:CHUNK]", help="Leave out of the file all that is learned later.")
+    add_until(parser, "Leave out of the file all that is learned later.")
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -39,8 +41,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         # A world is often named after its book, which may well be WORLD.html.
         if (is_source or not arguments.output) and path.exists() and not _is_picture(path):
             raise VysolError(BAD_OUTPUT, f"{as_text(path)} exists, and is not an earlier picture")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(page)
+        _write_private(path, page)
     except OSError as error:
         raise VysolError(BAD_OUTPUT, f"{as_text(path)}: {error.strerror}") from None
     entities, facts = len(story["entities"]), len(story["facts"])
@@ -49,6 +50,22 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         {"path": as_text(path), "entities": entities, "facts": facts, "until": story["until"]}, as_text(path)
     )
     return 0
+
+
+def _write_private(path: Path, page: bytes) -> None:
+    """As a new file that only its owner can read: one that is overwritten would keep its mode, and its readers."""
+    if path.exists() and not path.is_file():  # such as a pipe
+        path.write_bytes(page)
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".vysol-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(page)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def _is_picture(path: Path) -> bool:

@@ -4,7 +4,7 @@ import argparse
 import logging
 import signal
 
-from vysol_assets.cli.arguments import add_world
+from vysol_assets.cli.arguments import add_until, add_world
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.mcp.server import open_server
@@ -15,7 +15,7 @@ from vysol_assets.world.worlds import require_world
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_world(parser)
-    parser.add_argument("--until", metavar="BOOK[:CHUNK]", help="No tool shows anything from later in the story.")
+    add_until(parser, "No tool shows anything from later in the story.")
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -23,8 +23,6 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     home = Home.from_environment()
     with Catalog(home, create=False) as catalog:
         world = require_world(catalog, arguments.world)
-    if not world.owner:
-        terminal.note(f"World {world.name} is empty so far. If it should not be, give VYSOL_HOME as an absolute path.")
     # Clients keep standard error as a log, and the SDK logs tools' errors, which name sources.
     logging.disable()
     # On Ctrl-C the SDK would wait for one more line of input. There is nothing to save, so the process just ends.

@@ -2,15 +2,12 @@
 
 import argparse
 import textwrap
-from contextlib import suppress
 
-from vysol_assets.cli.arguments import add_json, add_world, day
+from vysol_assets.cli.arguments import Once, add_filter, add_json, add_until, add_world, day
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.retrieval.assembling import READING
 from vysol_assets.retrieval.bounds import Bound
-from vysol_assets.retrieval.index import update_index
-from vysol_assets.retrieval.index.upkeep import being_written
 from vysol_assets.retrieval.search import MODES, Filters, Result, Searcher
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
@@ -27,11 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--limit", type=int, metavar="K", help=f"Most results. Default: as many as fill {READING:,} characters."
     )
     parser.add_argument("--mode", choices=MODES, default="hybrid", help="What to search by. Default: hybrid.")
-    parser.add_argument("--source", metavar="SOURCE", help="Only this file, session id or book number.")
+    add_filter(parser, "--source", "SOURCE", "Only this file, session id or book number.")
     for name in ("session", "phase"):
-        parser.add_argument(f"--{name}", metavar="NAME", help=f"Only sources of this {name}.")
-    parser.add_argument("--as-of", type=day, metavar="DATE", help="Only what was known by the end of this day, in UTC.")
-    parser.add_argument("--until", metavar="BOOK[:CHUNK]", help="Nothing from later in the story.")
+        add_filter(parser, f"--{name}", "NAME", f"Only sources of this {name}.")
+    parser.add_argument(
+        "--as-of", action=Once, type=day, metavar="DATE", help="Only what was known by the end of this day, in UTC."
+    )
+    add_until(parser, "Nothing from later in the story.")
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -42,11 +41,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     filters = Filters(arguments.source, arguments.session, arguments.phase, arguments.as_of, until)
     with Catalog(Home.from_environment(), create=False) as catalog:
         world = require_world(catalog, arguments.world)
-        with Searcher(catalog, world.name) as searcher:
-            with suppress(OSError):  # a home that cannot be written is searched as it is
-                if searcher.behind() and not being_written(catalog, world.name):
-                    terminal.note("Adding what is new to the search index.")
-                    update_index(catalog, world, words_only=True)
+        with Searcher(catalog, world.name, terminal.note) as searcher:
             results = searcher.search(query, limit=arguments.limit, mode=arguments.mode, filters=filters)
             for notice in searcher.notices:
                 terminal.note(notice)

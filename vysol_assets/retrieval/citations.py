@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vysol_assets.model import Span
-from vysol_assets.retrieval.dates import moment_in
+from vysol_assets.retrieval.dates import moment_of
 from vysol_assets.splitting.outline import MAX_TITLE
 from vysol_assets.world.reader import Source, WorldReader
 
@@ -15,7 +15,7 @@ from vysol_assets.world.reader import Source, WorldReader
 class Place(NamedTuple):
     section: str = ""  # the heading path
     page: int | None = None
-    time: datetime | None = None  # of the last message that has one, or else of the nearest dated heading
+    time: datetime | None = None  # of the last message that has one, or else of the nearest heading that is a date
 
 
 class Locator:
@@ -29,7 +29,7 @@ class Locator:
             if span.kind == "heading":
                 above = [heading for heading in above if heading[0] < span.level]
                 title = " ".join(span.label[:MAX_TITLE].split())
-                above.append((span.level, title, moment_in(title) or (above[-1][2] if above else None)))
+                above.append((span.level, title, moment_of(title) or (above[-1][2] if above else None)))
                 place = Place(" > ".join(title for _, title, _ in above if title), place.page, above[-1][2])
             elif span.kind == "page":
                 place = place._replace(page=span.level)

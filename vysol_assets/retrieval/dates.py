@@ -26,6 +26,16 @@ _FORMS = tuple(
     )
 )
 _CLOCK = re.compile(r"(?<![\d:])([01]?[0-9]|2[0-3]):([0-5][0-9])(?::[0-5][0-9])?(?: ?([ap])\.?m\b)?", re.IGNORECASE)
+_AROUND_A_DAY = re.compile(
+    rf"(?:T|\b(?:at|from) )?(?:{_CLOCK.pattern}(?:\.[0-9]+)?|\b[01]?[0-9] ?[ap]\.?m\b)"
+    r"(?: ?(?-i:Z|UTC|[A-Z]{1,3}T)\b)?(?: ?[+-][0-9]{1,2}:?[0-9]{0,2})?"
+    r"|\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|wed|thu|thurs?|fri|sat|sun|on|the|date|time)\b"
+    r"|[(（][月火水木金土日][)）]|.曜日|星期.",
+    re.IGNORECASE,
+)
+_NUMBERED_ENTRY = re.compile(r"[\W_]*(?:(?:[^\W\d_]+[ #]*)?[0-9]+(?:[.:][0-9]+)*[\W_]*)?")
+_RUNS_ON = re.compile(r"[^\W\d_] *\0|\0 *[^\W\d_]")
+_LONGEST_DATE_LINE = 100
 _LEAP_YEAR = 2000
 
 
@@ -50,12 +60,20 @@ def periods(text: str) -> list[Period]:
     return found
 
 
-def moment_in(line: str) -> datetime | None:
-    """The day that a line names in full, at the hour that it names, taken as UTC."""
-    if not re.search("[12][0-9]{3}", line):
+def moment_of(line: str, *, titled: bool = False) -> datetime | None:
+    """The day and hour, taken as UTC, if the line is a date: alone, or with an entry's number as in "Day 3".
+
+    Any other words make the date their subject, which says nothing of when they were written. With `titled`, as for a
+    line that opens a conversation, they may be there if punctuation sets them apart.
+    """
+    if len(line) > _LONGEST_DATE_LINE or not re.search("[12][0-9]{3}", line):
         return None
-    day = next((period.first for period in periods(line) if period.first == period.last and not period.recurs), None)
-    if day is None:
+    found = next((period for period in periods(line) if period.first == period.last and not period.recurs), None)
+    if found is None:
+        return None
+    day, rest = found.first, _AROUND_A_DAY.sub(" ", f"{line[: found.start]}\0{line[found.end :]}")
+    is_title = titled and not _RUNS_ON.search(rest) and not line.rstrip().endswith((".", "!", "?"))
+    if not (is_title or _NUMBERED_ENTRY.fullmatch(rest)):
         return None
     hour = minute = 0
     if clock := _CLOCK.search(line):

@@ -1,13 +1,12 @@
 """The graph's facts that bear on a question, as they stand within the scope."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import sqlalchemy as sa
 
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.store import GRAPH_REFUSED, GraphStore
 from vysol_assets.graph.writing import short
 from vysol_assets.retrieval.citations import Citations
 from vysol_assets.retrieval.knowledge import Knowledge
@@ -45,11 +44,9 @@ def find_facts(
     """Those of the `seeds` episodes and, with a vector, the nearest of all. They have no scores yet."""
     knowledge = Knowledge(reader.catalog, store, reader.world, scope.filters.until, scope.filters.as_of)
     facts = knowledge.facts_of_episodes(seeds)
-    for group in knowledge.groups if vector is not None else ():
-        query = f"{store.nearest('RELATES_TO')} RETURN found.uuid AS uuid"
-        with suppress(VysolError):  # the vector index is not there yet, or is still loading after a start
-            rows = store.read(group, query, vector=short(vector), limit=_NEAREST)
-            facts += knowledge.facts([row["uuid"] for row in rows], group)
+    if vector is not None:
+        for group in knowledge.groups:
+            facts += knowledge.facts(_nearest(store, group, vector), group)
     found: dict[tuple[str, int, int], Result] = {}
     names: dict[tuple[str, int, int], dict[str, None]] = {}
     for fact in facts:
@@ -59,6 +56,23 @@ def find_facts(
             found.setdefault(key, result)
             names.setdefault(key, {}).update(dict.fromkeys(result.entities))
     return [replace(result, entities=tuple(names[key])) for key, result in found.items()]
+
+
+def _nearest(store: GraphStore, group: str, vector: Sequence[float]) -> list[str]:
+    def ask(query: str) -> list[str]:
+        rows = store.read(group, f"{query} RETURN found.uuid AS uuid", vector=short(vector), limit=_NEAREST)
+        return [row["uuid"] for row in rows]
+
+    try:
+        return ask(store.nearest("RELATES_TO"))
+    except VysolError as error:
+        if error.problem != GRAPH_REFUSED:
+            raise
+    # The vector index may not be there yet, or be loading after a start. A scan needs none, and fails on all else.
+    return ask(
+        f"""MATCH ()-[found:RELATES_TO]->() WHERE found.group_id = $group AND found.fact_embedding IS NOT NULL
+        WITH found, {store.similarity("found.fact_embedding")} AS score ORDER BY score DESC LIMIT $limit"""
+    )
 
 
 def _cited(reader: WorldReader, citations: Citations, scope: Scope, fact: KnownFact) -> Iterator[Result]:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 from vysol_assets.inference.sentences import CHAT_STAMP
 from vysol_assets.model import Chunk, Span
 from vysol_assets.retrieval.citations import Locator
-from vysol_assets.retrieval.dates import moment_in
-from vysol_assets.retrieval.turns import ROLES, is_dialogue, label_at
+from vysol_assets.retrieval.dates import moment_of
+from vysol_assets.retrieval.turns import ROLES, Line, is_dialogue, label_at
 from vysol_assets.splitting import cut_points
 
 LONGEST = 800
 _USUAL = 500
 _SCRAP = 160  # a paragraph shorter than this says too little alone
-_DATE_LINE = 100
 _LINE = re.compile(r"^[^\S\n]*\S.*", re.MULTILINE)
 _DATING = re.compile(r"[\[(][^\])\n]{6,80}[\])]\s*|[^\n]{6,80}\n\s*(?=\S)")
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*")
@@ -99,17 +98,18 @@ class _Cutter:
         starts = [stamp.end() if stamp else message.start for stamp, message in zip(stamps, messages, strict=True)]
         bodies = [start + len(message.label) + len(": ") for start, message in zip(starts, messages, strict=True)]
         datings = [_DATING.match(text, body, message.end) for body, message in zip(bodies, messages, strict=True)]
-        datings = [dating if dating and _is_date_line(dating[0], 40) else None for dating in datings]
+        datings = [dating if dating and moment_of(dating[0]) else None for dating in datings]
         # A conversation between people is often stored under a chat's roles, with their names in the text.
         labels = [
             label_at(text, dating.end() if dating else body) if message.label.lower() in ROLES else None
             for message, body, dating in zip(messages, bodies, datings, strict=True)
         ]
         named = [label for label in labels if label]
-        if 2 * len(named) > len(messages) and is_dialogue(named, len(messages), self._speakers):
+        said = [Line(text[message.start : message.end], label) for message, label in zip(messages, labels, strict=True)]
+        if 2 * len(named) > len(messages) and is_dialogue(said, self._speakers):
             self._speakers = frozenset(label.speaker for label in named)
         for message, start, body, dating, label in zip(messages, starts, bodies, datings, labels, strict=True):
-            self._time = (dating and moment_in(dating[0])) or (label and label.time) or self._time
+            self._time = (dating and moment_of(dating[0])) or (label and label.time) or self._time
             turn = _Piece(start, message.end, message.label, message.time or self._time)
             if text.count("\n", body, message.end) > 4 and (turns := self._turns(text, body, message.end, ())):
                 # A whole conversation, pasted into one message.
@@ -130,20 +130,19 @@ class _Cutter:
     def _turns(self, text: str, start: int, end: int, headings: Sequence[Span]) -> list[_Piece]:
         if text.find(":", start, end) < 0 and text.find("：", start, end) < 0:
             return []
-        lines = [(start + line.start(), line[0]) for line in _LINE.finditer(text[start:end])]
-        labels = {
-            at: label for at, line in lines if (label := label_at(line)) and not _is_date_line(line[label.end :], 8)
-        }
-        if not is_dialogue(list(labels.values()), len(lines), self._speakers):
+        lines = dict(_lines(text, start, end))
+        if not is_dialogue(list(lines.values()), self._speakers):
             return []
         titles = {heading.start for heading in headings}
         opened: list[tuple[int, _Piece]] = []
-        for at, line in lines:
-            if label := labels.get(at):
+        for (at, line), following in zip(lines.items(), [*lines.values(), None][1:], strict=True):
+            if label := line.label:
                 self._time = label.time or self._time
                 opened.append((at, _Piece(at + label.start, end, label.speaker, self._time)))
-            elif (dated := _is_date_line(line, 40)) or at in titles or not opened:
-                self._time = moment_in(line) if dated else None if at in titles else self._time
+                continue
+            opens_talk = (line.apart or at in titles or not opened) and bool(following and following.label)
+            if (moment := moment_of(line.text, titled=opens_talk)) or at in titles or not opened:
+                self._time = moment or (None if at in titles else self._time)
                 opened.append((at, _Piece(at, end, "", self._time)))
         ends = [*(at for at, _ in opened[1:]), end]
         return [
@@ -151,11 +150,13 @@ class _Cutter:
         ]
 
 
-def _is_date_line(line: str, spare: int) -> bool:
-    """Whether it gives a date, with fewer than `spare` other letters, and is no sentence."""
-    if len(line) > _DATE_LINE or line.rstrip().endswith((".", "!", "?")) or not moment_in(line):
-        return False
-    return sum(map(str.isalpha, line)) < spare + len("september")
+def _lines(text: str, start: int, end: int) -> Iterator[tuple[int, Line]]:
+    """Those that are not blank, by their offsets. "Date: 8 May 2023" has no speaker."""
+    reached = 0
+    for line in _LINE.finditer(text[start:end]):
+        label = None if moment_of(line[0]) else label_at(line[0])
+        yield start + line.start(), Line(line[0], label, apart=line.start() > reached + 1)
+        reached = line.end()
 
 
 def _turn(text: str, turn: _Piece) -> Iterator[_Piece]:

@@ -1,14 +1,15 @@
 """Which sources and passages a search may show."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 
 import numpy as np
 
-from vysol_assets.graph.grouping import file_source, slug
+from vysol_assets.graph.grouping import file_source
+from vysol_assets.graph.listing import Names, is_among
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.index.snapshot import NO_TIME, Snapshot
 from vysol_assets.retrieval.index.terms import spaced
@@ -19,13 +20,19 @@ from vysol_assets.world.worlds import World
 
 @dataclass(frozen=True, slots=True)
 class Filters:
-    """Sessions and phases match whatever their case, and as their slugs."""
+    """A source passes a filter if it answers to any of its names. Sessions and phases match as their slugs."""
 
-    source: str | None = None  # a file's path or name, a session id or a book number
-    session: str | None = None
-    phase: str | None = None
+    source: Names = None  # files' paths or names, session ids or book numbers
+    session: Names = None
+    phase: Names = None
     as_of: date | None = None  # a date stands for its end, in UTC
     until: Bound | None = None
+
+
+def named_by_any(names: Iterable[str], world: str, sources: Sequence[Source]) -> list[Source]:
+    """Each once, in the order of `sources`. A name that nothing answers to is an error."""
+    chosen = {source.id for name in names for source in choose_named(name, world, sources)}
+    return [source for source in sources if source.id in chosen]
 
 
 class Scope:
@@ -37,10 +44,10 @@ class Scope:
         # A source beyond the bound does not exist, not even for an error message.
         sources = [source for source in current if until is None or until.admits(source.book_number, 1)]
         if filters.source is not None:
-            sources = choose_named(filters.source, world.name, sources)
+            sources = named_by_any(filters.source, world.name, sources)
         for part, wanted in (("session", filters.session), ("phase", filters.phase)):
             if wanted is not None:
-                sources = [s for s in sources if slug(getattr(file_source(world, s).grouping, part)) == slug(wanted)]
+                sources = [s for s in sources if is_among(getattr(file_source(world, s).grouping, part), wanted)]
         self.sources = {source.revision: source for source in sources}
         self.books = {source.book_number: source for source in sources}
         self.unindexed = sum(revision not in snapshot.manifest.revisions for revision in self.sources)

@@ -1,7 +1,7 @@
 """Searching a world: cited passages and facts, best first."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Literal, Self, get_args
@@ -16,9 +16,11 @@ from vysol_assets.retrieval.assembling import assemble
 from vysol_assets.retrieval.citations import Citations
 from vysol_assets.retrieval.fact_ranking import beside_passages, best_prose, rank_facts
 from vysol_assets.retrieval.facts import episodes_holding, find_facts
-from vysol_assets.retrieval.index.manifest import index_folder
+from vysol_assets.retrieval.index.manifest import FORMAT, index_folder
 from vysol_assets.retrieval.index.pages import as_codes
 from vysol_assets.retrieval.index.snapshot import manifest_mark, open_snapshot
+from vysol_assets.retrieval.index.updating import update_index
+from vysol_assets.retrieval.index.upkeep import being_written
 from vysol_assets.retrieval.index.words import Numbers
 from vysol_assets.retrieval.question import Question, read_question
 from vysol_assets.retrieval.ranking import Judge, Ranked, rank, rerank
@@ -59,7 +61,9 @@ _FACTS_JUDGED = 50
 class Searcher:
     """Keeps the index, the models and the graph open, and follows later commits. Threads take turns."""
 
-    def __init__(self, catalog: Catalog, world: str | World) -> None:
+    def __init__(self, catalog: Catalog, world: str | World, announce: Callable[[str], None] | None = None) -> None:
+        """`announce` is told when a search has to wait for the index to catch up."""
+        self._announce = announce
         self._catalog, self._name = catalog, world if isinstance(world, str) else world.name
         self._folder = index_folder(catalog, self._name)
         self._stack, self._graph, self._turn = ExitStack(), ExitStack(), threading.Lock()
@@ -79,11 +83,6 @@ class Searcher:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def behind(self) -> int:
-        """How many of the world's sources the index lacks."""
-        with self._turn:
-            return self._scope(Filters()).unindexed
-
     def search(
         self, query: str, *, limit: int | None = None, mode: Mode = "hybrid", filters: Filters | None = None
     ) -> list[Result]:
@@ -92,7 +91,10 @@ class Searcher:
             raise VysolError(BAD_SETTING, f"The mode is one of {', '.join(MODES)}, and the limit at least 1")
         with self._turn:
             self.notices = []
+            self._catch_up()
             scope = self._scope(filters or Filters())
+            if scope.filters.as_of and scope.snapshot.manifest.format != FORMAT:
+                self.notices.append("Until the search index is built again, any date in a heading dates its text.")
             if scope.unindexed:
                 self.notices.append(f"Not in the search index yet: {scope.unindexed} of the world's sources.")
             query = " ".join(query.encode(errors="replace").decode().split())
@@ -102,6 +104,22 @@ class Searcher:
                 return []
             ranked, facts = self._rank(scope, read_question(query[:_LONGEST_QUERY], scope), mode, limit or 0)
             return assemble(scope, ranked, facts, limit, self._text)
+
+    def _catch_up(self) -> None:
+        """Index the words of what is new, unless another process is at it. No model is called."""
+        scope = self._scope(Filters())
+        if not scope.unindexed and scope.snapshot.manifest.format == FORMAT:
+            return
+        try:
+            if not being_written(self._catalog, self._name):
+                if self._announce:
+                    self._announce("Adding what is new to the search index.")
+                update_index(self._catalog, scope.world, words_only=True)
+        except OSError as error:  # as in a home that cannot be written, which is searched as it is
+            if scope.unindexed:
+                self.notices.append(f"The search index cannot be updated: {error.strerror}.")
+        except VysolError as error:
+            self.notices.append(f"The search index is not up to date. {error.explain()}")
 
     def _rank(self, scope: Scope, question: Question, mode: Mode, wanted: int) -> tuple[Ranked, list[Result]]:
         has_models = scope.world.graph.extractor not in (None, "none")

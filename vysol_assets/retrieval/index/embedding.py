@@ -12,8 +12,8 @@ from vysol_assets.llm.embedding import Embedder, ServerEmbedder, choose_embedder
 from vysol_assets.progress import Progress
 from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import Manifest, publish
-from vysol_assets.retrieval.index.pages import PAGE_ROWS, Codes
-from vysol_assets.retrieval.index.writer import read_vectors
+from vysol_assets.retrieval.index.pages import PAGE_ROWS
+from vysol_assets.retrieval.index.vectors import held_vectors, write_vectors
 from vysol_assets.world.catalog import Catalog
 
 _AT_ONCE = 128
@@ -51,10 +51,13 @@ def embed_missing(
     if not wanted.any():
         return 0
 
-    known: dict[bytes, Codes] = {}
-    for at, codes in read_vectors(folder, manifest).items():
-        digests = pages.read_passages(folder, manifest.pages[at].passages)["digest"].to_pylist()
-        known.update((digests[row], codes[row]) for row in np.flatnonzero(codes.any(axis=1)))
+    _, known = held_vectors(folder, manifest)
+
+    def save(at: int, digests: list[bytes], reached: int) -> None:
+        if name := write_vectors(folder, embedder.name, digests, known):
+            manifest.pages[at].vectors, manifest.pages[at].embedded = name, reached
+            publish(folder, manifest)
+
     done, total, made = 0, int(wanted.sum()), 0
     for at in np.unique(np.flatnonzero(wanted) // PAGE_ROWS).tolist():
         table = pages.read_passages(folder, manifest.pages[at].passages)
@@ -68,16 +71,8 @@ def embed_missing(
                 done, made, reached = done + len(rows), made + len(texts), rows[-1] + 1
                 progress(done, total)
                 if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
-                    _save(folder, manifest, at, [known.get(digest) for digest in digests], reached)
+                    save(at, digests, reached)
                     saved = time.monotonic()
         finally:  # a server's vectors are paid for, also when its next answer fails
-            _save(folder, manifest, at, [known.get(digest) for digest in digests], reached)
+            save(at, digests, reached)
     return made
-
-
-def _save(folder: Path, manifest: Manifest, at: int, rows: list[Codes | None], reached: int) -> None:
-    blank = next((np.zeros_like(row) for row in rows if row is not None), None)
-    if blank is not None:
-        codes = np.stack([blank if row is None else row for row in rows])
-        manifest.pages[at].vectors, manifest.pages[at].embedded = pages.write_codes(folder, codes), reached
-        publish(folder, manifest)

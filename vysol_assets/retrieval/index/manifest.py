@@ -16,7 +16,8 @@ from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.files import sync
 from vysol_assets.world.locks import confirm_locks
 
-FORMAT = 3  # raise it when passages are cut, stored or analysed differently: the next update then starts afresh
+FORMAT = 4  # raise it when passages are cut, stored or analysed differently: the next update then cuts them again
+_READABLE = (3, FORMAT)  # these are stored and analysed alike, so they can be searched until then
 MANIFEST = "manifest.json"
 
 INDEX_DAMAGED = Problem(
@@ -40,6 +41,7 @@ class Manifest:
     revisions: dict[str, list[int]] = field(default_factory=dict)  # each one's first passage, and how many it has
     pages: list[Page] = field(default_factory=list)
     embedder: str | None = None
+    format: int = FORMAT
 
     def files(self) -> set[str]:
         return {name for page in self.pages for name in (page.passages, page.vectors) if name}
@@ -50,7 +52,7 @@ def index_folder(catalog: Catalog, world: str) -> Path:
 
 
 def read_manifest(folder: Path) -> Manifest | None:
-    """None if there is no index, or one of another format."""
+    """None if there is no index, or one of a format that cannot be read."""
     try:
         checksum, _, body = (folder / MANIFEST).read_bytes().partition(b"\n")
     except FileNotFoundError:
@@ -58,14 +60,14 @@ def read_manifest(folder: Path) -> Manifest | None:
     if checksum != b"%d" % zlib.crc32(body):
         raise VysolError(INDEX_DAMAGED)
     values = json.loads(body)
-    if values.pop("format") != FORMAT:
+    if values["format"] not in _READABLE:
         return None
     return Manifest(**values | {"pages": [Page(**page) for page in values["pages"]]})
 
 
 def publish(folder: Path, manifest: Manifest) -> None:
     """Make the manifest the index. Hold the index lock."""
-    body = json.dumps({"format": FORMAT, **asdict(manifest)}).encode()
+    body = json.dumps(asdict(manifest)).encode()
     draft = folder / f"{MANIFEST}.new"
     draft.write_bytes(b"%d\n%b" % (zlib.crc32(body), body))
     sync(draft)

@@ -70,9 +70,13 @@ def write_passages(folder: Path, table: pa.Table) -> str:
     return _write(folder, "passages", sink.getvalue())
 
 
-def write_codes(folder: Path, codes: Codes) -> str:
+def write_codes(folder: Path, codes: Codes, embedder: str, digests: Sequence[bytes]) -> str:
+    """After the vectors comes a label of what they stand for, so that they outlive damage to any other file."""
     sink = pa.BufferOutputStream()
     pa.ipc.write_tensor(pa.Tensor.from_numpy(np.ascontiguousarray(codes)), sink)
+    label = pa.schema([SCHEMA.field("digest")], {"embedder": embedder})
+    with pa.ipc.new_stream(sink, label) as stream:
+        stream.write_table(pa.table([digests], schema=label))
     return _write(folder, "vectors", sink.getvalue())
 
 
@@ -83,6 +87,16 @@ def read_passages(folder: Path, name: str) -> pa.Table:
 def read_codes(folder: Path, name: str) -> Codes:
     codes: Codes = pa.ipc.read_tensor(pa.BufferReader(checked(folder, name))).to_numpy()
     return codes
+
+
+def read_label(folder: Path, name: str) -> tuple[str, list[bytes]] | None:
+    """The embedder of a file of vectors, and each row's digest. None if only the manifest and the passages say."""
+    file = pa.BufferReader(checked(folder, name))
+    pa.ipc.read_tensor(file)
+    if file.tell() == file.size():
+        return None
+    label = pa.ipc.open_stream(file).read_all()
+    return label.schema.metadata[b"embedder"].decode(), label["digest"].to_pylist()
 
 
 def checked(folder: Path, name: str) -> pa.Buffer:

@@ -12,7 +12,6 @@ from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import MANIFEST, Manifest, read_manifest
 from vysol_assets.retrieval.index.pages import PAGE_ROWS, Codes
 from vysol_assets.retrieval.index.words import Mask, Numbers, Scores, Words
-from vysol_assets.retrieval.index.writer import read_vectors
 from vysol_assets.retrieval.passages import Passage
 
 NO_TIME = np.iinfo(np.int64).min
@@ -25,7 +24,10 @@ class Snapshot:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.manifest, self.count = manifest, manifest.count
         self._tables = [pages.read_passages(folder, page.passages) for page in manifest.pages]
-        self._vectors = read_vectors(folder, manifest)
+        # A page's vectors may stop short of its passages.
+        self._vectors = {
+            at: pages.read_codes(folder, page.vectors) for at, page in enumerate(manifest.pages) if page.vectors
+        }
         self.words = Words(folder / manifest.words if manifest.count else None)
         table = pages.joined(self._tables)
         self.chunk, self.start, self.end = (_numbers(table[name].chunks) for name in ("chunk", "start", "end"))
@@ -39,8 +41,10 @@ class Snapshot:
         for position, (first, count) in enumerate(manifest.revisions.values()):
             self.revision[first : first + count] = position
         self.embedded: Mask = np.zeros(self.count, bool)
-        for at, page in enumerate(manifest.pages):
-            self.embedded[at * PAGE_ROWS : at * PAGE_ROWS + page.embedded] = True
+        for at, codes in self._vectors.items():
+            rows, done = self.embedded[at * PAGE_ROWS :], manifest.pages[at].embedded
+            rows[:done] = True
+            rows[done : len(codes)] = codes[done:].any(axis=1)
 
     def passages(self, numbers: Sequence[int]) -> list[Passage]:
         rows = (self._tables[number // PAGE_ROWS].slice(number % PAGE_ROWS, 1) for number in numbers)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.choosing import world_of
+from vysol_assets.graph.registry import sighted_by
 from vysol_assets.progress import Progress, no_progress
-from vysol_assets.retrieval.index.manifest import Manifest, sweep
-from vysol_assets.retrieval.index.upkeep import STEP, clear, index_lock, sound_manifest
-from vysol_assets.retrieval.index.writer import IndexWriter, compact
-from vysol_assets.retrieval.passages import cut_passages
+from vysol_assets.retrieval.index.manifest import FORMAT, Manifest, sweep
+from vysol_assets.retrieval.index.upkeep import STEP, index_lock, sound_manifest
+from vysol_assets.retrieval.index.writer import IndexWriter, rewrite
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.later_steps import Report, run_later_step
 from vysol_assets.world.reader import REVISION_GONE, Source, WorldReader
@@ -22,61 +22,78 @@ _STALE_SHARE = 0.25
 
 def index_attempt(catalog: Catalog, key: str, progress: Progress = no_progress) -> Report:
     return run_later_step(
-        catalog, key, STEP, lambda attempt: update_index(catalog, world_of(catalog, attempt), progress)
+        catalog, key, STEP, lambda attempt: update_index(catalog, world_of(catalog, attempt), progress, attempt=key)
     )
 
 
 def update_index(
-    catalog: Catalog, world: World, progress: Progress = no_progress, *, words_only: bool = False
+    catalog: Catalog,
+    world: World,
+    progress: Progress = no_progress,
+    *,
+    words_only: bool = False,
+    attempt: str | None = None,
 ) -> Report:
-    """A damaged index is built again. With `words_only`, no model is loaded and vectors are left for a later update."""
-    with index_lock(catalog, world.name) as folder:
-        manifest, sources, added = _add_words(catalog, world.name, folder, progress)
-        current = [source.revision for source in sources]
-        passages, embedded = sum(manifest.revisions[revision][1] for revision in current), 0
+    """A damaged or older index is built again. With `words_only`, no model is loaded and no vector is made.
+
+    The work is the whole world's. With `attempt`, the report's `passages`, `sources` and `version` are its own.
+    """
+    with index_lock(catalog, world.name) as folder, WorldReader(catalog, world.name) as reader:
+        manifest, sources, added, unreadable = _add_words(reader, folder, progress)
+        counts = {s.revision: manifest.revisions[s.revision][1] for s in sources if s.revision in manifest.revisions}
+        passages, embedded = sum(counts.values()), 0
         if manifest.revisions and not words_only:
-            embedded = _add_vectors(catalog, world, folder, manifest, current, progress)
+            embedded = _add_vectors(catalog, world, folder, manifest, list(counts), progress)
             # Only now, as the vectors of a superseded revision serve the one that follows it.
-            if manifest.count - passages > _STALE_SHARE * passages:
-                manifest = compact(folder, manifest, current)
+            if not unreadable and manifest.count - passages > _STALE_SHARE * passages:
+                manifest = rewrite(folder, reader, manifest)
+    if unreadable:
+        raise unreadable[0]
+    if attempt:
+        seen = {row.source for row in catalog.rows(sighted_by(attempt))}
+        counts = {source.revision: counts[source.revision] for source in sources if source.id in seen}
     return {
-        "passages": passages,
+        "passages": sum(counts.values()),
         "passages_added": added,
         "passages_embedded": embedded,
-        "sources": len(sources),
+        "sources": len(counts),
         "semantic": manifest.embedder is not None,
-        "version": hashlib.sha256(" ".join([manifest.embedder or "", *current]).encode()).hexdigest(),
+        "version": hashlib.sha256(" ".join([manifest.embedder or "", *counts]).encode()).hexdigest(),
     }
 
 
-def _add_words(catalog: Catalog, name: str, folder: Path, progress: Progress) -> tuple[Manifest, list[Source], int]:
+def _add_words(
+    reader: WorldReader, folder: Path, progress: Progress
+) -> tuple[Manifest, list[Source], int, list[VysolError]]:
+    """Gives the current sources, how many passages were cut, and the errors of the sources that cannot be read."""
+    manifest, before = sound_manifest(folder), 0
+    if manifest and manifest.format == FORMAT:
+        sweep(folder, manifest)
+        before = manifest.count
+    else:
+        manifest = rewrite(folder, reader, manifest, progress) if folder.exists() else Manifest()
     while True:
-        if manifest := sound_manifest(folder):
-            sweep(folder, manifest)
-        else:
-            clear(folder)
-            manifest = Manifest()
-        with WorldReader(catalog, name) as reader:
-            sources = reader.sources()
-            missing = [source for source in sources if source.revision not in manifest.revisions]
-            try:
-                return manifest, sources, _add(reader, folder, manifest, missing, progress) if missing else 0
-            except VysolError as error:
-                if error.problem != REVISION_GONE:
-                    raise
+        sources = reader.sources()
+        missing = [source for source in sources if source.revision not in manifest.revisions]
+        errors = _add(reader, folder, manifest, missing, progress) if missing else []
+        if all(error.problem != REVISION_GONE for error in errors):
+            return manifest, sources, manifest.count - before, errors
 
 
-def _add(reader: WorldReader, folder: Path, manifest: Manifest, sources: Sequence[Source], progress: Progress) -> int:
+def _add(
+    reader: WorldReader, folder: Path, manifest: Manifest, sources: Sequence[Source], progress: Progress
+) -> list[VysolError]:
     folder.mkdir(parents=True, exist_ok=True)
-    before = committed = manifest.count
+    committed, errors = manifest.count, []
     with IndexWriter(folder, manifest) as writer:
         for done, source in enumerate(sources, 1):
-            writer.add(source.revision, cut_passages(reader.chunks(source), reader.spans(source)))
+            if error := writer.cut(reader, source):
+                errors.append(error)
             if manifest.count - committed >= _PASSAGES_A_COMMIT or done == len(sources):
                 writer.commit()
                 committed = manifest.count
             progress(done, len(sources))
-    return manifest.count - before
+    return errors
 
 
 def _add_vectors(

@@ -1,19 +1,19 @@
-"""Checking an index, clearing it of withdrawn text, and removing it."""
+"""Checking an index, and clearing it of withdrawn text or of damage."""
 
 import fcntl
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import sqlalchemy as sa
 
 from vysol_assets.errors import VysolError
 from vysol_assets.retrieval.index import pages
-from vysol_assets.retrieval.index.manifest import INDEX_DAMAGED, MANIFEST, Manifest, index_folder, read_manifest
+from vysol_assets.retrieval.index.manifest import FORMAT, INDEX_DAMAGED, MANIFEST, Manifest, index_folder, read_manifest
 from vysol_assets.retrieval.index.words import Words, is_intact
-from vysol_assets.retrieval.index.writer import compact
+from vysol_assets.retrieval.index.writer import rewrite
 from vysol_assets.retrieval.passages import cut_passages
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.reader import Source, WorldReader
@@ -26,14 +26,14 @@ STEP = "index"
 @contextmanager
 def index_lock(catalog: Catalog, name: str) -> Iterator[Path]:
     """Gives the index's folder. Its holder takes no other lock, so it may be taken while holding any."""
-    with catalog.lock(f"index:{name}"), _sign(catalog, name).open("ab") as sign:
+    with catalog.lock(f"index:{name}"), _sign(catalog, name) as sign:
         fcntl.flock(sign, fcntl.LOCK_EX)
         yield index_folder(catalog, name)
 
 
 def being_written(catalog: Catalog, name: str) -> bool:
     """Whether `index_lock` would wait just now."""
-    with _sign(catalog, name).open("ab") as sign:
+    with _sign(catalog, name) as sign:
         try:
             fcntl.flock(sign, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -42,18 +42,14 @@ def being_written(catalog: Catalog, name: str) -> bool:
 
 
 def drop_index(catalog: Catalog, name: str) -> None:
-    with index_lock(catalog, name) as folder:
-        clear(folder)
+    """Drop its passages and words for ones cut afresh. The vectors stay, as they may have been paid for."""
+    _rewrite(catalog, name, recut=True)
 
 
 def purge_index(catalog: Catalog, name: str) -> None:
     """Afterwards no file of the index holds anything of a revision that is not current."""
-    with index_lock(catalog, name) as folder, WorldReader(catalog, name) as reader:
-        # Always written afresh: a killed writer may have left words in the keyword index that no manifest lists.
-        if manifest := sound_manifest(folder):
-            compact(folder, manifest, [source.revision for source in reader.sources()])
-        else:
-            clear(folder)
+    # Always written afresh: a killed writer may have left words in the keyword index that no manifest lists.
+    _rewrite(catalog, name, recut=False)
 
 
 def index_faults(catalog: Catalog, name: str) -> list[Finding]:
@@ -67,6 +63,8 @@ def index_faults(catalog: Catalog, name: str) -> list[Finding]:
         if manifest is None:
             lost = sources and not (folder / MANIFEST).exists() and _was_built(catalog, name)
             return [Finding("index_missing", f"the search index in {folder} is gone", repairable=True)] if lost else []
+        if manifest.format != FORMAT:
+            return []
         table = pages.joined([pages.read_passages(folder, page.passages) for page in manifest.pages])
         return [
             Finding("index_differs", f"the search index does not hold the text of {source.name}", repairable=True)
@@ -84,9 +82,10 @@ def sound_manifest(folder: Path) -> Manifest | None:
         return None
 
 
-def clear(folder: Path) -> None:
-    (folder / MANIFEST).unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
+def _rewrite(catalog: Catalog, name: str, *, recut: bool) -> None:
+    with index_lock(catalog, name) as folder, WorldReader(catalog, name) as reader:
+        if folder.exists():
+            rewrite(folder, reader, sound_manifest(folder), recut=recut)
 
 
 def _checked_manifest(folder: Path) -> Manifest | None:
@@ -113,6 +112,7 @@ def _was_built(catalog: Catalog, name: str) -> bool:
     return any(row.results.get(STEP, {}).get("passages") for row in rows)
 
 
-def _sign(catalog: Catalog, name: str) -> Path:
+def _sign(catalog: Catalog, name: str) -> BinaryIO:
+    """Open both ways: on NFS an exclusive lock needs a file open for writing, and a shared one for reading."""
     catalog.home.locks.mkdir(parents=True, exist_ok=True)
-    return catalog.home.locks / f"index-{catalog.home.world(name).name}.busy"
+    return (catalog.home.locks / f"index-{catalog.home.world(name).name}.busy").open("a+b")

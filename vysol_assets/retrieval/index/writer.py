@@ -1,18 +1,22 @@
-"""Adding revisions to an index, and writing it afresh without those that have gone. Hold the index lock."""
+"""Adding revisions to an index, and writing it afresh. Hold the index lock."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import batched
+from collections.abc import Iterable
+from itertools import batched, chain
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 
+from vysol_assets.errors import VysolError
+from vysol_assets.progress import Progress, no_progress
 from vysol_assets.retrieval.index import pages
-from vysol_assets.retrieval.index.manifest import Manifest, Page, publish
-from vysol_assets.retrieval.index.pages import PAGE_ROWS, Codes
+from vysol_assets.retrieval.index.manifest import FORMAT, Manifest, Page, publish, read_manifest, sweep
+from vysol_assets.retrieval.index.pages import PAGE_ROWS
+from vysol_assets.retrieval.index.vectors import held_vectors, write_vectors
 from vysol_assets.retrieval.index.words import WordWriter
-from vysol_assets.retrieval.passages import Passage
+from vysol_assets.retrieval.passages import Passage, cut_passages
+from vysol_assets.world.reader import REVISION_GONE, Source, WorldReader
+from vysol_assets.world.segments import DAMAGED_WORLD
 
 
 class IndexWriter:
@@ -47,6 +51,16 @@ class IndexWriter:
         manifest.revisions[revision] = [first, manifest.count - first]
         return manifest.count - first
 
+    def cut(self, reader: WorldReader, source: Source) -> VysolError | None:
+        """Add a source from its text. If that cannot be read, the error is returned, so that others can follow."""
+        try:
+            self.add(source.revision, cut_passages(reader.chunks(source), reader.spans(source)))
+        except VysolError as error:
+            if error.problem not in (DAMAGED_WORLD, REVISION_GONE):
+                raise
+            return error
+        return None
+
     def flush(self) -> None:
         if self._changed:
             self._write_page()
@@ -66,40 +80,36 @@ class IndexWriter:
         self._changed = False
 
 
-def compact(folder: Path, old: Manifest, revisions: Sequence[str]) -> Manifest:
-    """Publish an index of these revisions alone, which shares no file with the old one. It calls no model."""
-    new = Manifest(embedder=old.embedder)
-    kept = {revision: old.revisions[revision] for revision in revisions if revision in old.revisions}
-    table = pages.joined([pages.read_passages(folder, page.passages) for page in old.pages])
+def rewrite(
+    folder: Path, reader: WorldReader, sound: Manifest | None, progress: Progress = no_progress, *, recut: bool = False
+) -> Manifest:
+    """Publish an index of the current revisions alone, which shares no file with the old one. It calls no model.
 
-    def passages(first: int, count: int) -> Iterator[Passage]:
-        for batch in table.slice(first, count).to_batches():
-            yield from pages.as_passages(batch)
-
+    Passages are copied from a `sound` index of this format, and otherwise cut. Each gets the vector that its text had.
+    The old index stands until the new one is whole, so a kill loses nothing.
+    """
+    try:
+        old = read_manifest(folder)
+    except VysolError:
+        old = None
+    embedder, known = held_vectors(folder, old)
+    if old:
+        sweep(folder, old)
+    held = sound.revisions if sound else {}
+    table = pages.joined([pages.read_passages(folder, page.passages) for page in sound.pages] if sound else [])
+    copied = held if sound and sound.format == FORMAT and not recut else {}
+    new, sources = Manifest(embedder=embedder), reader.sources()
     with IndexWriter(folder, new) as writer:
-        for revision, extent in kept.items():
-            writer.add(revision, passages(*extent))
+        for done, source in enumerate(sources, 1):
+            # What is held of a source that cannot be read is better than nothing, and keeps its vectors.
+            if (source.revision in copied or writer.cut(reader, source)) and source.revision in held:
+                batches = table.slice(*held[source.revision]).to_batches()
+                writer.add(source.revision, chain.from_iterable(map(pages.as_passages, batches)))
+            progress(done, len(sources))
         writer.flush()
-    if vectors := read_vectors(folder, old):
-        numbers = np.concatenate([np.zeros(0, int), *(np.arange(a, a + count) for a, count in kept.values())])
-        for at, page in enumerate(new.pages):
-            codes = gather(vectors, numbers[at * PAGE_ROWS : (at + 1) * PAGE_ROWS])
-            page.vectors = pages.write_codes(folder, codes)
-            page.embedded = int(np.append(codes.any(axis=1), False).argmin())
+    for page in new.pages if embedder else ():
+        digests = pages.read_passages(folder, page.passages)["digest"].to_pylist()
+        page.vectors = write_vectors(folder, embedder or "", digests, known)
+        page.embedded = next((row for row, digest in enumerate(digests) if digest not in known), len(digests))
     publish(folder, new)
     return new
-
-
-def read_vectors(folder: Path, manifest: Manifest) -> dict[int, Codes]:
-    """By page number. A page's vectors may stop short of its passages."""
-    return {at: pages.read_codes(folder, page.vectors) for at, page in enumerate(manifest.pages) if page.vectors}
-
-
-def gather(vectors: dict[int, Codes], numbers: np.ndarray) -> Codes:
-    """The vectors of these passages, with zeros for those that have none."""
-    found = np.zeros((len(numbers), next(iter(vectors.values())).shape[1]), np.int8)
-    in_page, rows = np.divmod(numbers, PAGE_ROWS)
-    for at in vectors.keys() & set(in_page.tolist()):
-        held = (in_page == at) & (rows < len(vectors[at]))
-        found[held] = vectors[at][rows[held]]
-    return found

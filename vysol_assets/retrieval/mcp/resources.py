@@ -13,6 +13,7 @@ from vysol_assets.retrieval.knowledge import Knowledge
 from vysol_assets.retrieval.search import Searcher
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.worlds import require_world
 
 
 class Opened(ExitStack):
@@ -21,8 +22,10 @@ class Opened(ExitStack):
     def __init__(self, home: Home, world: str) -> None:
         super().__init__()
         self.world = world
-        self.lasting = bool(home.catalog_url) or home.catalog.exists()  # or else the catalog is an empty stand-in
-        self.catalog = self.enter_context(Catalog(home, create=False))
+        with ExitStack() as unless_found:
+            self.catalog = unless_found.enter_context(Catalog(home, create=False))
+            require_world(self.catalog, world)
+            self.enter_context(unless_found.pop_all())
 
     @cached_property
     def searcher(self) -> Searcher:
@@ -56,15 +59,12 @@ class Resources:
     @contextmanager
     def turn(self) -> Iterator[None]:
         with self._turn:
-            keep = self.opened.lasting
             try:
                 yield
             except Exception as error:
-                keep = keep and isinstance(error, VysolError) and error.problem.kind is Kind.INPUT
-                raise
-            finally:
-                if not keep:
+                if not (isinstance(error, VysolError) and error.problem.kind is Kind.INPUT):
                     self.close()
+                raise
 
     def close(self) -> None:
         opened, self._opened = self._opened, None

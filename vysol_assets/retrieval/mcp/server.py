@@ -6,12 +6,14 @@ from functools import wraps
 from importlib.metadata import version
 from typing import Any
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
+from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.faults import classify
 from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.retrieval.mcp.replies import clipped
 from vysol_assets.retrieval.mcp.resources import Resources
 from vysol_assets.retrieval.mcp.tools import Tools
 from vysol_assets.settings.home import Home
@@ -24,11 +26,36 @@ _INSTRUCTIONS = (
 )
 _BOUNDED = " The user has read as far as {bound} (book:chunk). Nothing later is served: do not tell or guess at it."
 
+UNKNOWN_ARGUMENT = Problem(
+    "unknown_argument", "The tool has no such argument.", "Use the names of its schema, in lower case.", Kind.INPUT
+)
+
+
+class _StrictServer(MCPServer):
+    """The SDK drops arguments that it does not know, so a misspelt bound or filter would show what it should hide."""
+
+    async def list_tools(self) -> list[Tool]:
+        closed = {"additionalProperties": False}
+        tools = await super().list_tools()
+        return [tool.model_copy(update={"input_schema": tool.input_schema | closed}) for tool in tools]
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        known = next((tool.input_schema["properties"] for tool in await self.list_tools() if tool.name == name), None)
+        try:
+            if known and (unknown := arguments.keys() - known):
+                detail = f"{', '.join(sorted(unknown))}: not among {', '.join(known)}"
+                raise ToolError(VysolError(UNKNOWN_ARGUMENT, detail).explain())
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:  # it may echo an argument of any size
+            raise ToolError(clipped(str(error))) from None
+
 
 @contextmanager
 def open_server(home: Home, world: str, bound: Bound | None) -> Iterator[MCPServer]:
     instructions = _INSTRUCTIONS.format(world=world) + (_BOUNDED.format(bound=bound) if bound else "")
-    server = MCPServer("vysol", "VySol", instructions=instructions, version=version("vysol"), log_level=None)
+    server = _StrictServer("vysol", "VySol", instructions=instructions, version=version("vysol"), log_level=None)
     with closing(Resources(home, world)) as resources:
         tools = Tools(resources, bound)
         for name in vars(Tools):

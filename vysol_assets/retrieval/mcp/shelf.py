@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.graph.listing import Names
 from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.retrieval.scope import named_by_any
 from vysol_assets.summaries.stored import Summary
 from vysol_assets.summaries.updating import summaries_of
-from vysol_assets.world.reader import AMBIGUOUS_SOURCE, Source, WorldReader, choose_named
+from vysol_assets.world.reader import AMBIGUOUS_SOURCE, Source, WorldReader
 
 NO_SUCH_SPAN = Problem(
     "no_such_span", "The source has no text there.", "Give a citation's start and end, with its source.", Kind.INPUT
@@ -22,11 +24,11 @@ class Shelf:
         self._reader, self._bound = reader, bound
         self.sources = [source for source in reader.sources() if bound is None or bound.admits(source.book_number, 1)]
 
-    def named(self, name: str) -> list[Source]:
-        return choose_named(name, self._reader.world, self.sources)
+    def named(self, names: Names) -> list[Source]:
+        return self.sources if names is None else named_by_any(names, self._reader.world, self.sources)
 
     def one(self, name: str) -> Source:
-        source, *others = self.named(name)
+        source, *others = self.named((name,))
         if others:
             raise VysolError(AMBIGUOUS_SOURCE)
         return source

@@ -1,25 +1,24 @@
 """The tools. Their docstrings and annotations are what an agent reads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, date
+from datetime import date
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from vysol_assets.graph.listing import EpisodeFilter
+from vysol_assets.graph.listing import EpisodeFilter, as_names
 from vysol_assets.retrieval.bounds import Bound, earlier
 from vysol_assets.retrieval.citations import Citations
 from vysol_assets.retrieval.knowledge import fold
 from vysol_assets.retrieval.known import KnownEntity, KnownFact
+from vysol_assets.retrieval.mcp.replies import Record, clipped, page, shortened
 from vysol_assets.retrieval.mcp.resources import Resources
 from vysol_assets.retrieval.mcp.shelf import Shelf
 from vysol_assets.retrieval.placing import Placed, placed_episodes
-from vysol_assets.retrieval.search import Filters, Mode
+from vysol_assets.retrieval.search import Filters, Mode, Result
 from vysol_assets.summaries.stored import Summary
 from vysol_assets.world.reader import Source, WorldReader
-
-type Record = dict[str, Any]
 
 _LONGEST_READ = 20_000
 _OPENING = 300
@@ -27,8 +26,10 @@ _OPENING = 300
 # No path can hold one, and asking the system about such a path raises.
 _NO_NUL = AfterValidator(lambda name: name.replace("\0", "\ufffd") if isinstance(name, str) else name)
 _A_SOURCE = "A source as results name it, or its file name, session id or book number."
-SourceName = Annotated[str | int, Field(description=_A_SOURCE), _NO_NUL]
-OnlySource = Annotated[str | int | None, Field(description=f"Only this source. {_A_SOURCE}"), _NO_NUL]
+_Name = Annotated[str | int, _NO_NUL]
+SourceName = Annotated[_Name, Field(description=_A_SOURCE)]
+OnlySource = Annotated[_Name | list[_Name] | None, Field(description=f"Only this source, or these. {_A_SOURCE}")]
+OnlyNamed = Annotated[str | list[str] | None, Field(description="Only those with this name, or any of these.")]
 Until = Annotated[
     str | int | None,
     Field(description="BOOK or BOOK:CHUNK: leave out all that comes later. It never reaches past the server's bound."),
@@ -47,16 +48,17 @@ class Tools:
         limit: Annotated[int | None, Field(ge=1, le=200, description="Default: about 1,600 tokens of results.")] = None,
         mode: Annotated[Mode, Field(description="keyword for exact words, graph for facts alone.")] = "hybrid",
         source: OnlySource = None,
-        session: str | None = None,
-        phase: str | None = None,
+        session: OnlyNamed = None,
+        phase: OnlyNamed = None,
         as_of: Annotated[date | None, Field(description="Only what was known by the end of this day.")] = None,
+        offset: Offset = 0,
         until: Until = None,
     ) -> dict[str, Any]:
         """Find passages and facts, best first, each with its citation. Start here for any question."""
-        filters = Filters(None if source is None else str(source), session, phase, as_of, self._bound(until))
+        filters = Filters(as_names(source), as_names(session), as_names(phase), as_of, self._bound(until))
         searcher = self._resources.opened.searcher
         results = searcher.search(query, limit=limit, mode=mode, filters=filters)
-        return {"results": [result.record() for result in results], "notices": searcher.notices}
+        return page("results", results, offset, len(results), Result.record) | {"notices": searcher.notices}
 
     def find_entities(
         self,
@@ -69,7 +71,7 @@ class Tools:
         found: list[KnownEntity] = []
         if knowledge := self._resources.opened.knowledge(self._bound(until)):
             found = knowledge.entities_named(name) if name.strip() else knowledge.entities()
-        return _page("entities", found, offset, limit, _entity)
+        return page("entities", found, offset, limit, _entity)
 
     def entity_facts(
         self,
@@ -91,38 +93,38 @@ class Tools:
                         facts[fact.uuid] = fact
         with self._shelf(until) as (_, citations):
             ordered = sorted(facts.values(), key=lambda fact: fact.order)
-            page = _page("facts", ordered, offset, limit, lambda fact: _fact(fact, citations))
-        return {"entity": chosen[0].name if chosen else None, **page}
+            listed = page("facts", ordered, offset, limit, lambda fact: _fact(fact, citations))
+        return {"entity": clipped(chosen[0].name) if chosen else None, **listed}
 
     def list_sources(self, limit: Limit = 50, offset: Offset = 0, until: Until = None) -> dict[str, Any]:
         """The documents and conversations of the world, in book order, with their sizes."""
         with self._shelf(until) as (shelf, _):
-            return _page("sources", shelf.sources, offset, limit, lambda source: _source(source, shelf))
+            return page("sources", shelf.sources, offset, limit, lambda source: _source(source, shelf))
 
     def list_episodes(
         self,
         source: OnlySource = None,
-        session: str | None = None,
-        phase: str | None = None,
-        role: str | None = None,
-        on: Annotated[date | None, Field(description="Only episodes of this day, in UTC.")] = None,
+        session: OnlyNamed = None,
+        phase: OnlyNamed = None,
+        role: OnlyNamed = None,
+        on: Annotated[date | list[date] | None, Field(description="Only this day, or these, in UTC.")] = None,
         limit: Limit = 20,
         offset: Offset = 0,
         until: Until = None,
     ) -> dict[str, Any]:
         """The pieces of text that the graph was made from, in story order, each with its opening and its span."""
-        opened, wanted = self._resources.opened, EpisodeFilter(session, phase, role)
+        days = None if on is None else tuple(on) if isinstance(on, list) else (on,)
+        opened, wanted = self._resources.opened, EpisodeFilter(as_names(session), as_names(phase), as_names(role), days)
         with self._shelf(until) as (shelf, _):
-            chosen = shelf.sources if source is None else shelf.named(str(source))
+            chosen = shelf.named(as_names(source))
             counts = {one.revision: shelf.chunk_count(one) for one in chosen}
             found = [
                 placed
                 for placed in placed_episodes(opened.catalog, opened.world)
                 if placed.episode.chunk_number <= counts.get(placed.source.revision, 0)
                 and wanted.admits(placed.episode)
-                and on in (None, placed.episode.reference_time.astimezone(UTC).date())
             ]
-            return _page("episodes", found, offset, limit, lambda placed: _episode(placed, shelf))
+            return page("episodes", found, offset, limit, lambda placed: _episode(placed, shelf))
 
     def get_summaries(
         self,
@@ -138,7 +140,9 @@ class Tools:
         with self._shelf(until) as (shelf, _):
             one = shelf.one(str(source))
             found = [summary for summary in shelf.summaries(one, first_chunk, last_chunk) if summary.depth <= depth]
-        return {"source": one.name, "book_number": one.book_number} | _page("summaries", found, offset, limit, _summary)
+        return shortened({"source": one.name, "book_number": one.book_number}) | page(
+            "summaries", found, offset, limit, _summary
+        )
 
     def read_span(
         self,
@@ -147,16 +151,15 @@ class Tools:
         end: Annotated[int, Field(ge=1, description="Its end, or more to see what follows.")],
         until: Until = None,
     ) -> dict[str, Any]:
-        """A source's exact text between two offsets, at most 20,000 characters a call. The answer's end is its own."""
+        """A source's exact text between two offsets, at most 20,000 characters a call. Go on from next_start."""
         with self._shelf(until) as (shelf, citations):
             one = shelf.one(str(source))
+            end = min(end, shelf.length(one))
             chunk, text = shelf.text(one, start, min(end, start + _LONGEST_READ))
             place = citations.place(one, start)
-        return _cited(one, chunk, start, start + len(text)) | {
-            "section": place.section,
-            "page": place.page,
-            "text": text,
-        }
+        reached = start + len(text)
+        cited = _cited(one, chunk, start, reached) | {"section": place.section, "page": place.page}
+        return shortened(cited) | {"text": text, "next_start": reached if reached < end else None}
 
     def _bound(self, until: str | int | None) -> Bound | None:
         return earlier(self._fixed, None if until is None else Bound.parse(str(until)))
@@ -166,12 +169,6 @@ class Tools:
         opened = self._resources.opened
         with WorldReader(opened.catalog, opened.world) as reader:
             yield Shelf(reader, self._bound(until)), Citations(reader)
-
-
-def _page[T](name: str, items: Sequence[T], offset: int, limit: int, record: Callable[[T], Record]) -> Record:
-    end = offset + limit
-    following = end if end < len(items) else None
-    return {name: [record(item) for item in items[offset:end]], "total": len(items), "next_offset": following}
 
 
 def _cited(source: Source, chunk: int, start: int, end: int) -> Record:
