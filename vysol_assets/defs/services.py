@@ -24,6 +24,7 @@ SERVICE_ENDED = Problem("ui_stopped", "A process of the Dagster UI has ended.", 
 
 _LOCATION = "vysol"
 _CODE_SERVER = "from vysol_assets.defs.code_server import serve; serve()"
+_WEB_SERVER = "from vysol_assets.defs.web_server import serve; serve()"
 _GRACE_SECONDS = 30
 _POLL_SECONDS = 0.1
 # Leads the process group and reads a pipe that only we hold, so that the group is stopped even if we are killed.
@@ -102,7 +103,7 @@ def _start_all(services: Services, folder: Path, port: int) -> None:
     services.wait_until(address.exists)
     services.start("daemon", ["-m", "dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning"])
     web = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--dagster-log-level", "warning"]
-    services.start("web server", ["-m", "dagster_webserver", *web])
+    services.start("web server", ["-c", _WEB_SERVER, *web])
 
 
 def _relay(reading: int, show: Callable[[str], None], stopping: threading.Event) -> None:
