@@ -55,7 +55,8 @@ def test_bad_input_fails_the_whole_attempt_with_file_and_cause(catalog, home, wr
     failed = vysol("ingest", good, good.parent / name, *NONE, "--json", status=2)
     assert str(good.parent / name) in failed.err
     assert cause in failed.err.partition(name)[2]
-    assert (failed.out, texts(catalog, "default"), list(home.attempts.iterdir())) == ("", {}, [])
+    assert all(row["kind"] == "input" for row in failed.rows)
+    assert (texts(catalog, "default"), list(home.attempts.iterdir())) == ({}, [])
 
 
 def test_skip_bad_takes_the_rest_and_lists_what_it_left_out(catalog, write, vysol):

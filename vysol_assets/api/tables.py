@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from vysol_assets.api.snapshot import open_snapshot
+from vysol_assets.privacy.containment import contained
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
 from vysol_assets.world.catalog import Catalog
@@ -24,7 +25,7 @@ def connect(world: str = DEFAULT_WORLD, *, home: Folder = None) -> duckdb.DuckDB
 
     It is a snapshot: it blocks no commit, and answers the same until it is closed. `home` stands in for VYSOL_HOME.
     """
-    with open_catalog(home) as catalog:
+    with contained(), open_catalog(home) as catalog:
         return open_snapshot(catalog, require_world(catalog, world).name)
 
 
@@ -49,5 +50,5 @@ def open_catalog(home: Folder) -> Catalog:
 
 
 def _frame(query: str, world: str, home: Folder) -> "pd.DataFrame":
-    with connect(world, home=home) as db:
+    with contained(), connect(world, home=home) as db:
         return db.sql(query).df()

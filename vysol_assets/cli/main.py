@@ -7,10 +7,13 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from itertools import takewhile
+from typing import NoReturn
 
 from vysol_assets.cli.terminal import Terminal
-from vysol_assets.errors import Kind
+from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.faults import classify
+from vysol_assets.privacy.silence import silenced
 
 COMMANDS = {
     "ingest": "Parse, split and commit files and folders, and load them into the graph.",
@@ -31,9 +34,19 @@ COMMANDS = {
 }
 
 
+BAD_USAGE = Problem("bad_usage", "The command line is not valid.", "See --help.", Kind.INPUT)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message quotes arguments, and a shell's wildcard makes any file's name one."""
+        self.print_usage(sys.stderr)
+        raise VysolError(BAD_USAGE, message.replace("\n", "\\n"))
+
+
 def build_parser(*commands: str) -> argparse.ArgumentParser:
     """A parser that lists every command, and knows the arguments of the given ones."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="vysol",
         description="Books, specifications and chat sessions into a Graphiti knowledge graph.",
         epilog="Data is kept under VYSOL_HOME (default: data). Exit 0: done; 1: work failed; 2: bad usage or input.",
@@ -52,22 +65,30 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    terminal = Terminal(as_json=False)
+    # Known before parsing, which may itself fail.
+    terminal = Terminal(as_json="--json" in takewhile(lambda word: word != "--", words))
+    with silenced():
+        try:
+            status = _run(words, terminal)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            terminal.note("Stopped. Finished work is kept: run the same command to go on.")
+            return 128 + signal.SIGINT
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+    return status
+
+
+def _run(words: Sequence[str], terminal: Terminal) -> int:
     try:
         arguments = build_parser(*words[:1]).parse_args(words)
-        terminal.as_json = getattr(arguments, "json", False)
-        status: int = arguments.run(arguments, terminal)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        terminal.note("Stopped. Finished work is kept: run the same command to go on.")
-        return 128 + signal.SIGINT
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return int(arguments.run(arguments, terminal))
+    except BrokenPipeError:
+        raise
     except Exception as error:
-        if os.environ.get("VYSOL_DEBUG"):
-            raise
         fault = classify(error)
-        terminal.note(f"vysol: {fault.explain()}")
+        if os.environ.get("VYSOL_DEBUG") and fault.problem is not BAD_USAGE:
+            raise
+        terminal.failure(fault.record())
         return 2 if fault.problem.kind is Kind.INPUT else 1
-    return status

@@ -1,13 +1,8 @@
 """The wall around every body that Dagster calls: only codes and ids get past it."""
 
-import logging
-import sys
-import threading
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from types import TracebackType
-from typing import Any
 
 from dagster import DagsterExecutionInterruptedError, Failure, RetryRequested
 from dagster._utils.error import USER_FACING_ERROR_ID_ATTR_NAME
@@ -15,54 +10,12 @@ from dagster._utils.error import USER_FACING_ERROR_ID_ATTR_NAME
 from vysol_assets.defs.audit import constant
 from vysol_assets.errors import Kind, VysolError
 from vysol_assets.faults import classify
+from vysol_assets.privacy.silence import BACKGROUND_ERROR, silenced
 
 _STATUS_COMMAND = constant("vysol status --attempt %s")
 _STATUS_HINT = constant("The details are in no log. To see them, run: vysol status --attempt %s")
-_BACKGROUND_ERROR = constant("A background task raised an exception, whose message is withheld.")
+constant(BACKGROUND_ERROR)
 _INTERRUPTS = (KeyboardInterrupt, DagsterExecutionInterruptedError)
-
-
-class _Silence:
-    """Mutes what libraries log and warn of, while any thread is inside: the hooks belong to the whole process."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._undo = ExitStack()
-
-    def acquire(self) -> None:
-        with self._lock:
-            self._holders += 1
-            if self._holders == 1:
-                self._mute_loggers()
-                self._undo.enter_context(warnings.catch_warnings(action="ignore"))
-                # A library imported later may put a filter of its own in front of ours.
-                warnings.showwarning = lambda *_, **__: None
-                for owner, hook in ((threading, "excepthook"), (sys, "unraisablehook")):
-                    self._undo.callback(setattr, owner, hook, getattr(owner, hook))
-                    setattr(owner, hook, lambda _: logging.getLogger(__name__).error(_BACKGROUND_ERROR))
-
-    def release(self) -> None:
-        with self._lock:
-            self._holders -= 1
-            if self._holders == 0:
-                self._undo.close()
-
-    def _mute_loggers(self) -> None:
-        # Levels and handlers would not hold: libraries set their own on import, and we import them lazily.
-        make = logging.getLogRecordFactory()
-
-        def make_muted(*args: Any, **kwargs: Any) -> logging.LogRecord:
-            record = make(*args, **kwargs)
-            if record.name and not record.name.startswith(("dagster", "vysol")):
-                record.levelno = logging.NOTSET - 1  # below every handler's threshold
-            return record
-
-        logging.setLogRecordFactory(make_muted)
-        self._undo.callback(logging.setLogRecordFactory, make)
-
-
-_SILENCE = _Silence()
 
 
 class contained:
@@ -74,17 +27,16 @@ class contained:
     def __init__(self, on_error: Callable[[VysolError], None] | None = None, **ids: str | int) -> None:
         self._on_error = on_error
         self._ids = ids
+        self._silence = ExitStack()
 
     def __enter__(self) -> None:
-        _SILENCE.acquire()
+        self._silence.enter_context(silenced())
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        try:
+        with self._silence:
             if error is None or isinstance(error, GeneratorExit):
                 return
             safe = self._make_safe(error)
-        finally:
-            _SILENCE.release()
         try:
             raise safe from None
         finally:

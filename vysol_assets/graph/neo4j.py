@@ -1,7 +1,6 @@
 """The graph store on Neo4j, through Graphiti's own driver. All groups share one database."""
 
 import asyncio
-import logging
 import threading
 from collections.abc import Coroutine, Mapping, Sequence
 from datetime import datetime
@@ -29,8 +28,6 @@ class Neo4jStore:
         """The URL is SCHEME://USER:PASSWORD@HOST:PORT/DATABASE."""
         self.url = url
         self._prepared = False
-        # It would warn of each property that no node has yet, and quote the query.
-        logging.getLogger("neo4j").setLevel(logging.CRITICAL)
         try:
             parts = urlsplit(url)
             address = parts._replace(netloc=parts.netloc.rpartition("@")[2], path="").geturl()

@@ -1,0 +1,1 @@
+"""Keeping what libraries log, warn of and raise from getting out through any door: they quote their input."""
