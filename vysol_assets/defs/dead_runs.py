@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dagster import DagsterInstance, DagsterRun, DagsterRunStatus, RunsFilter
 
+from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.settings.home import Home
@@ -39,13 +40,13 @@ def vouching(home: Home, run_id: str) -> Iterator[None]:
         with file_lock(home.locks, "runs"):
             path.parent.mkdir(exist_ok=True)
             path.write_text(socket.gethostname())
-            fcntl.flock(stack.enter_context(path.open("rb")), fcntl.LOCK_EX)
+            fcntl.flock(stack.enter_context(path.open("ab")), fcntl.LOCK_EX)
         yield
         path.unlink()
 
 
 def fail_dead_runs(catalog: Catalog, instance: DagsterInstance, *, only_ui: bool = False) -> int:
-    """Mark them as failed, or as cancelled if that was asked for, and return how many there were.
+    """Mark VySol's own as failed, or as cancelled if that was asked for, and return how many there were.
 
     On several machines, a code server's socket may be another's, unless the caller is the `only_ui`.
     """
@@ -53,7 +54,7 @@ def fail_dead_runs(catalog: Catalog, instance: DagsterInstance, *, only_ui: bool
     with file_lock(home.locks, "runs"):
         # Listed before the runs are, or one that has just ended well would look dead.
         left = {path.name: path for path in _folder(home).glob("*") if _is_left_behind(home, path)}
-        under_way = instance.get_runs(RunsFilter(statuses=_UNDER_WAY))
+        under_way = [run for run in instance.get_runs(RunsFilter(statuses=_UNDER_WAY)) if is_ours(instance, run)]
         dead = [run for run in under_way if run.run_id in left or (sockets_are_here and _has_lost_its_server(run))]
         for run in dead:
             error = VysolError(RUN_DIED)

@@ -23,6 +23,7 @@ from dagster import (
 )
 
 from vysol_assets.defs.dead_runs import RUN_DIED, fail_dead_runs
+from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.defs.secrets import audit_run
@@ -57,7 +58,7 @@ def audit_run_logs() -> None:
     job=audit_run_logs,
     minimum_interval_seconds=15,
     default_status=DefaultSensorStatus.RUNNING,
-    description="Marks dead runs as failed. Searches each ended run, for the check no_text_in_run_logs.",
+    description="Marks VySol's dead runs as failed. Searches each that ended, for the check no_text_in_run_logs.",
 )
 def ended_runs(context: SensorEvaluationContext, vysol_home: VysolHome) -> SensorResult:
     instance, deadline = context.instance, time.monotonic() + _TICK_SECONDS
@@ -66,7 +67,7 @@ def ended_runs(context: SensorEvaluationContext, vysol_home: VysolHome) -> Senso
         cursor = json.loads(context.cursor or "{}")
         dead = fail_dead_runs(catalog, instance)
         for run in _newly_ended(instance, cursor):
-            if key := _staged_attempt(catalog, run):
+            if (key := _staged_attempt(catalog, run)) and is_ours(instance, run):
                 if sum(entry.size for entry in read_entries(catalog, key)) > LARGEST_AUDIT_IN_A_TICK:
                     config = {"ops": {search_logs.name: {"config": {"run_id": run.run_id, "attempt": key}}}}
                     requests.append(RunRequest(run_key=run.run_id, run_config=config))

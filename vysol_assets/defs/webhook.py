@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dagster import DagsterRun, DefaultSensorStatus, RunFailureSensorContext, run_failure_sensor
 
 from vysol_assets.defs.failures import RunFailure, failure_of
+from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.errors import Kind, Problem, VysolError
@@ -16,7 +17,6 @@ WEBHOOK_FAILED = Problem(
     "webhook_failed", "The webhook did not take the call.", "Check VYSOL_WEBHOOK_URL and its server.", Kind.TRANSIENT
 )
 
-_OUR_JOBS = ("ingest", "commit_only", "stage_files", "retry_episodes", "sweep_workspaces", "audit_run_logs")
 # A tick handles five failures, and dies at 60 s.
 _TRIES, _TIMEOUT_SECONDS = 2, 4
 
@@ -30,8 +30,8 @@ _TRIES, _TIMEOUT_SECONDS = 2, 4
 def failure_webhook(context: RunFailureSensorContext, vysol_home: VysolHome) -> None:
     run, url = context.dagster_run, os.environ.get(URL_VARIABLE)
     with vysol_home.catalog() as catalog:
-        attempt = find_attempt(catalog, attempt_of(run))
-        if url and (attempt or run.job_name in _OUR_JOBS):
+        if url and is_ours(context.instance, run):
+            attempt = find_attempt(catalog, attempt_of(run))
             _post(url, _payload(run, attempt, failure_of(context.instance, run)))
 
 

@@ -53,13 +53,14 @@ def embedded_server(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     address = _socket_path(folder)
     try:
-        with (folder / "users.lock").open("ab") as user:
+        # NFS gives a shared lock only on a file that is open for reading, and an exclusive one only if for writing.
+        with (folder / "users.lock").open("a+b") as user:
             fcntl.flock(user, fcntl.LOCK_SH)
             with file_lock(folder, "start"):
                 _ensure_running(folder, address)
             yield address
     finally:
-        with (folder / "users.lock").open("ab") as users:
+        with (folder / "users.lock").open("a+b") as users:
             while _is_running(folder) and not _has_users(users):
                 time.sleep(_POLL_SECONDS)
 
