@@ -3,6 +3,7 @@
 | on | property | holds |
 |---|---|---|
 | Episodic | vysol_owner, vysol_extractor | which world wrote it, and with what. Written with all else: the done mark |
+| Episodic | vysol_world | that world's name, which a world of another home may have too. Absent in format 1 |
 | Episodic | vysol_evidence | JSON: for each fact in `entity_edges`, its offsets in `content` |
 | Episodic | vysol_wordings | `llm` only. JSON: for each of those facts, its name and text as this episode gave them |
 | Episodic | vysol_mentions | how many entities it mentions |

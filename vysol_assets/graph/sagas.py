@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from vysol_assets.graph.episode import Episode, stable_uuid
+from vysol_assets.graph.ownership import refuse_foreign
 from vysol_assets.graph.provenance import Change, stamp
 from vysol_assets.graph.store import GraphStore, Row
 from vysol_assets.graph.withdrawal import drop_empty_sagas
@@ -33,6 +34,7 @@ def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> Non
     first, group, saga = ordered[0], ordered[0].group_id, ordered[0].saga
     common = {"group_id": group, "created_at": stamp(first.reference_time)}
     uuids = [episode.uuid for episode in ordered]
+    refuse_foreign(store, group, owner, uuids)
     following = dict(pairwise(uuids))
     links = read_links(store, group, uuids)
 

@@ -6,6 +6,7 @@ Each function expects the caller to hold the world's graph lock.
 import sqlalchemy as sa
 
 from vysol_assets.graph import registry
+from vysol_assets.graph.ownership import check_groups, foreign_episodes
 from vysol_assets.graph.sagas import place_saga
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.withdrawal import withdraw_episodes
@@ -20,6 +21,7 @@ _WITHDRAWN_AT_ONCE = 50
 
 def heal(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Correct the registry where the graph, which outranks it, says otherwise."""
+    check_groups(catalog, store, world)
     with catalog.read() as db:
         rows = db.execute(
             sa.select(*episodes.c["uuid", "group_id", "state"]).where(episodes.c.world == world.name)
@@ -43,7 +45,7 @@ def withdraw_some(catalog: Catalog, store: GraphStore, world: World) -> int | No
     group = rows[0].group_id
     uuids = [row.uuid for row in rows if row.group_id == group]
     with catalog.lock(f"group:{group}"):
-        withdrawn = withdraw_episodes(store, group, uuids)
+        withdrawn = withdraw_episodes(store, group, set(uuids) - foreign_episodes(store, group, world.owner, uuids))
     with catalog.write() as db:
         for uuid in uuids:
             registry.finish_withdrawal(db, uuid, group)

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from vysol_assets.errors import VysolError
 from vysol_assets.graph.episode import Content, Episode, stable_uuid
 from vysol_assets.graph.extraction import Extraction
+from vysol_assets.graph.ownership import UNLESS_FOREIGN, refuse_foreign
 from vysol_assets.graph.provenance import FACT, Change, Ending, endings, read_facts, set_endings, set_kinds, stamp
-from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.store import GRAPH_REFUSED, GraphStore
 
 
 def has_episode(store: GraphStore, episode: Episode) -> bool:
@@ -56,14 +58,21 @@ def write_episode(store: GraphStore, owner: str, content: Content, found: Extrac
         "vysol_evidence": json.dumps({fact.uuid: fact.evidence for fact in found.facts}),
         "vysol_mentions": len(found.entities),
         "vysol_extractor": episode.extractor,
+        "vysol_world": episode.world,
     }
     if found.cumulative:
         node["vysol_wordings"] = json.dumps({fact.uuid: [fact.name, fact.text] for fact in found.facts})
     change = Change()
+    change.for_each([{"uuid": episode.uuid, "owner": owner}], UNLESS_FOREIGN)  # homes share no lock
     change.for_each([node], "CREATE (p:Episodic) SET p = row")
     _add_entities(change, store, episode, found, common)
     _add_facts(change, store, episode, found, common)
-    change.apply(store, episode.group_id)
+    try:
+        change.apply(store, episode.group_id)
+    except VysolError as error:
+        if error.problem is GRAPH_REFUSED:
+            refuse_foreign(store, episode.group_id, owner, [episode.uuid])
+        raise
 
 
 def _add_entities(

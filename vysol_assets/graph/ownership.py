@@ -1,0 +1,52 @@
+"""Keeping homes apart on one graph server: worlds of one name get the same groups, and the same UUIDs in them."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.graph.grouping import file_source
+from vysol_assets.graph.store import GraphStore
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import select_sources
+from vysol_assets.world.schema import episodes, sources, worlds
+from vysol_assets.world.worlds import World
+
+GROUP_TAKEN = Problem(
+    "graph_group_taken",
+    "The graph already holds a world of this name from another home or an earlier catalog, and that is left untouched.",
+    "Ingest again with --rebuild and a --group-id of this world's own, or delete the group from the graph's server.",
+    Kind.INPUT,
+)
+
+# Cypher cannot raise an error, but a division by zero undoes the whole write.
+UNLESS_FOREIGN = """OPTIONAL MATCH (p:Episodic {uuid: row.uuid, group_id: $group})
+    WITH count(CASE WHEN p.vysol_owner <> row.owner THEN 1 END) AS held WHERE 1 / (1 - sign(held)) = 1"""
+
+
+def foreign_episodes(store: GraphStore, group: str, owner: str, uuids: Collection[str]) -> set[str]:
+    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid, group_id: $group})
+        WITH p WHERE p.vysol_owner <> $owner RETURN collect(p.uuid) AS uuids"""
+    return {uuid for row in store.read(group, query, owner=owner, uuids=list(uuids)) for uuid in row["uuids"]}
+
+
+def refuse_foreign(store: GraphStore, group: str, owner: str, uuids: Collection[str]) -> None:
+    if foreign_episodes(store, group, owner, uuids):
+        raise VysolError(GROUP_TAKEN, f"Group {group}")
+
+
+def check_groups(catalog: Catalog, store: GraphStore, world: World) -> None:
+    """Refuse a group that a namesake came to first. Of one that both have written to, refuse only its episodes."""
+    with catalog.read() as db:
+        rows = db.execute(sa.select(episodes.c.uuid, episodes.c.group_id).where(episodes.c.world == world.name)).all()
+        unplanned = select_sources(db, world.name, sources.c.planned == sa.false())
+        neighbours = set(db.scalars(sa.select(worlds.c.owner)))
+    query = """MATCH (p:Episodic {group_id: $group})
+        WHERE p.vysol_owner IS NOT NULL AND coalesce(p.vysol_world, $world) = $world
+        RETURN DISTINCT p.vysol_owner AS owner"""
+    for group in {row.group_id for row in rows} | {file_source(world, source).group_id for source in unplanned}:
+        owners = {row["owner"] for row in store.read(group, query, world=world.name)}
+        if owners - neighbours:
+            if world.owner not in owners:
+                raise VysolError(GROUP_TAKEN, f"Group {group}")
+            refuse_foreign(store, group, world.owner, [row.uuid for row in rows if row.group_id == group])
