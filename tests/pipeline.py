@@ -4,6 +4,7 @@ import random
 
 from vysol_assets.graph import registry
 from vysol_assets.graph.loading import load_attempt
+from vysol_assets.maintenance import forgetting
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.world import staging
 from vysol_assets.world.commit import commit_attempt
@@ -43,6 +44,11 @@ def ingest(catalog, *paths, extractor="none", graph=None, **settings):
     """Returns the commit's counts and the load's together."""
     key = stage(catalog, *paths, graph={"extractor": extractor, **(graph or {})}, **settings)
     return {"attempt": key} | commit(catalog, key) | load_attempt(catalog, key)
+
+
+def forget(catalog, name, world=WORLD):
+    file, found = forgetting.sources_named(catalog, world, str(name))
+    return forgetting.forget(catalog, world, [source.id for source in found], file)
 
 
 def texts(catalog, world=WORLD):

@@ -47,6 +47,7 @@ class ScriptedServer:
         self.drops_excess = False  # as Ollama does
         self.loaded = False
         self.calls, self.rejected, self.embedded = [], [], []
+        self.embedding_calls = 0
         self.faults = deque()  # (status, body, headers) for the next calls
         self.intercept = lambda call: None  # may return such a triple
         self.most_at_once = self._at_once = 0
@@ -80,12 +81,11 @@ class ScriptedServer:
         if path == "/v1/chat/completions":
             return self._complete(body)
         if path == "/v1/embeddings":
-            self.embedded += body["input"]
-            return (
-                200,
-                {"data": [{"index": n, "embedding": embedding(text)} for n, text in enumerate(body["input"])]},
-                {},
-            )
+            with self._lock:
+                self.embedded += body["input"]
+                self.embedding_calls += 1
+            data = [{"index": n, "embedding": embedding(text)} for n, text in enumerate(body["input"])]
+            return 200, {"data": data, "usage": {"prompt_tokens": sum(map(len, map(self.tokens, body["input"])))}}, {}
         self.loaded |= path == "/api/generate"
         running = [{"name": f"{MODEL}:latest", "context_length": self.window}] * self.loaded
         text = body.get("content") or body.get("prompt") or json.dumps(body.get("messages"))

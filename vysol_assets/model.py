@@ -1,9 +1,10 @@
 """The records that the layers hand to each other. Offsets are code points, from 0, half-open."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 type Layout = Literal["prose", "markdown", "messages", "records"]
 """How a text is split. `messages` packs whole `message` spans; `records` makes one chunk of each `record` span."""
@@ -61,6 +62,36 @@ class Grouping:
             self.phase or other.phase,
             self.role or other.role,
         )
+
+
+class Neighbours(NamedTuple):
+    """What the files around a file say of it. Times are ISO strings, as it is stored in JSON."""
+
+    grouping: dict[str, str] | None = None  # from its sidecars
+    time: str = ""
+    passed_over: str = ""  # why it is no source, whatever it holds
+    in_export: bool = False  # it lies in an unpacked chat export
+    in_research: bool = False  # in the folder of a research session
+    research_session: str = ""
+    research_phase: str = ""
+    research_time: str = ""  # of the latest report beside it
+
+
+class Talk(NamedTuple):
+    """What tells the states of one conversation from those of another, and holds none of their words."""
+
+    messages: str  # a digest of each, and a space after it
+    last: float | None  # the time of the latest
+
+    @classmethod
+    def of(cls, text: str, spans: Sequence[Span]) -> Self:
+        said = [span for span in spans if span.kind == "message"]
+        digests = (hashlib.blake2b(text[span.start : span.end].encode(), digest_size=6).hexdigest() for span in said)
+        times = (span.time.timestamp() for span in said if span.time)
+        return cls("".join(f"{digest} " for digest in digests), max(times, default=None))
+
+    def digests(self) -> frozenset[str]:
+        return frozenset(self.messages.split())
 
 
 @dataclass(frozen=True, slots=True)

@@ -131,7 +131,7 @@ from vysol_assets.settings.parsing import ParseSettings
 
 pool._WORKER = ("-c", sys.argv[1])
 entry = Entry(1, pathlib.Path(sys.argv[2]), 1, 0, "")
-with pool.ParserPool(Workspace(entry.path.parent), [entry], ParseSettings()) as parsers:
+with pool.ParserPool(Workspace(entry.path.parent), [entry], lambda _: ParseSettings()) as parsers:
     parsers.parsed(entry, print)
 """
 

@@ -46,12 +46,13 @@ def test_a_bad_answer_fails_its_episode_visibly_and_retry_loads_just_that_one(ho
 
 def test_a_limit_on_calls_stops_cleanly_and_resuming_pays_for_nothing_twice(home, book, server, vysol):
     first = vysol("ingest", *book, "--max-llm-calls", 13, "--summaries").row
-    assert (first["llm_calls"], len(server.calls), first["stopped"]) == (13, 13, "llm_call_limit")
+    assert (first["llm_calls"], first["embedding_calls"]) == (len(server.calls), server.embedding_calls)
+    assert (len(server.calls) + server.embedding_calls, first["stopped"]) == (13, "llm_call_limit")
     assert 0 < first["episodes_loaded"] == 8 - first["episodes_pending"] < 8
     assert not latest_check(home, "episodes_complete", "graphiti_episodes").passed
     second = vysol("ingest", *book).row
     assert (second["episodes_pending"], second["stopped"], second["summaries_made"]) == (0, None, 9)
-    assert len({call.prompt for call in server.calls}) == len(server.calls) == 13 + second["llm_calls"]
+    assert len({call.prompt for call in server.calls}) == len(server.calls) == first["llm_calls"] + second["llm_calls"]
 
 
 def test_the_dry_run_estimates_the_cost_and_the_run_records_it(home, write, server, vysol, monkeypatch):

@@ -54,7 +54,7 @@ def test_every_kind_of_question_is_answered(sql, query):
 def test_what_is_no_question_is_refused_and_writes_nothing(sql, query, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert sql(query, status=2).out == ""
-    assert list(tmp_path.iterdir()) == []
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
 def test_neither_values_nor_errors_act_on_the_terminal(sql):

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
+from tests import pipeline
 from tests.crashes.scenes import KILLS, SEED
 from tests.graphs import fault_codes, joined_sagas
 from tests.pipeline import WORLD, commit, stage, texts
@@ -19,7 +20,6 @@ from vysol_assets.graph.falkor import FalkorStore
 from vysol_assets.graph.loading import load_attempt
 from vysol_assets.graph.store import open_store
 from vysol_assets.maintenance.collecting import collect
-from vysol_assets.maintenance.forgetting import forget, sources_named
 from vysol_assets.maintenance.repairing import examine
 from vysol_assets.retrieval.index import index_attempt
 from vysol_assets.settings.home import Home
@@ -127,7 +127,7 @@ class Library(RuleBasedStateMachine):
     @rule(which=st.integers(0, 5))
     def forget(self, which):
         name = list(self.model.books)[which % len(self.model.books)]
-        forget(self.catalog, WORLD, [source.id for source in sources_named(self.catalog, WORLD, name)])
+        pipeline.forget(self.catalog, name)
         self.model.forget(name)
 
     @precondition(lambda self: self.committed)

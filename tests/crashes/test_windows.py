@@ -8,6 +8,7 @@ import psutil
 import pytest
 import redis
 
+from tests import pipeline
 from tests.crashes import remains
 from tests.graphs import column
 from tests.pipeline import GROUP, WORLD, commit, ingest, prose, texts
@@ -16,7 +17,6 @@ from tests.traces import holders
 from vysol_assets.defs.secrets import secrets_of
 from vysol_assets.graph.store import open_store
 from vysol_assets.maintenance.collecting import collect
-from vysol_assets.maintenance.forgetting import forget, sources_named
 from vysol_assets.summaries.step import summarize_attempt
 from vysol_assets.world import files
 from vysol_assets.world.attempts import read_attempt
@@ -31,7 +31,7 @@ def kill_at(scene, home, *point):
 
 
 def forget_and_collect(catalog, name):
-    forget(catalog, WORLD, [source.id for source in sources_named(catalog, WORLD, name)])
+    pipeline.forget(catalog, name)
     collect(catalog, [WORLD], lambda key: False)
 
 

@@ -7,10 +7,12 @@ import pytest
 
 from tests.defs.launching import REPOSITORY, RESOURCES, execute, instance  # noqa: F401
 from tests.pipeline import WORLD, commit, ingest, prose, registered, stage
+from tests.scripted_llm import completion
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph.extraction import Extractor
-from vysol_assets.graph.loading import load_attempt, retry_failed
+from vysol_assets.graph.loading import load_attempt
 from vysol_assets.llm.problems import BadAnswer, CallLimit
+from vysol_assets.maintenance.catchup import catch_up
 from vysol_assets.world import schema
 from vysol_assets.world.attempts import read_attempt, record_error
 
@@ -58,14 +60,26 @@ def test_the_same_episodes_are_retried_three_times_at_most(catalog, extracting, 
     assert (states(catalog), due(instance, "hourly_retry")) == ({"failed"}, [])
 
 
-@pytest.mark.parametrize("held_back", ["limit reached", "limit set", "no graph"])
+@pytest.mark.parametrize("held_back", ["limit reached", "no graph"])
 def test_what_the_user_held_back_is_left_alone(catalog, extracting, instance, write, held_back):
     extracting(BadAnswer, CallLimit if held_back == "limit reached" else None)
-    ingest(catalog, write("a.txt", prose(1)), splitter=SMALL, max_llm_calls=50 if held_back == "limit set" else None)
+    ingest(catalog, write("a.txt", prose(1)), splitter=SMALL)
     if held_back == "no graph":
         commit(catalog, stage(catalog, write("b.txt", prose(2))))
     assert "failed" in states(catalog)
     assert due(instance, "hourly_retry") == []
+
+
+def test_it_pays_for_nothing_that_was_ingested_under_a_limit_and_goes_on_with_the_rest(
+    catalog, instance, write, server
+):
+    server.intercept = lambda call: completion("{", "length")
+    ingest(catalog, write("a.txt", "Anna met Boris."), extractor="llm", max_llm_calls=50)
+    assert (states(catalog), due(instance, "hourly_retry")) == ({"failed"}, [])
+    ingest(catalog, write("b.txt", "Carl met Dora."), extractor="llm")
+    server.intercept = lambda call: None
+    execute(instance, "retry_episodes", *due(instance, "hourly_retry"))
+    assert [episode.state for episode in registered(catalog)] == ["failed", "loaded"]
 
 
 def test_a_sensors_load_goes_on_after_an_outage_unless_a_user_has_since_stopped_it(
@@ -81,7 +95,7 @@ def test_a_sensors_load_goes_on_after_an_outage_unless_a_user_has_since_stopped_
     with catalog.write() as db:
         db.execute(schema.attempts.update().values(origin="sensor"))
     assert len(due(instance, "hourly_retry")) == 1
-    assert retry_failed(catalog, WORLD)["stopped"]
+    assert catch_up(catalog, WORLD)["graph"]["stopped"]
     assert due(instance, "hourly_retry") == []
 
 

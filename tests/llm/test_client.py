@@ -12,6 +12,7 @@ from vysol_assets.llm.budget import Request
 from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.counting import upper_bound
+from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer, CallLimit
 from vysol_assets.llm.threads import map_in_background
 from vysol_assets.summaries.writing import Summary
@@ -26,7 +27,7 @@ def connect(catalog, home, server, monkeypatch):
     def open_llm(**settings):
         for name, value in settings.items():
             monkeypatch.setenv(f"VYSOL_LLM_{name.upper()}", str(value))
-        opened.append(Llm(catalog, home.llm(), ""))
+        opened.append(Llm(catalog, Meter(home.llm()), ""))
         return opened[-1]
 
     yield open_llm
@@ -201,7 +202,10 @@ def test_an_answer_is_paid_for_once_even_when_asked_for_at_the_same_time(connect
     later = connect(input_price=1e6)
     ask(later)
     assert len(server.calls) == 1
-    assert (llm.usage()["llm_prompt_tokens"], later.usage()["llm_cache_hits"]) == (server.calls[0].tokens, 1)
+    assert (llm.meter.usage()["llm_prompt_tokens"], later.meter.usage()["llm_cache_hits"]) == (
+        server.calls[0].tokens,
+        1,
+    )
 
 
 def test_limits_on_concurrency_rate_and_calls_hold(connect, server):

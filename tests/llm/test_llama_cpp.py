@@ -11,6 +11,7 @@ from vysol_assets.errors import VysolError
 from vysol_assets.llm.budget import Budget, Request
 from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
+from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer
 from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.summaries.writing import Summary
@@ -32,7 +33,7 @@ def url(tmp_path_factory):
 
 @pytest.fixture
 def connect(catalog, url):
-    return lambda **settings: closing(Llm(catalog, LlmSettings(model="smol", base_url=url, **settings), ""))
+    return lambda **settings: closing(Llm(catalog, Meter(LlmSettings(model="smol", base_url=url, **settings)), ""))
 
 
 def request(text):
@@ -49,7 +50,7 @@ def test_a_constrained_answer_is_valid_and_its_tokens_were_counted_right(connect
         asked = request(TEXT * 3)
         assert llm.ask(asked, ASKER)["summary"]
         counted = llm.budget.count(asked.system) + llm.budget.count(asked.user) + llm.budget.counter.framing
-        assert 0 <= counted - llm.usage()["llm_prompt_tokens"] <= 8
+        assert 0 <= counted - llm.meter.usage()["llm_prompt_tokens"] <= 8
 
 
 def test_a_prompt_that_overflows_stops_the_work(connect):

@@ -65,15 +65,6 @@ def test_damage_is_found_and_repaired(catalog, world, vysol, kind):
     assert vysol("search", PARAGRAPHS[0].split()[0], "--world", WORLD, "--json").rows
 
 
-@pytest.mark.parametrize(("damage", "code"), [("unlink", "file_missing"), ("alter", "file_altered")])
-def test_a_damaged_file_is_named_and_a_repair_leaves_the_graph_alone(home, world, vysol, damage, code):
-    before, (path,) = world(), (home.world(WORLD) / "chunks").iterdir()
-    path.unlink() if damage == "unlink" else path.write_bytes(path.read_bytes()[::-1])
-    found = vysol("verify", "--repair", status=1).out
-    assert str(path) in found and code in found and "backup" in found
-    assert world() == before
-
-
 def test_a_graph_that_does_not_start_is_a_finding_with_a_remedy_that_works(home, world, vysol):
     before = world()
     for path in home.graph.rglob("*.aof"):

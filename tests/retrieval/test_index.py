@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import tantivy
 
+from tests import pipeline
 from tests.pipeline import WORLD, commit, ingest, prose, stage
 from tests.scripted_llm import server  # noqa: F401
 from tests.searching import found, indexed, search
@@ -16,7 +17,7 @@ from tests.traces import holders
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.choosing import world_of
 from vysol_assets.llm.embedding import choose_embedder
-from vysol_assets.maintenance.forgetting import forget, sources_named
+from vysol_assets.llm.meter import Meter
 from vysol_assets.retrieval.index import drop_index, index_attempt, index_faults, pages, purge_index, update_index
 from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
 from vysol_assets.retrieval.index.upkeep import being_written, index_lock
@@ -79,14 +80,14 @@ def test_passages_and_vectors_stay_together_over_many_pages(catalog, write, serv
     update(catalog, notes("a", 4000), notes("b", 200), extractor="llm")
     update(catalog, notes("c", 50), extractor="llm")
     assert len(read_manifest(index_folder(catalog, WORLD)).pages) == 2
-    forget(catalog, WORLD, [sources_named(catalog, WORLD, "a.md")[0].id])
+    pipeline.forget(catalog, "a.md")
     server.embedded.clear()
     purge_index(catalog, WORLD)
     assert update(catalog, notes("c", 50), extractor="llm")["passages_embedded"] == len(server.embedded) == 0
     folder = index_folder(catalog, WORLD)
     (page,) = read_manifest(folder).pages
     held = [passage.in_context() for passage in pages.as_passages(pages.read_passages(folder, page.passages))]
-    embedder = choose_embedder(catalog.home.llm(), "llm")
+    embedder = choose_embedder(Meter(catalog.home.llm()), "llm")
     assert len(held) == 250 and (pages.read_codes(folder, page.vectors) == pages.as_codes(embedder.embed(held))).all()
     embedder.close()
 
@@ -106,7 +107,7 @@ def test_an_index_that_is_behind_shows_nothing_withdrawn_and_says_so(catalog, wr
     with Searcher(catalog, WORLD) as searcher:
         assert len(searcher.search("walrus")) == 3
         ingest(catalog, write("a.txt", "walrus four"))
-        forget(catalog, WORLD, [sources_named(catalog, WORLD, "b.txt")[0].id])
+        pipeline.forget(catalog, "b.txt")
         with index_lock(catalog, WORLD):
             assert [result.text for result in searcher.search("walrus")] == ["walrus three"]
         assert len(searcher.notices) == 1 and codes(catalog) == []
@@ -117,7 +118,7 @@ def test_an_index_that_is_behind_shows_nothing_withdrawn_and_says_so(catalog, wr
 def test_a_purge_leaves_no_word_of_what_was_withdrawn(catalog, home, write):
     update(catalog, write("a.txt", "quokka"), write("b.txt", "zyzzyva"), write("c.txt", prose(1, 40)))
     update(catalog, write("a.txt", "walrus"))
-    forget(catalog, WORLD, [sources_named(catalog, WORLD, "b.txt")[0].id])
+    pipeline.forget(catalog, "b.txt")
 
     def traces():
         folder = index_folder(catalog, WORLD)
@@ -198,8 +199,7 @@ def test_a_source_that_cannot_be_read_keeps_no_other_out_of_the_index(catalog, w
     committed(catalog, write("a.txt", "walrus one"))
     (chunks,) = catalog.home.world(WORLD).glob("chunks/*")
     chunks.unlink()
-    with pytest.raises(VysolError, match="world_file_damaged"):
-        update(catalog, write("b.txt", "walrus two"))
+    assert update(catalog, write("b.txt", "walrus two"))["sources_damaged"] == 1
     with Searcher(catalog, WORLD) as searcher:
         assert [result.text for result in searcher.search("walrus")] == ["walrus two"]
         assert "world_file_damaged" in searcher.notices[0]

@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from tests import pipeline
 from tests.pipeline import GROUP, WORLD, texts
 from tests.stories import BEGUN, ENDED, book, commit_only, tell
 from vysol_assets.errors import VysolError
@@ -110,7 +111,7 @@ def test_citations_follow_a_commit_that_the_graph_has_not_caught_up_with(catalog
 
 def test_a_forgotten_source_is_gone_before_the_graph_has_let_go_of_it(catalog, story, known, monkeypatch):
     monkeypatch.setattr(forgetting, "finish_withdrawals", lambda *_: 0)
-    forgetting.forget(catalog, WORLD, [forgetting.sources_named(catalog, WORLD, "b.txt")[0].id])
+    pipeline.forget(catalog, "b.txt")
     assert told(known()) == list(FIRST)
     assert known().facts(["Ann in Rome"])[0].invalid_at is None
     assert "Oslo" not in str([(entity.name, entity.summary) for entity in known().entities()])

@@ -38,7 +38,7 @@ def test_it_takes_new_work(stored, home, write, server, vysol):
         assert column(store, ended, "vysol_notes") == []
     assert vysol("ingest", write("new.txt", "Anna met Erik."), "--world", "notes", "--json").row["episodes_loaded"] == 1
     assert [row["book_number"] for row in vysol("chunks", "--world", "notes", "--json").rows] == [1, 4]
-    assert vysol("gc", "--json").row["revisions_dropped"] == 3
+    assert vysol("gc", "--json").row["revisions_dropped"] == 1
     assert vysol("verify", "--json").row["ok"]
 
 

@@ -7,6 +7,7 @@ from tests.scripted_llm import completion, tagged
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.choosing import make_extractor, world_of
 from vysol_assets.graph.planning import plan_source
+from vysol_assets.llm.meter import Meter
 from vysol_assets.summaries.step import summarize_attempt
 from vysol_assets.summaries.updating import summaries_of
 from vysol_assets.world.attempts import read_attempt
@@ -87,7 +88,7 @@ def test_a_fourteen_megabyte_file_is_planned_and_summarized_within_the_budget(ca
     assert sum(len(tagged(call.prompt, "TEXT")) for call in server.calls if "<TEXT>" in call.prompt) == len(text)
 
     world = world_of(catalog, read_attempt(catalog, report["attempt"]))
-    extractor = make_extractor(catalog, world)
+    extractor = make_extractor(catalog, world, Meter(catalog.home.llm()))
     with WorldReader(catalog, WORLD) as reader:
         (source,) = reader.sources()
         planned = plan_source(world, source, reader.chunks(source), [], extractor)

@@ -167,7 +167,7 @@ def test_worlds_whose_names_differ_only_in_case_cannot_both_exist(catalog, write
 
 
 def test_book_numbers_run_on_from_one_batch_of_rows_to_the_next(catalog, write, monkeypatch):
-    monkeypatch.setattr(committing, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(committing.rows, "_ROWS_AT_ONCE", 2)
     add(catalog, write("2.txt", prose(2)))
     add(catalog, *(write(f"{n}.txt", prose(n)) for n in range(1, 6)))
     assert texts(catalog) == dict(enumerate(map(prose, (2, 1, 3, 4, 5)), 1))

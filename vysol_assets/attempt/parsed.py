@@ -4,16 +4,17 @@ import hashlib
 import json
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 
 from vysol_assets import naming
 from vysol_assets.attempt.workspace import Entry, Workspace, file_sha256
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.model import Grouping, Layout, ParsedSource, Span
+from vysol_assets.model import Grouping, Layout, ParsedSource, Span, Talk
+from vysol_assets.settings.parsing import ParseSettings
 
 NOT_PARSED = Problem(
     "parsed_text_missing", "The attempt's parsed text is missing or damaged.", "Materialize parsed_sources again."
@@ -46,6 +47,23 @@ class SourceInfo:
     secondary: bool
     message_count: int
     omitted: dict[str, int] = field(default_factory=dict)
+    file_has_secrets: bool = False
+    talk: Talk | None = None
+
+
+class FileReading(NamedTuple):
+    """How one file of the attempt is read."""
+
+    flags: dict[str, Any]  # what the user gave for it, now or before
+    parsing: dict[str, Any]  # all settings that shape its text and are not the defaults
+    parsed: bool = True  # it is not, if it is as committed
+
+    @classmethod
+    def of(cls, flags: dict[str, Any], settings: ParseSettings) -> Self:
+        return cls(flags, ParseSettings(**settings.given() | flags).shaping())
+
+    def settings(self, limits: ParseSettings) -> ParseSettings:
+        return ParseSettings(**limits.limits().given() | self.parsing)
 
 
 class ParsedWriter:
@@ -56,6 +74,7 @@ class ParsedWriter:
         self._draft = workspace.parsed.with_suffix(".draft")
         self.sources = self.characters = 0
         self.omitted: Counter[str] = Counter()
+        self.readings: dict[int, FileReading] = {}
 
     def __enter__(self) -> Self:
         shutil.rmtree(self._final, ignore_errors=True)
@@ -69,6 +88,7 @@ class ParsedWriter:
             with self._text, self._index:
                 pass
             if kind is None:
+                (self._draft / "readings.json").write_text(json.dumps(self.readings))
                 self._draft.rename(self._final)
         finally:
             shutil.rmtree(self._draft, ignore_errors=True)
@@ -111,18 +131,32 @@ class ParsedWriter:
             size=self._text.tell() - offset,
             length=len(source.text),
             sha256=sha256,
-            fingerprint=hashlib.sha256(f"{sha256} {source.layout} {time} {spans}".encode()).hexdigest(),
+            fingerprint=fingerprint(source, sha256, spans),
             reference_time=time,
             grouping=_fields(source.grouping),
             research=source.research,
             secondary=source.secondary,
             message_count=source.message_count,
             omitted=dict(source.omitted),
+            file_has_secrets=source.file_has_secrets,
+            talk=Talk.of(source.text, source.spans) if source.layout == "messages" else None,
         )
         # JSON escapes tabs, so a reader that wants no spans can stop at the first one.
         self._index.write(f"{json.dumps(_fields(info))}\t{spans}\n".encode())
         self.characters += info.length
         self.omitted.update(info.omitted)
+
+
+def text_sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def fingerprint(source: ParsedSource, sha256: str, spans: str = "") -> str:
+    """`spans` spares turning them into JSON again."""
+    time = source.reference_time.isoformat() if source.reference_time else None
+    return text_sha256(
+        f"{sha256} {source.layout} {time} {spans or json.dumps(source.spans, default=datetime.isoformat)}"
+    )
 
 
 def _fields(record: SourceInfo | Grouping) -> dict[str, Any]:
@@ -137,6 +171,19 @@ def parsed_version(workspace: Workspace) -> str:
 
 def read_infos(workspace: Workspace) -> Iterator[SourceInfo]:
     return (info for info, _ in _index(workspace))
+
+
+def read_readings(workspace: Workspace, entries: Iterable[int], settings: ParseSettings) -> dict[int, FileReading]:
+    """A file that has none was refused, or parsed by format 1, with the attempt's settings."""
+    path = workspace.parsed / "readings.json"
+    kept, usual = json.loads(path.read_bytes()) if path.exists() else {}, FileReading.of({}, settings)
+    return {entry: FileReading(*kept.get(str(entry), usual)) for entry in entries}
+
+
+def read_text(workspace: Workspace, info: SourceInfo) -> str:
+    with _existing(workspace, "text").open("rb") as file:
+        file.seek(info.offset)
+        return file.read(info.size).decode()
 
 
 def read_sources(workspace: Workspace) -> Iterator[tuple[SourceInfo, ParsedSource]]:
@@ -159,7 +206,8 @@ def _index(workspace: Workspace) -> Iterator[tuple[SourceInfo, bytes]]:
         for line in file:
             head, _, spans = line.partition(b"\t")
             try:
-                info = SourceInfo(**json.loads(head.decode()))
+                values = json.loads(head.decode())
+                info = SourceInfo(**values | {"talk": values.get("talk") and Talk(*values["talk"])})
             except (ValueError, TypeError):
                 raise VysolError(NOT_PARSED, attempt=workspace.attempt) from None
             yield info, spans

@@ -76,7 +76,9 @@ class _Worker:
 class ParserPool:
     """Parses `entries`, which must be asked for in that order. No process is started before there is work for it."""
 
-    def __init__(self, workspace: Workspace, entries: Sequence[Entry], settings: ParseSettings) -> None:
+    def __init__(
+        self, workspace: Workspace, entries: Sequence[Entry], settings: Callable[[Entry], ParseSettings]
+    ) -> None:
         self._workspace, self._settings = workspace, settings
         self._waiting = iter(entries)
         self._begun: deque[tuple[Entry, Future[IO[bytes] | None]]] = deque()
@@ -118,7 +120,7 @@ class ParserPool:
             for _ in range(2):  # the first death may be the doing of an earlier file, or of someone else
                 if not (own := self._own_worker()):
                     return None
-                own.send((self._workspace.staged(entry.id), entry.path, self._settings))
+                own.send((self._workspace.staged(entry.id), entry.path, self._settings(entry), entry.neighbours))
                 with ExitStack() as stack:
                     result = stack.enter_context(SpooledTemporaryFile(_HELD, dir=str(self._workspace.root)))
                     while (message := own.receive()) and message not in (worker.DONE, worker.FAILED):

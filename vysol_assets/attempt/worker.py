@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
+from vysol_assets.model import Neighbours
 from vysol_assets.parsing import parse_file
 from vysol_assets.settings.parsing import ParseSettings
 
@@ -38,12 +39,14 @@ def serve(parent: Connection) -> None:
             parent.send_bytes(DONE)
 
 
-def _parse(parent: Connection, content: Path, origin: Path, settings: ParseSettings) -> None:
+def _parse(
+    parent: Connection, content: Path, origin: Path, settings: ParseSettings, neighbours: Neighbours | None
+) -> None:
     def send(item: object) -> None:
         parent.send_bytes(pickle.dumps(item))
 
     try:
-        for source in parse_file(content, origin, settings, send):
+        for source in parse_file(content, origin, settings, send, neighbours):
             send(source)
     except VysolError as error:
         send(error)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.parsing import size_limit
+from vysol_assets.model import Neighbours
+from vysol_assets.parsing import size_limit, survey
 from vysol_assets.parsing.problems import MISSING, TOO_LARGE, UNREADABLE
 from vysol_assets.settings.parsing import ParseSettings
 
@@ -30,6 +31,8 @@ class Entry(NamedTuple):
     size: int
     modified: int  # seconds since the epoch
     sha256: str
+    named: bool = False  # by the user, and not found in a folder
+    neighbours: Neighbours | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,22 +66,24 @@ class Workspace:
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return False
 
-    def stage(self, entry: int, path: Path, settings: ParseSettings) -> Entry:
-        """Copy one state of a file. Later steps read only the copy, so a change cannot give a mixed result."""
+    def stage(self, entry: int, path: Path, settings: ParseSettings, *, named: bool = False) -> Entry:
+        """Copy one state of a file, and what its neighbours say, so that no later change can give a mixed result."""
         target = self.staged(entry)
         for _ in range(_SNAPSHOT_TRIES):
             with _open_source(path) as source:
                 before = os.fstat(source.fileno())
                 if before.st_size > (limit := size_limit(path, settings)):
                     raise VysolError(TOO_LARGE, f"{before.st_size:,} bytes, where the limit is {limit:,}")
-                digest = hashlib.sha256()
+                digest, neighbours = hashlib.sha256(), _neighbours(path)
                 with _create(target) as copy:
                     for block in _blocks(source, before.st_size):
                         digest.update(block)
                         copy.write(block)
                     whole = copy.tell() == before.st_size
                 if whole and _is_one_state(source, before, digest.digest()):
-                    return Entry(entry, path, before.st_size, int(before.st_mtime), digest.hexdigest())
+                    return Entry(
+                        entry, path, before.st_size, int(before.st_mtime), digest.hexdigest(), named, neighbours
+                    )
         target.unlink()
         raise VysolError(STILL_CHANGING)
 
@@ -101,8 +106,17 @@ def _create(path: Path) -> BinaryIO:
         return path.open("xb")
 
 
+def _neighbours(path: Path) -> Neighbours:
+    try:
+        return survey(path)
+    except OSError as error:
+        raise VysolError(UNREADABLE, f"A folder around it: {error.strerror}") from None
+
+
 def _open_source(path: Path) -> BinaryIO:
     try:
+        if os.path.realpath(path) != str(path):
+            raise VysolError(UNREADABLE, "a link has taken its place since it was listed")
         if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
             raise VysolError(UNREADABLE, "not a regular file or a folder that can be listed")
         return path.open("rb", buffering=0)

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any, get_args
 
 from vysol_assets.settings.base import Settings
-from vysol_assets.settings.world import DEFAULT_WORLD
+from vysol_assets.settings.world import DEFAULT_WORLD, AttemptSettings
 
 
 class Once(argparse.Action):
@@ -62,6 +62,14 @@ def add_settings(
         else:
             kind = int if int in kinds else float if float in kinds else str
             group.add_argument(flag, type=kind, metavar="NAME" if kind is str else "N", help=field.description)
+
+
+def add_limit(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser, "cost", AttemptSettings, ("max_llm_calls",))
+
+
+def read_limit(arguments: argparse.Namespace) -> int | None:
+    return AttemptSettings(max_llm_calls=arguments.max_llm_calls).max_llm_calls
 
 
 def read_settings[S: Settings](arguments: argparse.Namespace, settings: type[S]) -> S:

@@ -7,53 +7,74 @@ from vysol_assets.cli.terminal import Terminal, counted, one_line
 from vysol_assets.graph import registry
 from vysol_assets.graph.overview import read_overview
 from vysol_assets.graph.store import open_store
+from vysol_assets.llm.problems import CALL_LIMIT
 from vysol_assets.naming import as_text
 from vysol_assets.world.attempts import Attempt, read_manifest
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.holds import PRIVATE, WAITING, count_held
 from vysol_assets.world.identity import Outcome
 from vysol_assets.world.status import passed_over
+from vysol_assets.world.worlds import read_world
 
 _EPISODE_COUNTS = ("loaded", "skipped", "failed", "pending", "withdrawn")
+_MENDED = ("restored", "read_anew")
 _WHY_PASSED_OVER = {
-    Outcome.DUPLICATE: "a duplicate of",
-    Outcome.OUTDATED: "a later attempt has already brought",
-    Outcome.LESSER: "there is a fuller copy of",
-    Outcome.FORGOTTEN: "it was forgotten as",
+    Outcome.DUPLICATE: "a duplicate of {}, and kept as another place of it",
+    Outcome.OUTDATED: "a later attempt has already brought {}",
+    Outcome.LESSER: "there is a later or fuller state of {}",
+    Outcome.FORGOTTEN: "it was forgotten as {}; name the file to bring it back",
 }
 
 
 def summary(key: str | None, results: Mapping[str, Any]) -> dict[str, Any]:
     commit = results.get("commit", {})
     record: dict[str, Any] = {"attempt": key} | {f"sources_{outcome}": commit.get(outcome, 0) for outcome in Outcome}
-    record["sources_added"] += record["sources_revised"]  # a new revision is added as well
+    record |= {f"sources_{name}": commit.get(name, 0) for name in _MENDED}
     record |= {"chunks": commit.get("chunks", 0), "omitted": results.get("parse", {}).get("omitted", {})}
     return record | model_work(results)
 
 
 def model_work(results: Mapping[str, Any]) -> dict[str, Any]:
-    """The load's report, with what the summaries added to its cost."""
-    graph, summaries = results.get("graph", {}), results.get("summaries", {})
-    record: dict[str, Any] = {f"episodes_{name}": 0 for name in _EPISODE_COUNTS} | {"llm_calls": 0}
+    """The load's report, with what all steps have spent."""
+    graph, summaries, spent = (results.get(step, {}) for step in ("graph", "summaries", "spent"))
+    record: dict[str, Any] = {f"episodes_{name}": 0 for name in _EPISODE_COUNTS} | {
+        "llm_calls": 0,
+        "embedding_calls": 0,
+    }
     record |= {name: value for name, value in graph.items() if name not in ("version", "run", "calls_left")}
-    record |= {name: record.get(name, 0) + value for name, value in summaries.items() if name.startswith("llm_")}
-    if "method" in summaries:
-        record |= {
-            "summaries_made": summaries["summaries_made"],
-            "stopped": graph.get("stopped") or summaries["stopped"],
-        }
-    return record
+    record |= {name: value for name, value in spent.items() if name.startswith(("llm_", "embedding_"))}
+    record |= {"stopped": CALL_LIMIT.code} if spent.get("stopped") else {}
+    return record | ({"summaries_made": summaries["summaries_made"]} if "method" in summaries else {})
 
 
 def describe(record: Mapping[str, Any], seconds: float) -> str:
     sources = {outcome.value: record[f"sources_{outcome}"] for outcome in Outcome}
-    sources["added"] -= sources["revised"]
     lines = {"sources": _some(sources, "added"), "chunks": f"{record['chunks']:,} committed"}
+    if mended := _some({name.replace("_", " "): record[f"sources_{name}"] for name in _MENDED}):
+        lines["mended"] = f"{mended}, as the world's files of them were damaged"
     if record["omitted"]:
         lines["left out"] = _some({kind.replace("_", " "): count for kind, count in record["omitted"].items()})
     if "extractor" in record:
         lines |= describe_model_work(record)
-    head = f"World {record['world']}, attempt {record['attempt']}, {seconds:.1f} s"
+    return labelled(f"World {record['world']}, attempt {record['attempt']}, {seconds:.1f} s", lines)
+
+
+def labelled(head: str, lines: Mapping[str, str]) -> str:
     return "\n".join([head, *(f"  {name:<9} {text}" for name, text in lines.items())])
+
+
+def held_back(catalog: Catalog, world: str) -> dict[str, int]:
+    held = count_held(catalog, world) if read_world(catalog, world).is_paid else {}
+    return {"sources_held": held.get(WAITING, 0), "sources_private": held.get(PRIVATE, 0)}
+
+
+def describe_held(record: Mapping[str, Any]) -> dict[str, str]:
+    lines = {}
+    if count := record.get("sources_held"):
+        lines["held"] = f"{counted(count, 'source')}, until vysol retry or an ingest of each pays for the rest"
+    if count := record.get("sources_private"):
+        lines["private"] = f"{counted(count, 'source')}, which only an ingest of each sends to the model"
+    return lines
 
 
 def describe_model_work(record: Mapping[str, Any]) -> dict[str, str]:
@@ -63,11 +84,15 @@ def describe_model_work(record: Mapping[str, Any]) -> dict[str, str]:
         lines["model"] = f"{describe_cost(record)}; {counted(record['llm_cache_hits'], 'answer')} from the cache"
     if record["stopped"]:
         lines["stopped"] = "at the limit on model calls: run again, or vysol retry, to go on"
-    return lines
+    if record.get("sources_damaged"):
+        lines["damaged"] = f"{counted(record['sources_damaged'], 'source')} passed over: run vysol verify --repair"
+    return lines | describe_held(record)
 
 
 def describe_cost(record: Mapping[str, Any], prefix: str = "llm") -> str:
     tokens = f"{record[f'{prefix}_prompt_tokens']:,} prompt and {record[f'{prefix}_answer_tokens']:,} answer tokens"
+    if embedding := record.get("embedding_calls"):
+        tokens += f"; {counted(embedding, 'call')} to embed {counted(record['embedding_tokens'], 'token')}"
     cost = record.get(f"{prefix}_cost")
     return f"{counted(record[f'{prefix}_calls'], 'call')}, {tokens}" + (
         "" if cost is None else f", costing {cost:,.4f}"
@@ -99,7 +124,7 @@ def tell_of_files(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> lis
         if row.error:
             terminal.note(f"Left out {as_text(row.path)}: {row.error}")
     for path, outcome, name in passed_over(catalog, attempt.key):
-        terminal.note(f"Skipped {as_text(path)}: {_WHY_PASSED_OVER[Outcome(outcome)]} {name}")
+        terminal.note(f"Skipped {as_text(path)}: {_WHY_PASSED_OVER[Outcome(outcome)].format(name)}")
     return [{"path": as_text(row.path), "code": row.error_code, "error": row.error} for row in manifest if row.error]
 
 

@@ -1,15 +1,21 @@
-"""`vysol forget`: withdraw a source from its world and its graph."""
+"""`vysol forget`: take a source out of its world, its graph and the disk."""
 
 import argparse
 import sys
+from functools import partial
+from pathlib import Path
 
 from vysol_assets.cli.arguments import add_json, add_source, add_world
+from vysol_assets.cli.gc import is_live
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.faults import minding_the_disk
+from vysol_assets.maintenance.collecting import collect
 from vysol_assets.maintenance.forgetting import forget, sources_named
+from vysol_assets.naming import as_text
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import Named
 from vysol_assets.world.worlds import require_world
 
 NOT_CONFIRMED = Problem("not_confirmed", "Nothing was forgotten.", "Pass --yes to confirm.", Kind.INPUT)
@@ -28,17 +34,27 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     home = Home.from_environment()
     with minding_the_disk(home.root), Catalog(home, create=False) as catalog:
         world = require_world(catalog, arguments.world).name
-        found = sources_named(catalog, world, arguments.source)
-        named = ", ".join(f"{source.name} (book {source.book_number})" for source in found[:_MOST_NAMED])
+        file, found = sources_named(catalog, world, arguments.source)
+        named = ", ".join(f"{_name(source, file)} (book {source.book_number})" for source in found[:_MOST_NAMED])
         named += f" and {len(found) - _MOST_NAMED:,} more" if found[_MOST_NAMED:] else ""
         if not (arguments.yes or _confirmed(terminal, f"Forget {named} in world {world}? [y/N]")):
             raise VysolError(NOT_CONFIRMED, f"This would forget {named}")
-        withdrawn = forget(catalog, world, [source.id for source in found])
+        withdrawn, kept = forget(catalog, world, [source.id for source in found], file)
+        collect(catalog, [world], partial(is_live, home), only_forgotten=True)
+    lines = [f"Forgot {named}: {counted(withdrawn, 'episode')} withdrawn."]
+    lines += [
+        f"The same text stays, as {name} holds it too. Forget that as well to be rid of it."
+        for name in kept[:_MOST_NAMED]
+    ]
+    names = [_name(source, file) for source in found]
     terminal.result(
-        {"world": world, "sources": [source.name for source in found], "episodes_withdrawn": withdrawn},
-        f"Forgot {named}: {counted(withdrawn, 'episode')} withdrawn.\nvysol gc removes the text from the disk.",
+        {"world": world, "sources": names, "episodes_withdrawn": withdrawn, "kept_as": kept}, "\n".join(lines)
     )
     return 0
+
+
+def _name(source: Named, file: Path | None) -> str:
+    return source.name.replace(as_text(source.path), as_text(file or source.path), 1)
 
 
 def _confirmed(terminal: Terminal, question: str) -> bool:

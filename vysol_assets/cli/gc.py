@@ -1,6 +1,7 @@
 """`vysol gc`: remove what is abandoned, superseded or forgotten from the disk."""
 
 import argparse
+from functools import partial
 
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.terminal import Terminal
@@ -16,19 +17,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
+def is_live(home: Home, attempt: str) -> bool:
+    from vysol_assets.defs.instance import live_attempts
+
+    return attempt in live_attempts(home)  # asked afresh, as a run may begin at any time
+
+
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     home = Home.from_environment()
-
-    def is_live(key: str) -> bool:
-        from vysol_assets.defs.instance import live_attempts
-
-        return key in live_attempts(home)  # asked afresh, as a run may begin at any time
-
     with minding_the_disk(home.root), Catalog(home, create=False) as catalog:
         require_home(catalog)
         named = [require_world(catalog, arguments.world).name] if arguments.world else None
         worlds = [name for name in world_names(catalog) if named is None or name in named]
-        counts = collect(catalog, worlds, is_live)
+        counts = collect(catalog, worlds, partial(is_live, home))
     done = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
     terminal.result({"worlds": worlds, **counts}, f"{done or 'Nothing to remove'}.")
     return 0

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
+from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.closing import describe, describe_cost, learned, summary, tell_of_files
+from vysol_assets.cli.closing import describe, describe_cost, held_back, learned, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import BAD_SETTING, Kind, VysolError
 from vysol_assets.faults import DISK_FULL, classify, is_full, minding_the_disk
@@ -29,7 +29,7 @@ _SWITCHES = {
     "--no-graph": "Stop after the commit.",
     "--dry-run": "Count what would be done, and store nothing.",
     "--skip-bad": "Take the files that can be read, and list the others.",
-    "--force": "Plan and load these sources again, though they are loaded.",
+    "--force": "Parse and load these files again, though they are as committed.",
     "--rebuild": "Load the whole world again from its chunks; needed to switch extractor or group.",
 }
 
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(
         parser, "episodes", GraphChoice, ("extractor", "subchunk_size", "group_id", "group_per_path", "summaries")
     )
-    add_settings(parser, "cost", AttemptSettings, ("max_llm_calls",))
+    add_limit(parser)
     add_settings(parser, "grouping", GroupingChoice)
 
 
@@ -66,9 +66,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     home = Home.from_environment()
     with minding_the_disk(home.root), Catalog(home, create=False) as catalog:  # a refusal or a dry run makes no home
         if arguments.dry_run:
-            found = preview(
-                catalog, world, arguments.paths, asked, lambda error: terminal.note(f"Left out {error.explain()}")
-            )
+            found = preview(catalog, world, arguments.paths, asked, terminal.note)
             return _show_preview(terminal, world, found)
         chosen = chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=asked.rebuild)
         if chosen.graph.extractor == "llm" and not (arguments.no_graph or home.llm().model):
@@ -100,16 +98,16 @@ def _ingest(
     attempt = read_attempt(catalog, staged.key)
     if not (succeeded or attempt.error):
         raise KeyboardInterrupt  # Dagster took the signal, and ended the run
+    record: dict[str, Any] = {"attempt": attempt.key, "world": world}
     if attempt.committed:
-        record = summary(attempt.key, attempt.results) | {
-            "world": world,
-            "left_out": tell_of_files(catalog, attempt, terminal),
-        }
+        record |= summary(attempt.key, attempt.results) | held_back(catalog, world)
+        record["left_out"] = tell_of_files(catalog, attempt, terminal)
         text = describe(record, time.monotonic() - began)
-        terminal.result(record, text + ("" if terminal.as_json or attempt.error else learned(catalog, attempt)))
+        if not (terminal.as_json and attempt.error):
+            terminal.result(record, text + ("" if terminal.as_json or attempt.error else learned(catalog, attempt)))
     if not attempt.error:
         return 0
-    terminal.note(f"vysol: {attempt.error['message']}")
+    terminal.failure(attempt.error, record)
     terminal.note("The commit stands: run again to go on." if attempt.committed else "The world is as it was.")
     refused = attempt.error["kind"] == Kind.INPUT
     if refused or attempt.error["code"] == DISK_FULL.code:
@@ -125,7 +123,7 @@ def _show_preview(terminal: Terminal, world: str, found: Mapping[str, Any]) -> i
     terminal.result(
         record,
         f"Dry run for world {world}; nothing was stored.\n"
-        f"  sources   {record['sources_added']:,} new or changed, {record['sources_unchanged']:,} unchanged\n"
+        f"  sources   {found['added']:,} new, {found['revised']:,} changed, {found['unchanged']:,} unchanged\n"
         f"  chunks    {record['chunks']:,} to commit\n"
         f"  episodes  {found['episodes_new']:,} new, {found['episodes_known']:,} known{model}",
     )

@@ -4,7 +4,7 @@ import argparse
 import logging
 import signal
 
-from vysol_assets.cli.arguments import add_until, add_world
+from vysol_assets.cli.arguments import add_limit, add_until, add_world, read_limit
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.mcp.server import open_server
@@ -16,6 +16,7 @@ from vysol_assets.world.worlds import require_world
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_world(parser)
     add_until(parser, "No tool shows anything from later in the story.")
+    add_limit(parser)
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -27,6 +28,6 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     logging.disable()
     # On Ctrl-C the SDK would wait for one more line of input. There is nothing to save, so the process just ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with open_server(home, world.name, bound) as server:
+    with open_server(home, world.name, bound, read_limit(arguments)) as server:
         server.run("stdio")
     return 0

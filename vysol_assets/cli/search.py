@@ -3,9 +3,11 @@
 import argparse
 import textwrap
 
-from vysol_assets.cli.arguments import Once, add_filter, add_json, add_until, add_world, day
+from vysol_assets.cli.arguments import Once, add_filter, add_json, add_limit, add_until, add_world, day, read_limit
+from vysol_assets.cli.closing import describe_cost
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.llm.meter import calls_in
 from vysol_assets.retrieval.assembling import READING
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.search import MODES, Filters, Result, Searcher
@@ -31,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--as-of", action=Once, type=day, metavar="DATE", help="Only what was known by the end of this day, in UTC."
     )
     add_until(parser, "Nothing from later in the story.")
+    add_limit(parser)
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -41,10 +44,12 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     filters = Filters(arguments.source, arguments.session, arguments.phase, arguments.as_of, until)
     with Catalog(Home.from_environment(), create=False) as catalog:
         world = require_world(catalog, arguments.world)
-        with Searcher(catalog, world.name, terminal.note) as searcher:
+        with Searcher(catalog, world.name, terminal.note, read_limit(arguments)) as searcher:
             results = searcher.search(query, limit=arguments.limit, mode=arguments.mode, filters=filters)
             for notice in searcher.notices:
                 terminal.note(notice)
+            if calls_in(spent := searcher.meter.usage()):
+                terminal.note(f"Model: {describe_cost(spent)}.")
     for rank, result in enumerate(results, 1):
         terminal.result(result.record(), f"{rank}. {citation(result)}\n{textwrap.indent(_lines(result), '   ')}\n")
     if not results:

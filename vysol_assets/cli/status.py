@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 from vysol_assets.cli.arguments import add_json, add_world
-from vysol_assets.cli.closing import summary
-from vysol_assets.cli.terminal import Terminal, counted
+from vysol_assets.cli.closing import describe_held, held_back, summary
+from vysol_assets.cli.terminal import Terminal, counted, shown
 from vysol_assets.graph import registry
 from vysol_assets.graph.grouping import world_group
 from vysol_assets.naming import as_text
@@ -13,6 +13,7 @@ from vysol_assets.settings.home import Home
 from vysol_assets.world.attempts import Attempt, list_attempts, read_attempt, read_manifest
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.inbox.aside import count_waiting, hindrances, set_aside
+from vysol_assets.world.places import count_read_by_older
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.schema import attempts, episodes
 from vysol_assets.world.status import source_counts, used_world_names
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             world = read_world(catalog, name) if name in used else require_world(catalog, name)
             (_show_sources if arguments.sources else _show_world)(catalog, world, terminal)
         for hindrance in hindrances(catalog):
-            terminal.note(f"Sensor: {hindrance}")
+            terminal.note(f"Sensor: {shown(hindrance)}")
         if not names:
             terminal.note(f"Nothing has been ingested into {catalog.home.root} yet.")
     return 0
@@ -52,6 +53,8 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
     with catalog.read() as db:
         states = registry.count_states(db, episodes.c.world == world.name)
         failed = registry.select(db, episodes.c.world == world.name, episodes.c.state == "failed")
+        extracted = registry.count_extracted_by_older(db, world.name)
+    read = count_read_by_older(catalog, world.name)
     recent = list_attempts(catalog, attempts.c.world == world.name, last=_RECENT_ATTEMPTS)
     aside, waiting = set_aside(catalog, world.name), count_waiting(catalog, world.name)
     record = {
@@ -62,6 +65,9 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         "extractor": world.graph.extractor,
         "group_id": world_group(world),
         "failed_episodes": [{"uuid": e.uuid, "key": e.key, "name": e.name, "error_code": e.error_code} for e in failed],
+        **held_back(catalog, world.name),
+        "sources_read_by_older": read,
+        "episodes_extracted_by_older": extracted,
         "files_waiting": waiting,
         "set_aside": [file._asdict() | {"path": as_text(file.path)} for file in aside],
         "attempts": [_attempt_record(attempt) for attempt in recent],
@@ -74,6 +80,13 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         lines.append(f"  episodes  {tally} (extractor {world.graph.extractor}, group {record['group_id']})")
     if counts["sources_unplanned"]:
         lines.append(f"  waiting   {counted(counts['sources_unplanned'], 'source')} for the next load of the graph")
+    lines += [f"  {label:<9} {text}" for label, text in describe_held(record).items()]
+    if read:
+        lines.append(f"  older     {counted(read, 'source')} would be read better now: ingest the files with --force")
+    if extracted:
+        lines.append(
+            f"  older     {counted(extracted, 'episode')} would be extracted better now: ingest with --rebuild"
+        )
     lines += [f"  failed    {e.key} ({e.name}): {e.error_code}" for e in failed[:_MOST_LISTED]]
     if len(failed) > _MOST_LISTED:
         lines.append("            ... vysol episodes --state failed lists them all")
@@ -83,17 +96,20 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
     if len(aside) > _MOST_LISTED:
         lines.append(f"            ... vysol status --json lists all {len(aside):,}")
     lines += [f"  attempt   {_attempt_line(attempt)}" for attempt in recent]
-    terminal.result(record, "\n".join(lines))
+    terminal.result(record, "\n".join(map(shown, lines)))
 
 
 def _show_sources(catalog: Catalog, world: World, terminal: Terminal) -> None:
     with WorldReader(catalog, world.name) as reader:
         for source in reader.sources():
+            others = [as_text(other.path) for other in source.elsewhere]
             kept = ("book_number", "path", "source_type", "length", "chunk_count", "attempt")
             terminal.result(
-                {"world": world.name, "source": source.name} | {name: getattr(source, name) for name in kept},
-                f"{world.name}  book {source.book_number}  {source.name}  "
-                f"({source.source_type}, {counted(source.chunk_count, 'chunk')})",
+                {"world": world.name, "source": source.name, "other_paths": others}
+                | {name: getattr(source, name) for name in kept},
+                f"{world.name}  book {source.book_number}  {shown(source.name)}  "
+                f"({source.source_type}, {counted(source.chunk_count, 'chunk')})"
+                + "".join(f"\n    also in {shown(path)}" for path in others),
             )
 
 
@@ -106,7 +122,7 @@ def _show_attempt(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> Non
     for file in files:
         lines.append(f"  {file['entry']:>4}  {file['path']}")
         lines += [f"        {remark}" for remark in (file["error"], *file["notices"]) if remark]
-    terminal.result(_attempt_record(attempt) | {"files": files}, "\n".join(lines))
+    terminal.result(_attempt_record(attempt) | {"files": files}, "\n".join(map(shown, lines)))
 
 
 def _attempt_record(attempt: Attempt) -> dict[str, Any]:

@@ -6,7 +6,10 @@ import re
 import sys
 from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import Any
+
+from vysol_assets.naming import as_text
 
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -14,6 +17,11 @@ _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u206
 def inert(text: str) -> str:
     """The text with control characters spelled out, newline and tab apart. The spelling is also valid in JSON."""
     return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def shown(path: Path | str) -> str:
+    """A file's name on one line, where it cannot pass for a line of ours."""
+    return inert(as_text(path)).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def one_line(text: str, width: int = 110) -> str:

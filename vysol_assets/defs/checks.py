@@ -29,6 +29,12 @@ CHECK_FAILED = Problem(
     "Its result in the Dagster UI counts the faults. Materialize the attempt again from parsed_sources.",
 )
 
+GRAPH_INCOMPLETE = Problem(
+    "graph_incomplete",
+    "The check episodes_complete failed: the graph does not hold the attempt's sources whole.",
+    "Run vysol verify --repair.",
+)
+
 _BLOCKING: dict[str, Any] = {"asset": split_chunks, "blocking": True, "partitions_def": ATTEMPTS}
 _RECORDED = audit.constant("The attempt is committed: this is the result that was recorded before its commit.")
 
@@ -76,7 +82,10 @@ with warnings.catch_warnings(action="ignore", category=PreviewWarning):
         """The attempt's sources are covered exactly once by episodes of the registry, and the graph has each whole."""
         with vysol_home.catalog(context.partition_key) as catalog:
             gaps = completeness(catalog, context.partition_key)
-        unfinished = gaps.keys() <= {"episodes_pending", "sources_unplanned"}
+            unfinished = gaps.keys() <= {"episodes_pending", "sources_unplanned"}
+            if not unfinished:
+                found = ", ".join(f"{kind} {count:,}" for kind, count in gaps.items())
+                record_error(catalog, context.partition_key, VysolError(GRAPH_INCOMPLETE, found))
         severity = AssetCheckSeverity.WARN if unfinished else AssetCheckSeverity.ERROR
         return AssetCheckResult(passed=not gaps, severity=severity, metadata={"faults": sum(gaps.values()), **gaps})
 

@@ -14,5 +14,5 @@ from vysol_assets.retrieval.index.pages import SCHEMA
 def passage_index(context: AssetExecutionContext, vysol_home: VysolHome) -> MaterializeResult[None]:
     """The world's current text as short passages, found by their words and, with a model, by their meaning."""
     with vysol_home.catalog(context.partition_key) as catalog:
-        report = index_attempt(catalog, context.partition_key, progress_of(context))
+        report = index_attempt(catalog, context.partition_key, progress_of(context), context.run.run_id)
         return materialized(context, report, SCHEMA, "passages")

@@ -21,8 +21,9 @@ from vysol_assets.defs.inbox_sensor import WORLD_TAG
 from vysol_assets.defs.instance import UNFINISHED, attempts_with_runs
 from vysol_assets.defs.resources import VysolHome, logged_progress
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.loading import EPISODES_FAILED, retry_failed
-from vysol_assets.settings.world import DEFAULT_WORLD
+from vysol_assets.graph.loading import EPISODES_FAILED
+from vysol_assets.maintenance.catchup import catch_up
+from vysol_assets.settings.world import DEFAULT_WORLD, AttemptSettings
 from vysol_assets.world import sweeping
 from vysol_assets.world.attempts import find_attempt
 from vysol_assets.world.retrying import unfinished_work
@@ -34,17 +35,22 @@ _WORK_TAG = "vysol/episodes"
 
 class RetryConfig(Config):
     world: str = Field(default=DEFAULT_WORLD, description="The world whose failed and pending episodes are loaded.")
+    held: bool = Field(default=True, description="Also pay for what a limit, a cancel or commit_only held back.")
+    max_llm_calls: int | None = Field(
+        default=None, description=AttemptSettings.model_fields["max_llm_calls"].description
+    )
 
 
 @op(out=Out(Nothing))
 def load_again(context: OpExecutionContext, config: RetryConfig, vysol_home: VysolHome) -> None:
     """Does what vysol retry does."""
     with vysol_home.catalog() as catalog:
-        report = retry_failed(catalog, config.world, logged_progress(context))
-        counts = {name: report[name] for name in ("episodes_loaded", "episodes_failed")}
+        log, limit = logged_progress(context), AttemptSettings(max_llm_calls=config.max_llm_calls).max_llm_calls
+        reports = catch_up(catalog, config.world, lambda _, done, total: log(done, total), limit, held=config.held)
+        counts = {name: reports["graph"][name] for name in ("episodes_loaded", "episodes_failed")} | reports["spent"]
+        context.log.info(", ".join(f"{name} = {count}" for name, count in counts.items()))
         if counts["episodes_failed"]:
-            raise VysolError(EPISODES_FAILED, "", world=config.world, **counts)
-        context.log.info(f"Episodes loaded: {counts['episodes_loaded']}.")
+            raise VysolError(EPISODES_FAILED, world=config.world, episodes_failed=counts["episodes_failed"])
 
 
 @op(out=Out(Nothing))
@@ -83,7 +89,7 @@ def hourly_retry(context: ScheduleEvaluationContext, vysol_home: VysolHome) -> l
                 continue
             tags = {WORLD_TAG: world, _WORK_TAG: work}
             if instance.get_runs_count(RunsFilter(tags=tags)) < MOST_RETRIES:
-                config = {"ops": {load_again.name: {"config": {"world": world}}}}
+                config = {"ops": {load_again.name: {"config": {"world": world, "held": False}}}}
                 requests.append(RunRequest(run_key=world, run_config=config, tags=tags))
     return requests or SkipReason("No episode is due for a retry.")
 

@@ -11,7 +11,6 @@ from vysol_assets.world.attempts import Attempt, record_error
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.preparation import holding
 from vysol_assets.world.private import private_names, private_texts
-from vysol_assets.world.segments import DAMAGED_WORLD
 from vysol_assets.world.worlds import read_world
 
 LEAKED = Problem(
@@ -29,14 +28,12 @@ def secrets_of(catalog: Catalog, key: str) -> Iterator[audit.Secrets]:
 
 def _texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
     """Read again if `gc` has rewritten the world's files meanwhile. A text that comes twice does no harm."""
-    while True:
-        generation = read_world(catalog, attempt.world).generation
-        try:
-            yield from private_texts(catalog, attempt)
+    generation = None
+    while generation != (generation := read_world(catalog, attempt.world).generation):
+        unread: list[str] = []
+        yield from private_texts(catalog, attempt, unread.append)
+        if not unread:
             return
-        except VysolError as error:
-            if error.problem is not DAMAGED_WORLD or read_world(catalog, attempt.world).generation == generation:
-                raise
 
 
 def audit_run(catalog: Catalog, instance: DagsterInstance, run_id: str, key: str) -> None:

@@ -8,6 +8,7 @@ from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph import registry
 from vysol_assets.graph.extraction import Extractor
 from vysol_assets.graph.grouping import world_group
+from vysol_assets.llm.meter import Meter
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.world.attempts import Attempt
 from vysol_assets.world.catalog import Catalog
@@ -53,7 +54,7 @@ def remember(db: sa.Connection, world: World, chosen: World, *, rebuild: bool) -
     update_world(db, world.name, graph=chosen.graph.given(), grouping=asdict(chosen.grouping), embedder=embedder)
 
 
-def make_extractor(catalog: Catalog, world: World, max_calls: int | None = None) -> Extractor:
+def make_extractor(catalog: Catalog, world: World, meter: Meter) -> Extractor:
     if world.graph.extractor == "local":
         from vysol_assets.graph.local import LocalExtractor
 
@@ -61,7 +62,7 @@ def make_extractor(catalog: Catalog, world: World, max_calls: int | None = None)
     if world.graph.extractor == "llm":
         from vysol_assets.graph.remote import LlmExtractor
 
-        return LlmExtractor(catalog, catalog.home.llm(max_calls))
+        return LlmExtractor(catalog, meter)
     return Extractor()
 
 

@@ -45,6 +45,7 @@ class Episode:
     state: State = "pending"
     placed: bool = False
     error_code: str | None = None
+    extractor_version: int = 1
 
     @property
     def length(self) -> int:

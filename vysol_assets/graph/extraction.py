@@ -1,7 +1,7 @@
 """What an extractor is, and what it finds. Every extractor's findings are written and withdrawn by the same code."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,6 +10,9 @@ from vysol_assets.graph.store import GraphStore
 from vysol_assets.model import Chunk
 
 ENTITY_KINDS = ("Person", "Organization", "Location")
+
+EXTRACTOR_VERSIONS = {"none": 1, "local": 1, "llm": 1}
+"""Raise one when it finds more, so that `status` says so. What is loaded stays until `--force` or `--rebuild`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,6 @@ class Extractor:
     """The extractor `none`, which finds nothing; the others extend it."""
 
     name = "none"
-    paid = False  # if so, a world has one loader at a time: two would each run ahead, and pay for the same calls
 
     def prepare(self) -> None:
         """Load the models or reach the server, so that a missing one is known before anything is withdrawn."""
@@ -87,16 +89,8 @@ class Extractor:
         """The calls and tokens that those of a source's episodes would take which are not loaded."""
         return Counter()
 
-    def calls_left(self) -> int | None:
-        """Of the limit on model calls, if there is one."""
-        return None
-
     def settle(self) -> None:
         """Wait for work that is under way and paid for."""
-
-    def usage(self) -> Mapping[str, float]:
-        """What the work has cost so far."""
-        return {"llm_calls": 0}
 
     def close(self) -> None:
         """Release what `prepare` and `extract` took."""

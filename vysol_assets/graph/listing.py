@@ -7,9 +7,12 @@ from os import PathLike
 
 from vysol_assets.graph import registry
 from vysol_assets.graph.episode import Episode
-from vysol_assets.graph.grouping import matches_path, slug
+from vysol_assets.graph.grouping import Filing, file_source, matches_path, slug
+from vysol_assets.model import Grouping
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import select_sources
 from vysol_assets.world.schema import episodes
+from vysol_assets.world.worlds import read_world
 
 type Names = tuple[str, ...] | None
 """The values of a filter, any of which will do. None is no filter."""
@@ -37,18 +40,31 @@ class EpisodeFilter:
     group: Names = None  # patterns of group paths, or group ids
     state: Names = None
 
-    def admits(self, episode: Episode) -> bool:
+    def admits(self, episode: Episode, elsewhere: Iterable[Filing] = ()) -> bool:
+        """`elsewhere` is how the other files that hold its source are filed."""
+        own = Grouping("", episode.session, episode.phase, episode.role), episode.group_path
+        filed = (own, *((filing.grouping, filing.group_path) for filing in elsewhere))
         return (
-            is_among(episode.session, self.session)
-            and is_among(episode.phase, self.phase)
-            and is_among(episode.role, self.role)
-            and (self.on is None or episode.reference_time.astimezone(UTC).date() in self.on)
+            (self.on is None or episode.reference_time.astimezone(UTC).date() in self.on)
             and (self.state is None or episode.state in self.state)
-            and (
-                self.group is None
-                or any(group == episode.group_id or matches_path(episode.group_path, group) for group in self.group)
-            )
+            and any(self._admits_filing(grouping, path, episode.group_id) for grouping, path in filed)
         )
+
+    def _admits_filing(self, grouping: Grouping, path: str, group_id: str) -> bool:
+        return (
+            is_among(grouping.session, self.session)
+            and is_among(grouping.phase, self.phase)
+            and is_among(grouping.role, self.role)
+            and (self.group is None or any(group == group_id or matches_path(path, group) for group in self.group))
+        )
+
+
+def filed_elsewhere(catalog: Catalog, name: str) -> dict[str, list[Filing]]:
+    """By source, for those that lie in several files."""
+    world = read_world(catalog, name)
+    with catalog.read() as db:
+        found = (source for source in select_sources(db, name) if source.elsewhere)
+        return {source.id: [file_source(world, there) for there in source.at_each_place()][1:] for source in found}
 
 
 def list_episodes(catalog: Catalog, world: str, wanted: EpisodeFilter) -> Iterator[Episode]:
@@ -61,4 +77,5 @@ def list_episodes(catalog: Catalog, world: str, wanted: EpisodeFilter) -> Iterat
         conditions.append(episodes.c.reference_time.between(first, last))
     with catalog.read() as db:
         found = registry.select(db, *conditions, order=(episodes.c.reference_time, *registry.STORY_ORDER))
-    return filter(wanted.admits, found)
+    elsewhere = filed_elsewhere(catalog, world)
+    return (episode for episode in found if wanted.admits(episode, elsewhere.get(episode.source, ())))

@@ -1,8 +1,8 @@
 """Reconciling the graph with the world's current revisions, one episode at a time."""
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -11,14 +11,15 @@ from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph import registry, upkeep
 from vysol_assets.graph.contents import Contents
 from vysol_assets.graph.episode import Content, Episode
-from vysol_assets.graph.extraction import Extractor, Surroundings
+from vysol_assets.graph.extraction import EXTRACTOR_VERSIONS, Extractor, Surroundings
 from vysol_assets.graph.planning import plan_label, plan_source
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.writing import has_episode, write_episode
 from vysol_assets.llm.problems import BadAnswer, CallLimit
 from vysol_assets.progress import Progress
-from vysol_assets.world.reader import WorldReader, select_sources
+from vysol_assets.world.reader import Source, WorldReader, select_sources
 from vysol_assets.world.schema import episodes, sources, worlds
+from vysol_assets.world.segments import DAMAGED_WORLD
 from vysol_assets.world.worlds import World, read_world, update_world
 
 EXTRACTOR_SWITCHED = Problem(
@@ -41,6 +42,7 @@ class Tally:
 
     loaded: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
+    damaged: set[str] = field(default_factory=set)  # sources whose chunks cannot be read
     withdrawn: int = 0
     stopped: str | None = None  # the code of the limit that ended it early
 
@@ -49,12 +51,24 @@ class Loader:
     """Each step decides under the world's graph lock, from the catalog as it then stands. So any number of loaders
     may run, in any order, and each may die at any moment."""
 
-    def __init__(self, reader: WorldReader, store: GraphStore, extractor: Extractor, tally: Tally) -> None:
+    def __init__(
+        self,
+        reader: WorldReader,
+        store: GraphStore,
+        extractor: Extractor,
+        tally: Tally,
+        payable: registry.Condition,
+        redo: Collection[str],
+    ) -> None:
         self._catalog, self._reader, self._store = reader.catalog, reader, store
         self._extractor, self._tally = extractor, tally
         self._world = World(reader.world, generation=-1)
         self._contents = Contents(reader)
-        self._due = (episodes.c.world == reader.world, episodes.c.state == "pending")
+        self._payable = payable  # the sources that it may work on
+        allowed = sa.exists().where(sources.c.id == episodes.c.source, payable)
+        self._allowed = (
+            allowed | episodes.c.uuid.in_(sa.bindparam(None, list(redo), literal_execute=True)) if redo else allowed
+        )
         self._placed_at, self._between_placings = time.monotonic(), _SECONDS_BETWEEN_PLACINGS
 
     def run(self, progress: Progress) -> None:
@@ -83,6 +97,21 @@ class Loader:
                 self._place_finished()
             raise
 
+    @property
+    def _due(self) -> tuple[registry.Condition, ...]:
+        sound = episodes.c.source.not_in(self._tally.damaged)
+        return episodes.c.world == self._world.name, episodes.c.state == "pending", self._allowed, sound
+
+    @contextmanager
+    def _passing_over(self, source: str) -> Iterator[None]:
+        """A source whose chunks are damaged waits for a repair, and holds up no other."""
+        try:
+            yield
+        except VysolError as error:
+            if error.problem is not DAMAGED_WORLD:
+                raise
+            self._tally.damaged.add(source)
+
     def _place_finished(self) -> None:
         with self._catalog.lock(f"graph:{self._world.name}"):
             upkeep.place_loaded(self._catalog, self._store, self._world)
@@ -94,7 +123,8 @@ class Loader:
             return True
         due = self._next(1)
         if due:
-            self._load(due[0])
+            with self._passing_over(due[0].source):
+                self._load(due[0])
         if not due or time.monotonic() - self._placed_at > self._between_placings:
             began = time.monotonic()
             upkeep.place_loaded(self._catalog, self._store, self._world)
@@ -107,10 +137,12 @@ class Loader:
             return registry.select(db, *self._due, limit=count)
 
     def _upcoming(self, count: int) -> Iterator[Content]:
-        return (self._contents.of(episode) for episode in self._next(count + 1)[1:])
+        for episode in self._next(count + 1)[1:]:
+            with self._passing_over(episode.source):
+                yield self._contents.of(episode)
 
     def _load(self, episode: Episode) -> None:
-        outcome = {"state": "loaded", "placed": False, "error_code": None}
+        outcome: dict[str, object] = {"state": "loaded", "placed": False, "error_code": None}
         with self._catalog.lock(f"group:{episode.group_id}"):
             self._store.prepare(episode.group_id)
             if not has_episode(self._store, episode):
@@ -125,6 +157,7 @@ class Loader:
                     self._tally.failed.add(episode.uuid)
                 else:
                     write_episode(self._store, self._world.owner, content, found)
+                    outcome["extractor_version"] = EXTRACTOR_VERSIONS[self._extractor.name]
                     self._tally.loaded.add(episode.uuid)
         with self._catalog.write() as db:
             registry.update(db, [episode.uuid], **outcome)
@@ -151,21 +184,26 @@ class Loader:
         self._contents = Contents(self._reader, world.splitter.overlap if world.splitter else 0)
         waiting = (episodes.c.world == name, episodes.c.state != "loaded")
         stale: registry.Condition = sources.c.planned == sa.false()
-        if self._catalog.rows(sa.select(episodes.c.uuid).where(*waiting).limit(1)):
+        if self._catalog.rows(sa.select(episodes.c.uuid).where(*waiting, self._allowed).limit(1)):
             label = plan_label(world, self._extractor)
             stale |= sources.c.id.in_(sa.select(episodes.c.source).where(*waiting, episodes.c.plan != label))
+        stale &= self._payable  # planning shows the text to a server that counts its tokens
         with self._catalog.read() as db:
             unplanned = select_sources(db, name, stale)
             seen = {
                 row.id: row.sequence for row in db.execute(sa.select(sources).where(sources.c.world == name, stale))
             }
         for source in unplanned:
-            with self._catalog.read() as db:
-                before = registry.select(db, episodes.c.source == source.id)
-            after = plan_source(world, source, self._reader.chunks(source), before, self._extractor)
-            with self._catalog.write() as db:
-                registry.replace_plan(db, source.id, before, after)
-                # A commit since the source was read leaves it unplanned, for the next step.
-                unmoved = (sources.c.revision == source.revision, sources.c.sequence == seen[source.id])
-                db.execute(sources.update().where(sources.c.id == source.id, *unmoved).values(planned=True))
+            with self._passing_over(source.id):
+                self._plan(source, seen[source.id])
         self._placed_at = time.monotonic()
+
+    def _plan(self, source: Source, sequence: int) -> None:
+        with self._catalog.read() as db:
+            before = registry.select(db, episodes.c.source == source.id)
+        after = plan_source(self._world, source, self._reader.chunks(source), before, self._extractor)
+        with self._catalog.write() as db:
+            registry.replace_plan(db, source.id, before, after)
+            # A commit since the source was read leaves it unplanned, for the next step.
+            unmoved = (sources.c.revision == source.revision, sources.c.sequence == sequence)
+            db.execute(sources.update().where(sources.c.id == source.id, *unmoved).values(planned=True))

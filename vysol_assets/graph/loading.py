@@ -1,8 +1,8 @@
-"""The graph step of an attempt, and the retrying of failed episodes."""
+"""The graph step of an attempt, and the loading of whatever a world still lacks."""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Collection
+from contextlib import closing
 
 import sqlalchemy as sa
 
@@ -12,14 +12,17 @@ from vysol_assets.graph.choosing import chosen_world, make_extractor, remember
 from vysol_assets.graph.extraction import Extractor
 from vysol_assets.graph.loader import Loader, Tally
 from vysol_assets.graph.store import open_store
+from vysol_assets.llm.meter import Meter, metered_step
 from vysol_assets.progress import Progress, no_progress
 from vysol_assets.settings.world import GraphChoice
-from vysol_assets.world import attempts
+from vysol_assets.world import attempts, holds
+from vysol_assets.world.attempts import Attempt
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.holds import Condition, sighted_by
 from vysol_assets.world.later_steps import Report, committed_attempt
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.schema import episodes, sources
-from vysol_assets.world.worlds import read_world, require_world
+from vysol_assets.world.worlds import read_world
 
 EPISODES_FAILED = Problem(
     "episodes_failed",
@@ -39,85 +42,97 @@ def load_attempt(
     run: str = "",
     progress: Progress = no_progress,
 ) -> Report:
-    """Bring the whole world's graph up to date, and report on the attempt's own sources.
+    """Bring the world's graph up to date, but for what others have held back, and report on the attempt's sources.
 
     The attempt's settings take effect once, so that materializing it again neither undoes later choices nor reloads.
     """
     attempt = committed_attempt(catalog, key)
-    name, asked = attempt.world, asked or GraphChoice()
-    if "adopted" not in attempt.results:
+    name, asked, is_first = attempt.world, asked or GraphChoice(), "adopted" not in attempt.results
+    if is_first:
         asked = asked.over(attempt.settings.graph)
         force, rebuild = force or attempt.settings.force, rebuild or attempt.settings.rebuild
-    max_calls = attempt.settings.max_llm_calls if max_calls is None else max_calls
-    own = episodes.c.source.in_(registry.sighted_by(key))
+    own, whole = episodes.c.source.in_(sighted_by(key)), rebuild or is_rebuild(attempt)
 
     def keep(report: Report) -> None:
         with catalog.write() as db:
-            attempts.record_result(db, key, "graph", report | {"run": run})
+            attempts.record_result(db, key, "graph", report)
 
-    with closing(make_extractor(catalog, chosen_world(catalog, name, asked, rebuild=rebuild), max_calls)) as extractor:
+    world = chosen_world(catalog, name, asked, rebuild=rebuild)
+    with (
+        metered_step(catalog, attempt, run, max_calls, paid=world.is_paid) as meter,
+        closing(make_extractor(catalog, world, meter)) as extractor,
+    ):
         if force or rebuild:
             extractor.prepare()
         with catalog.lock(f"graph:{name}"):
-            world, chosen = read_world(catalog, name), chosen_world(catalog, name, asked, rebuild=rebuild)
+            before, chosen = read_world(catalog, name), chosen_world(catalog, name, asked, rebuild=rebuild)
             with catalog.write() as db:
-                remember(db, world, chosen, rebuild=rebuild)
+                remember(db, before, chosen, rebuild=rebuild)
                 if force:
-                    registry.withdraw_sources(db, name, sources.c.id.in_(registry.sighted_by(key)))
+                    registry.withdraw_sources(db, name, sources.c.id.in_(sighted_by(key)))
+                if world.is_paid:
+                    # A later attempt may have brought a text that is not for the model.
+                    named = sources.c.id.in_(sighted_by(key)) & (sources.c.sequence <= attempt.sequence)
+                    named &= sa.true() if is_first or asked.extractor else holds.NOT_PRIVATE
+                    holds.release(db, name, sa.true() if rebuild else named, limited=meter.is_limited)
                 db.execute(episodes.update().where(own, episodes.c.state == "failed").values(state="pending"))
-                attempts.record_result(db, key, "adopted", {})
-        return _load(catalog, name, extractor, progress, own, keep)
+                attempts.record_result(db, key, "adopted", {"rebuild": whole})
+        payable = holds.asked_by(key, rebuild=whole) if world.is_paid else sa.true()
+        return _load(catalog, name, extractor, meter, progress, payable, (), own, keep)
 
 
-def retry_failed(
+def is_rebuild(attempt: Attempt) -> bool:
+    return bool(attempt.settings.rebuild or attempt.results.get("adopted", {}).get("rebuild"))
+
+
+def load_world(
     catalog: Catalog,
     name: str,
+    meter: Meter,
+    payable: Condition,
+    asked: GraphChoice,
     progress: Progress = no_progress,
-    max_calls: int | None = None,
-    asked: GraphChoice | None = None,
+    redo: Collection[str] = (),
 ) -> Report:
-    """Load the episodes that failed, and those that a stopped run left pending."""
-    require_world(catalog, name)
-    whole = episodes.c.world == name
+    """Load the pending episodes of the `payable` sources, and those in `redo` whatever their source's hold."""
     with catalog.lock(f"graph:{name}"):
-        world, chosen = read_world(catalog, name), chosen_world(catalog, name, asked or GraphChoice(), rebuild=False)
+        world, chosen = read_world(catalog, name), chosen_world(catalog, name, asked, rebuild=False)
         with catalog.write() as db:
             remember(db, world, chosen, rebuild=False)
-            db.execute(episodes.update().where(whole, episodes.c.state == "failed").values(state="pending"))
-    with closing(make_extractor(catalog, chosen, max_calls)) as extractor:
-        return _load(catalog, name, extractor, progress, whole, lambda report: None)
+    with closing(make_extractor(catalog, chosen, meter)) as extractor:
+        whole = episodes.c.world == name
+        return _load(catalog, name, extractor, meter, progress, payable, redo, whole, lambda report: None)
 
 
 def _load(
     catalog: Catalog,
     name: str,
     extractor: Extractor,
+    meter: Meter,
     progress: Progress,
-    own: registry.Condition,
+    payable: Condition,
+    redo: Collection[str],
+    own: Condition,
     keep: Callable[[Report], None],
 ) -> Report:
     """`keep` gets the report even if the load stops half-way."""
     tally = Tally()
     try:
-        with (
-            catalog.lock(f"model:{name}") if extractor.paid else nullcontext(),
-            WorldReader(catalog, name) as reader,
-            open_store(catalog.home) as store,
-        ):
+        with WorldReader(catalog, name) as reader, open_store(catalog.home) as store:
             try:
-                Loader(reader, store, extractor, tally).run(progress)
+                Loader(reader, store, extractor, tally, payable, redo).run(progress)
             except Exception:  # but Ctrl-C does not wait
                 extractor.settle()
                 raise
             extractor.settle()
             store.compact(thorough=False)
     finally:
-        report = _report(catalog, own, tally, extractor)
+        report = _report(catalog, own, tally, extractor) | meter.usage()
         keep(report)
     return report
 
 
-def _report(catalog: Catalog, own: registry.Condition, tally: Tally, extractor: Extractor) -> Report:
+def _report(catalog: Catalog, own: Condition, tally: Tally, extractor: Extractor) -> Report:
     rows = catalog.rows(sa.select(episodes.c.uuid, episodes.c.state).where(own))
     loaded = sorted(row.uuid for row in rows if row.state == "loaded")
     return {
@@ -129,7 +144,6 @@ def _report(catalog: Catalog, own: registry.Condition, tally: Tally, extractor: 
         "episodes_failed": len(tally.failed | {row.uuid for row in rows if row.state == "failed"}),
         "episodes_pending": sum(row.state == "pending" for row in rows),
         "episodes_withdrawn": tally.withdrawn,
+        "sources_damaged": len(tally.damaged),
         "stopped": tally.stopped,
-        "calls_left": extractor.calls_left(),
-        **extractor.usage(),
     }

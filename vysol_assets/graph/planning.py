@@ -43,7 +43,7 @@ def plan_source(
         size = (world.graph.subchunk_size or DEFAULT_SUBCHUNK_SIZE) if filing.divided else len(chunk.text)
         fits = extractor.fits(chunk, source.conversation)
         extents = list(_cover(chunk.text, sorted(loaded.get(chunk_hash, ())), size, fits))
-        time = chunk.reference_time or source.first_modified
+        time = source.time_of(chunk)
         for part, (start, end) in enumerate(extents):
             content_hash = digest if len(extents) == 1 else _sha256(chunk.text[start:end])
             texts_seen[content_hash] += 1
@@ -74,9 +74,8 @@ def plan_source(
             )
             old = known.get(episode.uuid)
             if old and old.state != "pending" and (old.state == "loaded" or old.plan == label):
-                episode = replace(
-                    episode, state=old.state, error_code=old.error_code, extractor=old.extractor, plan=old.plan
-                )
+                kept = ("state", "error_code", "extractor", "extractor_version", "plan")
+                episode = replace(episode, **{name: getattr(old, name) for name in kept})
             planned.append(episode)
     return planned
 

@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from vysol_assets.graph.episode import Episode
-from vysol_assets.world.schema import episodes, sightings, sources, withdrawals
+from vysol_assets.graph.extraction import EXTRACTOR_VERSIONS
+from vysol_assets.world.schema import episodes, sources, withdrawals
 
 type Condition = sa.ColumnElement[bool]
 
@@ -29,15 +30,19 @@ def count_states(db: sa.Connection, *conditions: Condition) -> dict[str, int]:
     return {"loaded": 0, "pending": 0, "failed": 0} | {state: count for state, count in counted}  # noqa: C416
 
 
+def count_extracted_by_older(db: sa.Connection, world: str) -> int:
+    """The episodes of which `--rebuild` may make something better."""
+    older = (
+        (episodes.c.extractor == name) & (episodes.c.extractor_version < version)
+        for name, version in EXTRACTOR_VERSIONS.items()
+    )
+    return count_states(db, episodes.c.world == world, sa.or_(*older))["loaded"]
+
+
 def groups(db: sa.Connection, world: str) -> list[str]:
     """Every group that holds, or should hold, episodes of the world."""
     named = (sa.select(table.c.group_id).where(table.c.world == world) for table in (episodes, withdrawals))
     return sorted(db.scalars(sa.union(*named)))
-
-
-def sighted_by(attempt: str) -> sa.Select[Any]:
-    """The ids of the sources that an attempt brought, whether or not it changed them."""
-    return sa.select(sightings.c.source).where(sightings.c.attempt == attempt)
 
 
 def update(db: sa.Connection, uuids: Iterable[str], **values: Any) -> None:

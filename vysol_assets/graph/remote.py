@@ -1,15 +1,14 @@
 """The extractor `llm`. Neither Graphiti nor the server is touched until an episode has to be planned or loaded."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from vysol_assets.graph.episode import Content
 from vysol_assets.graph.extraction import Extraction, Extractor, Surroundings
 from vysol_assets.graph.store import GraphStore
-from vysol_assets.llm.client import USAGE
+from vysol_assets.llm.meter import Meter
 from vysol_assets.model import Chunk
-from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.world.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -18,10 +17,9 @@ if TYPE_CHECKING:
 
 class LlmExtractor(Extractor):
     name = "llm"
-    paid = True
 
-    def __init__(self, catalog: Catalog, settings: LlmSettings) -> None:
-        self._catalog, self._settings = catalog, settings
+    def __init__(self, catalog: Catalog, meter: Meter) -> None:
+        self._catalog, self._meter = catalog, meter
         self._opened: Session | None = None
 
     @property
@@ -29,7 +27,7 @@ class LlmExtractor(Extractor):
         if self._opened is None:
             from vysol_assets.graph.llm.session import Session
 
-            self._opened = Session(self._catalog, self._settings)
+            self._opened = Session(self._catalog, self._meter)
         return self._opened
 
     def prepare(self) -> None:
@@ -50,16 +48,9 @@ class LlmExtractor(Extractor):
     def extract(self, store: GraphStore, content: Content, surroundings: Surroundings) -> Extraction:
         return self._session.extract(store, content, surroundings)
 
-    def calls_left(self) -> int | None:
-        limit = self._settings.max_calls
-        return limit and limit - int(self.usage()["llm_calls"])
-
     def settle(self) -> None:
         if self._opened:
             self._opened.llm.settle()
-
-    def usage(self) -> Mapping[str, float]:
-        return self._opened.llm.usage() if self._opened else dict.fromkeys(USAGE, 0)
 
     def close(self) -> None:
         if self._opened:

@@ -16,6 +16,7 @@ from vysol_assets.graph.sagas import read_links, saga_order
 from vysol_assets.graph.store import GraphStore, open_store
 from vysol_assets.graph.writing import owned_episodes, placement
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.holds import sighted_by
 from vysol_assets.world.later_steps import committed_attempt
 from vysol_assets.world.reader import select_sources
 from vysol_assets.world.schema import episodes, sources, withdrawals
@@ -61,19 +62,19 @@ def mend(catalog: Catalog, world: World, faults: Sequence[Fault]) -> None:
 def completeness(catalog: Catalog, key: str) -> dict[str, int]:
     """What keeps an attempt's sources from being whole in the graph, by kind: nothing, if they are."""
     name = committed_attempt(catalog, key).world
-    own = episodes.c.source.in_(registry.sighted_by(key))
+    own = episodes.c.source.in_(sighted_by(key))
     with open_store(catalog.home) as store, catalog.lock(f"graph:{name}"):
         gaps = Counter(code for code, _, _ in graph_faults(catalog, store, read_world(catalog, name), key))
         with catalog.read() as db:
             states = registry.count_states(db, own)
-            unplanned = select_sources(db, name, sources.c.id.in_(registry.sighted_by(key)), ~sources.c.planned)
+            unplanned = select_sources(db, name, sources.c.id.in_(sighted_by(key)), ~sources.c.planned)
     gaps.update(episodes_pending=states["pending"], episodes_failed=states["failed"], sources_unplanned=len(unplanned))
     return dict(+gaps)
 
 
 def graph_faults(catalog: Catalog, store: GraphStore, world: World, only: str | None = None) -> Iterator[Fault]:
     """Hold the world's graph lock. `only` is an attempt, to whose sources the search is narrowed."""
-    chosen = registry.sighted_by(only) if only else sa.select(sources.c.id)
+    chosen = sighted_by(only) if only else sa.select(sources.c.id)
     with catalog.read() as db:
         planned = select_sources(db, world.name, sources.c.planned == sa.true(), sources.c.id.in_(chosen))
         rows = registry.select(db, episodes.c.world == world.name, episodes.c.source.in_(chosen))

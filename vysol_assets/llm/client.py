@@ -3,7 +3,6 @@
 import json
 import os
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -14,15 +13,15 @@ from vysol_assets.llm import cache, problems
 from vysol_assets.llm.budget import Budget, Request
 from vysol_assets.llm.counting import choose_counter
 from vysol_assets.llm.discovery import Server, discover
-from vysol_assets.llm.problems import BadAnswer, CallLimit
+from vysol_assets.llm.meter import Meter
+from vysol_assets.llm.problems import BadAnswer
 from vysol_assets.llm.replies import read_answer, read_usage
 from vysol_assets.llm.transport import Transport, Unsupported
-from vysol_assets.settings.llm import OPENAI_URL, LlmSettings
+from vysol_assets.settings.llm import OPENAI_URL
 from vysol_assets.world.catalog import Catalog
 
 type Answer = dict[str, Any]
 
-USAGE = ("llm_calls", "llm_cache_hits", "llm_prompt_tokens", "llm_answer_tokens", "llm_context_truncations")
 _DEFAULT_CONCURRENCY = 16
 _FORMATS = ("json_schema", "json_object", "text")
 
@@ -34,7 +33,8 @@ def api_key() -> str | None:
 class Llm:
     """Safe to share between threads. Making one reaches the server, but calls no model."""
 
-    def __init__(self, catalog: Catalog, settings: LlmSettings, fixed_wording: str) -> None:
+    def __init__(self, catalog: Catalog, meter: Meter, fixed_wording: str) -> None:
+        self.meter, settings = meter, meter.settings
         if not settings.model:
             raise VysolError(problems.NO_MODEL_NAMED)
         self.settings, self.model, self._catalog = settings, settings.model, catalog
@@ -52,7 +52,6 @@ class Llm:
         self.concurrency = settings.concurrency or min(2 * (server.slots or _DEFAULT_CONCURRENCY), _DEFAULT_CONCURRENCY)
         self._slots = threading.Semaphore(self.concurrency)
         self._state = threading.Condition()
-        self._usage: Counter[str] = Counter()
         self._asked: dict[str, Future[Answer]] = {}  # those under way, and those that failed
         self._answered: set[str] = set()  # so that an answer fetched ahead counts once
         self._under_way = 0
@@ -72,7 +71,7 @@ class Llm:
         try:
             if digest in (known := cache.recall(self._catalog, [digest], asker)):
                 answer = known[digest]
-                self.tally(llm_cache_hits=digest not in self._answered)
+                self.meter.tally(llm_cache_hits=digest not in self._answered)
             else:
                 with self._slot():
                     answer = scrub(self._complete(request))
@@ -85,20 +84,6 @@ class Llm:
             self._answered.add(digest)
             del self._asked[digest]
         return answer
-
-    def calls_left(self) -> float:
-        limit = self.settings.max_calls
-        return float("inf") if limit is None else limit - self._usage["llm_calls"]
-
-    def tally(self, **counts: int) -> None:
-        with self._state:
-            self._usage.update(counts)
-
-    def usage(self) -> dict[str, float]:
-        with self._state:
-            usage: dict[str, float] = {name: int(self._usage[name]) for name in USAGE}
-        cost = self.settings.cost(self._usage["llm_prompt_tokens"], self._usage["llm_answer_tokens"])
-        return usage if cost is None else usage | {"llm_cost": cost}
 
     def settle(self) -> None:
         """Send nothing more, and wait for the answers that are already being paid for."""
@@ -131,9 +116,7 @@ class Llm:
         with self._state:
             if self._fault:
                 raise self._fault
-            if self.calls_left() <= 0:
-                raise CallLimit(problems.CALL_LIMIT)
-            self._usage["llm_calls"] += 1
+            self.meter.count_call("llm")
 
     def _complete(self, request: Request) -> Answer:
         measured = self.budget.measure(request)
@@ -148,7 +131,7 @@ class Llm:
             except Unsupported as refusal:
                 self._dialect |= _without(dialect, refusal.ids["parameter"])
         read, written = read_usage(reply)
-        self.tally(llm_prompt_tokens=read, llm_answer_tokens=written)
+        self.meter.tally(llm_prompt_tokens=read, llm_answer_tokens=written)
         short = read < 0.98 * measured and read < self.budget.counter.least([request.system, request.user])
         if self.settings.check_truncation and read and (short or read >= self.budget.window):
             detail = f"It reports {read} prompt tokens for a request of about {measured}"

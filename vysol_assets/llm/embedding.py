@@ -2,7 +2,8 @@
 
 import base64
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import batched
 from typing import Protocol
 
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 from vysol_assets.errors import VysolError
 from vysol_assets.llm import cache
 from vysol_assets.llm.client import api_key
+from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import REJECTED
+from vysol_assets.llm.replies import read_usage
 from vysol_assets.llm.transport import Transport
-from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.world.catalog import Catalog
 
 type Vectors = NDArray[np.float32]
@@ -32,17 +34,18 @@ class Embedder(Protocol):
         """A unit vector for each text."""
 
 
-def choose_embedder(settings: LlmSettings, extractor: str | None) -> Embedder:
+def choose_embedder(meter: Meter, extractor: str | None) -> Embedder:
     """Only `llm` worlds use a server, and only when the user has named a model for it."""
-    if extractor == "llm" and settings.embedding_model:
-        return ServerEmbedder(settings)
+    if extractor == "llm" and meter.settings.embedding_model:
+        return ServerEmbedder(meter)
     from vysol_assets.inference.embedder import load_embedder
 
     return load_embedder()
 
 
 class ServerEmbedder:
-    def __init__(self, settings: LlmSettings) -> None:
+    def __init__(self, meter: Meter) -> None:
+        self._meter, settings = meter, meter.settings
         self.name = f"server:{settings.embedding_model}"
         self._model = settings.embedding_model
         url = settings.embedding_base_url or settings.base_url
@@ -64,7 +67,10 @@ class ServerEmbedder:
         return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=-1, keepdims=True), 1e-12), dtype=np.float32)
 
     def _request(self, texts: Sequence[str]) -> Vectors:
-        reply = self._transport.call("embeddings", {"model": self._model, "input": texts})
+        reply = self._transport.call(
+            "embeddings", {"model": self._model, "input": texts}, partial(self._meter.count_call, "embedding")
+        )
+        self._meter.tally(embedding_tokens=read_usage(reply)[0])
         try:
             rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
             vectors = np.array([row["embedding"] for row in rows], dtype=np.float32)
@@ -75,15 +81,28 @@ class ServerEmbedder:
         return vectors
 
 
+def embed_by_request(embedder: Embedder, texts: Sequence[str]) -> Iterator[Vectors]:
+    """In order, as each of a server's answers comes: the next may fail or meet the limit, and these are paid for."""
+    first = size = 0
+    for number, text in enumerate(texts if isinstance(embedder, ServerEmbedder) else ()):
+        if size and size + len(_pieces(text)) > _TEXTS_AT_ONCE:
+            yield embedder.embed(texts[first:number])
+            first, size = number, 0
+        size += len(_pieces(text))
+    if texts:
+        yield embedder.embed(texts[first:])
+
+
 def embed_once(catalog: Catalog, embedder: Embedder, texts: Sequence[str], asker: cache.Asker) -> list[list[float]]:
     """A server's vectors are paid for, so they go through the cache of answers."""
     if not isinstance(embedder, ServerEmbedder):
         return [vector.tolist() for vector in embedder.embed(texts)]
     digests = {text: cache.request_digest(embedder.name, text) for text in texts}
     known = cache.recall(catalog, list(digests.values()), asker)
-    if missing := [text for text, digest in digests.items() if digest not in known]:
-        packed = (base64.b64encode(vector.astype("<f4").tobytes()).decode() for vector in embedder.embed(missing))
-        fresh = {digests[text]: vector for text, vector in zip(missing, packed, strict=True)}
+    missing = [text for text, digest in digests.items() if digest not in known]
+    due = (digests[text] for text in missing)
+    for vectors in embed_by_request(embedder, missing):
+        fresh = {next(due): base64.b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors}
         cache.keep(catalog, fresh, asker)
         known |= fresh
     return [np.frombuffer(base64.b64decode(known[digests[text]]), "<f4").tolist() for text in texts]

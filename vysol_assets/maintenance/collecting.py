@@ -6,34 +6,42 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from vysol_assets.errors import VysolError
 from vysol_assets.graph.store import open_store
 from vysol_assets.maintenance.forgetting import finish_withdrawals
 from vysol_assets.retrieval.index import purge_index
 from vysol_assets.world import attempts, schema
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.compaction import drop_unneeded, forgotten_entries
-from vysol_assets.world.files import sweep_cut_short
+from vysol_assets.world.files import finish_change, require_known_files
 from vysol_assets.world.schema import answers, entries, episodes, sources, summaries
+from vysol_assets.world.segments import DAMAGED_WORLD
 from vysol_assets.world.sweeping import sweep_workspaces
 from vysol_assets.world.worlds import world_names
 
 COUNTS = ("workspaces_swept", "episodes_withdrawn", "revisions_dropped", "files_removed", "answers_dropped")
 
 
-def collect(catalog: Catalog, worlds: Sequence[str], is_live: Callable[[str], bool]) -> dict[str, int]:
+def collect(
+    catalog: Catalog, worlds: Sequence[str], is_live: Callable[[str], bool], *, only_forgotten: bool = False
+) -> dict[str, int]:
     """`is_live` tells whether an attempt has a run that is under way or queued."""
+    for world in worlds:
+        require_known_files(catalog, world)
     counts = Counter(workspaces_swept=sweep_workspaces(catalog, is_live), files_removed=_sweep_unborn(catalog))
     for world in worlds:
         counts["workspaces_swept"] += _sweep_early(catalog, world, is_live)
         counts["episodes_withdrawn"] += finish_withdrawals(catalog, world)
         with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
-            counts.update(drop_unneeded(catalog, world))
+            counts.update(drop_unneeded(catalog, world, only_forgotten=only_forgotten))
             counts["answers_dropped"] += _drop_answers(catalog, world)
         purge_index(catalog, world)
     catalog.scrub()
     if catalog.home.graph.exists() and not catalog.home.graph_url:
         with open_store(catalog.home) as store:
             store.compact(thorough=True)
+    if counts["segments_damaged"]:
+        raise VysolError(DAMAGED_WORLD, "Text that is no longer needed lies in a file that cannot be written again")
     return {name: counts[name] for name in COUNTS}
 
 
@@ -43,7 +51,7 @@ def _sweep_unborn(catalog: Catalog) -> int:
     removed = 0
     for world in sorted(named - set(world_names(catalog))):
         with catalog.lock(f"commit:{world}"):
-            removed += sweep_cut_short(catalog, world)
+            removed += finish_change(catalog, world)
     return removed
 
 
@@ -84,7 +92,9 @@ def _drop_answers(catalog: Catalog, world: str) -> int:
     """Those of a source with work outstanding stay: the next run will ask for them."""
     roots = sa.select(summaries.c.revision).filter_by(world=world, position=0)
     settled = sa.select(sources.c.id).where(
-        sources.c.world == world, sources.c.revision.is_(None) | (sources.c.planned & sources.c.revision.in_(roots))
+        sources.c.world == world,
+        sources.c.revision.is_(None) | (sources.c.planned & sources.c.revision.in_(roots)),
+        ~sa.exists().where(episodes.c.source == sources.c.id, episodes.c.state == "pending"),
     )
     unowned = (
         answers.c.source.in_(settled)

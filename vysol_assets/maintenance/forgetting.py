@@ -1,38 +1,79 @@
-"""Withdrawing sources on purpose. Their book numbers stay taken, and `gc` removes their text from the disk."""
+"""Withdrawing sources on purpose. Their paths and book numbers stay, so that only naming a file brings one back."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from vysol_assets.graph import registry, upkeep
 from vysol_assets.graph.store import open_store
+from vysol_assets.world import files, holds
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Named, choose_named
-from vysol_assets.world.schema import answers, attempts, sources, summaries, withdrawals
+from vysol_assets.world.places import Standing, write_places
+from vysol_assets.world.reader import Named, WorldReader, find_named, other_places
+from vysol_assets.world.recognition import Numbering, stored_talk
+from vysol_assets.world.schema import answers, attempts, places, sources, summaries, withdrawals
+from vysol_assets.world.twins import Succession
 from vysol_assets.world.worlds import read_world, update_world
 
 
-def sources_named(catalog: Catalog, world: str, name: str) -> list[Named]:
-    """Those already forgotten answer too, so that a `forget` that was cut short can be run again."""
-    columns = sources.c["id", "book_number", "name", "path", "revision"]
-    rows = catalog.rows(sa.select(*columns).where(sources.c.world == world).order_by(sources.c.book_number))
-    every = [Named(row.id, row.book_number, row.name, row.path) for row in rows]
-    current = [named for named, row in zip(every, rows, strict=True) if row.revision]
-    return choose_named(name, world, current, every)
+class Forgotten(NamedTuple):
+    episodes_withdrawn: int
+    kept_as: list[str]  # the sources that have the same text from another file, and stay
 
 
-def forget(catalog: Catalog, world: str, ids: Sequence[str]) -> int:
-    """One transaction takes the sources out of the world. Returns how many episodes then left the graph."""
-    with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"), catalog.write() as db:
-        sequence = _take_sequence(db, world)
-        for source in ids:
-            registry.withdraw_sources(db, world, sources.c.id == source)
-            blank: dict[str, object] = {"revision": None, "grouping": {}, "grouping_flags": {}, "planned": True}
-            db.execute(sources.update().where(sources.c.id == source).values(sequence=sequence, **blank))
-            db.execute(summaries.delete().where(summaries.c.source == source))
-            db.execute(answers.delete().where(answers.c.source == source))
-        update_world(db, world)
-    return finish_withdrawals(catalog, world)
+def sources_named(catalog: Catalog, world: str, name: str) -> tuple[Path | None, Sequence[Named]]:
+    """With the file, if one was named. Those already forgotten answer too, so that `forget` can be run again."""
+    chosen = sa.select(sources.c.id).where(sources.c.world == world)
+    with catalog.read() as db:
+        rows = db.execute(
+            chosen.add_columns(*sources.c["book_number", "name", "path", "revision"]).order_by("book_number")
+        )
+        held, ever = other_places(db, chosen, ~places.c.forgotten), other_places(db, chosen)
+        every, current = [], []
+        for row in rows.all():
+            every.append(Named(row.id, row.book_number, row.name, row.path, tuple(ever.get(row.id, ()))))
+            current += [every[-1]._replace(elsewhere=tuple(held.get(row.id, ())))] if row.revision else []
+    # Where such a file is at hand, it is that one which is meant, and none of its namesakes in other folders.
+    return find_named(name, world, current, every, loosely=not os.path.isfile(os.path.expanduser(name)))
+
+
+def forget(catalog: Catalog, world: str, ids: Sequence[str], file: Path | None = None) -> Forgotten:
+    """One transaction takes the sources out of the world, and then they leave the graph.
+
+    If it was a `file` that was named, its duplicates stay. A session goes from every file that holds it.
+    """
+    with (
+        catalog.lock(f"graph:{world}"),
+        catalog.lock(f"commit:{world}"),
+        WorldReader(catalog, world) as reader,
+        files.changing_files(catalog, world) as change,
+    ):
+        standing, chosen = Standing(catalog, world), set(ids)
+        held = [place for place in standing.places if place.source in chosen]
+        staying = [p for p in held if file and p.path != file and not (p.forgotten or standing.is_session(p.source))]
+        kept = {place.source for place in staying if not standing.is_twin(place)}
+        talks = {source: stored_talk(reader, source) for source in ids if source not in kept}
+        succession = Succession(reader, change, Numbering(standing), [p for p in staying if p.source not in kept])
+        files.sync_folders(change.folder)
+        with catalog.write() as db:
+            sequence = _take_sequence(db, world)
+            succession.record(db, count(len(standing.known) + 1), holds.WAITING)
+            going = [replace(p, forgotten=True, grouping={}, grouping_flags={}) for p in held if p not in staying]
+            write_places(db, (replace(p, sequence=sequence) if standing.is_twin(p) else p for p in going))
+            for source, talk in talks.items():
+                registry.withdraw_sources(db, world, sources.c.id == source)
+                blank: dict[str, object] = {"revision": None, "grouping": {}, "grouping_flags": {}, "planned": True}
+                db.execute(sources.update().filter_by(id=source).values(sequence=sequence, messages=talk, **blank))
+                db.execute(summaries.delete().where(summaries.c.source == source))
+                db.execute(answers.delete().where(answers.c.source == source))
+            update_world(db, world)
+    names = [*(standing.known[source].name for source in ids if source in kept), *(h.name for h in succession.heirs)]
+    return Forgotten(finish_withdrawals(catalog, world), names)
 
 
 def finish_withdrawals(catalog: Catalog, world: str) -> int:

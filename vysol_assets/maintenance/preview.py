@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from vysol_assets.attempt.parsed import ParsedWriter, read_infos, read_sources
+from vysol_assets.attempt.parsed import read_infos, read_readings, read_sources
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.errors import VysolError
 from vysol_assets.graph import registry
@@ -19,22 +19,25 @@ from vysol_assets.graph.choosing import chosen_world, make_extractor
 from vysol_assets.graph.contents import content_of
 from vysol_assets.graph.planning import plan_source
 from vysol_assets.llm.client import Llm
+from vysol_assets.llm.meter import Meter
 from vysol_assets.model import Chunk, Grouping, Span
 from vysol_assets.naming import about_file
-from vysol_assets.parsing import parse_file
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.splitting import SPLITTER_VERSION, split_source
 from vysol_assets.summaries.updating import estimate_summaries, wants_model
 from vysol_assets.summaries.writing import FIXED_WORDING
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.identity import Outcome, Sighting, judge, known_sources
+from vysol_assets.world.holds import UNHELD, source_ids
+from vysol_assets.world.identity import Outcome, Sighting, judge
+from vysol_assets.world.places import Standing
+from vysol_assets.world.preparation import parse_entries
 from vysol_assets.world.reader import SourceHead, WorldReader
 from vysol_assets.world.schema import episodes, sources
-from vysol_assets.world.staging import effective_settings, list_files
+from vysol_assets.world.staging import effective_settings, list_files, snapshot
 
 
 def preview(
-    catalog: Catalog, name: str, paths: Sequence[Path], asked: AttemptSettings, on_skip: Callable[[VysolError], None]
+    catalog: Catalog, name: str, paths: Sequence[Path], asked: AttemptSettings, notify: Callable[[str], None]
 ) -> dict[str, Any]:
     """Counts of the outcomes, of new chunks and of new and known episodes, and what the model would cost."""
     settings = effective_settings(catalog, name, asked)
@@ -43,17 +46,27 @@ def preview(
     counts: Counter[str] = Counter()
     spending: Counter[str] = Counter()
     summarizing: Counter[str] = Counter()
+    meter = Meter(catalog.home.llm())
     with (
         tempfile.TemporaryDirectory(prefix="vysol-") as folder,
         WorldReader(catalog, name) as reader,
-        closing(make_extractor(catalog, world)) as extractor,
-        closing(Llm(catalog, catalog.home.llm(), FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
+        closing(make_extractor(catalog, world, meter)) as extractor,
+        closing(Llm(catalog, meter, FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
     ):
-        workspace = Workspace(Path(folder))
-        entries = _parse(workspace, list_files(catalog, name, paths, settings, print), settings, on_skip)
-        with catalog.read() as db:
-            known = known_sources(db, name)
-        sightings = judge(name, sys.maxsize, True, list(read_infos(workspace)), entries, known)
+        workspace, standing = Workspace(Path(folder)), Standing(catalog, name)
+
+        def note(path: Path, error: VysolError | None) -> None:
+            if error and settings.skip_bad:
+                notify(f"Left out {about_file(error, path).explain()}")
+
+        staged = snapshot(workspace, paths, list_files(catalog, name, paths, settings, notify), settings)
+        for path, error in (each[1:] for each in staged if not isinstance(each, Entry)):
+            note(path, error)
+        entries = {entry.id: entry for entry in staged if isinstance(entry, Entry)}
+        parse_entries(workspace, standing, list(entries.values()), settings, lambda e, _, error: note(e.path, error))
+        infos, readings = list(read_infos(workspace)), read_readings(workspace, entries, settings.parsing)
+        verdict = judge(reader, standing, sys.maxsize, settings, infos, entries, readings)
+        sightings = verdict.sightings
         counts.update(sighting.outcome.value for sighting in sightings)
 
         def count(source: SourceHead, chunks: Sequence[Chunk], spans: Sequence[Span]) -> None:
@@ -68,16 +81,17 @@ def preview(
             if summarizer:
                 summarizing.update(estimate_summaries(catalog, summarizer, source.id, chunks, spans))
 
-        for sighting, (info, parsed) in zip(sightings, read_sources(workspace), strict=True):
+        for sighting, (_, parsed) in zip(sightings, read_sources(workspace), strict=False):
             if sighting.stored:
                 version = world.splitter_version or SPLITTER_VERSION
-                chunks, headings = split_source(parsed, splitter, info.key_prefix, version)
+                chunks, headings = split_source(parsed, splitter, sighting.info.key_prefix, version)
                 counts["chunks"] += len(chunks)
                 count(_head(sighting, settings, len(chunks)), chunks, headings)
-        # A run also finishes whatever earlier ones left undone in the world.
+        # A run also finishes what earlier ones left undone in the world, unless that is held back from the model.
         seen, counted = {s.source for s in sightings}, {s.source for s in sightings if s.stored}
         unfinished = _unfinished(catalog, name)
-        for source in reader.sources():
+        held = source_ids(catalog, name, ~UNHELD) - seen if world.is_paid and not settings.rebuild else set()
+        for source in (source for source in reader.sources() if source.id not in held):
             if source.id not in counted and (source.id in seen or source.id in unfinished or settings.rebuild):
                 count(source, list(reader.chunks(source)), reader.spans(source))
             elif source.id not in counted and summarizer:
@@ -99,25 +113,6 @@ def _unfinished(catalog: Catalog, world: str) -> set[str]:
         return set(db.scalars(unplanned.union(sa.select(episodes.c.source).filter_by(world=world, state="pending"))))
 
 
-def _parse(
-    workspace: Workspace, files: Sequence[Path], settings: AttemptSettings, on_skip: Callable[[VysolError], None]
-) -> dict[int, Entry]:
-    entries = {}
-    with ParsedWriter(workspace) as writer:
-        for number, path in enumerate(files, 1):
-            try:
-                entry = entries[number] = workspace.stage(number, path, settings.parsing)
-                writer.add_file(
-                    entry, parse_file(workspace.staged(number), path, settings.parsing, lambda notice: None)
-                )
-            except VysolError as error:
-                if not settings.skip_bad:
-                    raise about_file(error, path) from None
-                on_skip(about_file(error, path))
-            workspace.staged(number).unlink(missing_ok=True)
-    return entries
-
-
 def _head(sighting: Sighting, settings: AttemptSettings, chunk_count: int) -> SourceHead:
     info, known = sighting.info, sighting.known
     flags = settings.grouping.as_grouping().over(Grouping(**known.grouping_flags) if known else Grouping())
@@ -132,4 +127,5 @@ def _head(sighting: Sighting, settings: AttemptSettings, chunk_count: int) -> So
         revision="",
         layout=info.layout,
         chunk_count=chunk_count,
+        added=(),
     )

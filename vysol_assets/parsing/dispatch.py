@@ -6,15 +6,24 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import ParsedSource
+from vysol_assets.model import Neighbours, ParsedSource
+from vysol_assets.parsing.neighbours import survey
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, MISSING, TOO_LARGE, UNREADABLE
 from vysol_assets.parsing.readers import read_document
-from vysol_assets.parsing.sidecar import is_sidecar, read_sidecars
+from vysol_assets.parsing.sidecar import filed, is_sidecar
 from vysol_assets.parsing.sniffing import format_by_name
 from vysol_assets.parsing.transcripts import claims, is_transcript_name, read_transcripts
 from vysol_assets.settings.parsing import ParseSettings
 
 PARSER_VERSION: int = 1
+"""Raise it when a reader gives better text, and say below which reader did. Committed text stays until `--force`."""
+
+_IMPROVED_IN = {"text": 1, "markdown": 1, "html": 1, "epub": 1, "docx": 1, "pdf": 1, "transcripts": 1}
+
+
+def improved_in(source_type: str) -> int:
+    """The last parser version that changed what is read of such sources."""
+    return _IMPROVED_IN.get(source_type, _IMPROVED_IN["transcripts"])
 
 
 def is_supported(origin: Path) -> bool:
@@ -33,14 +42,18 @@ def size_limit(origin: Path, settings: ParseSettings) -> int:
 
 
 def parse_file(
-    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None]
+    content: Path,
+    origin: Path,
+    settings: ParseSettings,
+    notify: Callable[[str], None],
+    neighbours: Neighbours | None = None,
 ) -> Iterator[ParsedSource]:
-    """The sources in the bytes at `content`. `origin` is the user's path: it gives the name and the neighbours.
+    """The sources in the bytes at `content`. `origin` is the user's path: with `neighbours`, it only gives the name.
 
     `notify` takes notices for the terminal. Neither they nor the errors quote the file.
     """
     try:
-        yield from _sources(content, origin, settings, notify)
+        yield from _sources(content, origin, settings, notify, neighbours)
         return
     except VysolError as error:
         failure = error
@@ -62,7 +75,7 @@ def parse_file(
 
 
 def _sources(
-    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None]
+    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None], neighbours: Neighbours | None
 ) -> Iterator[ParsedSource]:
     status = content.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -70,17 +83,18 @@ def _sources(
     if is_sidecar(origin):
         notify("Passed over. It is a sidecar, which describes other files.")
         return
-    sidecar = read_sidecars(origin)
+    neighbours = neighbours or survey(origin)
     _check_size(
         status.st_size, size_limit(origin, settings), "max_export_bytes" if _is_export(origin) else "max_document_bytes"
     )
-    if claims(content, origin):
-        yield from map(sidecar.applied_to, read_transcripts(content, origin, settings, notify))
+    if claims(content, origin, neighbours):
+        conversations = read_transcripts(content, origin, settings, notify, neighbours)
+        yield from (filed(source, neighbours) for source in conversations)
         return
     if status.st_size == 0:
         raise VysolError(EMPTY)
     _check_size(status.st_size, settings.max_document_bytes, "max_document_bytes")
-    yield sidecar.applied_to(read_document(content, origin, settings, notify))
+    yield filed(read_document(content, origin, settings, notify), neighbours)
 
 
 def _is_export(origin: Path) -> bool:

@@ -1,13 +1,13 @@
 """Sidecars: small JSON files that say where a file's sources, or a folder's, are filed."""
 
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import Grouping, ParsedSource
+from vysol_assets.model import Grouping, Neighbours, ParsedSource
 from vysol_assets.naming import as_text
 from vysol_assets.parsing.transcripts.fields import moment, name
 
@@ -23,15 +23,10 @@ _NAMES = tuple(field.name for field in fields(Grouping))
 _LARGEST = 1 << 16
 
 
-@dataclass(frozen=True, slots=True)
-class Sidecar:
-    grouping: Grouping
-    time: datetime | None
-
-    def applied_to(self, source: ParsedSource) -> ParsedSource:
-        """Messages and evidence records that have times of their own keep them."""
-        grouping = self.grouping.over(source.grouping)
-        return replace(source, grouping=grouping, reference_time=self.time or source.reference_time)
+def filed(source: ParsedSource, neighbours: Neighbours) -> ParsedSource:
+    """The source as its sidecars describe it. Messages and evidence records that have times of their own keep them."""
+    grouping = Grouping(**neighbours.grouping or {}).over(source.grouping)
+    return replace(source, grouping=grouping, reference_time=moment(neighbours.time) or source.reference_time)
 
 
 def is_sidecar(path: Path) -> bool:
@@ -43,13 +38,13 @@ def sidecar_paths(origin: Path) -> tuple[Path, ...]:
     return origin.parent / f"{origin.name}.{_NAME}", *_of_folder(origin.parent)
 
 
-def read_sidecars(origin: Path) -> Sidecar:
+def read_sidecars(origin: Path) -> tuple[Grouping, datetime | None]:
     grouping, time = Grouping(), None
     for path in sidecar_paths(origin):
         if _exists(path):
-            found = _read(path)
-            grouping, time = grouping.over(found.grouping), time or found.time
-    return Sidecar(grouping, time)
+            given, dated = _read(path)
+            grouping, time = grouping.over(given), time or dated
+    return grouping, time
 
 
 @lru_cache(maxsize=1024)
@@ -64,7 +59,7 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _read(path: Path) -> Sidecar:
+def _read(path: Path) -> tuple[Grouping, datetime | None]:
     def refusal(fault: str) -> VysolError:
         return VysolError(BAD_SIDECAR, f"{as_text(path)} {fault}")
 
@@ -86,4 +81,4 @@ def _read(path: Path) -> Sidecar:
     time = moment(values.get("time"))
     if values.get("time") and not time:
         raise refusal("has a time that is not ISO 8601, such as 2026-03-01T09:30:00Z")
-    return Sidecar(Grouping(*(name(values.get(key)) for key in _NAMES)), time)
+    return Grouping(*(name(values.get(key)) for key in _NAMES)), time

@@ -13,6 +13,7 @@ from vysol_assets.retrieval.citations import Locator
 from vysol_assets.retrieval.dates import moment_of
 from vysol_assets.retrieval.turns import ROLES, Line, is_dialogue, label_at
 from vysol_assets.splitting import cut_points
+from vysol_assets.world.reader import Stretch, latest_added
 
 LONGEST = 800
 _USUAL = 500
@@ -53,18 +54,19 @@ class _Piece(NamedTuple):
     time: datetime | None = None
 
 
-def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span]) -> Iterator[Passage]:
+def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span], added: Sequence[Stretch] = ()) -> Iterator[Passage]:
     """In order. Together they hold everything but white space, and the marks and dates that open turns."""
     locator, cutter = Locator(spans), _Cutter()
     messages = [span for span in spans if span.kind == "message"]
     headings = sorted((span for span in spans if span.kind == "heading"), key=lambda span: span.start)
+    edges = [edge for stretch in added for edge in stretch[:2]]
     for chunk in chunks:
         titles = _within(headings, chunk)
         if said := _within(messages, chunk):
             pieces = list(cutter.messages(chunk.text, said))
         else:
             pieces = list(cutter.block(chunk.text, 0, len(chunk.text), titles))
-        for start, end, speaker, time in pieces:
+        for start, end, speaker, time in _by_age(pieces, chunk, titles, edges) if added else pieces:
             raw = chunk.text[start:end]
             if text := raw.strip():
                 start += len(raw) - len(raw.lstrip())
@@ -72,9 +74,24 @@ def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span]) -> Iterator[Pas
                 inner = [title.start for title in titles if start <= title.start < start + len(text)]
                 place = locator.at(chunk.start + start)
                 section, _, dated = locator.at(chunk.start + inner[-1]) if inner else place
-                start, time = chunk.start + start, time or dated or chunk.reference_time
+                start += chunk.start
+                time = time or dated or latest_added(added, start, start + len(text)) or chunk.reference_time
                 time = time and time.replace(microsecond=0)
                 yield Passage(chunk.number, start, start + len(text), text, speaker, time, section, place.page)
+
+
+def _by_age(pieces: Iterable[_Piece], chunk: Chunk, headings: Sequence[Span], edges: Sequence[int]) -> Iterator[_Piece]:
+    """Cuts between old text and what was added later, where a paragraph or a sentence ends."""
+    text = chunk.text
+    for piece in pieces:
+        inside = edges[bisect_right(edges, chunk.start + piece.start) : bisect_left(edges, chunk.start + piece.end)]
+        for edge in (edge - chunk.start for edge in inside if not piece.time):
+            end = piece.start + len(text[piece.start : edge].rstrip())
+            is_title = any(heading.start < end <= heading.end for heading in headings)
+            if end > piece.start and not is_title and (text[end - 1] in ".!?。！？" or _PARAGRAPH_END.match(text, end)):
+                yield piece._replace(end=edge)
+                piece = piece._replace(start=edge)
+        yield piece
 
 
 def _within(spans: Sequence[Span], chunk: Chunk) -> list[Span]:

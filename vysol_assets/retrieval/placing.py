@@ -76,6 +76,6 @@ def place(reader: WorldReader, found: Sequence[Episode], current: dict[str, Sour
                     chunk_number=chunk.number,
                     start_offset=start,
                     end_offset=start + episode.length,
-                    reference_time=chunk.reference_time or source.first_modified,
+                    reference_time=source.time_of(chunk),
                 )
                 yield Placed(moved, source)

@@ -31,8 +31,8 @@ class Filters:
 
 def named_by_any(names: Iterable[str], world: str, sources: Sequence[Source]) -> list[Source]:
     """Each once, in the order of `sources`. A name that nothing answers to is an error."""
-    chosen = {source.id for name in names for source in choose_named(name, world, sources)}
-    return [source for source in sources if source.id in chosen]
+    chosen = {source.id: source for name in names for source in choose_named(name, world, sources)}
+    return [chosen[source.id] for source in sources if source.id in chosen]
 
 
 class Scope:
@@ -45,9 +45,9 @@ class Scope:
         sources = [source for source in current if until is None or until.admits(source.book_number, 1)]
         if filters.source is not None:
             sources = named_by_any(filters.source, world.name, sources)
-        for part, wanted in (("session", filters.session), ("phase", filters.phase)):
-            if wanted is not None:
-                sources = [s for s in sources if is_among(getattr(file_source(world, s).grouping, part), wanted)]
+        if (filters.session, filters.phase) != (None, None):
+            filed = (next(filter(self._is_filed_as_asked, source.at_each_place()), None) for source in sources)
+            sources = list(filter(None, filed))
         self.sources = {source.revision: source for source in sources}
         self.books = {source.book_number: source for source in sources}
         self.unindexed = sum(revision not in snapshot.manifest.revisions for revision in self.sources)
@@ -66,6 +66,10 @@ class Scope:
             if latest is not None:
                 times = snapshot.time[rows]
                 self.admitted[rows] &= np.where(times == NO_TIME, source.first_modified.timestamp(), times) <= latest
+
+    def _is_filed_as_asked(self, source: Source) -> bool:
+        grouping = file_source(self.world, source).grouping
+        return is_among(grouping.session, self.filters.session) and is_among(grouping.phase, self.filters.phase)
 
     def source_of(self, number: int) -> Source:
         return self.sources[self._revisions[self.snapshot.revision[number]]]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore, open_store
+from vysol_assets.llm.meter import Meter
 from vysol_assets.retrieval.assembling import assemble
 from vysol_assets.retrieval.citations import Citations
 from vysol_assets.retrieval.fact_ranking import beside_passages, best_prose, rank_facts
@@ -29,6 +30,7 @@ from vysol_assets.retrieval.scope import Filters, Scope
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.reader import Source, WorldReader
 from vysol_assets.world.schema import worlds
+from vysol_assets.world.segments import DAMAGED_WORLD
 from vysol_assets.world.worlds import World, read_world
 
 if TYPE_CHECKING:
@@ -61,9 +63,17 @@ _FACTS_JUDGED = 50
 class Searcher:
     """Keeps the index, the models and the graph open, and follows later commits. Threads take turns."""
 
-    def __init__(self, catalog: Catalog, world: str | World, announce: Callable[[str], None] | None = None) -> None:
-        """`announce` is told when a search has to wait for the index to catch up."""
+    def __init__(
+        self,
+        catalog: Catalog,
+        world: str | World,
+        announce: Callable[[str], None] | None = None,
+        max_calls: int | None = None,
+    ) -> None:
+        """`announce` is told when a search has to wait for the index to catch up. `max_calls` is for each search."""
         self._announce = announce
+        self.meter = Meter(catalog.home.llm(max_calls))
+        """What the last search has spent on an embedding server."""
         self._catalog, self._name = catalog, world if isinstance(world, str) else world.name
         self._folder = index_folder(catalog, self._name)
         self._stack, self._graph, self._turn = ExitStack(), ExitStack(), threading.Lock()
@@ -91,6 +101,7 @@ class Searcher:
             raise VysolError(BAD_SETTING, f"The mode is one of {', '.join(MODES)}, and the limit at least 1")
         with self._turn:
             self.notices = []
+            self.meter.reset()
             self._catch_up()
             scope = self._scope(filters or Filters())
             if scope.filters.as_of and scope.snapshot.manifest.format != FORMAT:
@@ -114,7 +125,8 @@ class Searcher:
             if not being_written(self._catalog, self._name):
                 if self._announce:
                     self._announce("Adding what is new to the search index.")
-                update_index(self._catalog, scope.world, words_only=True)
+                if update_index(self._catalog, scope.world, words_only=True)["sources_damaged"]:
+                    raise VysolError(DAMAGED_WORLD)
         except OSError as error:  # as in a home that cannot be written, which is searched as it is
             if scope.unindexed:
                 self.notices.append(f"The search index cannot be updated: {error.strerror}.")
@@ -167,7 +179,7 @@ class Searcher:
             if extractor not in self._embedders:
                 from vysol_assets.retrieval.index.embedding import world_embedder
 
-                self._embedders[extractor] = self._stack.enter_context(world_embedder(self._catalog, extractor))
+                self._embedders[extractor] = self._stack.enter_context(world_embedder(self.meter, extractor))
             embedder = self._embedders[extractor]
             vector = embedder.embed([question.text, *question.spoken]) if embedder.name == made_with else None
             if vector is None or vector.shape[1] != scope.snapshot.dimensions:

@@ -28,9 +28,10 @@ class LlmSettings(Settings):
     requests_per_minute: float | None = Field(default=None, gt=0, description="Most requests a minute.")
     timeout_seconds: float = Field(default=600, gt=0, description="How long to wait for one answer.")
     retries: int = Field(default=6, ge=0, description="How often a request is sent again after a passing fault.")
-    max_calls: int | None = Field(default=None, ge=0, description="Most model calls in one run.")
+    max_calls: int | None = Field(default=None, ge=0, description="Most calls to model servers in one run.")
     input_price: float | None = Field(default=None, ge=0, description="The price of a million prompt tokens.")
     output_price: float | None = Field(default=None, ge=0, description="The price of a million answer tokens.")
+    embedding_price: float | None = Field(default=None, ge=0, description="The price of a million embedded tokens.")
     embedding_model: str | None = Field(default=None, min_length=1, description="Embed on a server, with this model.")
     embedding_base_url: str | None = Field(default=None, repr=False, description="That server. Default: base_url.")
 
@@ -56,10 +57,10 @@ class LlmSettings(Settings):
                 values[name] = _parsed(variable, text, (field.annotation, *get_args(field.annotation)))
         return type(self)(**self.given() | values)
 
-    def cost(self, prompt_tokens: int, answer_tokens: int) -> float | None:
-        if self.input_price is None and self.output_price is None:
-            return None
-        return round((prompt_tokens * (self.input_price or 0) + answer_tokens * (self.output_price or 0)) / 1e6, 6)
+    def cost(self, prompt_tokens: int, answer_tokens: int, embedded_tokens: int = 0) -> float | None:
+        prices = (self.input_price, self.output_price, self.embedding_price)
+        amounts = zip((prompt_tokens, answer_tokens, embedded_tokens), prices, strict=True)
+        return None if set(prices) == {None} else round(sum(n * (price or 0) for n, price in amounts) / 1e6, 6)
 
 
 def _parsed(variable: str, text: str, kinds: tuple[object, ...]) -> object:

@@ -75,8 +75,11 @@ class AttemptSettings(Settings):
     parsing: ParseSettings = ParseSettings()
     graph: GraphChoice = GraphChoice()
     grouping: GroupingChoice = GroupingChoice()
+    parsing_flags: ParseSettings = ParseSettings()  # the part of `parsing` that the user gave, which files remember
     skip_bad: bool = False
     force: bool = False
     rebuild: bool = False
-    max_llm_calls: int | None = Field(default=None, ge=0, description="Stop cleanly after so many model calls.")
-    revive: bool = True  # whether forgotten sources come back; the sensor's attempts leave them alone
+    max_llm_calls: int | None = Field(
+        default=None, ge=0, description="Stop cleanly after so many calls to model servers."
+    )
+    revive: bool = True  # whether a named file brings back its forgotten sources

@@ -68,6 +68,11 @@ def split_source(
     return Split(chunks, headings)
 
 
+def stored_spans(source: ParsedSource, headings: Sequence[Span]) -> list[Span]:
+    """The source's structure, with the headings that the splitter found."""
+    return [*headings, *(span for span in source.spans if span.kind != "heading")]
+
+
 def _window(text: str, settings: SplitterSettings) -> Window:
     if settings.max_tokens is None or settings.tokenizer is None:
         return Window(text, settings.chunk_size, settings.lookback)

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.llm.client import Llm
+from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import CallLimit
 from vysol_assets.model import Chunk, Span
 from vysol_assets.progress import Progress, no_progress
@@ -16,7 +17,9 @@ from vysol_assets.summaries.stored import Summary, as_summaries, read_tree, stor
 from vysol_assets.summaries.tree import Node, build_tree
 from vysol_assets.summaries.writing import FIXED_WORDING, Writer
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.holds import EVERY, Condition, source_ids
 from vysol_assets.world.reader import REVISION_GONE, Source, WorldReader
+from vysol_assets.world.segments import DAMAGED_WORLD
 from vysol_assets.world.worlds import World
 
 SUMMARIES_FAILED = Problem(
@@ -34,14 +37,15 @@ class Method(Protocol):
 
 
 def wants_model(world: World) -> bool:
-    return world.graph.extractor == "llm" and bool(world.graph.summaries)
+    return world.is_paid and bool(world.graph.summaries)
 
 
 def update_summaries(
     catalog: Catalog,
     world: World,
     progress: Progress = no_progress,
-    max_calls: int | None = None,
+    meter: Meter | None = None,
+    payable: Condition = EVERY,
     *,
     recheck: bool = False,
 ) -> dict[str, Any]:
@@ -50,13 +54,18 @@ def update_summaries(
     counts: Counter[str] = Counter()
     stopped = llm = None
     with ExitStack() as stack:
-        stack.enter_context(catalog.lock(f"model:{world.name}" if kind == "llm" else f"summaries:{world.name}"))
+        stack.enter_context(catalog.lock(f"summaries:{world.name}"))
         reader = stack.enter_context(WorldReader(catalog, world.name))
         current, roots = reader.sources(), stored_roots(catalog, world.name)
         # What the model wrote stays when the setting is turned off, until its source changes.
         due = [s for s in current if recheck or roots.get(s.id) not in ((s.revision, kind), (s.revision, "llm"))]
+        unchanged, allowed = (
+            len(current) - len(due),
+            source_ids(catalog, world.name, payable) if kind == "llm" else None,
+        )
+        due = [source for source in due if allowed is None or source.id in allowed]
         if due and kind == "llm":
-            llm = stack.enter_context(closing(Llm(catalog, catalog.home.llm(max_calls), FIXED_WORDING)))
+            llm = stack.enter_context(closing(Llm(catalog, meter or Meter(catalog.home.llm()), FIXED_WORDING)))
         total, done = sum(source.chunk_count for source in due), 0
 
         def on_chunk(number: int) -> None:
@@ -68,7 +77,7 @@ def update_summaries(
                 try:
                     tree = build_tree(reader.chunks(source), reader.spans(source), method.method, method.fan)
                 except VysolError as error:
-                    if error.problem is REVISION_GONE:  # its successor, if any, has a run of its own
+                    if error.problem in (REVISION_GONE, DAMAGED_WORLD):  # a later run, or a repair, comes back to it
                         continue
                     raise
                 texts = {old.digest: old.text for old in read_tree(catalog, source.id)}
@@ -89,9 +98,9 @@ def update_summaries(
         "trees": len(roots),
         "method": kind,
         **{name: counts[name] for name in ("sources_summarized", "sources_failed", "summaries_made")},
-        "sources_unchanged": len(current) - len(due),
+        "sources_unchanged": unchanged,
         "stopped": stopped,
-        **(llm.usage() if llm else {"llm_calls": 0}),
+        **(llm.meter.usage() if llm else {"llm_calls": 0}),
     }
 
 

@@ -87,7 +87,9 @@ class Writer:
         request = _request(_OF_PARTS, "\n\n".join(parts))
         if not self._budget.fits(request):
             cut = [self._budget.cut(part, (self._budget.room - self._fixed) // len(parts) - 8) for part in parts]
-            self._llm.tally(llm_context_truncations=sum(short != part for short, part in zip(cut, parts, strict=True)))
+            self._llm.meter.tally(
+                llm_context_truncations=sum(short != part for short, part in zip(cut, parts, strict=True))
+            )
             request = _request(_OF_PARTS, "\n\n".join(cut))
         return self._ask(request, asker)
 

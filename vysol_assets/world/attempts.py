@@ -89,23 +89,27 @@ def update_attempt(db: sa.Connection, which: str | sa.ColumnElement[bool], /, **
 
 def record_result(db: sa.Connection, key: str, step: str, result: Mapping[str, Any], **values: Any) -> None:
     """Keep what a step found, for the steps after it and for when a committed attempt is materialized again."""
-    results = db.scalar(sa.select(attempts.c.results).where(attempts.c.key == key).with_for_update()) or {}
     # Checks run side by side, so one that passes must not clear the error of one that failed.
     cleared = {} if "faults" in result else {"error": None}
-    update_attempt(db, key, results=results | {step: result}, **cleared, **values)
+    add_result(db, key, step, result, **cleared, **values)
+
+
+def add_result(db: sa.Connection, key: str, step: str, result: Mapping[str, Any], **values: Any) -> None:
+    results = db.scalar(sa.select(attempts.c.results).where(attempts.c.key == key).with_for_update()) or {}
+    update_attempt(db, key, results=results | {step: result}, **values)
 
 
 def record_error(catalog: Catalog, key: str, error: VysolError) -> None:
     """Keep the private side of a failure, which Dagster never sees, for `vysol status`."""
-    stored = {"code": error.code, "kind": error.problem.kind.value, "message": as_text(error.explain())}
+    stored = error.record() | {"message": as_text(error.explain())}
     with catalog.write() as db:
         update_attempt(db, key, error=stored)
 
 
 def read_entries(catalog: Catalog, key: str) -> list[Entry]:
     """The files that were staged, in order."""
-    query = sa.select(entries).where(entries.c.attempt == key, entries.c.sha256.is_not(None)).order_by(entries.c.id)
-    return [Entry(row.id, row.path, row.size, row.modified, row.sha256) for row in catalog.rows(query)]
+    query = sa.select(*entries.c[Entry._fields]).where(entries.c.attempt == key, entries.c.sha256.is_not(None))
+    return [Entry(*row) for row in catalog.rows(query.order_by(entries.c.id))]
 
 
 def read_manifest(catalog: Catalog, key: str) -> list[sa.Row[*tuple[Any, ...]]]:
@@ -119,6 +123,7 @@ def entry_row(entry: Entry) -> dict[str, Any]:
 
 def refused_row(entry: int, path: Path, error: VysolError) -> dict[str, Any]:
     unstaged = {"id": entry, "path": path, "size": None, "modified": None, "sha256": None}
+    unstaged |= {"named": False, "neighbours": None}
     return unstaged | {"error_code": error.code, "error": as_text(error.explain())}
 
 

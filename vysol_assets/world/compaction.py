@@ -1,22 +1,21 @@
 """Taking revisions that nothing needs out of a world's files."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
+from vysol_assets.errors import VysolError
 from vysol_assets.world import files, schema
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.schema import entries, episodes, revisions, sightings, sources
-from vysol_assets.world.segments import PARTS, Part, PartReader, PartWriter, segment_name
+from vysol_assets.world.segments import EXTENT, PARTS, PartReader, Segment, SegmentWriter, segment_name
 from vysol_assets.world.worlds import update_world
 
 type _Revision = sa.Row[*tuple[Any, ...]]
-
-_EXTENT: dict[Part, tuple[str, str]] = {"chunks": ("first_chunk", "chunk_count"), "spans": ("first_span", "span_count")}
 
 
 def forgotten_entries(world: str) -> sa.Select[Path, str]:
@@ -30,61 +29,60 @@ def forgotten_entries(world: str) -> sa.Select[Path, str]:
     )
 
 
-def drop_unneeded(catalog: Catalog, world: str) -> dict[str, int]:
+def drop_unneeded(catalog: Catalog, world: str, *, only_forgotten: bool = False) -> dict[str, int]:
     """Keep the revisions that are current or still in the graph. Hold the world's graph lock, then its commit lock."""
     with catalog.read() as db:
         stored = db.execute(sa.select(revisions).where(revisions.c.world == world).order_by("first_chunk")).all()
-        needed = {
-            *db.scalars(sa.select(sources.c.revision).where(sources.c.world == world)),
-            *db.scalars(sa.select(episodes.c.revision).where(episodes.c.world == world).distinct()),
-        }
-        shared = set(db.scalars(sa.select(schema.files.c.name).filter_by(world=world, shared=True)))
+        current = dict(db.execute(sa.select(sources.c.id, sources.c.revision).filter_by(world=world)).tuples().all())
+        needed = {*current.values(), *db.scalars(sa.select(episodes.c.revision).filter_by(world=world).distinct())}
+        listed = {row.name: row.shared for row in db.execute(sa.select(schema.files).filter_by(world=world))}
         forgotten = {files.copy_name(row.sha256) for row in db.execute(forgotten_entries(world))}
-    going = [row for row in stored if row.id not in needed]
+    going = [row for row in stored if row.id not in needed and not (only_forgotten and current[row.source])]
+    gone = {row.id for row in going}
     kept: dict[str, list[_Revision]] = defaultdict(list)
     for row in stored:
-        if row.id in needed:
+        if row.id not in gone:
             kept[row.segment].append(row)
+
     # A copy of a file of several sources goes as soon as one of them does. The others' parsed text is in the segments.
     stale = {files.copy_name(row.file_sha256) for row in going}
     held = {files.copy_name(row.file_sha256) for rows in kept.values() for row in rows}
-    segments = {row.segment for row in going}
-    unlisted = (stale - held) | (shared & (stale | forgotten)) | {segment_name(p, s) for s in segments for p in PARTS}
-
-    with files.changing_files(catalog, world) as folder:
-        rewritten = [_rewrite(folder, segment, kept[segment]) for segment in sorted(segments) if kept[segment]]
-        files.sync_folders(folder)
+    unlisted = (stale - held) | {name for name in stale | forgotten if listed.get(name)}
+    rewritten, damaged = [], set()
+    with files.changing_files(catalog, world) as change:
+        # One that is not listed was damaged, and has been given up.
+        for segment in sorted({row.segment for row in going if segment_name("chunks", row.segment) in listed}):
+            try:
+                rewritten.append(_rewrite(change, segment, kept[segment]))
+                unlisted |= {segment_name(part, segment) for part in PARTS}
+            except VysolError:
+                damaged.add(segment)
+        going = [row for row in going if row.segment not in damaged]
+        files.sync_folders(change.folder)
+        change.announce(unlisted)
         with catalog.write() as db:
             for name in unlisted:
                 db.execute(schema.files.delete().filter_by(world=world, name=name))
             for row in going:
                 db.execute(revisions.delete().filter_by(id=row.id))
-            for hashes, moves in rewritten:
-                for name, sha256 in hashes.items():
-                    db.execute(schema.files.insert().values(world=world, name=name, sha256=sha256, shared=False))
-                for revision, values in moves.items():
+            for new in rewritten:
+                for file in new.files:
+                    db.execute(schema.files.insert().values(world=world, **file))
+                for revision, values in new.extents.items():
                     db.execute(revisions.update().filter_by(id=revision).values(values))
             if going:
                 update_world(db, world)
-        removed = files.sweep_unlisted(catalog, world)
-    return {"revisions_dropped": len(going), "files_removed": removed}
+    return {"revisions_dropped": len(going), "files_removed": change.removed, "segments_damaged": len(damaged)}
 
 
-def _rewrite(folder: Path, old: str, kept: Sequence[_Revision]) -> tuple[dict[str, str], dict[str, dict[str, Any]]]:
-    """A new segment with just these revisions: the hash of each of its files, and each revision's new place."""
-    segment = f"{old.partition('.')[0]}.{secrets.token_hex(4)}"
-    hashes = {}
-    moves: dict[str, dict[str, Any]] = {row.id: {"segment": segment} for row in kept}
-    for part, (first, count) in _EXTENT.items():
-        if filled := [row for row in kept if getattr(row, count)]:
-            reader = PartReader(folder, part, old)
-            with PartWriter(folder, part, segment) as writer:
-                for row in filled:
-                    for table in reader.rows(getattr(row, first), getattr(row, count)):
-                        for batch in table.to_batches():
-                            writer.write(batch)
-                hashes[writer.name] = writer.finish()
-                for revision, (start, _) in writer.extents().items():
-                    moves[revision][first] = start
-            reader.close()
-    return hashes, moves
+def _rewrite(change: files.Change, old: str, kept: Sequence[_Revision]) -> Segment:
+    """A new segment with just these revisions."""
+    with SegmentWriter(change) as writer:
+        for part, (first, count) in EXTENT.items():
+            if filled := [row for row in kept if getattr(row, count)]:
+                with closing(PartReader(change.folder, part, old)) as reader:
+                    for row in filled:
+                        for table in reader.rows(getattr(row, first), getattr(row, count)):
+                            for batch in table.to_batches():
+                                writer.write(part, batch)
+        return writer.finish()

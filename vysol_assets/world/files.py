@@ -1,4 +1,8 @@
-"""A world's files: written durably, made visible by the catalog, and swept when the catalog does not list them."""
+"""A world's files: written durably, and made visible by the catalog.
+
+A change names in a journal each file that it is about to add or give up. Only such a file is ever removed, and only if
+the catalog does not list it: a catalog from an older backup does not list the newest books either.
+"""
 
 import os
 import shutil
@@ -8,11 +12,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.schema import files
 
 _FOLDERS = ("chunks", "spans", "copies")
-_MARKER = "changing"
+_JOURNAL = "changing"
+
+CATALOG_BEHIND = Problem(
+    "catalog_behind",
+    "The world has files that the catalog does not know, so the catalog is older than they are. Nothing was changed.",
+    "Put the newest catalog back. With none, vysol verify --recover saves their text as files and mends the world.",
+    Kind.INPUT,
+)
 
 
 def copy_name(sha256: str) -> str:
@@ -53,36 +65,70 @@ def listed_files(catalog: Catalog, world: str) -> dict[str, str]:
     return {row.name: row.sha256 for row in catalog.rows(query)}
 
 
-def sweep_unlisted(catalog: Catalog, world: str) -> int:
-    """Remove files that the catalog does not list, and count them. Hold the world's commit lock."""
-    folder, listed = catalog.home.world(world), listed_files(catalog, world)
-    strays = [path for name in _FOLDERS for path in folder.glob(f"{name}/*") if f"{name}/{path.name}" not in listed]
-    for path in strays:
-        path.unlink()
-    return len(strays)
+def stored_files(folder: Path) -> set[str]:
+    """NFS gives a hidden name to a removed file that is still in use."""
+    there = ((kind, os.listdir(folder / kind)) for kind in _FOLDERS if (folder / kind).is_dir())
+    return {f"{kind}/{name}" for kind, names in there for name in names if not name.startswith(".")}
+
+
+def unknown_files(catalog: Catalog, world: str) -> list[str]:
+    """Those that neither the catalog nor a change accounts for. It takes no lock."""
+    folder = catalog.home.world(world)
+    unknown = stored_files(folder)
+    for _ in range(2):  # one change may end, and the next begin, between two looks
+        unknown -= _announced(folder)
+        unknown -= listed_files(catalog, world).keys() if unknown else set()
+    return sorted(name for name in unknown if (folder / name).exists())
+
+
+def require_known_files(catalog: Catalog, world: str) -> None:
+    if unknown := unknown_files(catalog, world):
+        raise VysolError(CATALOG_BEHIND, f"World {world}", world=world, files=len(unknown))
+
+
+class Change:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.removed = 0  # known once it has ended
+
+    def announce(self, names: Iterable[str]) -> None:
+        """Call it before the files are made, or the catalog lets go of them."""
+        if lines := "".join(f"{name}\n" for name in names):
+            with (self.folder / _JOURNAL).open("a") as journal:
+                journal.write(lines)
+            sync(self.folder / _JOURNAL)
+            sync(self.folder)
 
 
 @contextmanager
-def changing_files(catalog: Catalog, world: str) -> Iterator[Path]:
-    """The world's folder, to add files to. Those of a change that fails, or was killed, are taken out again.
-
-    Hold the world's commit lock.
-    """
-    folder = catalog.home.world(world)
-    marker = folder / _MARKER
+def changing_files(catalog: Catalog, world: str) -> Iterator[Change]:
+    """Hold the world's commit lock. When it ends, well or badly, announced files that are not listed are removed."""
+    change = Change(catalog.home.world(world))
+    require_known_files(catalog, world)
     for name in _FOLDERS:
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    sweep_cut_short(catalog, world)
-    marker.touch()
+        (change.folder / name).mkdir(parents=True, exist_ok=True)
+    removed = finish_change(catalog, world)
     try:
-        yield folder
-    except BaseException:
-        sweep_unlisted(catalog, world)  # if this fails too, the marker stays for the next change
-        marker.unlink()
-        raise
-    marker.unlink()
+        yield change
+    finally:
+        change.removed = removed + finish_change(catalog, world)  # if this fails, it is left to the next change
 
 
-def sweep_cut_short(catalog: Catalog, world: str) -> int:
-    """Remove the files of a change that was killed, if the last one was. Hold the world's commit lock."""
-    return sweep_unlisted(catalog, world) if (catalog.home.world(world) / _MARKER).exists() else 0
+def finish_change(catalog: Catalog, world: str) -> int:
+    """Also that of a process which was killed. Returns how many files went. Hold the world's commit lock."""
+    folder = catalog.home.world(world)
+    going = _announced(folder)
+    going = (going & stored_files(folder)) - listed_files(catalog, world).keys() if going else going
+    for name in going:
+        (folder / name).unlink()
+    for kind in {name.partition("/")[0] for name in going}:
+        sync(folder / kind)  # or a file could come back after a power cut, with no journal to explain it
+    (folder / _JOURNAL).unlink(missing_ok=True)
+    return len(going)
+
+
+def _announced(folder: Path) -> set[str]:
+    try:
+        return set((folder / _JOURNAL).read_text().split())
+    except FileNotFoundError:
+        return set()

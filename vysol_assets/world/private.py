@@ -1,6 +1,6 @@
 """What an attempt holds that must stay out of logs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from vysol_assets.attempt.parsed import read_infos, read_sources
+from vysol_assets.errors import VysolError
 from vysol_assets.naming import as_text
 from vysol_assets.world import attempts
 from vysol_assets.world.attempts import Attempt
@@ -33,10 +34,12 @@ def private_names(catalog: Catalog, attempt: Attempt) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def private_texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
+def private_texts(
+    catalog: Catalog, attempt: Attempt, on_damage: Callable[[str], None] = lambda segment: None
+) -> Iterator[str]:
     """Its text, from wherever it has got to: the world, the parsed text, or else the staged bytes."""
     if attempt.committed:
-        yield from _committed_texts(catalog, attempt)
+        yield from _committed_texts(catalog, attempt, on_damage)
     elif attempt.workspace.parsed.exists():
         yield from (source.text for _, source in read_sources(attempt.workspace))
     else:
@@ -53,7 +56,7 @@ def _seen_by(attempt: Attempt) -> sa.ColumnElement[bool]:
     return sources.c.id.in_(sa.select(sightings.c.source).where(sightings.c.attempt == attempt.key))
 
 
-def _committed_texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
+def _committed_texts(catalog: Catalog, attempt: Attempt, on_damage: Callable[[str], None]) -> Iterator[str]:
     """The revisions that it brought, and the current ones of all the sources that it saw."""
     # No join: SQLite would scan the revisions once for each source.
     is_current = revisions.c.id.in_(sa.select(sources.c.revision).where(_seen_by(attempt)))
@@ -63,9 +66,12 @@ def _committed_texts(catalog: Catalog, attempt: Attempt) -> Iterator[str]:
         .order_by(revisions.c.segment, revisions.c.first_chunk)
     )
     for segment, extents in groupby(catalog.rows(query), key=lambda row: row.segment):
-        with closing(PartReader(catalog.home.world(attempt.world), "chunks", segment, ["chunk_text"])) as reader:
-            for _, first, count in extents:
-                yield _joined(texts for rows in reader.rows(first, count) for texts in rows.column(0).chunks)
+        try:
+            with closing(PartReader(catalog.home.world(attempt.world), "chunks", segment, ["chunk_text"])) as reader:
+                for _, first, count in extents:
+                    yield _joined(texts for rows in reader.rows(first, count) for texts in rows.column(0).chunks)
+        except VysolError:  # no step could read that text either
+            on_damage(segment)
 
 
 def _joined(columns: Iterable[pa.StringArray]) -> str:

@@ -1,9 +1,11 @@
 """Reading what is committed: current sources, and their chunks, spans and text."""
 
 import os
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from datetime import datetime
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,7 +16,7 @@ from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.model import Chunk, Grouping, Layout, Span
 from vysol_assets.naming import as_text
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.schema import revisions, sources
+from vysol_assets.world.schema import places, revisions, sources
 from vysol_assets.world.segments import Part, PartReader
 
 NO_SUCH_SOURCE = Problem(
@@ -30,6 +32,25 @@ REVISION_GONE = Problem(
 _OPEN_FILES = 32
 
 
+type Stretch = tuple[int, int, int]
+"""The start and end of some lines, and when they were added, in seconds since the epoch."""
+
+
+def latest_added(added: Sequence[Stretch], start: int, end: int) -> datetime | None:
+    """When the youngest line of a span was added, unless all are as old as their source."""
+    first = bisect_right(added, start, key=lambda stretch: stretch[1])
+    after = bisect_left(added, end, first, key=lambda stretch: stretch[0])
+    latest = max((time for _, _, time in added[first:after]), default=None)
+    return None if latest is None else datetime.fromtimestamp(latest, UTC)
+
+
+class Elsewhere(NamedTuple):
+    """Another file that holds a source."""
+
+    path: Path
+    grouping: Grouping
+
+
 class Named(NamedTuple):
     """What a source answers to, even when it is forgotten."""
 
@@ -37,6 +58,7 @@ class Named(NamedTuple):
     book_number: int
     name: str
     path: Path
+    elsewhere: tuple[Elsewhere, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +75,12 @@ class SourceHead:
     revision: str
     layout: Layout
     chunk_count: int
+    added: tuple[Stretch, ...]  # what is younger than the source, in order
+
+    def time_of(self, chunk: Chunk) -> datetime:
+        """The reference time of its episodes. Nothing counts as added among messages that have times of their own."""
+        added = latest_added(self.added, chunk.start, chunk.end)
+        return added or chunk.reference_time or self.first_modified
 
     @property
     def conversation(self) -> bool:
@@ -73,6 +101,15 @@ class Source(SourceHead):
     first_chunk: int
     first_span: int
     span_count: int
+    elsewhere: tuple[Elsewhere, ...]
+
+    def at_each_place(self) -> Iterator[Self]:
+        """Itself, and then as each of its other files names and files it."""
+        yield self
+        for path, grouping in self.elsewhere:
+            name = self.name.replace(as_text(self.path), as_text(path), 1)  # a session's has no path in it
+            others = (Elsewhere(self.path, self.grouping), *(each for each in self.elsewhere if each.path != path))
+            yield replace(self, name=name, path=path, grouping=grouping, elsewhere=others)
 
 
 def select_sources(
@@ -80,7 +117,7 @@ def select_sources(
 ) -> list[Source]:
     """Sources in book order: at their current revisions or, with `superseded`, at each one that is still stored."""
     own = ("id", "book_number", "name", "path", "grouping", "research", "first_modified")
-    others = tuple(field.name for field in fields(Source) if field.name not in (*own, "revision"))
+    others = tuple(field.name for field in fields(Source) if field.name not in (*own, "revision", "elsewhere"))
     link = revisions.c.source == sources.c.id if superseded else revisions.c.id == sources.c.revision
     query = (
         sa.select(*sources.c[(*own, "grouping_flags")], *revisions.c[others], revisions.c.id.label("revision"))
@@ -88,37 +125,65 @@ def select_sources(
         .where(sources.c.world == world, *conditions)
         .order_by(sources.c.book_number)
     )
-    found = []
+    found, elsewhere = [], other_places(db, query.with_only_columns(sources.c.id), ~places.c.forgotten)
     for row in db.execute(query):
         values = row._asdict()
         values["grouping"] = Grouping(**values.pop("grouping_flags")).over(Grouping(**row.grouping))
-        found.append(Source(**values))
+        values["added"] = tuple(map(tuple, row.added or ()))
+        found.append(Source(**values, elsewhere=tuple(elsewhere.get(row.id, ()))))
     return found
 
 
-def choose_named[S: (Source, Named)](name: str, world: str, *choices: Sequence[S]) -> list[S]:
-    """The sources that a user means by a source's name, a file's path or name, a session id or a book number.
+def other_places(
+    db: sa.Connection, chosen: sa.Select[str], *conditions: sa.ColumnElement[bool]
+) -> dict[str, list[Elsewhere]]:
+    """By source, for those that a query of their ids gives."""
+    query = chosen.join(places, places.c.source == sources.c.id).where(places.c.path != sources.c.path, *conditions)
+    found = defaultdict(list)
+    for row in db.execute(query.add_columns(*places.c["path", "grouping", "grouping_flags"]).order_by(places.c.path)):
+        found[row.id].append(Elsewhere(row.path, Grouping(**row.grouping_flags).over(Grouping(**row.grouping))))
+    return found
 
-    A file that holds several sources stands for all of them. An exact match in any of `choices` outranks the others.
+
+def choose_named(name: str, world: str, choices: Sequence[Source]) -> list[Source]:
+    """Each is given under the name of the file that was asked for, if it lies in several."""
+    file, found = find_named(name, world, choices)
+    return [next((there for there in source.at_each_place() if there.path == file), source) for source in found]
+
+
+def find_named[S: (Source, Named)](
+    name: str, world: str, *choices: Sequence[S], loosely: bool = True
+) -> tuple[Path | None, Sequence[S]]:
+    """The sources that a user means by a file's path or name, a source's name, a session id or a book number.
+
+    A file stands for all the sources that it holds, and is given too if it was a file that was named. An exact match
+    in any of `choices` outranks the others.
     """
     path, text = Path(os.path.realpath(os.path.expanduser(name))), as_text(name)
-    rules: tuple[Callable[[S], bool], ...] = (
-        lambda source: source.path == path,
-        lambda source: text in (source.name, source.id),
-        lambda source: name == str(source.book_number),
-        lambda source: (
-            name == source.path.stem
-            or source.name.endswith((f"/{text}", f":{text}"))
-            or as_text(source.path).endswith(f"/{text}")
-        ),
-    )
-    for matches, every in product(rules, choices):
-        if found := [source for source in every if matches(source)]:
-            if len({source.path for source in found}) > 1:
-                listed = ", ".join(f"{source.name} (book {source.book_number})" for source in found[:10])
+
+    def files(source: S) -> Iterator[Path]:
+        return iter((source.path, *(other.path for other in source.elsewhere)))
+
+    # Each gives the files under which a source answers, or None where it answers by itself.
+    rules: list[Callable[[S], Sequence[Path | None]]] = [
+        lambda source: [file for file in files(source) if file == path],
+        lambda source: [None] if text in (source.name, source.id) else [],
+        lambda source: [None] if name == str(source.book_number) else [],
+    ]
+
+    def by_its_end(source: S) -> Sequence[Path | None]:
+        named = [file for file in files(source) if name == file.stem or as_text(file).endswith(f"/{text}")]
+        return [None] if source.name.endswith(f":{text}") or (not named and source.name.endswith(f"/{text}")) else named
+
+    rules += [by_its_end] if loosely else []
+    for rule, every in product(rules, choices):
+        if found := [(source, under) for source in every if (under := rule(source))]:
+            meant = {file or source.path for source, under in found for file in under}
+            if len(found) > 1 and len(meant) > 1:
+                listed = ", ".join(f"{source.name} (book {source.book_number})" for source, _ in found[:10])
                 raise VysolError(AMBIGUOUS_SOURCE, listed, world=world)
-            return found
-    raise VysolError(NO_SUCH_SOURCE, text, world=world)
+            return found[0][1][0] if len(meant) == 1 else None, [source for source, _ in found]
+    raise VysolError(NO_SUCH_SOURCE, text if loosely else f"{as_text(path)} was never ingested", world=world)
 
 
 class WorldReader:

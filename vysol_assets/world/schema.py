@@ -3,9 +3,12 @@
 import json
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table, Text
+
+from vysol_assets.model import Neighbours
 
 
 class UtcTime(sa.TypeDecorator[datetime]):
@@ -34,6 +37,17 @@ class FilePath(sa.TypeDecorator[Path]):
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Path | None:
         return None if value is None else Path(json.loads(value) if value.startswith('"') else value)
+
+
+class NeighboursJson(sa.TypeDecorator[Neighbours]):
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: Neighbours | None, dialect: sa.Dialect) -> dict[str, object] | None:
+        return None if value is None else {name: each for name, each in value._asdict().items() if each}
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Neighbours | None:
+        return None if value is None else Neighbours(**value)
 
 
 metadata = sa.MetaData()
@@ -81,7 +95,7 @@ entries = Table(
     Column("error", Text),
     Column("notices", _Json),
     Column("named", Boolean, nullable=False, server_default=sa.false()),  # by the user, and not found in a folder
-    Column("neighbours", _Json),  # what the files around it said of it when it was staged
+    Column("neighbours", NeighboursJson),  # what the files around it said of it when it was staged
 )
 
 sources = Table(
@@ -145,7 +159,7 @@ places = Table(
     Column("forgotten", Boolean, nullable=False),
     Column("grouping", _Json, nullable=False),
     Column("grouping_flags", _Json, nullable=False),
-    Column("neighbours", _Json),  # null if they are not known
+    Column("neighbours", NeighboursJson),  # null if they are not known
     Column("parsing", _Json, nullable=False),  # the settings that shaped its text, where they are not the defaults
     Column("parsing_flags", _Json, nullable=False),  # those that the user gave for it, which are remembered
     Column("parser_version", Integer, nullable=False),

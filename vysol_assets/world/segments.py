@@ -1,11 +1,12 @@
 """Segments: the pair of immutable Parquet files that hold the chunks and spans of some revisions."""
 
+import secrets
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, batched
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +15,8 @@ import pyarrow.parquet as pq
 from vysol_assets.attempt.table import CHUNKS, SPANS
 from vysol_assets.attempt.workspace import file_sha256
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.world.files import sync
+from vysol_assets.model import Chunk, Span
+from vysol_assets.world.files import Change, sync
 
 type Part = Literal["chunks", "spans"]
 
@@ -28,12 +30,13 @@ SCHEMAS: dict[Part, pa.Schema] = {
     "chunks": pa.schema([_REVISION, *(CHUNKS.field(name) for name in _CHUNK_COLUMNS)]),
     "spans": pa.schema([_REVISION, *list(SPANS)[1:]]),
 }
+_ROWS_AT_ONCE = 1024
 _GROUP_BYTES = 1 << 20  # a citation reads one row group, so they are small
 
 DAMAGED_WORLD = Problem(
     "world_file_damaged",
     "A file of the world is missing or unreadable.",
-    "Run vysol verify to find it, and restore it from a backup.",
+    "Run vysol verify --repair, or ingest the original files again.",
 )
 
 
@@ -41,48 +44,73 @@ def segment_name(part: Part, segment: str) -> str:
     return f"{part}/{segment}.parquet"
 
 
-class PartWriter:
-    """Writes one file of a segment. Each revision's rows must arrive together."""
+type Rows = tuple[str, Iterable[Chunk], Iterable[Span]]
+"""A revision's id and content."""
 
-    def __init__(self, folder: Path, part: Part, segment: str) -> None:
-        self.name = segment_name(part, segment)
-        self._path, self._schema = folder / self.name, SCHEMAS[part]
-        self._counts: Counter[str] = Counter()
+EXTENT: dict[Part, tuple[str, str]] = {"chunks": ("first_chunk", "chunk_count"), "spans": ("first_span", "span_count")}
+
+
+class Segment(NamedTuple):
+    files: list[dict[str, Any]]  # rows of the table `files`, less the world
+    extents: dict[str, dict[str, Any]]  # for each revision, the columns that say where it lies
+
+
+class SegmentWriter:
+    """Each revision's rows must arrive together. A part that gets none has no file."""
+
+    def __init__(self, change: Change, segment: str = "") -> None:
+        self._change, self._segment = change, segment or f"s{secrets.token_hex(8)}"
+        self._writers: dict[Part, pq.ParquetWriter] = {}
+        self._counts: dict[Part, Counter[str]] = {part: Counter() for part in PARTS}
 
     def __enter__(self) -> Self:
-        self._writer = pq.ParquetWriter(
-            self._path,
-            self._schema,
-            compression="zstd",
-            compression_level=1,
-            use_dictionary=["revision"],
-            write_statistics=["revision", "start_offset"],
-            write_page_checksum=True,
-        )
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._writer.close()
+        for writer in self._writers.values():
+            writer.close()
 
-    def write(self, batch: pa.RecordBatch) -> None:
-        if batch.num_rows:
-            rows = max(1, batch.num_rows * _GROUP_BYTES // batch.nbytes)
-            self._writer.write_batch(batch.select(self._schema.names), row_group_size=rows)
-            for run in pc.value_counts(batch.column("revision")).to_pylist():
-                self._counts[run["values"]] += run["counts"]
+    def write(self, part: Part, batch: pa.RecordBatch) -> None:
+        if not batch.num_rows:
+            return
+        if part not in self._writers:
+            self._change.announce([name := segment_name(part, self._segment)])
+            self._writers[part] = pq.ParquetWriter(
+                self._change.folder / name,
+                SCHEMAS[part],
+                compression="zstd",
+                compression_level=1,
+                use_dictionary=["revision"],
+                write_statistics=["revision", "start_offset"],
+                write_page_checksum=True,
+            )
+        rows = max(1, batch.num_rows * _GROUP_BYTES // batch.nbytes)
+        self._writers[part].write_batch(batch.select(SCHEMAS[part].names), row_group_size=rows)
+        for run in pc.value_counts(batch.column("revision")).to_pylist():
+            self._counts[part][run["values"]] += run["counts"]
 
-    def finish(self) -> str:
-        """Make the file durable, and return its hash."""
-        self._writer.close()
-        sync(self._path)
-        return file_sha256(self._path)
+    def finish(self) -> Segment:
+        """Make the files durable."""
+        blank = {"segment": self._segment, "first_span": 0, "span_count": 0}
+        segment = Segment([], {revision: dict(blank) for revision in self._counts["chunks"]})
+        for part, writer in self._writers.items():
+            writer.close()
+            sync(path := self._change.folder / (name := segment_name(part, self._segment)))
+            segment.files.append({"name": name, "sha256": file_sha256(path), "shared": False})
+            firsts = accumulate(self._counts[part].values(), initial=0)
+            for (revision, count), first in zip(self._counts[part].items(), firsts, strict=False):
+                segment.extents[revision] |= zip(EXTENT[part], (first, count), strict=True)
+        return segment
 
-    def extents(self) -> dict[str, tuple[int, int]]:
-        """The first row and the number of rows of each revision that has any."""
-        firsts = accumulate(self._counts.values(), initial=0)
-        return {
-            revision: (first, count) for (revision, count), first in zip(self._counts.items(), firsts, strict=False)
-        }
+
+def write_segment(change: Change, revisions: Iterable[Rows]) -> Segment:
+    with SegmentWriter(change) as writer:
+        for revision, *contents in revisions:
+            for part, records in zip(PARTS, contents, strict=True):
+                for some in batched(records, _ROWS_AT_ONCE):
+                    columns = [[revision] * len(some), *zip(*some, strict=True)]
+                    writer.write(part, pa.record_batch([list(column) for column in columns], schema=SCHEMAS[part]))
+        return writer.finish()
 
 
 class PartReader:
@@ -102,6 +130,8 @@ class PartReader:
         self._file.close()
 
     def rows(self, first: int, count: int) -> Iterator[pa.Table]:
+        if first + count > self._firsts[-1]:
+            raise VysolError(DAMAGED_WORLD, segment=self._segment)
         while count > 0:
             group = bisect_right(self._firsts, first) - 1
             if self._held is None or self._held[0] != group:

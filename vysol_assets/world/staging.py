@@ -1,10 +1,12 @@
 """Staging: give a batch of files a sequence number, a manifest and a snapshot."""
 
+import os
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
 from vysol_assets.attempt.walk import walk
+from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.naming import about_file, as_text
 from vysol_assets.progress import Progress, no_progress
@@ -12,6 +14,7 @@ from vysol_assets.settings.world import AttemptSettings, check_world_name
 from vysol_assets.world import attempts, schema
 from vysol_assets.world.attempts import Attempt, Origin
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.files import require_known_files
 from vysol_assets.world.worlds import check_name_is_free, read_world
 
 NO_FILES = Problem(
@@ -29,11 +32,13 @@ LINK_PASSED_OVER = "Passed over. It is a link that leads out of the folder; name
 def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> AttemptSettings:
     """What was asked, with vysol.toml filling the rest; refused here if the world could never accept it."""
     check_name_is_free(catalog, check_world_name(world))
+    require_known_files(catalog, world)
     configured = catalog.home.config().world(world)
     settings = asked.model_copy(
         update={
             "splitter": asked.splitter.over(configured.splitter),
             "parsing": asked.parsing.over(configured.parsing),
+            "parsing_flags": asked.parsing,
             "graph": asked.graph.over(configured.graph),
         }
     )
@@ -70,15 +75,8 @@ def stage(
     try:
         with catalog.lock(f"attempt:{attempt.key}"):
             attempt.workspace.root.mkdir(parents=True)
-            rows = []
-            for number, path in enumerate(files, 1):
-                try:
-                    rows.append(attempts.entry_row(attempt.workspace.stage(number, path, settings.parsing)))
-                except VysolError as error:
-                    if not settings.skip_bad:
-                        raise about_file(error, path, entry=number) from None
-                    rows.append(attempts.refused_row(number, path, error))
-                progress(number, len(files))
+            staged = snapshot(attempt.workspace, paths, files, settings, progress)
+            rows = [attempts.entry_row(e) if isinstance(e, Entry) else attempts.refused_row(*e) for e in staged]
             with catalog.write() as db:
                 if rows:
                     db.execute(schema.entries.insert().values(attempt=attempt.key), rows)
@@ -87,6 +85,27 @@ def stage(
         discard(catalog, attempt)
         raise
     return attempts.read_attempt(catalog, attempt.key)
+
+
+def snapshot(
+    workspace: Workspace,
+    paths: Sequence[Path],
+    files: Sequence[Path],
+    settings: AttemptSettings,
+    progress: Progress = no_progress,
+) -> list[Entry | tuple[int, Path, VysolError]]:
+    """Copy the `files` that `paths` led to. With `skip_bad`, one that is refused gives its number, path and error."""
+    named = {Path(os.path.realpath(path)) for path in paths}
+    staged: list[Entry | tuple[int, Path, VysolError]] = []
+    for number, path in enumerate(files, 1):
+        try:
+            staged.append(workspace.stage(number, path, settings.parsing, named=path in named))
+        except VysolError as error:
+            if not settings.skip_bad:
+                raise about_file(error, path, entry=number) from None
+            staged.append((number, path, error))
+        progress(number, len(files))
+    return staged
 
 
 def discard(catalog: Catalog, attempt: Attempt) -> None:

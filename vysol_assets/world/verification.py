@@ -1,14 +1,15 @@
 """Holding a world's files against its catalog."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from vysol_assets.attempt.workspace import file_sha256
 from vysol_assets.errors import VysolError
-from vysol_assets.world.files import listed_files
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.files import CATALOG_BEHIND, listed_files, unknown_files
 from vysol_assets.world.reader import Source, WorldReader
 from vysol_assets.world.schema import sources
 
@@ -17,19 +18,27 @@ from vysol_assets.world.schema import sources
 class Finding:
     code: str
     message: str  # for the terminal: it may name a file
-    repairable: bool = False  # from the committed world alone
+    repairable: bool = False
+
+
+def damaged_files(catalog: Catalog, world: str, hashes: Mapping[str, str]) -> dict[str, Finding]:
+    damaged = {}
+    for name, sha256 in hashes.items():
+        path = catalog.home.world(world) / name
+        try:
+            if file_sha256(path) != sha256:
+                damaged[name] = Finding("file_altered", f"{path} is not as it was committed", repairable=True)
+        except OSError:
+            damaged[name] = Finding("file_missing", f"{path} is missing or unreadable", repairable=True)
+    return damaged
 
 
 def check_files(reader: WorldReader) -> Iterator[Finding]:
     catalog, world = reader.catalog, reader.world
-    damaged = {}
-    for name, sha256 in listed_files(catalog, world).items():
-        path = catalog.home.world(world) / name
-        try:
-            if file_sha256(path) != sha256:
-                damaged[name] = Finding("file_altered", f"{path} is not as it was committed")
-        except OSError:
-            damaged[name] = Finding("file_missing", f"{path} is missing or unreadable")
+    if unknown := unknown_files(catalog, world):
+        where = f"{len(unknown):,} files under {catalog.home.world(world)} are not in the catalog"
+        yield Finding(CATALOG_BEHIND.code, f"{where}, which is older than they are. {CATALOG_BEHIND.remedy}")
+    damaged = damaged_files(catalog, world, listed_files(catalog, world))
     # gc may have removed some meanwhile.
     yield from (damaged[name] for name in listed_files(catalog, world) if name in damaged)
 
@@ -37,13 +46,16 @@ def check_files(reader: WorldReader) -> Iterator[Finding]:
     if sorted(books) != list(range(1, len(books) + 1)):
         yield Finding("book_numbers", "the book numbers do not run from 1 without a gap")
     for source in reader.sources():
-        if not _is_lossless(reader, source) and reader.sources(sources.c.id == source.id) == [source]:
-            yield Finding("text_differs", f"the chunks of {source.name} do not join to its parsed text")
+        if not is_lossless(reader, source) and reader.sources(sources.c.id == source.id) == [source]:
+            yield Finding(
+                "text_differs", f"the chunks of {source.name} do not join to its parsed text", repairable=True
+            )
 
 
-def _is_lossless(reader: WorldReader, source: Source) -> bool:
+def is_lossless(reader: WorldReader, source: Source) -> bool:
     digest, position = hashlib.sha256(), 0
     try:
+        reader.spans(source)
         for number, chunk in enumerate(reader.chunks(source), 1):
             if (chunk.number, chunk.start, chunk.end) != (number, position, position + len(chunk.text)):
                 return False

@@ -45,6 +45,11 @@ class World:
     owner: str = ""
     generation: int = 0
 
+    @property
+    def is_paid(self) -> bool:
+        """Whether its text goes to a model server."""
+        return self.graph.extractor == "llm"
+
     def splitter_for(self, asked: SplitterChoice) -> SplitterSettings:
         """The settings to split with. Asking a world for other values than it has locked is refused."""
         if self.splitter is None:

@@ -6,7 +6,8 @@ from tests.graphs import entities, fault_codes, joined_sagas
 from tests.pipeline import commit, ingest, registered, stage
 from tests.scripted_llm import cast, episode_of, story, tagged
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.loading import load_attempt, retry_failed
+from vysol_assets.graph.loading import load_attempt
+from vysol_assets.maintenance.catchup import catch_up
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def test_a_server_that_truncates_in_silence_stops_the_load_and_the_right_window_
         ingest(catalog, write("a.txt", text), extractor="llm")
     assert "pending" in {episode.state for episode in registered(catalog)}
     serve(4096).drops_excess = False
-    assert retry_failed(catalog, "w")["episodes_pending"] == 0
+    assert catch_up(catalog, "w")["graph"]["episodes_pending"] == 0
     assert server.rejected == []
 
 

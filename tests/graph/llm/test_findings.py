@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from tests import pipeline
 from tests.graphs import column, entities, facts, fault_codes
-from tests.pipeline import GROUP, WORLD, ingest
+from tests.pipeline import GROUP, ingest
 from tests.scripted_llm import completion, episode_of, story
 from vysol_assets.errors import VysolError
-from vysol_assets.maintenance.forgetting import forget, sources_named
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def load(catalog, write, server):
 
 @pytest.fixture
 def withdraw(catalog):
-    return lambda name: forget(catalog, WORLD, [source.id for source in sources_named(catalog, WORLD, name)])
+    return lambda name: pipeline.forget(catalog, name)
 
 
 def ends(store):

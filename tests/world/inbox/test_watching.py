@@ -5,9 +5,9 @@ import io
 import os
 
 from tests import sessions
-from tests.pipeline import WORLD, prose, texts
+from tests.pipeline import WORLD, texts
 from vysol_assets.world.attempts import list_attempts
-from vysol_assets.world.inbox import intake, tick
+from vysol_assets.world.inbox import tick
 
 
 def test_a_file_is_taken_once_it_has_settled_and_only_once(catalog, sensor):
@@ -136,14 +136,13 @@ def test_a_tick_that_is_out_of_time_still_takes_one_file(sensor, monkeypatch):
     assert [sensor.work() for _ in range(3)] == [[], ["a.txt"], ["b.txt"]]
 
 
-def test_a_large_file_is_copied_by_the_run_and_not_by_the_tick(catalog, home, sensor, monkeypatch):
-    monkeypatch.setattr(intake, "LARGEST_SNAPSHOT", 100)
-    sensor.put("a.txt", prose(1))
+def test_a_large_file_is_copied_by_the_tick_so_that_the_run_needs_no_folder(catalog, sensor):
+    path = sensor.put("a.json", '[{"role": "user", "content": "Hi"}' + " " * (65 << 20) + "]")
     sensor.tick()
     assert sensor.tick()
-    assert not any(path.is_file() for path in home.attempts.rglob("*"))
+    path.unlink()
     sensor.work()
-    assert texts(catalog) == {1: prose(1)}
+    assert texts(catalog) == {1: "User: Hi\n\n"}
 
 
 def test_configured_folders_are_watched_without_the_home_that_they_hold(catalog, home, sensor, write):

@@ -25,8 +25,8 @@ from vysol_assets.graph.store import GraphStore
 from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.embedding import Embedder, ServerEmbedder, choose_embedder, embed_once
+from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.threads import in_background
-from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.world.catalog import Catalog
 
 _MOST_AHEAD = 3  # episodes
@@ -37,10 +37,10 @@ _VECTORS_REMEMBERED = 4096
 class Session:
     """One load's use of the model."""
 
-    def __init__(self, catalog: Catalog, settings: LlmSettings) -> None:
+    def __init__(self, catalog: Catalog, meter: Meter) -> None:
         self._catalog = catalog
         with ExitStack() as stack:
-            self.llm = stack.enter_context(closing(Llm(catalog, settings, prompts.fixed_wording())))
+            self.llm = stack.enter_context(closing(Llm(catalog, meter, prompts.fixed_wording())))
             self.sizing = Sizing(self.llm.budget)
             stack.enter_context(remembering_name_hashes())
             self._held = stack.pop_all()
@@ -50,7 +50,7 @@ class Session:
 
     @cached_property
     def embedder(self) -> Embedder:
-        embedder = choose_embedder(self.llm.settings, "llm")
+        embedder = choose_embedder(self.llm.meter, "llm")
         return self._held.enter_context(closing(embedder)) if isinstance(embedder, ServerEmbedder) else embedder
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class Session:
         # In a thread of its own, because the caller may be inside an event loop, and must stay open to Ctrl-C.
         found = in_background(partial(self._add, candidates, content, episodes_to(content)))
         self._begun.discard(content.episode.uuid)
-        if self.llm.calls_left() > _CALLS_KEPT_BACK:
+        if self.llm.meter.calls_left() > _CALLS_KEPT_BACK:
             for later in surroundings.upcoming(min(_MOST_AHEAD, self.llm.concurrency // 2)):
                 if later.episode.uuid not in self._begun:
                     self._begun.add(later.episode.uuid)
@@ -76,10 +76,10 @@ class Session:
         return found.result()
 
     def _add(self, candidates: Candidates, content: Content, episodes: Sequence[EpisodicNode]) -> Extraction:
-        on_cut, episode = partial(self.llm.tally, llm_context_truncations=1), episodes[-1]
+        on_cut, episode = partial(self.llm.meter.tally, llm_context_truncations=1), episodes[-1]
         graphiti, driver, prompter = self._graphiti(candidates, content, episodes, on_cut)
         background, cut = self.sizing.background(content)
-        self.llm.tally(llm_context_truncations=cut)
+        self.llm.meter.tally(llm_context_truncations=cut)
         results = asyncio.run(
             graphiti.add_episode(
                 episode.name,

@@ -28,17 +28,17 @@ def companion(origin: Path) -> str | None:
         return "It repeats the session's distilled refinement."
     if folder.name == "tool-results" and UUID.fullmatch(folder.parent.name):
         return "It is the output of a session's tool call."
-    return _OF_AN_EXPORT if _EXPORTED.fullmatch(name) and _lies_in_export(origin) else None
+    return _OF_AN_EXPORT if _EXPORTED.fullmatch(name) and lies_in_export(origin) else None
 
 
-def json_companion(origin: Path) -> str | None:
+def json_companion(origin: Path, in_export: bool) -> str | None:
     """Why a JSON file that holds no conversation is passed over, if it is no mistake."""
     if _INDEX.fullmatch(origin.name):
         return "It is an index or the state of a session, not a transcript."
-    return _OF_AN_EXPORT if not origin.name.startswith("conversations") and _lies_in_export(origin) else None
+    return _OF_AN_EXPORT if not origin.name.startswith("conversations") and in_export else None
 
 
-def _lies_in_export(origin: Path) -> bool:
+def lies_in_export(origin: Path) -> bool:
     """The account's file tells an unpacked export from a folder into which its conversations were copied."""
     return any(
         any((folder / name).is_file() for name in ("conversations.json", "conversations-000.json"))

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from vysol_assets.model import Grouping, ParsedSource, SessionId, Span
+from vysol_assets.model import Grouping, Neighbours, ParsedSource, SessionId, Span
 from vysol_assets.parsing.cleaning import clean_text
 from vysol_assets.parsing.document import titled
 from vysol_assets.settings.parsing import ParseSettings
@@ -50,6 +50,7 @@ class Reading:
     origin: Path
     settings: ParseSettings
     notify: Callable[[str], None]
+    neighbours: Neighbours
 
 
 @dataclass(slots=True)

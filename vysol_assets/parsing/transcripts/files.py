@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import ParsedSource
+from vysol_assets.model import Neighbours, ParsedSource
 from vysol_assets.parsing.problems import DAMAGED, EMPTY
 from vysol_assets.parsing.transcripts import helldiver, zipped
-from vysol_assets.parsing.transcripts.companions import companion, json_companion
+from vysol_assets.parsing.transcripts.companions import companion, json_companion, lies_in_export
 from vysol_assets.parsing.transcripts.conversation import Reading
 from vysol_assets.parsing.transcripts.families import recognise
 from vysol_assets.parsing.transcripts.records import Fault, Records, too_deep
@@ -41,9 +41,14 @@ def is_transcript_name(origin: Path) -> bool:
     return zipped.is_json_name(origin.name) or origin.suffix.lower() == ".zip" or origin.name in helldiver.ROLES
 
 
-def claims(content: Path, origin: Path) -> bool:
+def survey_sessions(origin: Path) -> Neighbours:
+    in_export = is_transcript_name(origin) and lies_in_export(origin)
+    return helldiver.survey(origin)._replace(passed_over=companion(origin) or "", in_export=in_export)
+
+
+def claims(content: Path, origin: Path, neighbours: Neighbours) -> bool:
     """Whether the file is for `read_transcripts`: by its content, or as JSON or a companion, which are no documents."""
-    if companion(origin) or helldiver.is_report(content, origin):
+    if neighbours.passed_over or helldiver.is_report(content, origin, neighbours):
         return True
     with content.open("rb") as stream:
         head = stream.read(256)
@@ -53,15 +58,15 @@ def claims(content: Path, origin: Path) -> bool:
 
 
 def read_transcripts(
-    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None]
+    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None], neighbours: Neighbours
 ) -> Iterator[ParsedSource]:
     """The file's conversations, one at a time. One in which nothing is said is reported, and keeps its position."""
-    if reason := companion(origin):
+    if reason := neighbours.passed_over:
         notify(f"Passed over. {reason}")
         return
     silent: list[int] = []
     position = -1
-    for position, source in enumerate(_sources(content, Reading(origin, settings, notify))):
+    for position, source in enumerate(_sources(content, Reading(origin, settings, notify, neighbours))):
         if source.text:
             yield replace(source, position=position)
         else:
@@ -73,7 +78,7 @@ def read_transcripts(
 
 
 def _sources(content: Path, reading: Reading) -> Iterator[ParsedSource]:
-    if helldiver.is_report(content, reading.origin):
+    if helldiver.is_report(content, reading.origin, reading.neighbours):
         yield helldiver.read_report(content, reading)
         return
     with content.open("rb") as stream:
@@ -92,7 +97,9 @@ def _read_zip(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
             notices: list[str] = []
             try:
                 with archive.open(member) as unpacked:
-                    yield from _read_json(unpacked, Reading(reading.origin / inner, reading.settings, notices.append))
+                    yield from _read_json(
+                        unpacked, replace(reading, origin=reading.origin / inner, notify=notices.append)
+                    )
             except VysolError as error:
                 if error.problem is not NOT_A_TRANSCRIPT or zipped.is_export(member):
                     raise VysolError(error.problem, ": ".join(filter(None, [str(inner), error.detail]))) from None
@@ -110,14 +117,15 @@ def _read_zip(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
 
 def _read_json(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
     values = Records(stream, reading.origin.suffix.lower() == ".json", reading.settings)
+    excuse = json_companion(reading.origin, reading.neighbours.in_export)
     try:
         reader, has_records, records = recognise(values)
     except VysolError:
-        if not json_companion(reading.origin):  # an index is rewritten in place, and may be caught half-way
+        if not excuse:  # an index is rewritten in place, and may be caught half-way
             raise
         reader, has_records, records = None, True, iter(())
     if reader is None:
-        reading.notify(f"Passed over. {json_companion(reading.origin) or _why_nothing(values, has_records, reading)}")
+        reading.notify(f"Passed over. {excuse or _why_nothing(values, has_records, reading)}")
         return
     # The file's faults are counted with its last source, which for a session is its only one.
     sources = reader(records, reading)

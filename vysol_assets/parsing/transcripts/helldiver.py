@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from vysol_assets.model import Grouping, ParsedSource, Span
+from vysol_assets.model import Grouping, Neighbours, ParsedSource, Span
 from vysol_assets.parsing.cleaning import clean_text
 from vysol_assets.parsing.decoding import decode
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Message, Reading
@@ -34,9 +34,25 @@ def session_folder(origin: Path) -> Path | None:
     return next((folder for folder in origin.parents[:2] if (folder / "session.json").is_file()), None)
 
 
-def is_report(content: Path, origin: Path) -> bool:
+def survey(origin: Path) -> Neighbours:
+    if origin.name not in ROLES:
+        return Neighbours()
+    found = session_folder(origin)
+    folder = found or origin.parent.parent
+    phase = "refinement" if origin.name == REFINEMENT else "initial" if _is_first(origin.parent, folder) else "deep"
+    # Not `created_at` of session.json, which every save overwrites.
+    latest = max(_report_times(origin.parent), default=None)
+    return Neighbours(
+        in_research=found is not None,
+        research_session=_title(folder),
+        research_phase=phase,
+        research_time=latest.isoformat() if latest else "",
+    )
+
+
+def is_report(content: Path, origin: Path, neighbours: Neighbours) -> bool:
     """The name alone could be any document's. The header counts too, as `session.json` may be written last."""
-    return origin.name in ROLES and bool(session_folder(origin) or _header(_head(content), origin))
+    return origin.name in ROLES and bool(neighbours.in_research or _header(_head(content), origin))
 
 
 def is_dialogue(line: Record) -> bool:
@@ -44,20 +60,19 @@ def is_dialogue(line: Record) -> bool:
 
 
 def read_report(content: Path, reading: Reading) -> ParsedSource:
-    origin = reading.origin
+    origin, neighbours = reading.origin, reading.neighbours
     whole = decode(content.read_bytes(), reading.settings.encoding)
     header = _header(whole, origin)
     report, omitted = clean_text(whole[len(header) :].lstrip("\n"))
-    folder = session_folder(origin) or origin.parent.parent
-    phase = "refinement" if origin.name == REFINEMENT else "initial" if _is_first(origin.parent, folder) else "deep"
     return ParsedSource(
         report if report.strip() else "",
         FAMILY,
         "records",
         spans=(Span("record", 0, len(report)),),
-        # Not `created_at` of session.json, which every save overwrites.
-        reference_time=_stated_time(header) or max(_report_times(origin.parent), default=None),
-        grouping=Grouping(session=_title(folder), phase=phase, role=ROLES[origin.name]),
+        reference_time=_stated_time(header) or moment(neighbours.research_time),
+        grouping=Grouping(
+            session=neighbours.research_session, phase=neighbours.research_phase, role=ROLES[origin.name]
+        ),
         research=True,
         message_count=1,
         omitted=omitted,

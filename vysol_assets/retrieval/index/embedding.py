@@ -8,21 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from vysol_assets.llm.embedding import Embedder, ServerEmbedder, choose_embedder
+from vysol_assets.llm.embedding import Embedder, ServerEmbedder, choose_embedder, embed_by_request
+from vysol_assets.llm.meter import Meter
+from vysol_assets.llm.problems import CallLimit
 from vysol_assets.progress import Progress
 from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import Manifest, publish
 from vysol_assets.retrieval.index.pages import PAGE_ROWS
 from vysol_assets.retrieval.index.vectors import held_vectors, write_vectors
-from vysol_assets.world.catalog import Catalog
+from vysol_assets.retrieval.index.words import Mask
 
 _AT_ONCE = 128
 _SECONDS_BETWEEN_SAVES = 15
 
 
 @contextmanager
-def world_embedder(catalog: Catalog, extractor: str | None) -> Iterator[Embedder]:
-    embedder = choose_embedder(catalog.home.llm(), extractor)
+def world_embedder(meter: Meter, extractor: str | None) -> Iterator[Embedder]:
+    embedder = choose_embedder(meter, extractor)
     try:
         yield embedder
     finally:
@@ -40,12 +42,16 @@ def switch_embedder(folder: Path, manifest: Manifest, name: str | None) -> None:
 
 
 def embed_missing(
-    folder: Path, manifest: Manifest, revisions: Iterable[str], embedder: Embedder, progress: Progress
+    folder: Path,
+    manifest: Manifest,
+    revisions: Iterable[str],
+    held: Iterable[str],
+    embedder: Embedder,
+    progress: Progress,
 ) -> int:
-    """A passage that any revision in the index already holds is not embedded again. Returns how many were."""
-    wanted = np.zeros(manifest.count, bool)
-    for first, count in (manifest.revisions[revision] for revision in revisions):
-        wanted[first : first + count] = True
+    """Returns how many passages were embedded: none that any revision in the index has a vector for, and none that
+    is only in the `held` revisions. At the limit on calls it stops, and keeps what it has."""
+    wanted, waiting = _rows_of(manifest, revisions), _rows_of(manifest, held)
     for at, page in enumerate(manifest.pages):
         wanted[at * PAGE_ROWS : at * PAGE_ROWS + page.embedded] = False
     if not wanted.any():
@@ -54,6 +60,8 @@ def embed_missing(
     _, known = held_vectors(folder, manifest)
 
     def save(at: int, digests: list[bytes], reached: int) -> None:
+        left = np.flatnonzero(waiting[at * PAGE_ROWS : at * PAGE_ROWS + reached]).tolist()
+        reached = next((row for row in left if digests[row] not in known), reached)
         if name := write_vectors(folder, embedder.name, digests, known):
             manifest.pages[at].vectors, manifest.pages[at].embedded = name, reached
             publish(folder, manifest)
@@ -66,13 +74,24 @@ def embed_missing(
         try:
             for rows in batched(np.flatnonzero(wanted[at * PAGE_ROWS : (at + 1) * PAGE_ROWS]).tolist(), _AT_ONCE):
                 texts = {digests[row]: passages[row].in_context() for row in rows if digests[row] not in known}
-                if texts:
-                    known.update(zip(texts, pages.as_codes(embedder.embed(list(texts.values()))), strict=True))
-                done, made, reached = done + len(rows), made + len(texts), rows[-1] + 1
+                missing = iter(texts)
+                for vectors in embed_by_request(embedder, list(texts.values())):
+                    known.update((next(missing), codes) for codes in pages.as_codes(vectors))
+                    made += len(vectors)
+                done, reached = done + len(rows), rows[-1] + 1
                 progress(done, total)
                 if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                     save(at, digests, reached)
                     saved = time.monotonic()
+        except CallLimit:
+            break
         finally:  # a server's vectors are paid for, also when its next answer fails
             save(at, digests, reached)
     return made
+
+
+def _rows_of(manifest: Manifest, revisions: Iterable[str]) -> Mask:
+    rows = np.zeros(manifest.count, bool)
+    for first, count in (manifest.revisions[revision] for revision in revisions):
+        rows[first : first + count] = True
+    return rows

@@ -1,17 +1,20 @@
 """Bringing a world's index up to its current revisions: first their words, then their vectors."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.choosing import world_of
-from vysol_assets.graph.registry import sighted_by
+from vysol_assets.graph.loading import is_rebuild
+from vysol_assets.llm.meter import Meter, metered_step
 from vysol_assets.progress import Progress, no_progress
 from vysol_assets.retrieval.index.manifest import FORMAT, Manifest, sweep
 from vysol_assets.retrieval.index.upkeep import STEP, index_lock, sound_manifest
 from vysol_assets.retrieval.index.writer import IndexWriter, rewrite
+from vysol_assets.world.attempts import Attempt
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.holds import EVERY, Condition, asked_by, sighted_by, source_ids
 from vysol_assets.world.later_steps import Report, run_later_step
 from vysol_assets.world.reader import REVISION_GONE, Source, WorldReader
 from vysol_assets.world.worlds import World
@@ -20,43 +23,53 @@ _PASSAGES_A_COMMIT = 50_000
 _STALE_SHARE = 0.25
 
 
-def index_attempt(catalog: Catalog, key: str, progress: Progress = no_progress) -> Report:
-    return run_later_step(
-        catalog, key, STEP, lambda attempt: update_index(catalog, world_of(catalog, attempt), progress, attempt=key)
-    )
+def index_attempt(catalog: Catalog, key: str, progress: Progress = no_progress, run: str = "") -> Report:
+    def work(attempt: Attempt) -> Report:
+        world, payable = world_of(catalog, attempt), asked_by(key, rebuild=is_rebuild(attempt))
+        paid = world.is_paid and bool(catalog.home.llm().embedding_model)
+        with metered_step(catalog, attempt, run, paid=paid) as meter:
+            return update_index(catalog, world, progress, meter, payable, attempt=key) | meter.usage()
+
+    return run_later_step(catalog, key, STEP, work)
 
 
 def update_index(
     catalog: Catalog,
     world: World,
     progress: Progress = no_progress,
+    meter: Meter | None = None,
+    payable: Condition = EVERY,
     *,
     words_only: bool = False,
     attempt: str | None = None,
 ) -> Report:
     """A damaged or older index is built again. With `words_only`, no model is loaded and no vector is made.
 
-    The work is the whole world's. With `attempt`, the report's `passages`, `sources` and `version` are its own.
+    The work is the whole world's, but a server embeds only the `payable` sources.
+    With `attempt`, the report's `passages`, `sources` and `version` are its own.
     """
     with index_lock(catalog, world.name) as folder, WorldReader(catalog, world.name) as reader:
         manifest, sources, added, unreadable = _add_words(reader, folder, progress)
         counts = {s.revision: manifest.revisions[s.revision][1] for s in sources if s.revision in manifest.revisions}
         passages, embedded = sum(counts.values()), 0
         if manifest.revisions and not words_only:
-            embedded = _add_vectors(catalog, world, folder, manifest, list(counts), progress)
+            meter = meter or Meter(catalog.home.llm())
+            is_paid = world.is_paid and meter.settings.embedding_model
+            held = source_ids(catalog, world.name, ~payable) if is_paid else set()
+            indexed = {source.revision: source.id in held for source in sources if source.revision in counts}
+            embedded = _add_vectors(world, meter, folder, manifest, indexed, progress)
             # Only now, as the vectors of a superseded revision serve the one that follows it.
             if not unreadable and manifest.count - passages > _STALE_SHARE * passages:
                 manifest = rewrite(folder, reader, manifest)
-    if unreadable:
-        raise unreadable[0]
     if attempt:
         seen = {row.source for row in catalog.rows(sighted_by(attempt))}
-        counts = {source.revision: counts[source.revision] for source in sources if source.id in seen}
+        counts = {source.revision: counts.get(source.revision, 0) for source in sources if source.id in seen}
     return {
         "passages": sum(counts.values()),
         "passages_added": added,
         "passages_embedded": embedded,
         "sources": len(counts),
+        "sources_damaged": len(unreadable),
         "semantic": manifest.embedder is not None,
         "version": hashlib.sha256(" ".join([manifest.embedder or "", *counts]).encode()).hexdigest(),
     }
@@ -97,13 +110,14 @@ def _add(
 
 
 def _add_vectors(
-    catalog: Catalog, world: World, folder: Path, manifest: Manifest, current: Sequence[str], progress: Progress
+    world: World, meter: Meter, folder: Path, manifest: Manifest, is_held: Mapping[str, bool], progress: Progress
 ) -> int:
     from vysol_assets.retrieval.index.embedding import embed_missing, switch_embedder, world_embedder
 
     if world.graph.extractor in (None, "none"):
         switch_embedder(folder, manifest, None)
         return 0
-    with world_embedder(catalog, world.graph.extractor) as embedder:
+    with world_embedder(meter, world.graph.extractor) as embedder:
         switch_embedder(folder, manifest, embedder.name)
-        return embed_missing(folder, manifest, current, embedder, progress)
+        due, held = ([revision for revision in is_held if is_held[revision] is kind] for kind in (False, True))
+        return embed_missing(folder, manifest, due, held, embedder, progress)

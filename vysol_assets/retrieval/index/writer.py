@@ -54,7 +54,7 @@ class IndexWriter:
     def cut(self, reader: WorldReader, source: Source) -> VysolError | None:
         """Add a source from its text. If that cannot be read, the error is returned, so that others can follow."""
         try:
-            self.add(source.revision, cut_passages(reader.chunks(source), reader.spans(source)))
+            self.add(source.revision, cut_passages(reader.chunks(source), reader.spans(source), source.added))
         except VysolError as error:
             if error.problem not in (DAMAGED_WORLD, REVISION_GONE):
                 raise

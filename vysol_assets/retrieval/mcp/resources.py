@@ -19,9 +19,9 @@ from vysol_assets.world.worlds import require_world
 class Opened(ExitStack):
     """Each part opens when it is first needed, so that the server starts at once."""
 
-    def __init__(self, home: Home, world: str) -> None:
+    def __init__(self, home: Home, world: str, max_calls: int | None) -> None:
         super().__init__()
-        self.world = world
+        self.world, self._max_calls = world, max_calls
         with ExitStack() as unless_found:
             self.catalog = unless_found.enter_context(Catalog(home, create=False))
             require_world(self.catalog, world)
@@ -29,7 +29,7 @@ class Opened(ExitStack):
 
     @cached_property
     def searcher(self) -> Searcher:
-        return self.enter_context(Searcher(self.catalog, self.world))
+        return self.enter_context(Searcher(self.catalog, self.world, max_calls=self._max_calls))
 
     @cached_property
     def _store(self) -> GraphStore:
@@ -45,15 +45,15 @@ class Opened(ExitStack):
 class Resources:
     """Calls take turns. After a failure all is opened afresh, so that the server outlives a restart of a store."""
 
-    def __init__(self, home: Home, world: str) -> None:
-        self._home, self._world = home, world
+    def __init__(self, home: Home, world: str, max_calls: int | None) -> None:
+        self._home, self._world, self._max_calls = home, world, max_calls
         self._turn = threading.Lock()
         self._opened: Opened | None = None
 
     @property
     def opened(self) -> Opened:
         """For use within a turn."""
-        self._opened = self._opened or Opened(self._home, self._world)
+        self._opened = self._opened or Opened(self._home, self._world, self._max_calls)
         return self._opened
 
     @contextmanager

@@ -53,10 +53,10 @@ class _StrictServer(MCPServer):
 
 
 @contextmanager
-def open_server(home: Home, world: str, bound: Bound | None) -> Iterator[MCPServer]:
+def open_server(home: Home, world: str, bound: Bound | None, max_calls: int | None = None) -> Iterator[MCPServer]:
     instructions = _INSTRUCTIONS.format(world=world) + (_BOUNDED.format(bound=bound) if bound else "")
     server = _StrictServer("vysol", "VySol", instructions=instructions, version=version("vysol"), log_level=None)
-    with closing(Resources(home, world)) as resources:
+    with closing(Resources(home, world, max_calls)) as resources:
         tools = Tools(resources, bound)
         for name in vars(Tools):
             if not name.startswith("_"):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from vysol_assets.graph.listing import EpisodeFilter, as_names
+from vysol_assets.graph.listing import EpisodeFilter, as_names, filed_elsewhere
 from vysol_assets.retrieval.bounds import Bound, earlier
 from vysol_assets.retrieval.citations import Citations
 from vysol_assets.retrieval.knowledge import fold
@@ -58,7 +58,9 @@ class Tools:
         filters = Filters(as_names(source), as_names(session), as_names(phase), as_of, self._bound(until))
         searcher = self._resources.opened.searcher
         results = searcher.search(query, limit=limit, mode=mode, filters=filters)
-        return page("results", results, offset, len(results), Result.record) | {"notices": searcher.notices}
+        spent = searcher.meter.usage()
+        listed = page("results", results, offset, len(results), Result.record) | {"notices": searcher.notices}
+        return listed | {name: amount for name, amount in spent.items() if amount}
 
     def find_entities(
         self,
@@ -117,12 +119,13 @@ class Tools:
         opened, wanted = self._resources.opened, EpisodeFilter(as_names(session), as_names(phase), as_names(role), days)
         with self._shelf(until) as (shelf, _):
             chosen = shelf.named(as_names(source))
+            elsewhere = filed_elsewhere(opened.catalog, opened.world)
             counts = {one.revision: shelf.chunk_count(one) for one in chosen}
             found = [
                 placed
                 for placed in placed_episodes(opened.catalog, opened.world)
                 if placed.episode.chunk_number <= counts.get(placed.source.revision, 0)
-                and wanted.admits(placed.episode)
+                and wanted.admits(placed.episode, elsewhere.get(placed.source.id, ()))
             ]
             return page("episodes", found, offset, limit, lambda placed: _episode(placed, shelf))
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from vysol_assets.attempt.workspace import STILL_CHANGING, Entry, file_sha256
+from vysol_assets.attempt.workspace import STILL_CHANGING, file_sha256
 from vysol_assets.errors import VysolError
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.world import attempts, schema
@@ -17,9 +17,7 @@ from vysol_assets.world.inbox.watching import Ready, update_watched
 from vysol_assets.world.staging import discard, effective_settings
 
 ASKED = AttemptSettings(skip_bad=True, revive=False)
-LARGEST_SNAPSHOT = 64 << 20  # a tick dies at 60 s, so the run copies a larger file
 BATCH_BYTES = 512 << 20
-_NOT_COPIED = "not copied"  # no copy has this hash, so parsing makes one
 
 
 def stage_batch(
@@ -86,7 +84,7 @@ def _changed(catalog: Catalog, world: str, ready: Sequence[Ready], most: int, de
 
 def _is_only_touched(file: Ready) -> bool:
     try:
-        return file.known_sha256 not in (None, _NOT_COPIED) and file_sha256(file.path) == file.known_sha256
+        return file.known_sha256 is not None and file_sha256(file.path) == file.known_sha256
     except OSError:
         return False
 
@@ -99,8 +97,6 @@ def _manifest_row(attempt: Attempt, number: int, file: Ready) -> dict[str, Any] 
         return None
     if status.st_size != file.look.size and not file.growing:
         return None
-    if status.st_size > LARGEST_SNAPSHOT:
-        return attempts.entry_row(Entry(number, file.path, status.st_size, int(status.st_mtime), _NOT_COPIED))
     try:
         entry = attempt.workspace.stage(number, file.path, attempt.settings.parsing)
     except VysolError as error:

@@ -1,0 +1,126 @@
+"""What a commit writes to the catalog. The caller gives the transaction."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from itertools import batched
+from typing import Any
+
+import sqlalchemy as sa
+
+from vysol_assets.attempt.parsed import FileReading
+from vysol_assets.model import Grouping
+from vysol_assets.world import holds, schema
+from vysol_assets.world.attempts import Attempt
+from vysol_assets.world.identity import Outcome, Sighting
+from vysol_assets.world.places import Place, write_places
+from vysol_assets.world.reader import Stretch
+
+_ROWS_AT_ONCE = 2000
+_OF_A_REVISION = (
+    *("source_type", "layout", "position", "sha256", "fingerprint"),
+    *("length", "secondary", "message_count", "omitted"),
+)
+
+
+def insert(db: sa.Connection, table: sa.Table, rows: Iterable[Mapping[str, Any]]) -> None:
+    for some in batched(rows, _ROWS_AT_ONCE):
+        db.execute(table.insert(), some)
+
+
+def revision_id(attempt: Attempt, sighting: Sighting) -> str:
+    return f"{attempt.key}.{sighting.info.order}"
+
+
+def revision_row(attempt: Attempt, sighting: Sighting, added: Sequence[Stretch] | None) -> dict[str, Any]:
+    return {name: getattr(sighting.info, name) for name in _OF_A_REVISION} | {
+        "id": revision_id(attempt, sighting),
+        "world": attempt.world,
+        "source": sighting.source,
+        "attempt": attempt.key,
+        "parser_version": attempt.results["parse"]["parser_version"],
+        "file_sha256": sighting.entry.sha256,
+        "added": added or None,
+    }
+
+
+def record_sources(db: sa.Connection, attempt: Attempt, sightings: Sequence[Sighting], books: Iterator[int]) -> None:
+    sources, hold = schema.sources, holds.hold_for(attempt.settings)
+    new: list[dict[str, Any]] = []
+    changed: list[dict[str, Any]] = []
+    seen: list[dict[str, Any]] = []  # not parsed
+    for sighting in sightings:
+        known = sighting.known
+        if sighting.outcome is Outcome.ADDED:
+            modified = datetime.fromtimestamp(sighting.entry.modified, UTC)
+            first = {"id": sighting.source, "book_number": next(books), "first_modified": modified}
+            new.append(
+                _source_row(attempt, sighting) | first | {"world": attempt.world, "planned": False, "hold": hold}
+            )
+        elif known and sighting.outcome in (Outcome.REVISED, Outcome.UNCHANGED):
+            row, before = _source_row(attempt, sighting), known._asdict()
+            same = all(before.get(name) == value for name, value in row.items() if name != "sequence")
+            (changed if sighting.parsed else seen).append(row | {"which": sighting.source, "same": same, "hold": hold})
+    insert(db, sources, new)
+    update = sources.update().where(sources.c.id == sa.bindparam("which"))
+    update = update.values(planned=sources.c.planned & sa.bindparam("same", type_=sa.Boolean))
+    for some in (*batched(seen, _ROWS_AT_ONCE), *batched(changed, _ROWS_AT_ONCE)):
+        db.execute(update, some)
+    rows = (
+        {"source_order": order, "source": s.source, "entry": s.entry.id, "outcome": s.outcome.value}
+        for order, s in enumerate(sightings, 1)
+    )
+    insert(db, schema.sightings, (row | {"attempt": attempt.key} for row in rows))
+
+
+def _source_row(attempt: Attempt, sighting: Sighting) -> dict[str, Any]:
+    known = sighting.known
+    flags = _flags(attempt, known.grouping_flags if known else {})
+    if known and not sighting.parsed:
+        # An old export of a session must not outdate a later state of it that was staged earlier.
+        sequence = attempt.sequence if sighting.entry.path == known.path else 0
+        return {"sequence": max(sequence, known.sequence), "grouping_flags": flags}
+    kept = None if sighting.stored else known
+    return {
+        "sequence": max(attempt.sequence, known.sequence if known else 0),
+        "revision": kept.revision if kept else revision_id(attempt, sighting),
+        "name": sighting.info.name,
+        "path": kept.path if kept else sighting.entry.path,
+        "grouping": sighting.info.grouping,
+        "grouping_flags": flags,
+        "research": sighting.info.research,
+    }
+
+
+def record_places(
+    db: sa.Connection, attempt: Attempt, sightings: Sequence[Sighting], readings: Mapping[int, FileReading]
+) -> None:
+    kept, left = [], []
+    for sighting in sightings:
+        old, entry, forgotten = sighting.place, sighting.entry, sighting.outcome is Outcome.FORGOTTEN
+        if (old and attempt.sequence < old.sequence) or (forgotten and not (old or sighting.info.has_session)):
+            continue
+        reading = readings[entry.id]
+        now: dict[str, Any] = {
+            "source": sighting.source,
+            "sequence": attempt.sequence,
+            "forgotten": forgotten,
+            "grouping_flags": {} if forgotten else _flags(attempt, old.grouping_flags if old else {}),
+            "neighbours": entry.neighbours,
+            "parsing_flags": reading.flags,
+        }
+        if old and not sighting.parsed:
+            kept.append(replace(old, **now))
+        elif parsed := sighting.parsed:
+            # A text that stayed as an older reader made it is still that reader's.
+            stayed = sighting.known and not sighting.stored and parsed.fingerprint != sighting.known.fingerprint
+            version = old.parser_version if old and stayed else attempt.results["parse"]["parser_version"]
+            now |= {"grouping": {} if forgotten else parsed.grouping, "parsing": reading.parsing}
+            now |= {"path": entry.path, "file_sha256": entry.sha256, "position": parsed.position}
+            kept.append(Place(**now, world=attempt.world, parser_version=version))
+        left += [old] if old else []
+    write_places(db, kept, left)
+
+
+def _flags(attempt: Attempt, remembered: Mapping[str, str]) -> dict[str, str]:
+    return asdict(attempt.settings.grouping.as_grouping().over(Grouping(**remembered)))
