@@ -10,7 +10,7 @@ import pytest
 
 import vysol_assets
 from tests.scripted_llm import completion
-from vysol_assets.api import tables
+from vysol_assets.api import searching, tables
 
 REPLY = "Xqzcanary\x1b]0;title\x07"
 
@@ -54,7 +54,7 @@ def test_a_file_called_like_the_flag_asks_for_no_json(vysol):
     assert vysol("split", "--", "--json", status=2).out == ""
 
 
-@pytest.mark.parametrize("name", ["connect", "sources", "chunks", "episodes"])
+@pytest.mark.parametrize("name", ["connect", "sources", "chunks", "episodes", "search"])
 def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, monkeypatch, name, vysol, write):
     def fail(*_):
         logging.getLogger("some.library").error(REPLY)
@@ -62,7 +62,8 @@ def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, monkeyp
 
     vysol("ingest", write("a.txt", "Text."), "--extractor", "none", "--no-graph")
     monkeypatch.setattr(tables, "open_snapshot", fail)
+    monkeypatch.setattr(searching, "Searcher", fail)
     with pytest.raises(vysol_assets.VysolError) as caught:
-        getattr(vysol_assets, name)()
+        getattr(vysol_assets, name)("default")
     assert (caught.value.__cause__, caught.value.__context__) == (None, None)
     assert "Xqzcanary" not in caught.value.explain() + caplog.text

@@ -10,6 +10,7 @@ import pandas as pd
 from vysol_assets.api.tables import Folder, open_catalog
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.graph.listing import as_names
+from vysol_assets.privacy.containment import contained
 from vysol_assets.retrieval.bounds import Bound
 from vysol_assets.retrieval.search import Filters, Mode, Result, Searcher
 from vysol_assets.settings.world import DEFAULT_WORLD
@@ -38,7 +39,7 @@ def search(
         raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
     bound = None if until is None else Bound.parse(str(until))
     filters = Filters(as_names(source), as_names(session), as_names(phase), day, bound)
-    with open_catalog(home) as catalog, Searcher(catalog, require_world(catalog, world).name) as searcher:
+    with contained(), open_catalog(home) as catalog, Searcher(catalog, require_world(catalog, world).name) as searcher:
         results = searcher.search(query, limit=limit, mode=mode, filters=filters)
     for notice in searcher.notices:
         warnings.warn(notice, stacklevel=2)
