@@ -39,7 +39,7 @@ OPENS_A_SOCKET = """() => new Promise(done => {
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    return tmp_path_factory.mktemp("web") / "home"
+    return tmp_path_factory.mktemp("web") / "a home?b=%20"  # each of the UI's processes has to find it
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +88,10 @@ def test_a_foreign_request_is_refused(ui, planted, headers):
     with httpx.Client(base_url=ui.url, headers=headers, trust_env=False) as client:
         replies = client.get("/graphql", params=MUTATION), client.post("/graphql", json=MUTATION)
     assert ([reply.status_code for reply in replies], planted()) == ([403, 403], set())
+
+
+def test_nothing_is_written_beside_the_home(root, ui):
+    assert {path.name for path in root.parent.iterdir()} == {root.name, ui.log.name}
 
 
 def test_a_script_may_post_a_mutation_but_a_bare_address_runs_none(ui, planted):

@@ -4,9 +4,13 @@ import os
 import socket
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from tests.disks import small_disk
 from vysol_assets.inference import embedder, reranker
 from vysol_assets.inference.hub import model_file
 
@@ -14,12 +18,14 @@ SCRIPT = """
 from vysol_assets.errors import VysolError
 from vysol_assets.inference.embedder import load_embedder
 from vysol_assets.inference.entities import load_recognizer
+from vysol_assets.inference.hub import model_file
 from vysol_assets.inference.reranker import load_reranker
 try:
     print({})
 except VysolError as error:
     print(error.problem.kind, error)
 """
+FETCH = "model_file('some/model', 'weights').stat().st_size"
 RERANK = "load_reranker().score('capital of France', ['Paris is the capital of France.'])[0] > 0"
 
 
@@ -111,3 +117,50 @@ def test_a_cache_that_cannot_be_written_is_reported(start, tmp_path):
     provide(tmp_path, reranker.REPOSITORY, "config.json", "model.safetensors", "vocab.txt")
     (tmp_path / "converted").touch()
     assert output(start(RERANK)).startswith("transient [model_not_saved]")
+
+
+@contextmanager
+def hub_server(refusals, size=10):
+    """A hub that answers 429 so many times, and then serves any file. Gives the variables that name it."""
+    left = iter(range(refusals))
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            busy = "/resolve/" in self.path and next(left, None) is not None
+            self.send_response(429 if busy else 200)
+            for name, value in {"Retry-After": 1, "ETag": "e", "X-Repo-Commit": "c" * 40}.items():
+                self.send_header(name, value)
+            self.send_header("Content-Length", size)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            with suppress(OSError):
+                self.wfile.write(b"x" * size)
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield {"HF_HUB_OFFLINE": "0", "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "no_proxy": "*"}
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize(("refusals", "said"), [(1, "10"), (1000, "transient [model_hub_busy]")])
+def test_a_busy_hub_is_asked_again_and_named_if_it_stays_busy(start, refusals, said):
+    with hub_server(refusals) as online:
+        assert output(start(FETCH, **online)).startswith(said)
+
+
+def test_a_download_that_fills_the_cache_blames_the_cache(start, tmp_path):
+    with small_disk(tmp_path / "hub"), hub_server(0, size=8 << 20) as online:
+        assert output(start(FETCH, **online)).startswith("transient [model_cache_full]")
+
+
+def test_a_conversion_that_fills_the_cache_blames_the_cache(start, tmp_path):
+    provide(tmp_path, reranker.REPOSITORY, "config.json", "model.safetensors", "vocab.txt")
+    with small_disk(tmp_path / "converted"):
+        assert output(start(RERANK)).startswith("transient [model_cache_full]")

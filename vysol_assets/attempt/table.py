@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from vysol_assets.attempt.attaching import attach
 from vysol_assets.attempt.background import Background
 from vysol_assets.attempt.parsed import SourceInfo
 from vysol_assets.attempt.workspace import Workspace
@@ -95,9 +96,8 @@ def write_table(
         with duckdb.connect(config=DUCKDB_CONFIG | {"temp_directory": str(draft), "threads": 1}) as db:
             # Small row groups reach the disk as they fill, so memory does not follow the batch. The file is
             # short-lived, so it is not compressed, and it is written in a version that 1.x clients can open.
-            literal = str(draft / "table").replace("'", "''")
-            db.execute(f"ATTACH '{literal}' AS split (ROW_GROUP_SIZE {_BATCH_ROWS}, STORAGE_VERSION 'v1.4.0')")
-            db.execute("USE split; SET force_compression = 'uncompressed'; SET write_buffer_row_group_count = 1; BEGIN")
+            attach(db, draft / "table", f"ROW_GROUP_SIZE {_BATCH_ROWS}, STORAGE_VERSION 'v1.4.0'")
+            db.execute("SET force_compression = 'uncompressed'; SET write_buffer_row_group_count = 1; BEGIN")
             for table, schema in TABLES.items():
                 db.from_arrow(schema.empty_table()).create(table)
             inserter = _Inserter(db, digest)
@@ -172,8 +172,9 @@ def read_table(workspace: Workspace, table: str, columns: Sequence[str] = ()) ->
     done, memory = 0, _LEAST_MEMORY
     while True:
         try:
-            config: dict[str, Any] = DUCKDB_CONFIG | {"threads": 1, "memory_limit": f"{memory}B"}
-            with duckdb.connect(workspace.table, read_only=True, config=config) as db:
+            config: dict[str, Any] = DUCKDB_CONFIG | {"threads": 1, "memory_limit": f"{memory}B", "temp_directory": ""}
+            with duckdb.connect(config=config) as db:
+                attach(db, workspace.table, "READ_ONLY")
                 rows = db.sql(f"SELECT {selected} FROM {table}" + (f" OFFSET {done}" if done else ""))
                 for batch in rows.to_arrow_reader(_BATCH_ROWS // 2):
                     done += batch.num_rows

@@ -37,7 +37,11 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         fail_dead_runs(catalog, instance, only_ui=True)
         terminal.note(f"Starting Dagster. Files put in {home.inbox / DEFAULT_WORLD} are ingested by themselves.")
         try:
-            with suppress(KeyboardInterrupt), _stop_signals(), running_services(home, port, terminal.note) as services:
+            with (
+                suppress(KeyboardInterrupt),
+                _stop_signals(),
+                running_services(home, instance, port, terminal.note) as services,
+            ):
                 services.wait_until(lambda: _answers(HOST, port))
                 terminal.note(f"The UI is at http://{HOST}:{port}. Ctrl-C stops it.")
                 services.wait_until(_never, every=1)

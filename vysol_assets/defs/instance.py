@@ -6,13 +6,23 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dagster import DagsterInstance, DagsterRunStatus, RunsFilter
+from dagster._core.instance.ref import InstanceRef
+from dagster._serdes import ConfigurableClassData
 
 from vysol_assets.defs.dead_runs import fail_dead_runs
 from vysol_assets.defs.partitions import attempt_of
+from vysol_assets.errors import Problem, VysolError
+from vysol_assets.faults import READ_ONLY, is_read_only
 from vysol_assets.settings.bundled import bundled
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.locks import file_lock
+
+HISTORY_DAMAGED = Problem(
+    "dagster_damaged",
+    "A database of Dagster's own, such as runs.db, is damaged. The worlds are not.",
+    "Move VYSOL_HOME/dagster/ away and run again. Only the history of runs, and edits to its dagster.yaml, go with it.",
+)
 
 _ENDED = (DagsterRunStatus.SUCCESS, DagsterRunStatus.FAILURE, DagsterRunStatus.CANCELED)
 UNFINISHED = [status for status in DagsterRunStatus if status not in _ENDED]
@@ -28,16 +38,27 @@ storage:
 
 @contextmanager
 def open_instance(home: Home) -> Iterator[DagsterInstance]:
-    with file_lock(home.locks, "instance"):  # Dagster's first set-up of its databases is not safe in parallel
-        if not home.dagster.exists():
-            # Nor is it atomic, and it takes what a kill leaves of it for the work of an old release.
-            draft = home.dagster.with_name(".dagster.draft")
-            shutil.rmtree(draft, ignore_errors=True)
-            _opened(home, draft).dispose()
-            draft.rename(home.dagster)
-        instance = _opened(home, home.dagster)
-    with instance:
-        yield instance
+    # Not at the top: a project that merges the definitions must not get its patches.
+    from vysol_assets.defs.file_storage import is_damaged, suit_the_disk
+
+    if is_read_only(home.root):
+        raise VysolError(READ_ONLY)
+    try:
+        with file_lock(home.locks, "instance"):  # Dagster's first set-up of its databases is not safe in parallel
+            if not home.dagster.exists():
+                # Nor is it atomic, and it takes what a kill leaves of it for the work of an old release.
+                draft = home.dagster.with_name(".dagster.draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                _opened(home, draft).dispose()
+                draft.rename(home.dagster)
+            suit_the_disk(home.dagster)
+            instance = _opened(home, home.dagster)
+        with instance:
+            yield instance
+    except Exception as error:
+        if not isinstance(error, VysolError) and is_damaged(home.dagster):
+            raise VysolError(HISTORY_DAMAGED) from None
+        raise
 
 
 def _opened(home: Home, folder: Path) -> DagsterInstance:
@@ -47,7 +68,11 @@ def _opened(home: Home, folder: Path) -> DagsterInstance:
         draft = settings.with_suffix(".draft")
         draft.write_text(bundled("dagster.yaml").read_text() + (_ON_POSTGRES if home.catalog_url else ""))
         draft.replace(settings)
-    instance = DagsterInstance.from_config(str(folder))
+    ref = InstanceRef.from_dir(str(folder))
+    if ref.storage_data and ref.storage_data.class_name == "DagsterSqliteStorage":
+        ours = ConfigurableClassData("vysol_assets.defs.file_storage", "FileStorage", ref.storage_data.config_yaml)
+        ref = ref._replace(storage_data=ours)
+    instance = DagsterInstance.from_ref(ref)
     _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage  # it opens each on first use
     return instance
 

@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from dagster import DagsterInstance, serialize_value
+
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.settings.home import Home
 
@@ -27,6 +29,7 @@ _CODE_SERVER = "from vysol_assets.defs.code_server import serve; serve()"
 _WEB_SERVER = "from vysol_assets.defs.web_server import serve; serve()"
 _GRACE_SECONDS = 30
 _POLL_SECONDS = 0.1
+_LONGEST_TEMPORARY_FOLDER = 60
 # Leads the process group and reads a pipe that only we hold, so that the group is stopped even if we are killed.
 _LIFELINE = f"trap '' TERM; read _; kill -TERM 0; sleep {_GRACE_SECONDS}; kill -KILL 0"
 _EVERY_EVENT = re.compile(r" - dagster - (\x1b\[\d+m)?DEBUG")
@@ -43,7 +46,7 @@ class Services:
         self.processes[name] = subprocess.Popen(
             [sys.executable, *arguments],
             cwd=self._home.dagster,  # Dagster reads a .env file in the folder where it starts
-            env=os.environ | home,
+            env=os.environ | home | {"TMPDIR": _temporary_folder()},
             process_group=self._group,
             stdin=subprocess.DEVNULL,
             stdout=self._output,
@@ -59,10 +62,12 @@ class Services:
 
 
 @contextmanager
-def running_services(home: Home, port: int, show: Callable[[str], None]) -> Iterator[Services]:
+def running_services(
+    home: Home, instance: DagsterInstance, port: int, show: Callable[[str], None]
+) -> Iterator[Services]:
     """On leaving, runs are interrupted, and every process is waited for. `show` gets their output, line by line."""
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vysol-")))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vysol-", dir=_temporary_folder())))
         lifeline = stack.enter_context(
             subprocess.Popen(
                 ["/bin/sh", "-c", _LIFELINE],
@@ -78,7 +83,7 @@ def running_services(home: Home, port: int, show: Callable[[str], None]) -> Iter
         relay.start()
         services = Services(home, lifeline.pid, writing)
         try:
-            _start_all(services, folder, port)
+            _start_all(services, folder, instance, port)
             yield services
         except KeyboardInterrupt:
             stopping.set()  # what each process has to say of being interrupted is no news
@@ -94,15 +99,22 @@ def running_services(home: Home, port: int, show: Callable[[str], None]) -> Iter
                     process.wait()
 
 
-def _start_all(services: Services, folder: Path, port: int) -> None:
+def _temporary_folder() -> str:
+    """Sockets go there, multiprocessing's too, and their paths may have only about 100 bytes."""
+    usual = tempfile.gettempdir()
+    return usual if len(os.fsencode(usual)) <= _LONGEST_TEMPORARY_FOLDER else "/tmp"
+
+
+def _start_all(services: Services, folder: Path, instance: DagsterInstance, port: int) -> None:
     address, workspace = folder / "code.sock", folder / "workspace.yaml"
     location = {"socket": str(address), "location_name": _LOCATION}
     workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}))
-    code = ["--socket", str(address), "-m", "vysol_assets.definitions", "--location-name", _LOCATION]
+    ref = ["--instance-ref", serialize_value(instance.get_ref())]  # it names our storage, which dagster.yaml does not
+    code = ["--socket", str(address), "-m", "vysol_assets.definitions", "--location-name", _LOCATION, *ref]
     services.start("code server", ["-c", _CODE_SERVER, "api", "grpc", *code, "--log-level", "warning"])
     services.wait_until(address.exists)
-    services.start("daemon", ["-m", "dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning"])
-    web = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--dagster-log-level", "warning"]
+    services.start("daemon", ["-m", "dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning", *ref])
+    web = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--dagster-log-level", "warning", *ref]
     services.start("web server", ["-c", _WEB_SERVER, *web])
 
 

@@ -13,8 +13,14 @@ from urllib.parse import quote
 import redis
 from falkordb import FalkorDB
 
-from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.errors import BAD_SETTING, Problem, VysolError
 from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE, Row
+
+BROKEN_CLIENT = Problem(
+    "redis_unusable",
+    "Release 8.0.0 of the Python package redis is installed, and it cannot use the graph server's Unix socket.",
+    "Install another: pip install --upgrade redis.",
+)
 
 # Graphiti's range indices also cover names and times. With them, a name that is a stop word crashes the server, and
 # comparisons of times go wrong. As `uuid` is taken, a stock driver's attempt to add its own is refused whole.
@@ -34,6 +40,8 @@ _A_DAY = 86_400_000  # milliseconds
 class FalkorStore:
     def __init__(self, url: str, *, embedded: bool = False) -> None:
         self.url = re.sub("^falkor", "redis", url)
+        if self.url.startswith("unix") and redis.__version__ == "8.0.0":
+            raise VysolError(BROKEN_CLIENT)
         self._embedded = embedded
         self._prepared: set[str] = set()
         self._indexed: set[tuple[str, int]] = set()

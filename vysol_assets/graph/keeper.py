@@ -7,6 +7,7 @@ however that user ended, and then stops the server. This file is run as a script
 import ctypes
 import fcntl
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -26,6 +27,7 @@ def _die_with(keeper: int) -> None:
 
 def keep(users_path: str, running: int, command: list[str]) -> None:
     """`running` is a locked file that the server inherits, so it stays locked while either process lives."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a limit on file size ends the server with a dump of the text
     server = subprocess.Popen(command, pass_fds=[running], preexec_fn=partial(_die_with, os.getpid()))
     with open(users_path, "ab") as users:
 

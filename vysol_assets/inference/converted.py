@@ -7,20 +7,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.inference.hub import MODEL_DAMAGED, model_file
+from vysol_assets.errors import VysolError
+from vysol_assets.faults import FILE_TOO_LARGE
+from vysol_assets.inference.hub import CACHE_FULL, MODEL_DAMAGED, MODEL_NOT_SAVED, model_file, saving_problem
 from vysol_assets.inference.runtime import Model
 from vysol_assets.inference.vocabulary import read_pieces
 
-MODEL_NOT_SAVED = Problem(
-    "model_not_saved",
-    "A local model could not be converted and saved to the model cache.",
-    "Free some memory or disk space, or set VYSOL_MODEL_CACHE to a folder that can be written; then run again.",
-    Kind.TRANSIENT,
-)
-
 _FORMAT = 1  # raise it when bert_graph builds a different network
-_BAD_WEIGHTS = 3
+_STATUS_OF = {MODEL_DAMAGED: 3, CACHE_FULL: 4, FILE_TOO_LARGE: 5, MODEL_NOT_SAVED: 6}  # how the converter exits
 
 
 def cache_path(repository: str) -> Path:
@@ -51,10 +45,10 @@ def load_converted(repository: str) -> Model:
             command = [sys.executable, "-P", "-m", __name__, *map(str, sources), str(path)]
             search_path = {"PYTHONPATH": os.pathsep.join(sys.path)}
             done = subprocess.run(command, input=pieces.encode(), capture_output=True, env=os.environ | search_path)
-    except OSError:
-        raise VysolError(MODEL_NOT_SAVED, f"{path.parent} cannot be written") from None
+    except OSError as error:
+        raise VysolError(saving_problem(error) or MODEL_NOT_SAVED, f"{path.parent} cannot be written") from None
     if done.returncode:
-        problem = MODEL_DAMAGED if done.returncode == _BAD_WEIGHTS else MODEL_NOT_SAVED
+        problem = next((each for each, status in _STATUS_OF.items() if status == done.returncode), MODEL_NOT_SAVED)
         raise VysolError(problem, f"{repository} was not converted", status=done.returncode) from None
     return Model(path, repository)
 
@@ -69,7 +63,7 @@ def _convert(config_path: Path, weights: Path, target: Path) -> int:
         network = build_network(weights, config)
         labels = [config["id2label"][str(number)] for number in range(len(config["id2label"]))]
     except (SafetensorError, KeyError, ValueError):
-        return _BAD_WEIGHTS
+        return _STATUS_OF[MODEL_DAMAGED]
     network.metadata_props.add(key="pieces", value=sys.stdin.buffer.read().decode())
     network.metadata_props.add(key="labels", value="\n".join(labels))
     # Named for the process: a converter whose parent was killed goes on without the lock.
@@ -80,6 +74,8 @@ def _convert(config_path: Path, weights: Path, target: Path) -> int:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:
+        return _STATUS_OF[saving_problem(error) or MODEL_NOT_SAVED]
     finally:
         partial.unlink(missing_ok=True)
     return 0

@@ -1,13 +1,14 @@
 """Finds a model's files: in the user's folder, in the Hugging Face cache, and only then on the network."""
 
-import logging
 import os
-import warnings
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.faults import DISK_FULL, FILE_TOO_LARGE, NOT_PERMITTED, classify, is_full
+from vysol_assets.privacy.silence import silenced
 
 MODEL_UNAVAILABLE = Problem(
     "model_unavailable",
@@ -21,8 +22,27 @@ MODEL_DAMAGED = Problem(
     "A local model's files could not be read.",
     "Delete the model from VYSOL_MODEL_DIR or the Hugging Face cache, fetch it afresh and run again.",
 )
+HUB_BUSY = Problem(
+    "model_hub_busy",
+    "The model hub keeps answering that it has had too many requests (HTTP 429).",
+    "Run again in a few minutes, or set HF_TOKEN for a higher limit, or VYSOL_MODEL_DIR to a folder with the models.",
+    Kind.TRANSIENT,
+)
+CACHE_FULL = Problem(
+    "model_cache_full",
+    "The disk that holds the model cache is full.",
+    "Free some space there, or set HF_HUB_CACHE and VYSOL_MODEL_CACHE to folders on another disk; then run again.",
+    Kind.TRANSIENT,
+)
+MODEL_NOT_SAVED = Problem(
+    "model_not_saved",
+    "A local model could not be saved to the model cache.",
+    "Free some memory, or set HF_HUB_CACHE and VYSOL_MODEL_CACHE to folders that can be written; then run again.",
+    Kind.TRANSIENT,
+)
 
-_TALKATIVE = ("huggingface_hub", "httpx", "httpx2", "httpcore", "httpcore2", "filelock")
+_WAITS = (1, 3, 9)  # seconds, unless the hub says how long
+_LONGEST_WAIT = 20
 
 
 def model_file(repository: str, file: str) -> Path:
@@ -33,8 +53,33 @@ def model_file(repository: str, file: str) -> Path:
             return path
     try:
         return _from_hub(repository, file)
-    except Exception:  # the client raises its own, its HTTP library's and the system's errors, with paths in them
-        raise VysolError(MODEL_UNAVAILABLE, f"{repository}/{file} is missing") from None
+    except Exception as error:  # the client raises its own, its HTTP library's and the system's, with paths in them
+        raise VysolError(_problem_of(error), f"{repository}/{file} is missing") from None
+
+
+def saving_problem(error: BaseException) -> Problem | None:
+    """What kept a file from being written to a model cache, if the error tells."""
+    known = {DISK_FULL: CACHE_FULL, FILE_TOO_LARGE: FILE_TOO_LARGE, NOT_PERMITTED: MODEL_NOT_SAVED}
+    return known.get(classify(error).problem)
+
+
+def _problem_of(error: Exception) -> Problem:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    if _wait_asked(error) is not None:
+        return HUB_BUSY
+    # The downloader for large files gives no errno.
+    return saving_problem(error) or (CACHE_FULL if is_full(Path(HF_HUB_CACHE)) else MODEL_UNAVAILABLE)
+
+
+def _wait_asked(error: BaseException) -> int | None:
+    """Seconds if the hub answered 429, and 0 if it named none."""
+    for link in (error, error.__cause__):
+        response = getattr(link, "response", None)
+        if response is not None and response.status_code == 429:
+            asked = response.headers.get("Retry-After", "")
+            return int(asked) if asked.isdecimal() else 0
+    return None
 
 
 def _from_hub(repository: str, file: str) -> Path:
@@ -45,30 +90,33 @@ def _from_hub(repository: str, file: str) -> Path:
     if isinstance(cached, str):
         return Path(cached)
 
+    for wait in _WAITS:
+        try:
+            return _download(repository, file)
+        except Exception as error:
+            if (asked := _wait_asked(error)) is None:
+                raise
+            time.sleep(min(asked or wait, _LONGEST_WAIT))
+    return _download(repository, file)
+
+
+def _download(repository: str, file: str) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-    with _silence():
+    with silenced(), _without_bars():
         # With no network this fails at once, where the download would first back off and retry for half a minute.
         get_hf_file_metadata(hf_hub_url(repository, file), timeout=30)
         return Path(hf_hub_download(repository, file))
 
 
 @contextmanager
-def _silence() -> Iterator[None]:
-    """Holds back progress bars, warnings and log lines, which name paths."""
+def _without_bars() -> Iterator[None]:
     from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
-    levels = {logger: logger.level for logger in map(logging.getLogger, _TALKATIVE)}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        had_bars = not are_progress_bars_disabled()
-        disable_progress_bars()
-        for logger in levels:
-            logger.setLevel(logging.CRITICAL + 1)
-        try:
-            yield
-        finally:
-            for logger, level in levels.items():
-                logger.setLevel(level)
-            if had_bars:
-                enable_progress_bars()
+    had_bars = not are_progress_bars_disabled()
+    disable_progress_bars()
+    try:
+        yield
+    finally:
+        if had_bars:
+            enable_progress_bars()

@@ -10,13 +10,19 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
+from vysol_assets.faults import PATH_TOO_LONG, READ_ONLY, UNEXPECTED, classify, is_read_only
+from vysol_assets.naming import as_text
 from vysol_assets.settings.home import MARK, Home
 from vysol_assets.world.homes import make_home, mark_home
+from vysol_assets.world.journal import journal_mode, leave_wal
 from vysol_assets.world.locks import advisory_lock, confirm_locks, file_lock, lock_number, locking_session
 from vysol_assets.world.postgres import create_schema, server_engine
 
 FORMAT_VERSION = 2
 VERSION_TABLE = "vysol_version"  # not Alembic's default, which Dagster may be using in the same database
+# SQLite opens no path of over 504 bytes, and Dagster's databases lie up to 68 below the home.
+_LONGEST_HOME = 430
+_LONGEST_NAME = 255
 
 NEWER_FORMAT = Problem(
     "newer_format", "The store was written by a newer VySol, and is left untouched.", "Upgrade VySol.", Kind.INPUT
@@ -44,11 +50,16 @@ CATALOG_LOST = Problem(
 class Catalog:
     """An open catalog, migrated to the current format.
 
-    With `create=False`, a home that has no catalog reads as an empty one, and nothing is written to it.
+    With `create=False`, a home that has no catalog reads as an empty one, and nothing is written to it. A
+    read-only home opens only that way.
     """
 
     def __init__(self, home: Home, *, create: bool = True) -> None:
+        _check_path(home.root)
         self.home = home
+        self._read_only = is_read_only(home.root)
+        if create:
+            self._require_writable()
         # Asked before the catalog is: another process makes the two in the opposite order.
         has_worlds = any(home.worlds.glob("*/chunks/*"))
         if has_worlds and not (home.catalog_url or home.catalog.exists() or home.catalog_sign.exists()):
@@ -61,9 +72,12 @@ class Catalog:
             if self.exists:
                 self._settle_in(has_worlds)
             self._migrate()
+            if self.embedded and self.exists and not self._read_only and journal_mode(home.root) != "WAL":
+                self._engine.dispose()  # its own connection would be in the way
+                leave_wal(home.catalog)
         except BaseException as error:
             self.close()
-            if isinstance(error, sa.exc.DBAPIError) and "full" not in str(error.orig):
+            if isinstance(error, sa.exc.DBAPIError | sqlite3.Error) and classify(error).problem is UNEXPECTED:
                 raise VysolError(CATALOG_UNREACHABLE) from None
             raise
 
@@ -82,7 +96,7 @@ class Catalog:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        """One consistent view, which blocks no writer."""
+        """One consistent view. On a network file system it holds up every commit, so keep it short."""
         with self._reachable(), self._engine.connect() as db:
             if self.embedded:
                 db.exec_driver_sql("BEGIN")
@@ -94,6 +108,7 @@ class Catalog:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """One durable transaction, with no other writer beside it."""
+        self._require_writable()
         with self._reachable(), ExitStack() as stack:
             db = locking_session(self._engine) or stack.enter_context(self._engine.connect())
             with db.begin():
@@ -113,7 +128,9 @@ class Catalog:
 
         Without `wait`, a lock that is taken raises BlockingIOError.
         """
-        if self.embedded:
+        if self.embedded and self._read_only:
+            yield  # whoever holds it can change nothing
+        elif self.embedded:
             with file_lock(self.home.locks, name, wait=wait):
                 yield
         else:
@@ -122,9 +139,14 @@ class Catalog:
 
     def scrub(self) -> None:
         """Drop deleted rows from the write-ahead log; the main file overwrites them by itself."""
+        self._require_writable()
         if self.embedded:
             with self._engine.connect() as db:
                 db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _require_writable(self) -> None:
+        if self._read_only:
+            raise VysolError(READ_ONLY, as_text(self.home.root))
 
     @contextmanager
     def _reachable(self) -> Iterator[None]:
@@ -174,13 +196,27 @@ class Catalog:
 
     def _sqlite_engine(self) -> sa.Engine:
         def connect() -> Any:
-            place = ":memory:" if self._absent else self.home.catalog
-            connection = sqlite3.connect(place, timeout=600, isolation_level=None, check_same_thread=False)
-            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+            connection = sqlite3.connect(
+                self._address(), uri=True, timeout=600, isolation_level=None, check_same_thread=False
+            )
+            # EXTRA is FULL, except that it also syncs the deletion of a rollback journal, which is the commit.
+            connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
             return connection
 
-        pool = sa.QueuePool(connect, pool_size=1, max_overflow=-1)
+        # A connection that takes the file for immutable must not be kept: another user may yet write to it.
+        fleeting = self._read_only and not self._absent
+        pool = sa.NullPool(connect) if fleeting else sa.QueuePool(connect, pool_size=1, max_overflow=-1)
         return sa.create_engine("sqlite://", pool=pool, hide_parameters=True)
+
+    def _address(self) -> str:
+        if self._absent:
+            return ":memory:"
+        file = self.home.catalog.absolute()
+        if not self._read_only:
+            return file.as_uri()
+        # To read a database with a write-ahead log, SQLite would otherwise have to make that log.
+        in_use = any(os.path.exists(f"{file}-{suffix}") for suffix in ("wal", "journal"))
+        return f"{file.as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"
 
     def _migrate(self) -> None:
         if self._absent:
@@ -190,10 +226,12 @@ class Catalog:
         elif self._version() < FORMAT_VERSION:
             from alembic import command, config
 
+            if self._read_only:
+                raise VysolError(READ_ONLY, f"{as_text(self.home.root)} has to be migrated before it can be read")
             with self.lock("migration"):
                 if self.embedded:
                     with self._engine.connect() as db:
-                        db.exec_driver_sql("PRAGMA journal_mode = WAL")
+                        db.exec_driver_sql(f"PRAGMA journal_mode = {journal_mode(self.home.root)}")
                 with self.write() as db:
                     if not self.embedded:
                         create_schema(db)
@@ -209,6 +247,14 @@ class Catalog:
         if version > FORMAT_VERSION:
             raise VysolError(NEWER_FORMAT, found=version, supported=FORMAT_VERSION)
         return version
+
+
+def _check_path(root: Path) -> None:
+    path = os.fsencode(root)
+    if len(path) > _LONGEST_HOME or any(len(name) > _LONGEST_NAME for name in path.split(b"/")):
+        raise VysolError(PATH_TOO_LONG, f"VYSOL_HOME may have {_LONGEST_HOME} bytes, and a name in it {_LONGEST_NAME}")
+    if as_text(root) != str(root):  # neither Arrow nor DuckDB can open such a path
+        raise VysolError(BAD_SETTING, f"VYSOL_HOME {as_text(root)} is not valid UTF-8")
 
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
