@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.documents import read, refusal
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.decoding import decode
+from vysol_assets.parsing import decoding
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
@@ -20,9 +20,7 @@ POLISH = "Prom odpłynął o świcie i nikt na nabrzeżu nie wiedział, kiedy wr
 CZECH = "Přívoz odplul za úsvitu a nikdo na nábřeží nevěděl, kdy se vrátí. Šli jsme tedy pěšky až domů.\n"
 GREEK = "Το πλοίο έφυγε την αυγή και κανείς στο λιμάνι δεν ήξερε πότε θα γυρίσει.\n"
 LEGACY = [
-    ("cp1252", "Zoë paid £5 for a “crème brûlée” — naïve, perhaps…\n"),
     ("cp1252", "café\n"),
-    ("cp1252", "It was a piñata with a résumé in it.\n"),
     ("latin-1", "Die Fähre legte früh ab, und für die Rückkehr gab es keine Gewähr.\n"),
     ("shift_jis", JAPANESE),
     ("shift_jis", JAPANESE + "一時〜二時、−5度。\n"),
@@ -33,14 +31,23 @@ LEGACY = [
     ("big5", "渡船在天亮時離開了碼頭，沒有人知道它什麼時候回來。\n"),
     ("euc_kr", "배는 새벽에 떠났고, 언제 돌아올지 아무도 알지 못했다.\n"),
     *((name, RUSSIAN) for name in ("cp1251", "koi8-r", "cp866", "iso8859-5")),
-    *((name, text) for name in ("cp1250", "iso8859-2") for text in (POLISH, CZECH)),
+    ("cp1250", CZECH),
     ("cp1253", GREEK),
-    ("cp1254", "Vapur şafakta kalktı ve iskelede kimse ne zaman döneceğini bilmiyordu.\n"),
     ("cp1255", "המעבורת יצאה עם שחר ואף אחד לא ידע מתי היא תחזור אל הנמל.\n"),
     ("cp1256", "غادرت السفينة عند الفجر ولم يعرف أحد في الميناء متى ستعود.\n"),
-    *((name, TYPESET) for name in ("cp1252", "mac-roman", "gb18030", "shift_jis")),
+    ("cp1252", TYPESET),
+]
+DOUBTFUL = [
+    ("cp1252", "Zoë paid £5 for a “crème brûlée” — naïve, perhaps…\n"),
+    ("cp1254", "Vapur şafakta kalktı ve iskelede kimse ne zaman döneceğini bilmiyordu.\n"),
+    *((name, text) for name in ("cp1250", "iso8859-2") for text in (POLISH, CZECH)),
+    *((name, TYPESET) for name in ("mac-roman", "gb18030", "shift_jis")),
 ]
 UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+
+
+def decode(data, encoding):
+    return decoding.decode(data, encoding).text
 
 
 @pytest.mark.parametrize(("encoding", "text"), LEGACY, ids=[name for name, _ in LEGACY])
@@ -52,7 +59,7 @@ def test_a_legacy_encoding_gives_the_clean_text_short_long_or_far_into_the_file(
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", UNICODE)
 def test_unicode_needs_no_byte_order_mark(encoding, mark):
-    for text in ("Hi\n", ENGLISH, JAPANESE * 300, RUSSIAN, GREEK, "A rare 𠮷 and a 😀.", "こんにちは"):
+    for text in ("Hello there\n", ENGLISH, JAPANESE.replace("。", "。\n") * 300, RUSSIAN, GREEK, "A rare 𠮷 and a 😀."):
         assert decode((mark + text).encode(encoding), None) == text
 
 
@@ -70,7 +77,7 @@ def test_valid_utf8_is_never_taken_for_anything_else(text):
 
 
 @seeded
-@given(st.sampled_from(LEGACY), st.integers(0, 40), st.integers(40, 90))
+@given(st.sampled_from(LEGACY + DOUBTFUL), st.integers(0, 40), st.integers(40, 90))
 def test_a_piece_of_a_sentence_is_read_right_or_refused(case, start, length):
     encoding, text = case
     piece = (text * 30)[start : start + length]
@@ -95,6 +102,33 @@ def test_real_ambiguity_is_refused_and_naming_the_encoding_settles_it(vysol, wri
     path = write("short.txt", text.encode(encoding))
     assert "--encoding" in vysol("split", path, status=2).err
     assert vysol("split", path, "--encoding", encoding, "--json").row["text"] == text
+
+
+@pytest.mark.parametrize("name", ["Kovač", "Petrović", "Dvořák", "Wałęsa", "Čapek"])
+@pytest.mark.parametrize("around", ["", "Die Fähre legte früh ab.\n" * 99, ENGLISH * 99, TYPESET * 99], ids=len)
+def test_one_foreign_name_is_too_little_to_go_by_in_a_file_of_any_length(write, name, around):
+    path = write("a.txt", f"{around}{name}\n{around}".encode("cp1250"))
+    error = refusal(path)
+    assert error.code == "ambiguous_encoding" and "--encoding" in error.explain() and "from line" in error.detail
+    assert name in read(path, encoding="cp1250").text
+
+
+@pytest.mark.parametrize("line", ["Zoë paid £5 for a “crème brûlée” — naïve, perhaps…", "A piñata, at 20°C."])
+def test_loanwords_and_signs_leave_western_prose_in_no_doubt(line):
+    text = f"{TYPESET}{ENGLISH * 20}{line}\n"
+    assert decode(text.encode("cp1252"), None) == text
+
+
+@pytest.mark.parametrize("text", ["Hi\n", JAPANESE * 9])
+def test_unmarked_utf16_with_few_signs_of_it_is_refused_until_it_is_named(write, text):
+    path = write("a.txt", text.encode("utf-16-le"))
+    assert "--encoding" in refusal(path).explain()
+    assert read(path, encoding="utf-16-le").text == text
+
+
+@pytest.mark.parametrize("text", ["Mr Kovač took the ferry.\0\n", "Mr Kovač took the ferry\0\n"])
+def test_a_stray_nul_does_not_make_utf8_pass_for_utf16(text):
+    assert decode(text.encode(), None) == text
 
 
 def test_a_guess_is_reported_and_a_certainty_is_not(write):

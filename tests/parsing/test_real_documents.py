@@ -41,7 +41,7 @@ def test_the_cells_of_a_dense_table_add_up_to_their_row_s_total():
 @pytest.mark.parametrize(
     ("name", "encodings"),
     [
-        ("txt/frankenstein-utf8-bom-crlf.txt", ["cp1252", "latin-1", "mac-roman", "gb18030", "utf-16-be"]),
+        ("txt/frankenstein-utf8-bom-crlf.txt", ["cp1252", "latin-1", "utf-16-be"]),
         ("txt/wagahai-ja-utf8-crlf.txt", ["shift_jis", "euc_jp", "gb18030", "utf-16-le", "utf-32-be"]),
     ],
 )

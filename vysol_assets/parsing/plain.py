@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from vysol_assets.errors import VysolError
 from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.cleaning import clean_decoded, clean_text
-from vysol_assets.parsing.decoding import decode_declared
+from vysol_assets.parsing.decoding import decode
 from vysol_assets.parsing.document import titled
 from vysol_assets.parsing.problems import EMPTY
 
@@ -19,7 +19,7 @@ _DATE_FIELDS = ("date", "published", "pubdate", "created")
 
 
 def read_plain(data: bytes, encoding: str | None, is_markdown: bool, notify: Callable[[str], None]) -> ParsedSource:
-    decoded = decode_declared(data, encoding, None)
+    decoded = decode(data, encoding)
     decoded.report(notify)
     text = decoded.text
     if not text or text.isspace():

@@ -10,7 +10,11 @@ def _input(code: str, cause: str, remedy: str) -> Problem:
 MISSING = _input("missing_file", "The file does not exist.", "Check the path.")
 UNREADABLE = _input("unreadable_file", "The file cannot be read.", "Check that it is a file and that you may read it.")
 EMPTY = _input("empty_file", "The file is empty: it holds no text.", "Leave it out.")
-BINARY = _input("binary_file", "The file holds binary data, not text.", "Convert it to text, or leave it out.")
+BINARY = _input(
+    "binary_file",
+    "The file holds binary data, not text.",
+    "Convert it to text, or leave it out. If it is UTF-16, say so with --encoding.",
+)
 UNSUPPORTED = _input(
     "unsupported_type",
     "This type of file is not supported.",

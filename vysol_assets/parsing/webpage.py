@@ -10,7 +10,7 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from vysol_assets.model import ParsedSource
-from vysol_assets.parsing.decoding import decode_declared
+from vysol_assets.parsing.decoding import decode
 from vysol_assets.parsing.document import converted_source
 from vysol_assets.parsing.markup import MarkdownWriter, one_line, span_of
 
@@ -54,7 +54,7 @@ def parse_page(
     data: bytes, encoding: str | None, is_xml: bool = False, notify: Callable[[str], None] | None = None
 ) -> LexborHTMLParser:
     declared = _DECLARATION.search(data[:4096])
-    decoded = decode_declared(data, encoding, declared[1].decode("ascii") if declared else None)
+    decoded = decode(data, encoding, declared[1].decode("ascii") if declared else None)
     if notify:
         decoded.report(notify)
     page = decoded.text

@@ -66,9 +66,13 @@ def test_marks_and_line_ends_change_nothing(read, encoding, newline):
     assert read(content.replace("\n", newline).encode(encoding)) == read(content)
 
 
-def test_a_legacy_encoding_is_reported_until_it_is_named(read):
+def test_a_legacy_encoding_is_refused_until_it_is_named(read):
     content = unescaped(openclaw(["Zoë"]))
-    assert "line 2" in read(content.encode("cp1252")).notices[0]
+    document = '[\n{"role": "user",\n"content": "Zoë"}]'
+    for name, text, line in (("a.jsonl", content, 2), ("a.json", document, 3)):
+        with pytest.raises(VysolError, match="wrong_encoding") as refused:
+            read(text.encode("cp1252"), name)
+        assert refused.value.detail == f"Line {line} is not valid utf-8"
     assert read(content.encode("cp1252"), encoding="cp1252") == read(content, encoding="cp1252") == read(content)
 
 

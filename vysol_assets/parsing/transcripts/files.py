@@ -30,7 +30,6 @@ _OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _NOTICES: dict[Fault, str] = {
     "bad_line": "Not valid JSON, and skipped: {}.",
     "deep_line": "Nested deeper than max_nesting, and skipped: {}.",
-    "undecodable_line": "Bytes that are not UTF-8 were replaced on {}. If it has another encoding, use --encoding.",
     "unfinished_line": "The last line is unfinished, and is left for the next run: {}.",
 }
 _NUMBERS_SHOWN = 10

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import IO, Any, Literal
 
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
-from vysol_assets.parsing.problems import DAMAGED, TOO_LARGE
+from vysol_assets.parsing.problems import DAMAGED, TOO_LARGE, WRONG_ENCODING
 from vysol_assets.parsing.transcripts.fields import record
 from vysol_assets.settings.parsing import ParseSettings
 
@@ -21,7 +21,7 @@ TOO_DEEP = Problem(
     "nesting_too_deep", "The file's JSON is nested too deeply.", "Leave it out, or raise max_nesting.", Kind.INPUT
 )
 
-type Fault = Literal["bad_line", "deep_line", "unfinished_line", "undecodable_line"]
+type Fault = Literal["bad_line", "deep_line", "unfinished_line"]
 
 _BLOCK = 1 << 20
 _DECODER = json.JSONDecoder(strict=False)
@@ -53,7 +53,6 @@ class Records:
         while line := self._file.readline(self._settings.max_document_bytes + 1):
             number += 1
             self._check_length(len(line), number)
-            line = self._decoded(line, number)
             at = _after_gap(line, 0)
             if at < len(line):
                 unfinished = 0
@@ -70,12 +69,11 @@ class Records:
                 if not isinstance(value, dict | list):
                     self.faults["bad_line"].append(number)
                     break
+                self._check_decoded(line, at, end, number)
                 yield value
                 at = _after_gap(line, end)
         if unfinished:
             self.faults["unfinished_line"].append(self.faults["bad_line"].pop())
-            if self.faults["undecodable_line"][-1:] == [unfinished]:  # cut inside a character
-                self.faults["undecodable_line"].pop()
 
     def _document(self) -> Iterator[Any]:
         while opening := self._peek():
@@ -137,6 +135,7 @@ class Records:
             else:
                 if end < len(self._buffer) - _LONGEST_TOKEN or not self._fill():  # a number may go on
                     self._check_length(end - self._at)
+                    self._check_decoded(self._buffer, self._at, end, self._line)
                     self._at = end
                     return value
 
@@ -162,14 +161,14 @@ class Records:
         more = self._file.read(max(_BLOCK, held))
         if more:
             self._line, rest = self._line_of(self._at), self._buffer[self._at :]
-            self._buffer, self._at = rest + self._decoded(more, self._line + rest.count("\n")), 0
+            self._buffer, self._at = rest + more, 0
         return bool(more)
 
-    def _decoded(self, text: str, line: int) -> str:
-        if text.isascii() or not (found := _UNDECODED.search(text)):
-            return text
-        self.faults["undecodable_line"].append(line + text.count("\n", 0, found.start()))
-        return _UNDECODED.sub("\ufffd", text)
+    def _check_decoded(self, text: str, start: int, end: int, first_line: int) -> None:
+        """Only of a whole record: a line that is torn, or still being written, may well end inside a character."""
+        if not text.isascii() and (found := _UNDECODED.search(text, start, end)):
+            line = first_line + text.count("\n", 0, found.start())
+            raise VysolError(WRONG_ENCODING, f"Line {line} is not valid {self._file.encoding}")
 
     def _line_of(self, at: int) -> int:
         return self._line + self._buffer.count("\n", 0, at)
