@@ -2,7 +2,7 @@
 
 import errno
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
@@ -10,15 +10,16 @@ from vysol_assets.model import Neighbours, ParsedSource
 from vysol_assets.parsing.neighbours import survey
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, MISSING, TOO_LARGE, UNREADABLE
 from vysol_assets.parsing.readers import read_document
+from vysol_assets.parsing.redaction import without_secrets
 from vysol_assets.parsing.sidecar import filed, is_sidecar
 from vysol_assets.parsing.sniffing import format_by_name
 from vysol_assets.parsing.transcripts import claims, is_transcript_name, read_transcripts
 from vysol_assets.settings.parsing import ParseSettings
 
-PARSER_VERSION: int = 1
+PARSER_VERSION: int = 2
 """Raise it when a reader gives better text, and say below which reader did. Committed text stays until `--force`."""
 
-_IMPROVED_IN = {"text": 1, "markdown": 1, "html": 1, "epub": 1, "docx": 1, "pdf": 1, "transcripts": 1}
+_IMPROVED_IN = {"text": 1, "markdown": 1, "html": 1, "epub": 1, "docx": 1, "pdf": 1, "transcripts": 2}
 
 
 def improved_in(source_type: str) -> int:
@@ -87,14 +88,17 @@ def _sources(
     _check_size(
         status.st_size, size_limit(origin, settings), "max_export_bytes" if _is_export(origin) else "max_document_bytes"
     )
-    if claims(content, origin, neighbours):
-        conversations = read_transcripts(content, origin, settings, notify, neighbours)
-        yield from (filed(source, neighbours) for source in conversations)
-        return
-    if status.st_size == 0:
+    sources: Iterable[ParsedSource]
+    if is_transcript := claims(content, origin, neighbours):
+        sources = read_transcripts(content, origin, settings, notify, neighbours)
+    elif status.st_size == 0:
         raise VysolError(EMPTY)
-    _check_size(status.st_size, settings.max_document_bytes, "max_document_bytes")
-    yield filed(read_document(content, origin, settings, notify), neighbours)
+    else:
+        _check_size(status.st_size, settings.max_document_bytes, "max_document_bytes")
+        sources = [read_document(content, origin, settings, notify)]
+    if settings.redact_secrets == "all" or (is_transcript and settings.redact_secrets == "transcripts"):
+        sources = without_secrets(sources, content, settings)
+    yield from (filed(source, neighbours) for source in sources)
 
 
 def _is_export(origin: Path) -> bool:

@@ -1,6 +1,6 @@
 """How files are read, and how large they may be."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -12,6 +12,9 @@ _MIB = 1024**2
 class ParseSettings(Settings):
     encoding: str | None = Field(default=None, description="The encoding of text files. Default: detected.")
     include_tools: bool = Field(default=False, description="Keep the tool calls and results of agent sessions.")
+    redact_secrets: Literal["transcripts", "all", "none"] = Field(
+        default="transcripts", description="Where keys, tokens and passwords become markers."
+    )
     max_document_bytes: int = Field(default=256 * _MIB, ge=1, description="The largest document.")
     max_export_bytes: int = Field(default=2048 * _MIB, ge=1, description="The largest transcript or chat export.")
     max_unpacked_bytes: int = Field(default=4096 * _MIB, ge=1, description="The most that one archive may unpack to.")
