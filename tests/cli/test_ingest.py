@@ -124,3 +124,30 @@ def test_control_characters_do_not_reach_the_terminal(write, capfd, flags):
     printed = capfd.readouterr().out
     assert "\\u001b[31mred" in printed
     assert not set(printed) & set("\x1b\x9b\u202e")
+
+
+def test_a_revised_source_is_not_counted_as_added_too(write, vysol):
+    for text in ("One.", "Two."):
+        report = vysol("ingest", write("a.txt", text), "--no-graph", "--json").row
+    assert (report["sources_added"], report["sources_revised"]) == (0, 1)
+
+
+def test_a_graph_that_fails_its_check_fails_the_command(write, store, vysol):
+    words = ["ingest", write("a.txt", "One."), "--extractor", "none", "--json"]
+    vysol(*words)
+    store.write("vysol_default", ["MATCH (p:Episodic) SET p.content = 'other'"], {})
+    failed = vysol(*words, status=1)
+    assert (failed.row["code"], failed.row["sources_unchanged"]) == ("graph_incomplete", 1)
+    assert "verify --repair" in failed.err
+
+
+def test_a_refusal_is_a_json_record_too(write, vysol):
+    assert vysol("ingest", write("a.txt", " "), "--json", status=2).row["code"] == "empty_file"
+
+
+def test_a_file_name_cannot_forge_a_line_of_status(write, vysol):
+    name = "a\nWorld forged: \x1b[2J.txt"
+    attempt = vysol("ingest", write(name, "One."), write(f"e{name}", " "), "--skip-bad", "--no-graph", "--json")
+    shown = [vysol("status", *more).out for more in (["--sources"], ["--attempt", attempt.row["attempt"]])]
+    for text in (attempt.err, *shown):
+        assert "World forged" in text and "\nWorld forged" not in text and "\x1b" not in text

@@ -2,7 +2,6 @@
 
 import tempfile
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -14,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from tests import pipeline
 from tests.crashes.scenes import KILLS, SEED
 from tests.graphs import fault_codes, joined_sagas
-from tests.pipeline import WORLD, commit, stage, texts
+from tests.pipeline import WORLD, commit, stage
 from tests.traces import holders
 from vysol_assets.graph.falkor import FalkorStore
 from vysol_assets.graph.loading import load_attempt
@@ -25,6 +24,7 @@ from vysol_assets.retrieval.index import index_attempt
 from vysol_assets.settings.home import Home
 from vysol_assets.summaries.step import summarize_attempt
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.reader import WorldReader
 
 NAMES = st.sampled_from(["a.txt", "b.txt", "c.txt"])
 # A paragraph fills a chunk. With so few, texts repeat within a file, between files and over time.
@@ -36,34 +36,26 @@ class Died(BaseException):
     pass
 
 
-@dataclass
-class Book:
-    number: int
-    text: str | None  # None once it is forgotten
-    sequence: int
-
-
 class Model:
+    """Each file has the text that the latest attempt saw in it, or none once it is forgotten."""
+
     def __init__(self):
-        self.books, self.sequence = {}, 0
+        self.files, self.sequence = {}, 0
 
     def next_sequence(self):
         self.sequence += 1
         return self.sequence
 
     def commit(self, sequence, files):
-        for name in files.keys() & self.books.keys():
-            if sequence > self.books[name].sequence:
-                self.books[name] = Book(self.books[name].number, files[name], sequence)
-        for name, text in sorted(files.items()):
-            if name not in self.books and text not in self.texts().values():
-                self.books[name] = Book(len(self.books) + 1, text, sequence)
+        for name, text in files.items():
+            if sequence > self.files.get(name, (0,))[0]:
+                self.files[name] = sequence, text
 
     def forget(self, name):
-        self.books[name] = Book(self.books[name].number, None, self.next_sequence())
+        self.files[name] = self.next_sequence(), None
 
     def texts(self):
-        return {book.number: book.text for book in self.books.values() if book.text}
+        return {name: text for name, (_, text) in self.files.items() if text}
 
 
 class Library(RuleBasedStateMachine):
@@ -74,6 +66,7 @@ class Library(RuleBasedStateMachine):
         self.catalog = self.stack.enter_context(Catalog(Home(self.folder / "home")))
         self.store = self.stack.enter_context(open_store(self.catalog.home))
         self.model, self.waiting, self.committed, self.loaded = Model(), [], [], True
+        self.numbers = {}
 
     def teardown(self):
         self.stack.close()
@@ -123,11 +116,11 @@ class Library(RuleBasedStateMachine):
         with patch.object(FalkorStore, "write", fatal), suppress(Died):
             self.ingest(files)
 
-    @precondition(lambda self: self.model.books)
+    @precondition(lambda self: self.model.files)
     @rule(which=st.integers(0, 5))
     def forget(self, which):
-        name = list(self.model.books)[which % len(self.model.books)]
-        pipeline.forget(self.catalog, name)
+        name = list(self.model.files)[which % len(self.model.files)]
+        self.loaded &= not pipeline.forget(self.catalog, name).kept_as
         self.model.forget(name)
 
     @precondition(lambda self: self.committed)
@@ -142,9 +135,13 @@ class Library(RuleBasedStateMachine):
 
     @invariant()
     def agrees_with_the_model(self):
-        assert texts(self.catalog) == self.model.texts()
+        with WorldReader(self.catalog, WORLD) as reader:
+            sources = {source: reader.text(source) for source in reader.sources()}
+        held = [(there.path.name, text) for source, text in sources.items() for there in source.at_each_place()]
+        assert sorted(held) == sorted(self.model.texts().items())
+        assert all(self.numbers.setdefault(s.path, s.book_number) == s.book_number for s in sources)
         if self.committed and self.loaded:
-            assert joined_sagas(self.store) == sorted(self.model.texts().values())
+            assert joined_sagas(self.store) == sorted(sources.values())
             assert fault_codes(self.catalog, self.store) == set()
 
 

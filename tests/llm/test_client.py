@@ -12,9 +12,11 @@ from vysol_assets.llm.budget import Request
 from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.counting import upper_bound
+from vysol_assets.llm.embedding import ServerEmbedder
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer, CallLimit
 from vysol_assets.llm.threads import map_in_background
+from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.summaries.writing import Summary
 
 ASKER = Asker("w", "source", "owner")
@@ -235,3 +237,8 @@ def test_a_bad_setting_is_refused_without_being_echoed(connect, name, value):
         connect(**{name: value})
     assert name in raised.value.detail.lower()
     assert "hunter2" not in raised.value.explain()
+
+
+def test_a_model_with_no_server_and_no_key_is_not_sought_at_openai():
+    with pytest.raises(VysolError, match="llm_server_not_named"):
+        ServerEmbedder(Meter(LlmSettings(model="local", embedding_model="local")))

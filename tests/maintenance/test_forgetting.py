@@ -4,6 +4,7 @@ import pytest
 
 from tests.graphs import entities, fault_codes, joined_sagas
 from tests.pipeline import WORLD, commit, ingest, prepare, prose, stage, texts
+from tests.sessions import chatgpt_conversation
 from tests.traces import holders
 from vysol_assets.graph.loading import load_attempt
 from vysol_assets.graph.store import open_store
@@ -21,7 +22,7 @@ def gc(catalog):
 
 
 @pytest.mark.parametrize("extractor", ["none", "local", "llm"])
-def test_after_forget_and_gc_its_text_is_nowhere_and_the_rest_is_whole(catalog, home, write, server, vysol, extractor):
+def test_after_forget_its_text_is_nowhere_and_the_rest_is_whole(catalog, home, write, server, vysol, extractor):
     filler = "".join(f"Anna Berg wrote letter {number} of a very long series to Peter Lund. " for number in range(40))
     private, public = write("private.md", f"# {SECRET}\n\n{PRIVATE}"), write("public.txt", PUBLIC + filler)
     vysol("ingest", private, public, "--extractor", extractor, "--summaries", *IN_WORLD)
@@ -33,7 +34,6 @@ def test_after_forget_and_gc_its_text_is_nowhere_and_the_rest_is_whole(catalog, 
     assert len(texts(catalog)) == 2
     assert vysol("forget", "private.md", "--yes", "--json", *IN_WORLD).row["episodes_withdrawn"] == 1
     assert vysol("forget", private, "--yes", "--json", *IN_WORLD).row["episodes_withdrawn"] == 0
-    vysol("gc")
     assert holders(home, SECRET) == []
     assert texts(catalog) == {2: PUBLIC + filler}
     assert vysol("verify", "--json").row["ok"]
@@ -53,6 +53,7 @@ def test_a_forgotten_source_comes_back_only_on_purpose_and_keeps_its_number(cata
     vysol("forget", 1, "--yes", *IN_WORLD)
     assert commit(catalog, staged_before)["forgotten"] == 1
     assert ingest(catalog, write("a.txt", PRIVATE * 2), revive=False)["forgotten"] == 1
+    assert ingest(catalog, path.parent)["forgotten"] == 1
     assert ingest(catalog, path)["episodes_loaded"] == 1
     assert texts(catalog) == {1: PRIVATE * 2, 2: PUBLIC}
 
@@ -64,10 +65,32 @@ def test_forgetting_one_conversation_drops_the_copy_of_the_export_that_held_it(c
     ingest(catalog, write("chats.json", export(PRIVATE, PUBLIC)))
     ingest(catalog, write("chats.json", export(PRIVATE, PUBLIC + "More.")))
     vysol("forget", 1, "--yes", *IN_WORLD)
-    gc(catalog)
     assert holders(home, SECRET) == []
     assert "More." in texts(catalog)[2]
     assert vysol("verify", "--json").row["ok"]
+
+
+def test_forgetting_an_export_reaches_the_conversations_that_an_earlier_one_held_too(catalog, home, write, vysol):
+    old, new, other = (chatgpt_conversation([text], f"s{n}") for n, text in enumerate((PRIVATE, SECRET, PUBLIC)))
+    ingest(catalog, write("jan/conversations.json", json.dumps([old, other])))
+    ingest(catalog, february := write("feb/conversations.json", json.dumps([old, new])))
+    assert len(vysol("forget", february, "--yes", "--json", *IN_WORLD).row["sources"]) == 2
+    assert ingest(catalog, february.parents[1])["forgotten"] == 3
+    assert (list(texts(catalog)), holders(home, SECRET)) == ([2], [])
+
+
+def test_a_file_at_hand_that_was_never_ingested_does_not_stand_for_its_namesake(catalog, write, vysol, monkeypatch):
+    ingest(catalog, write("work/notes.md", PUBLIC))
+    monkeypatch.chdir(write("garden/notes.md", PRIVATE).parent)
+    assert "garden/notes.md was never ingested" in vysol("forget", "notes.md", "--yes", *IN_WORLD, status=2).err
+    assert texts(catalog) == {1: PUBLIC}
+
+
+def test_forgetting_one_source_leaves_the_earlier_revisions_of_others_to_gc(catalog, write, vysol):
+    for text in (PUBLIC, PUBLIC * 2):
+        ingest(catalog, write("a.txt", PRIVATE), write("b.txt", text))
+    vysol("forget", "a.txt", "--yes", *IN_WORLD)
+    assert gc(catalog)["revisions_dropped"] == 1
 
 
 def test_gc_drops_a_superseded_revision_once_the_graph_has_let_go_of_it(catalog, home, write):

@@ -1,13 +1,17 @@
 """A home of each released format opens whole. These archives are never made again."""
 
 import json
+import shutil
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.graphs import column, entities
 from vysol_assets.graph.store import open_store
+from vysol_assets.world import preparation
 
 RELEASED_FORMATS = [1]
 
@@ -46,3 +50,18 @@ def test_it_is_private_once_it_has_been_opened(stored, home, vysol):
     home.root.chmod(0o755)
     vysol("status")
     assert home.root.stat().st_mode & 0o777 == 0o700
+
+
+def test_the_same_files_are_not_parsed_or_paid_for_again(stored, home, tmp_path, server, vysol, monkeypatch):
+    (folder := tmp_path / "files").mkdir()
+    with closing(sqlite3.connect(home.catalog)) as db, db:  # as if it had been made here
+        (first,) = db.execute("SELECT path FROM sources WHERE name LIKE '%/note.txt'").fetchone()
+        for table, name in (("sources", "path"), ("sources", "name"), ("entries", "path")):
+            db.execute(f"UPDATE {table} SET {name} = replace({name}, ?, ?)", (str(Path(first).parent), str(folder)))
+        rows = db.execute("SELECT path, sha256 FROM entries WHERE attempt > 'a000002' ORDER BY attempt").fetchall()
+    for path, sha256 in rows:
+        shutil.copy(home.world("notes") / "copies" / sha256, path)
+    monkeypatch.delattr(preparation, "parse_file")
+    report = vysol("ingest", folder, "--world", "notes", "--json").row
+    assert (report["sources_unchanged"], report["sources_forgotten"]) == (2, 1)
+    assert (server.calls, server.embedded) == ([], [])

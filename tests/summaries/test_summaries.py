@@ -115,3 +115,8 @@ def test_a_bad_answer_fails_the_step_and_a_retry_asks_only_for_its_branch(catalo
     assert tree(catalog)[0].method == "local"
     assert vysol("retry", "--world", WORLD, "--json").row["llm_calls"] == 2
     assert "written by scripted" in vysol("summary", path, "--world", WORLD).out
+
+
+def test_an_attempts_report_counts_its_own_trees(catalog, write):
+    reports = [summarize_attempt(catalog, ingest(catalog, write(f"{n}.txt", prose(n)))["attempt"]) for n in (1, 2)]
+    assert [report["trees"] for report in reports] == [1, 1]

@@ -1,14 +1,17 @@
 """A world at one moment, as the views of an in-memory DuckDB database."""
 
+import atexit
 import secrets
-import tempfile
 from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from vysol_assets.attempt.scratch import scratch_folder
 from vysol_assets.attempt.table import DUCKDB_CONFIG, TIME
 from vysol_assets.errors import VysolError
 from vysol_assets.graph import registry
@@ -51,7 +54,7 @@ def open_snapshot(catalog: Catalog, world: str) -> duckdb.DuckDBPyConnection:
     """It holds no lock and no transaction, and needs the catalog no longer."""
     tables = _read_steadily(catalog, world)
     # DuckDB would spill into the current folder. It makes this one only if it must, and removes it.
-    spill = Path(tempfile.gettempdir(), f"vysol-{secrets.token_hex(8)}")
+    spill = _spill_folder() / secrets.token_hex(8)
     db = duckdb.connect(config=DUCKDB_CONFIG | {"temp_directory": str(spill)})
     db.execute("SET GLOBAL TimeZone = 'UTC'; CREATE SCHEMA internal; USE internal")
     for name, table in tables.items():
@@ -59,6 +62,14 @@ def open_snapshot(catalog: Catalog, world: str) -> duckdb.DuckDBPyConnection:
     db.execute("USE main")
     db.execute(_VIEWS)
     return db
+
+
+@cache
+def _spill_folder() -> Path:
+    """One for the life of the process: a connection does not tell when it is closed."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(scratch_folder())
 
 
 def _read_steadily(catalog: Catalog, world: str) -> dict[str, object]:

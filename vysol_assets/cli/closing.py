@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from vysol_assets.cli.terminal import Terminal, counted, one_line
+from vysol_assets.cli.terminal import Terminal, counted, one_line, shown
 from vysol_assets.graph import registry
 from vysol_assets.graph.overview import read_overview
 from vysol_assets.graph.store import open_store
@@ -120,11 +120,11 @@ def tell_of_files(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> lis
     manifest = read_manifest(catalog, attempt.key)
     for row in manifest:
         for notice in row.notices or ():
-            terminal.note(f"{as_text(row.path)}: {notice}")
+            terminal.note(shown(f"{row.path}: {notice}"))
         if row.error:
-            terminal.note(f"Left out {as_text(row.path)}: {row.error}")
+            terminal.note(shown(f"Left out {row.path}: {row.error}"))
     for path, outcome, name in passed_over(catalog, attempt.key):
-        terminal.note(f"Skipped {as_text(path)}: {_WHY_PASSED_OVER[Outcome(outcome)].format(name)}")
+        terminal.note(shown(f"Skipped {path}: {_WHY_PASSED_OVER[Outcome(outcome)].format(name)}"))
     return [{"path": as_text(row.path), "code": row.error_code, "error": row.error} for row in manifest if row.error]
 
 

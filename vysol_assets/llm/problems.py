@@ -11,6 +11,12 @@ class CallLimit(VysolError):
     """The work has reached the limit that the user set. What is left stays pending, and nothing has failed."""
 
 
+NO_SERVER_NAMED = Problem(
+    "llm_server_not_named",
+    "A model is named, but neither its server nor a key for OpenAI's, so nothing was sent.",
+    "Set VYSOL_LLM_BASE_URL, or VYSOL_LLM_API_KEY to use OpenAI.",
+    Kind.INPUT,
+)
 NO_MODEL_NAMED = Problem(
     "llm_not_configured",
     "The extractor is llm, but no model is named.",

@@ -14,7 +14,7 @@ import httpx
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.llm import problems
 from vysol_assets.llm.problems import BadAnswer
-from vysol_assets.settings.llm import LlmSettings
+from vysol_assets.settings.llm import OPENAI_URL, LlmSettings
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 60.0
 _LONGEST_RETRY_AFTER = 900.0
@@ -36,6 +36,8 @@ class Transport:
     def __init__(self, base_url: str, key: str | None, settings: LlmSettings) -> None:
         if key and not (key.isascii() and key.isprintable()):
             raise VysolError(BAD_SETTING, "The API key holds characters that no key has")
+        if base_url == OPENAI_URL and not key:  # a model's name with no address is most likely that of a local one
+            raise VysolError(problems.NO_SERVER_NAMED)
         self._base, self._settings = httpx.URL(base_url), settings
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},

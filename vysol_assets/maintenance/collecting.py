@@ -6,6 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from vysol_assets.attempt.scratch import sweep_scratch
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.store import open_store
 from vysol_assets.maintenance.forgetting import finish_withdrawals
@@ -36,6 +37,7 @@ def collect(
             counts.update(drop_unneeded(catalog, world, only_forgotten=only_forgotten))
             counts["answers_dropped"] += _drop_answers(catalog, world)
         purge_index(catalog, world)
+    sweep_scratch()
     catalog.scrub()
     if catalog.home.graph.exists() and not catalog.home.graph_url:
         with open_store(catalog.home) as store:

@@ -1,7 +1,6 @@
 """The dry run: what an ingest would do, worked out in a temporary folder."""
 
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
@@ -12,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from vysol_assets.attempt.parsed import read_infos, read_readings, read_sources
+from vysol_assets.attempt.scratch import scratch_folder
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.errors import VysolError
 from vysol_assets.graph import registry
@@ -48,12 +48,12 @@ def preview(
     summarizing: Counter[str] = Counter()
     meter = Meter(catalog.home.llm())
     with (
-        tempfile.TemporaryDirectory(prefix="vysol-") as folder,
+        scratch_folder() as folder,
         WorldReader(catalog, name) as reader,
         closing(make_extractor(catalog, world, meter)) as extractor,
         closing(Llm(catalog, meter, FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
     ):
-        workspace, standing = Workspace(Path(folder)), Standing(catalog, name)
+        workspace, standing = Workspace(folder), Standing(catalog, name)
 
         def note(path: Path, error: VysolError | None) -> None:
             if error and settings.skip_bad:

@@ -9,15 +9,21 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from vysol_assets.graph.grouping import world_group
+from vysol_assets.graph.store import open_store
+from vysol_assets.graph.withdrawal import withdraw_episodes
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.files import stored_files, unknown_files
+from vysol_assets.world.worlds import World, read_world, world_names
 
 
 def recover_unknown(catalog: Catalog, world: str) -> Path | None:
     """Returns the folder with the text, if the world had any file that the catalog does not know."""
-    with catalog.lock(f"commit:{world}"):
+    with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
         names = unknown_files(catalog, world)
+        if names and not read_world(catalog, world).owner:
+            _clear_group(catalog, world)
         return _save(catalog.home, _new_folder(catalog.home), world, names) if names else None
 
 
@@ -35,6 +41,19 @@ def recover_all(home: Home) -> dict[str, Path]:
 
 def world_folders(home: Home) -> list[str]:
     return sorted(path.parent.name for path in home.worlds.glob("*/chunks"))
+
+
+def _clear_group(catalog: Catalog, name: str) -> None:
+    """A world that the catalog never knew has episodes under a mark that is lost. On a server they may be another's."""
+    if catalog.home.graph_url or not catalog.home.graph.exists():
+        return
+    group = world_group(World(name, graph=catalog.home.config().world(name).graph))
+    owners = [read_world(catalog, other).owner for other in world_names(catalog)]
+    query = """MATCH (p:Episodic {group_id: $group}) WHERE p.vysol_owner IS NOT NULL AND NOT p.vysol_owner IN $owners
+        RETURN p.uuid AS uuid LIMIT 50"""
+    with open_store(catalog.home) as store:
+        while rows := store.read(group, query, owners=owners):
+            withdraw_episodes(store, group, [row["uuid"] for row in rows])
 
 
 def _new_folder(home: Home) -> Path:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import batched, count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
         files.sync_folders(change.folder)
         sightings = _with_twins_moved(verdict, succession)
         counts = Counter(sighting.outcome for sighting in sightings)
-        counts[Outcome.ADDED] += len(succession.heirs)
+        new = sum(sighting.outcome is Outcome.ADDED for sighting in parsed)
+        counts[Outcome.ADDED] = new + len(succession.heirs)
         result = {
             "version": version,
             **{outcome.value: counts[outcome] for outcome in Outcome},
@@ -91,8 +93,7 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
             rows.insert(db, schema.files, (row | {"world": world.name} for row in (*copies, *segment.files)))
             revisions = (rows.revision_row(attempt, s, added.get(s.source)) for s in stored)
             rows.insert(db, schema.revisions, (row | segment.extents[row["id"]] for row in revisions))
-            first_heir = len(standing.known) + counts[Outcome.ADDED] - len(succession.heirs) + 1
-            succession.record(db, count(first_heir))
+            succession.record(db, count(len(standing.known) + new + 1))
             moved = (replace(place, source=source) for place, source in verdict.moved)
             write_places(db, moved, (place for place, _ in verdict.moved))
             rows.record_sources(db, attempt, sightings, count(len(standing.known) + 1))
@@ -119,16 +120,20 @@ def _choice(db: sa.Connection, attempt: Attempt) -> dict[str, Any]:
 
 
 def _with_twins_moved(verdict: Verdict, succession: Succession) -> list[Sighting]:
-    """A twin that was not parsed is seen under the source that it now belongs to."""
-    moves = {(place.path, place.source): source for place, source in verdict.moved}
+    """A twin that was not parsed is seen under the source that it now belongs to, if any."""
+    moves: dict[tuple[Path, str], str | None] = {(place.path, place.source): None for place in verdict.orphans}
+    moves |= {(place.path, place.source): source for place, source in verdict.moved}
     moves |= {(place.path, place.source): heir.id for heir in succession.heirs for place in heir.places}
-    dropped = {(place.path, place.source) for place in verdict.orphans} - moves.keys()
-    dropped |= {(heir.places[0].path, heir.old.id) for heir in succession.heirs}
-    return [
-        s if s.parsed else replace(s, source=moves.get((s.entry.path, s.source), s.source))
-        for s in verdict.sightings
-        if s.parsed or (s.entry.path, s.source) not in dropped
-    ]
+    heirs = {(heir.places[0].path, heir.id) for heir in succession.heirs}
+    sightings = []
+    for seen in verdict.sightings:
+        source = seen.source if seen.parsed else moves.get((seen.entry.path, seen.source), seen.source)
+        if source and (seen.entry.path, source) in heirs:
+            entry = seen.entry._replace(neighbours=None)  # as `Succession` leaves it
+            sightings.append(replace(seen, entry=entry, source=source, outcome=Outcome.ADDED))
+        elif source:
+            sightings.append(seen if source == seen.source else replace(seen, source=source))
+    return sightings
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def record_sources(db: sa.Connection, attempt: Attempt, sightings: Sequence[Sigh
     seen: list[dict[str, Any]] = []  # not parsed
     for sighting in sightings:
         known = sighting.known
-        if sighting.outcome is Outcome.ADDED:
+        if sighting.outcome is Outcome.ADDED and sighting.parsed:
             modified = datetime.fromtimestamp(sighting.entry.modified, UTC)
             first = {"id": sighting.source, "book_number": next(books), "first_modified": modified}
             new.append(
