@@ -14,7 +14,9 @@ from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.settings.world import WorldConfig
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {
+    path: path.read_text() for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))
+}
 MANUAL = "\n".join(PAGES.values())
 REFERENCE = PAGES[ROOT / "docs" / "configuration.md"]
 

@@ -18,7 +18,7 @@ from vysol_assets.errors import VysolError
 from vysol_assets.graph.choosing import world_of
 from vysol_assets.llm.embedding import choose_embedder
 from vysol_assets.llm.meter import Meter
-from vysol_assets.retrieval.index import drop_index, index_attempt, index_faults, pages, purge_index, update_index
+from vysol_assets.retrieval.index import index_attempt, index_faults, pages, purge_index, rebuild_index, update_index
 from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
 from vysol_assets.retrieval.index.upkeep import being_written, index_lock
 from vysol_assets.retrieval.search import Searcher
@@ -174,7 +174,7 @@ def test_an_index_that_disagrees_with_the_text_is_a_fault(catalog, write, monkey
         patch.setattr(pages, "as_table", lambda passages: as_table([p._replace(start=1) for p in passages]))
         update(catalog, write("a.txt", "walrus"))
     assert codes(catalog) == ["index_differs"]
-    drop_index(catalog, WORLD)
+    rebuild_index(catalog, WORLD)
     assert codes(catalog) == [] and search(catalog, "walrus")[0].start == 0
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.pipeline import WORLD, commit, prose, stage
 from tests.searching import indexed
-from vysol_assets.retrieval.index import drop_index, index_faults, pages, purge_index, update_index
+from vysol_assets.retrieval.index import index_faults, pages, purge_index, rebuild_index, update_index
 from vysol_assets.retrieval.index.manifest import FORMAT, index_folder, read_manifest
 from vysol_assets.retrieval.search import Searcher
 from vysol_assets.world.catalog import Catalog
@@ -51,7 +51,7 @@ def assert_whole_for_nothing(catalog, server, name="notes"):
     assert manifest.format == FORMAT and sum(page.embedded for page in manifest.pages) == manifest.count > 0
 
 
-@pytest.mark.parametrize("first", [index_faults, purge_index, drop_index, words_only])
+@pytest.mark.parametrize("first", [index_faults, purge_index, rebuild_index, words_only])
 def test_an_older_index_is_cut_again_and_keeps_its_vectors(older, server, first):
     assert not first(older, "notes")
     assert_whole_for_nothing(older, server)
@@ -98,7 +98,7 @@ def test_repair_keeps_the_vectors_of_an_older_index_whose_words_are_lost(older, 
 
 
 @pytest.mark.parametrize("pattern", ["manifest.json", "passages-*", "words-*/meta.json"])
-@pytest.mark.parametrize("first", [purge_index, drop_index, words_only])
+@pytest.mark.parametrize("first", [purge_index, rebuild_index, words_only])
 def test_vectors_outlive_damage_to_any_other_file(catalog, write, server, pattern, first):
     indexed(catalog, write("a.txt", "anna slept."), extractor="llm")
     next(index_folder(catalog, WORLD).glob(pattern)).write_bytes(b"damaged")

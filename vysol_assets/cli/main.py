@@ -25,10 +25,10 @@ COMMANDS = {
     "graph": "Draw the graph as one HTML file.",
     "mcp": "Serve the world to agents, read-only, over MCP on stdio.",
     "status": "Show worlds, attempts and what has failed.",
-    "retry": "Load the episodes that failed or are pending.",
+    "retry": "Load the episodes that failed, are pending or were held back.",
     "summary": "Show a source's tree of summaries.",
-    "forget": "Withdraw a source from its world and its graph.",
-    "gc": "Remove what is abandoned, superseded or forgotten from the disk.",
+    "forget": "Take a source out of its world and its graph, and off the disk.",
+    "gc": "Remove what is abandoned or superseded from the disk.",
     "verify": "Hold catalog, files, registry and graph against each other.",
     "ui": "Start the Dagster UI and daemon on loopback.",
 }

@@ -10,7 +10,7 @@ from vysol_assets.graph.embedded import GRAPH_NOT_STARTED
 from vysol_assets.graph.store import open_store
 from vysol_assets.graph.verification import graph_faults, mend, summarize
 from vysol_assets.maintenance.catchup import Show, catch_up
-from vysol_assets.retrieval.index import drop_index, index_faults
+from vysol_assets.retrieval.index import index_faults, rebuild_index
 from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.files import CATALOG_BEHIND
 from vysol_assets.world.mending import Mended, mend_world
@@ -46,7 +46,7 @@ def repair(
             mend_world(catalog, read_world(catalog, name)) if any(c.startswith("file_") for c in codes) else Mended()
         )
     if any(code.startswith("index_") for code in codes):
-        drop_index(catalog, name)
+        rebuild_index(catalog, name)
     if GRAPH_NOT_STARTED.code in codes or not read_world(catalog, name).graph.extractor:
         return mended, {}
     with open_store(catalog.home) as store:

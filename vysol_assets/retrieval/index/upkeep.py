@@ -41,7 +41,7 @@ def being_written(catalog: Catalog, name: str) -> bool:
     return False
 
 
-def drop_index(catalog: Catalog, name: str) -> None:
+def rebuild_index(catalog: Catalog, name: str) -> None:
     """Drop its passages and words for ones cut afresh. The vectors stay, as they may have been paid for."""
     _rewrite(catalog, name, recut=True)
 
