@@ -1,6 +1,7 @@
 """Text that an edit adds has the time of that edit."""
 
 import os
+import shutil
 from datetime import UTC, datetime
 
 import pytest
@@ -50,3 +51,17 @@ def test_only_the_episodes_with_new_text_get_the_later_time(catalog, edit):
     edit(2020, FERRY, BRIDGE, splitter={"chunk_size": 40})
     edit(2022, FERRY, BRIDGE, MILL)
     assert [episode.reference_time.year for episode in registered(catalog)][::2] == [2020, 2022]
+
+
+def test_neither_a_corrected_sidecar_nor_a_repair_makes_later_text_older(home, edit, write, vysol):
+    write("vysol.json", '{"time": "2020-06-01T00:00:00Z"}')
+    edit(2020, FERRY)
+    edit(2022, FERRY, BRIDGE)
+    write("vysol.json", '{"time": "2020-06-02T00:00:00Z"}')
+    edit(2022, FERRY, BRIDGE)
+    assert known_by(2021) == [FERRY]
+    for folder in ("chunks", "copies"):
+        shutil.rmtree(home.world(WORLD) / folder)
+    write("notes.md", f"{FERRY}\n\n{BRIDGE}\n\n{MILL}")
+    vysol("verify", "--repair")
+    assert known_by(2021) == []

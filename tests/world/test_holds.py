@@ -42,6 +42,7 @@ def test_what_was_committed_for_another_extractor_reaches_the_model_only_when_it
     vysol("ingest", write("b.txt", LINE), "--extractor", "llm", "--summaries")
     assert vysol("retry", "--json").row["sources_private"] == 1
     vysol("verify", "--repair")
+    vysol("ingest", private.parent)
     assert "Dora" in (seen := sent(server)) and "Zqxwyrd" not in seen
     assert "private   1 source" in vysol("status").out
     assert vysol("ingest", private, "--json").row["sources_private"] == 0
@@ -122,3 +123,11 @@ def test_each_command_keeps_to_its_limit_and_reports_its_embeddings(write, home,
     assert "Not searched by meaning" in vysol("search", "goes", "--max-llm-calls", 0).err
     assert sent(server) == ""
     assert "1 call to embed" in vysol("search", "goes").err
+
+
+@pytest.mark.parametrize("flags", [["--dry-run"], ["--max-llm-calls", 0]], ids=["dry run", "no calls"])
+def test_no_text_goes_to_a_servers_tokenizer_where_no_call_may_be_made(write, server, vysol, monkeypatch, flags):
+    server.flavour, bodies, route = "llama.cpp", [], server.route
+    monkeypatch.setattr(server, "route", lambda path, body, key: bodies.append(body) or route(path, body, key))
+    vysol("ingest", write("a.txt", PRIVATE * 100), *flags)
+    assert bodies and "Zqxwyrd" not in str(bodies)

@@ -27,7 +27,7 @@ def staged_by_git(folder):
     return subprocess.check_output(["git", "ls-files"], cwd=folder, text=True).split()
 
 
-@pytest.mark.parametrize("name", ["graph/temp-2025.txt", "prices.csv", "worlds/map.txt"])
+@pytest.mark.parametrize("name", ["graph/temp-2025.txt", "prices.csv", "worlds/earth/chunks/0.dat"])
 def test_a_folder_that_holds_other_files_is_refused_and_left_as_it_was(home, write, vysol, name):
     (home.root / name).parent.mkdir(parents=True)
     (home.root / name).write_text("mine")

@@ -53,6 +53,7 @@ def test_a_repair_restores_the_revisions_from_the_copies_or_the_originals(home, 
 def test_ingesting_the_originals_restores_them(home, folder, vysol, flags):
     before = revisions(vysol)
     damage(home)
+    assert "is not counted" in vysol("ingest", folder, "--dry-run", *INGEST).err
     report = vysol("ingest", folder, *flags, *INGEST).row
     assert (report["sources_restored"], report["sources_unchanged"], revisions(vysol)) == (4, 4, before)
     assert vysol("verify", "--json").row["ok"]

@@ -219,3 +219,24 @@ def test_a_duplicate_is_found_by_its_own_name_and_sidecar(catalog, write, vysol)
         assert {row["source"] for row in vysol("search", "river", *filtered, *IN_WORLD).rows} == {str(twin)}
     assert [row["book_number"] for row in vysol("episodes", "--session", "tea", *IN_WORLD).rows] == [1]
     assert vysol("status", "--sources", *IN_WORLD).rows[0]["other_paths"] == [str(twin)]
+
+
+def test_a_copy_is_read_as_its_twin_was_unless_it_is_given_another_encoding(catalog, write):
+    add(catalog, write("a.txt", data := "Kovač".encode("cp1250")), parsing={"encoding": "cp1252"})
+    assert add(catalog, twin := write("b.txt", data))["duplicate"] == 1
+    add(catalog, twin, parsing={"encoding": "cp1250"})
+    assert texts(catalog) == {1: "Kovaè", 2: "Kovač"}
+
+
+def test_forgetting_a_damaged_source_keeps_its_twin(catalog, home, write):
+    add(catalog, twins(write, "a.txt", "b.txt"))
+    shutil.rmtree(home.world(WORLD) / "chunks")
+    forget(catalog, "a.txt")
+    assert texts(catalog) == {2: A}
+
+
+def test_a_sidecar_that_links_out_of_its_folder_is_not_read(catalog, write):
+    path = write("notes/a.txt", A)
+    path.with_name("vysol.json").symlink_to(write("other.json", '{"session": "Tea"}'))
+    add(catalog, path.parent)
+    assert sources(catalog)[0].grouping.session == ""

@@ -8,6 +8,9 @@ import pytest
 
 from tests.pipeline import WORLD, commit, forget, ingest, registered, stage, texts
 from tests.sessions import chatgpt_conversation, jsonl, openclaw, openclaw_entry, turns
+from tests.traces import holders
+from vysol_assets.maintenance.collecting import collect
+from vysol_assets.world import schema
 from vysol_assets.world.reader import WorldReader
 
 
@@ -124,3 +127,59 @@ def test_however_lines_come_go_move_and_grow_each_conversation_is_stored_once(ca
         add(catalog, write("chats.jsonl", chats(*lines, "hz")))
         latest |= {line[:3]: line for line in lines}
     assert sorted(said(catalog).values()) == sorted([*latest.values(), "hz"])
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("older", [2, 6])
+def test_the_export_with_the_later_answer_stands_though_it_is_no_longer(catalog, write, older, together):
+    newer = chatgpt_conversation([turns(1)[0], "The new answer."])
+    newer["mapping"]["n1"]["message"]["create_time"] += 30 * 24 * 3600
+    paths = write("feb/conversations.json", json.dumps([newer])), write("jan/conversations.json", export(older))
+    for batch in [paths] if together else [[path] for path in paths]:
+        add(catalog, *batch)
+    assert ["new answer" in text for text in texts(catalog).values()] == [True]
+
+
+def test_exports_with_no_ids_share_their_conversations_and_forget_them_together(catalog, write):
+    add(catalog, write("jan.jsonl", chats("ab", "cd")), february := write("feb.jsonl", chats("cd", "ef")))
+    assert said(catalog) == {1: "ab", 2: "cd", 3: "ef"}
+    forget(catalog, february)
+    write("mar.jsonl", chats("cd", "gh"))
+    add(catalog, february.parent)
+    write("mar.jsonl", chats("cdx", "gh"))
+    add(catalog, february.parent)
+    assert said(catalog) == {1: "ab", 4: "gh"}
+
+
+def test_a_greeting_in_common_does_not_make_a_conversation_the_forgotten_one(catalog, write):
+    folder = write("chats.jsonl", chats("ha", "cd")).parent
+    add(catalog, folder)
+    forget(catalog, 1)
+    write("chats.jsonl", chats("cd", "hxyz"))
+    add(catalog, folder)
+    assert said(catalog) == {2: "cd", 3: "hxyz"}
+
+
+def test_a_conversation_that_was_forgotten_with_no_digests_is_learned_from_its_file(catalog, write):
+    folder = write("chats.jsonl", chats("ab", "cd", "ef")).parent
+    add(catalog, folder)
+    forget(catalog, 3)
+    collect(catalog, [WORLD], lambda key: False)
+    with catalog.write() as db:  # as the migration leaves it
+        db.execute(schema.sources.update().values(messages=None))
+        db.execute(schema.places.update().values(neighbours=None))
+    add(catalog, folder)
+    write("chats.jsonl", chats("cd", "ef"))
+    add(catalog, folder)
+    assert said(catalog) == {1: "ab", 2: "cd"}
+
+
+@pytest.mark.parametrize("grown", [jsonl({"type": "label"}), jsonl(openclaw_entry(1, "assistant", "Noted."))])
+def test_a_key_that_was_stored_leaves_with_the_next_reading_and_gc(catalog, home, write, grown):
+    key = "ghp_" + "Zq7x" * 9
+    hidden = [{"type": "text", "text": "Hi"}, {"type": "thinking", "thinking": key}]
+    first = openclaw([]) + jsonl(openclaw_entry(0, "assistant", key if "Noted" in grown else hidden))
+    add(catalog, write("s1.jsonl", first), parsing={"redact_secrets": "none"})
+    add(catalog, write("s1.jsonl", first + grown), parsing={"redact_secrets": "transcripts"})
+    collect(catalog, [WORLD], lambda key: False)
+    assert (list(texts(catalog)), holders(home, key)) == ([1], [])

@@ -30,6 +30,7 @@ def search(
     phase: str | Iterable[str] | None = None,
     as_of: date | str | None = None,
     until: str | int | None = None,
+    max_llm_calls: int | None = None,
     home: Folder = None,
 ) -> pd.DataFrame:
     """Cited passages and facts, best first. The arguments and columns are those of `vysol search --json`."""
@@ -39,9 +40,11 @@ def search(
         raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
     bound = None if until is None else Bound.parse(str(until))
     filters = Filters(as_names(source), as_names(session), as_names(phase), day, bound)
-    with contained(), open_catalog(home) as catalog, Searcher(catalog, require_world(catalog, world).name) as searcher:
+    with contained(), open_catalog(home) as catalog, Searcher(catalog, require_world(catalog, world).name, max_calls=max_llm_calls) as searcher:
         results = searcher.search(query, limit=limit, mode=mode, filters=filters)
     for notice in searcher.notices:
         warnings.warn(notice, stacklevel=2)
     columns = [field.name for field in fields(Result)]
-    return pd.DataFrame([result.record() for result in results], columns=columns).astype(_TYPES)
+    frame = pd.DataFrame([result.record() for result in results], columns=columns).astype(_TYPES)
+    frame.attrs.update(searcher.meter.usage())
+    return frame

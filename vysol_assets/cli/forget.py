@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vysol_assets.cli.arguments import add_json, add_source, add_world
 from vysol_assets.cli.gc import is_live
-from vysol_assets.cli.terminal import Terminal, counted
+from vysol_assets.cli.terminal import Terminal, counted, shown
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.faults import minding_the_disk
 from vysol_assets.maintenance.collecting import collect
@@ -40,7 +40,13 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         if not (arguments.yes or _confirmed(terminal, f"Forget {named} in world {world}? [y/N]")):
             raise VysolError(NOT_CONFIRMED, f"This would forget {named}")
         withdrawn, kept = forget(catalog, world, [source.id for source in found], file)
-        collect(catalog, [world], partial(is_live, home), only_forgotten=True)
+        try:
+            collect(catalog, [world], partial(is_live, home), only_forgotten=True)
+        except VysolError:
+            terminal.note(f"Forgot {named}, but some of the text is still on the disk. vysol gc goes on with that.")
+            raise
+    if home.recovered.exists():
+        terminal.note(f"What vysol verify --recover saved in {shown(home.recovered)} is yours to remove.")
     lines = [f"Forgot {named}: {counted(withdrawn, 'episode')} withdrawn."]
     lines += [
         f"The same text stays, as {name} holds it too. Forget that as well to be rid of it."

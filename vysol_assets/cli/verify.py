@@ -15,7 +15,7 @@ from vysol_assets.errors import VysolError
 from vysol_assets.graph import registry
 from vysol_assets.llm.meter import calls_in
 from vysol_assets.llm.problems import CALL_LIMIT
-from vysol_assets.maintenance.recovery import recover_all, recover_unknown, world_folders
+from vysol_assets.maintenance.recovery import recover_all, recover_unknown
 from vysol_assets.maintenance.repairing import examine, repair
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import CATALOG_LOST, Catalog
@@ -44,12 +44,12 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         if error.problem is not CATALOG_LOST:
             raise
         saved = recover_all(home) if arguments.recover else {}
-        lost = [] if saved else [(name, Finding(error.code, error.explain())) for name in world_folders(home)]
-        return _Report(sorted(saved) or world_folders(home), lost, recovered=saved).show(terminal, repairing=True)
+        lost = [] if saved else [(name, Finding(error.code, error.explain())) for name in home.stored_worlds()]
+        return _Report(sorted(saved) or home.stored_worlds(), lost, recovered=saved).show(terminal, repairing=True)
     with catalog:
         require_home(catalog)
         # A folder that the catalog has never heard of is a world all the same.
-        stored = {name for name in world_folders(home) if unknown_files(catalog, name)}
+        stored = {name for name in home.stored_worlds() if unknown_files(catalog, name)}
         if arguments.world and arguments.world not in stored:
             require_world(catalog, arguments.world)
         report = _Report([arguments.world] if arguments.world else sorted({*world_names(catalog), *stored}))

@@ -48,6 +48,7 @@ def load_attempt(
     """
     attempt = committed_attempt(catalog, key)
     name, asked, is_first = attempt.world, asked or GraphChoice(), "adopted" not in attempt.results
+    overruled = asked.extractor == "llm"  # in the Launchpad, whatever was chosen when the attempt was staged
     if is_first:
         asked = asked.over(attempt.settings.graph)
         force, rebuild = force or attempt.settings.force, rebuild or attempt.settings.rebuild
@@ -73,7 +74,7 @@ def load_attempt(
                 if world.is_paid:
                     # A later attempt may have brought a text that is not for the model.
                     named = sources.c.id.in_(sighted_by(key)) & (sources.c.sequence <= attempt.sequence)
-                    named &= sa.true() if is_first or asked.extractor else holds.NOT_PRIVATE
+                    named &= sa.true() if overruled else holds.NOT_PRIVATE
                     holds.release(db, name, sa.true() if rebuild else named, limited=meter.is_limited)
                 db.execute(episodes.update().where(own, episodes.c.state == "failed").values(state="pending"))
                 attempts.record_result(db, key, "adopted", {"rebuild": whole})

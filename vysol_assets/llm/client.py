@@ -44,7 +44,9 @@ class Llm:
             windows = [window for window in (settings.context_window, server.window) if window]
             if not windows:
                 raise VysolError(problems.KEY_REFUSED if self._transport.probe_refused else problems.WINDOW_UNKNOWN)
-            counter = choose_counter(self._transport, server, settings, fixed_wording)
+            # A server's tokenizer is sent the text, which a run that may make no call must not do.
+            asked = server if meter.calls_left() > 0 else Server()
+            counter = choose_counter(self._transport, asked, settings, fixed_wording)
         except BaseException:
             self._transport.close()
             raise

@@ -13,7 +13,8 @@ from vysol_assets.graph import registry, upkeep
 from vysol_assets.graph.store import open_store
 from vysol_assets.world import files, holds
 from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.places import Standing, write_places
+from vysol_assets.world.mending import mend_world
+from vysol_assets.world.places import Place, Standing, write_places
 from vysol_assets.world.reader import Named, WorldReader, find_named, other_places
 from vysol_assets.world.recognition import Numbering, stored_talk
 from vysol_assets.world.schema import answers, attempts, places, sources, summaries, withdrawals
@@ -45,17 +46,26 @@ def sources_named(catalog: Catalog, world: str, name: str) -> tuple[Path | None,
 def forget(catalog: Catalog, world: str, ids: Sequence[str], file: Path | None = None) -> Forgotten:
     """One transaction takes the sources out of the world, and then they leave the graph.
 
-    If it was a `file` that was named, its duplicates stay. A session goes from every file that holds it.
+    If it was a `file` that was named, its duplicates stay. A conversation goes from every other export that holds it.
     """
-    with (
-        catalog.lock(f"graph:{world}"),
-        catalog.lock(f"commit:{world}"),
-        WorldReader(catalog, world) as reader,
-        files.changing_files(catalog, world) as change,
-    ):
+    with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
+        mend_world(catalog, read_world(catalog, world), ".parquet")  # a duplicate or a neighbour may need its rows
+        kept_as = _take_out(catalog, world, ids, file)
+    return Forgotten(finish_withdrawals(catalog, world), kept_as)
+
+
+def _take_out(catalog: Catalog, world: str, ids: Sequence[str], file: Path | None) -> list[str]:
+    with WorldReader(catalog, world) as reader, files.changing_files(catalog, world) as change:
         standing, chosen = Standing(catalog, world), set(ids)
+        named = standing.at(file) if file else {}
+
+        def stays(place: Place) -> bool:
+            if place.forgotten or place.path == file or place.source not in named or standing.is_session(place.source):
+                return False
+            return standing.known[place.source].layout != "messages" or place.file_sha256 == named[place.source].file_sha256
+
         held = [place for place in standing.places if place.source in chosen]
-        staying = [p for p in held if file and p.path != file and not (p.forgotten or standing.is_session(p.source))]
+        staying = list(filter(stays, held))
         kept = {place.source for place in staying if not standing.is_twin(place)}
         talks = {source: stored_talk(reader, source) for source in ids if source not in kept}
         succession = Succession(reader, change, Numbering(standing), [p for p in staying if p.source not in kept])
@@ -63,7 +73,7 @@ def forget(catalog: Catalog, world: str, ids: Sequence[str], file: Path | None =
         with catalog.write() as db:
             sequence = _take_sequence(db, world)
             succession.record(db, count(len(standing.known) + 1), holds.WAITING)
-            going = [replace(p, forgotten=True, grouping={}, grouping_flags={}) for p in held if p not in staying]
+            going = [replace(p, forgotten=True, grouping={}, grouping_flags={}) for p in held if not stays(p)]
             write_places(db, (replace(p, sequence=sequence) if standing.is_twin(p) else p for p in going))
             for source, talk in talks.items():
                 registry.withdraw_sources(db, world, sources.c.id == source)
@@ -72,8 +82,7 @@ def forget(catalog: Catalog, world: str, ids: Sequence[str], file: Path | None =
                 db.execute(summaries.delete().where(summaries.c.source == source))
                 db.execute(answers.delete().where(answers.c.source == source))
             update_world(db, world)
-    names = [*(standing.known[source].name for source in ids if source in kept), *(h.name for h in succession.heirs)]
-    return Forgotten(finish_withdrawals(catalog, world), names)
+    return [*(standing.known[source].name for source in ids if source in kept), *(h.name for h in succession.heirs)]
 
 
 def finish_withdrawals(catalog: Catalog, world: str) -> int:

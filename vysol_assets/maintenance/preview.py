@@ -46,7 +46,7 @@ def preview(
     counts: Counter[str] = Counter()
     spending: Counter[str] = Counter()
     summarizing: Counter[str] = Counter()
-    meter = Meter(catalog.home.llm())
+    meter = Meter(catalog.home.llm(max_calls=0))
     with (
         scratch_folder() as folder,
         WorldReader(catalog, name) as reader,
@@ -92,10 +92,17 @@ def preview(
         unfinished = _unfinished(catalog, name)
         held = source_ids(catalog, name, ~UNHELD) - seen if world.is_paid and not settings.rebuild else set()
         for source in (source for source in reader.sources() if source.id not in held):
-            if source.id not in counted and (source.id in seen or source.id in unfinished or settings.rebuild):
-                count(source, list(reader.chunks(source)), reader.spans(source))
-            elif source.id not in counted and summarizer:
+            is_due = source.id in seen or source.id in unfinished or settings.rebuild
+            if source.id in counted or not (is_due or summarizer):
+                continue
+            try:
                 chunks, spans = list(reader.chunks(source)), reader.spans(source)
+            except VysolError as error:
+                notify(f"{source.name} is not counted. {error.explain()}")
+                continue
+            if is_due:
+                count(source, chunks, spans)
+            elif summarizer:
                 summarizing.update(estimate_summaries(catalog, summarizer, source.id, chunks, spans))
     names = (*(outcome.value for outcome in Outcome), "chunks", "episodes_new", "episodes_known")
     total = spending + summarizing

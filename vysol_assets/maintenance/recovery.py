@@ -33,14 +33,10 @@ def recover_all(home: Home) -> dict[str, Path]:
     folder.mkdir(parents=True, exist_ok=True)
     if home.graph.exists():  # its episodes would stand in the way of the same text's, in a new catalog
         home.graph.rename(folder / home.graph.name)
-    for world in world_folders(home):
+    for world in home.stored_worlds():
         saved[world] = _save(home, folder, world, stored_files(home.world(world)))
         home.world(world).rename(saved[world].with_name("rest"))
     return saved
-
-
-def world_folders(home: Home) -> list[str]:
-    return sorted(path.parent.name for path in home.worlds.glob("*/chunks"))
 
 
 def _clear_group(catalog: Catalog, name: str) -> None:

@@ -54,7 +54,7 @@ def _of_folder(folder: Path) -> tuple[Path, ...]:
 
 def _exists(path: Path) -> bool:
     try:
-        return path.is_file()
+        return path.is_file() and (not path.is_symlink() or path.resolve().is_relative_to(path.parent))
     except OSError:  # the file's name is too long to have one
         return False
 

@@ -1,6 +1,7 @@
 """Where everything is kept."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from vysol_assets.settings.config import Config, read_config
 from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.settings.world import check_world_name
 
+_SEGMENT = re.compile(r"(a[0-9]{6,}-[0-9a-f]{8}[.0-9a-f]*|s[0-9a-f]{16})\.parquet")
 MARK = ".vysol-home"
 STORES = ("attempts", "catalog.on-server", "catalog.sqlite", "dagster", "graph", "locks", "recovered", "worlds")
 USERS_OWN = ("inbox", "vysol.toml")
@@ -56,6 +58,11 @@ class Home:
 
     def world(self, name: str) -> Path:
         return self.worlds / check_world_name(name)
+
+    def stored_worlds(self) -> list[str]:
+        """Those that have files of chunks, whatever the catalog says."""
+        folders = (folder for folder in self.worlds.glob("*/chunks") if folder.is_dir())
+        return sorted(each.parent.name for each in folders if any(_SEGMENT.match(file.name) for file in each.iterdir()))
 
     @property
     def worlds(self) -> Path:

@@ -76,6 +76,7 @@ class AttemptSettings(Settings):
     graph: GraphChoice = GraphChoice()
     grouping: GroupingChoice = GroupingChoice()
     parsing_flags: ParseSettings = ParseSettings()  # the part of `parsing` that the user gave, which files remember
+    for_model: bool = False  # the user named the extractor llm, and did not leave that to vysol.toml or the world
     skip_bad: bool = False
     force: bool = False
     rebuild: bool = False

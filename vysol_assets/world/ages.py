@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from vysol_assets.attempt.parsed import SourceInfo, read_text
@@ -28,13 +29,12 @@ def added_stretches(
     is_later = entry.sha256 != known.file_sha256 and entry.modified // _DAY > (latest or born) // _DAY
     if not (before or is_later):
         return []
-    try:
+    now, text = entry.modified if is_later else latest, ""
+    with suppress(VysolError):
         if stated and (old is None or reader.chunk(old, 1).reference_time != stated):
-            return []  # its writer has dated the whole of it anew
+            now, before = 0, tuple(stretch for stretch in before if stretch[2] > born)  # its writer has dated it anew
         text = reader.text(old) if old else ""
-    except VysolError:
-        text = ""
-    return _carried(text, before, read_text(workspace, info), entry.modified if is_later else latest)
+    return _carried(text, before, read_text(workspace, info), now)
 
 
 def _carried(old: str, before: Sequence[Stretch], new: str, now: int) -> list[Stretch]:

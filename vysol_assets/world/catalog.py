@@ -61,7 +61,7 @@ class Catalog:
         if create:
             self._require_writable()
         # Asked before the catalog is: another process makes the two in the opposite order.
-        has_worlds = any(home.worlds.glob("*/chunks/*"))
+        has_worlds = bool(home.stored_worlds())
         if has_worlds and not (home.catalog_url or home.catalog.exists() or home.catalog_sign.exists()):
             raise VysolError(CATALOG_LOST)
         self.exists = create or (home.catalog_sign if home.catalog_url else home.catalog).exists()

@@ -143,7 +143,9 @@ def _keeping_copies(
     """Gives the rows of the copies, which are made meanwhile, and the names of older ones that hold a secret."""
     listed = files.listed_files(catalog, attempt.world)
     sources_in = Counter(sighting.entry.id for sighting in sightings)
-    unsafe = {files.copy_name(s.entry.sha256) for s in sightings if s.info.file_has_secrets}
+    tainted = [sighting for sighting in sightings if sighting.info.file_has_secrets]
+    unsafe = {files.copy_name(s.entry.sha256) for s in tainted}
+    unsafe |= {files.copy_name(s.known.file_sha256) for s in tainted if s.known}  # an earlier state may hold it too
     # A copy of a file that also holds a forgotten source would bring that text back.
     barred = unsafe | {files.copy_name(s.entry.sha256) for s in sightings if s.outcome is Outcome.FORGOTTEN}
     wanted = {files.copy_name(s.entry.sha256): s.entry for s in sightings if s.stored}

@@ -13,7 +13,7 @@ from vysol_assets.world.schema import episodes, sightings, sources
 type Condition = sa.ColumnElement[bool]
 
 WAITING = "waiting"  # for `vysol retry`, or an ingest of it
-PRIVATE = "private"  # committed for an extractor that sends nothing, so only an ingest of it or a rebuild will do
+PRIVATE = "private"  # committed for an extractor that sends nothing, so the user must name its file or the extractor
 
 EVERY: Condition = sa.true()
 UNHELD: Condition = sources.c.hold.is_(None)

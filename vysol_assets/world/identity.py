@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import reduce
 from itertools import groupby
+from typing import NamedTuple, Self
 
 from vysol_assets.attempt.parsed import FileReading, SourceInfo
 from vysol_assets.attempt.workspace import Entry
@@ -23,6 +25,7 @@ WORLD_MOVED = Problem(
 )
 
 type _Bytes = tuple[str, int]  # a file's hash, and a position in it
+type _Key = _Bytes | str  # or a conversation's fingerprint or messages, which tell it in an export of other bytes
 
 
 class Outcome(StrEnum):
@@ -88,6 +91,8 @@ class _Judge:
         self._standing, self._sequence, self._settings = standing, sequence, settings
         self._entries, self._readings = entries, readings
         self._recognizer, self._numbering = Recognizer(reader, standing), Numbering(standing)
+        self._paths = {source: known.path for source, known in standing.known.items()}
+        self._staged = {entries[number].path: reading.parsing for number, reading in readings.items()}
 
     def verdict(self, infos: Sequence[SourceInfo]) -> Verdict:
         standing = self._standing
@@ -107,13 +112,18 @@ class _Judge:
             s for s in judged.values() if s.outcome in (Outcome.REVISED, Outcome.UNCHANGED) and not s.info.has_session
         ]
         revised = {s.source for s in own if s.stored}
-        holders: dict[_Bytes, str] = {
+        holders: dict[_Key, str] = {
             (place.file_sha256, place.position): place.source
             for place in standing.places
             if not (place.forgotten or place.source in revised or standing.is_session(place.source))
         }
         holders |= {(s.entry.sha256, s.parsed.position): s.source for s in own if s.parsed}
-        gone = {(place.file_sha256, place.position): place.source for place in standing.places if place.forgotten}
+        talking = (k for k in standing.known.values() if k.layout == "messages" and not standing.is_session(k.id))
+        holders |= {known.fingerprint: known.id for known in talking if known.id not in revised}
+        holders |= {s.info.fingerprint: s.source for s in own if s.info.talk}
+        gone: dict[_Key, str] = {(p.file_sha256, p.position): p.source for p in standing.places if p.forgotten}
+        if any(info.talk for info, _ in homeless):
+            gone |= self._recognizer.forgotten_talks()
         for info, place in homeless:
             judged[info.order] = self._newcomer(info, place, holders, gone, revised)
 
@@ -140,9 +150,7 @@ class _Judge:
             states[source].append((info, named))
         judged = {}
         for source, seen in states.items():
-            fullest, named = max(
-                seen, key=lambda pair: (*_fullness(pair[0]), (pair[0].talk and pair[0].talk.last) or 0)
-            )
+            fullest, named = reduce(lambda best, other: other if _outranks(other[0], best[0]) else best, seen)
             if source in self._standing.known:
                 best = self._against_world(source, fullest, named)
             else:
@@ -159,8 +167,8 @@ class _Judge:
         self,
         info: SourceInfo,
         place: Place | None,
-        holders: dict[_Bytes, str],
-        gone: dict[_Bytes, str],
+        holders: dict[_Key, str],
+        gone: dict[_Key, str],
         revised: set[str],
     ) -> Sighting:
         """A text with no source of its own at its path: a duplicate, until it differs."""
@@ -176,12 +184,24 @@ class _Judge:
             return of(place.source, Outcome.OUTDATED)
         if place and place.source not in revised and info.fingerprint == known[place.source].fingerprint:
             return of(place.source, Outcome.DUPLICATE)
-        if held in holders:
-            return of(holders[held], Outcome.DUPLICATE)
-        if held in gone and not (wanted or place):
-            return of(gone[held], Outcome.FORGOTTEN)
-        holders[held], position = self._numbering.take(entry.path, info.position)
-        return of(holders[held], Outcome.ADDED, renumbered(info, entry.path, position))
+        if (holder := holders.get(held)) and self._reads_alike(holder, info, entry):
+            return of(holder, Outcome.DUPLICATE)
+        # What one file holds twice is two sources, as its lines may part ways.
+        if (holder := holders.get(info.fingerprint)) and self._paths[holder] != entry.path:
+            return of(holder, Outcome.DUPLICATE)
+        if not (wanted or place) and (source := gone.get(held) or (info.talk and gone.get(info.talk.messages))):
+            return of(source, Outcome.FORGOTTEN)
+        source, position = self._numbering.take(entry.path, info.position)
+        holders[held], self._paths[source] = source, entry.path
+        if info.talk:
+            holders.setdefault(info.fingerprint, source)
+        return of(source, Outcome.ADDED, renumbered(info, entry.path, position))
+
+    def _reads_alike(self, source: str, info: SourceInfo, entry: Entry) -> bool:
+        """The same bytes are no duplicate if other settings make another text of them."""
+        path, known = self._paths[source], self._standing.known.get(source)
+        theirs = self._staged[path] if path in self._staged else self._standing.at(path)[source].parsing
+        return theirs == self._readings[entry.id].parsing or bool(known and known.sha256 == info.sha256)
 
     def _unparsed(self) -> list[Sighting]:
         standing, sightings = self._standing, []
@@ -224,9 +244,10 @@ class _Judge:
             # Between a transcript and an archive or export of it, the fuller one stands, whichever came first.
             return Outcome.REVISED if _fullness(info) > (known.message_count, not known.secondary) else Outcome.LESSER
         if info.has_session and info.talk and (talk := self._recognizer.talk(known.id)):
-            if info.message_count < known.message_count and _is_earlier(info.talk, talk, elsewhere):
+            new, old = _State.of(info, info.talk), _State.of(known, talk)
+            if new.is_before(old, elsewhere):
                 return Outcome.REVISED if self._settings.force and not (elsewhere or late) else Outcome.LESSER
-            if elsewhere and info.message_count > known.message_count and _is_earlier(talk, info.talk, elsewhere):
+            if elsewhere and old.is_before(new, elsewhere):
                 return Outcome.REVISED
         return Outcome.OUTDATED if late else Outcome.REVISED
 
@@ -244,8 +265,30 @@ def _fullness(info: SourceInfo) -> tuple[int, bool]:
     return info.message_count, not info.secondary
 
 
-def _is_earlier(shorter: Talk, longer: Talk, elsewhere: bool) -> bool:
-    """A file from whose middle a message was taken out is a later state, though it is shorter."""
-    if shorter.last and longer.last and shorter.last != longer.last:
-        return shorter.last < longer.last
-    return elsewhere or longer.messages.startswith(shorter.messages)
+def _outranks(one: SourceInfo, other: SourceInfo) -> bool:
+    if one.talk and other.talk and not (one.secondary or other.secondary):
+        return _State.of(other, other.talk).is_before(_State.of(one, one.talk), elsewhere=True)
+    return _fullness(one) > _fullness(other)
+
+
+class _State(NamedTuple):
+    """One state of a session."""
+
+    talk: Talk
+    messages: int  # with the abandoned ones
+    abandoned: int
+
+    @classmethod
+    def of(cls, read: SourceInfo | Known, talk: Talk) -> Self:
+        return cls(talk, read.message_count, read.omitted.get("abandoned", 0))
+
+    def is_before(self, other: Self, elsewhere: bool) -> bool:
+        if other._rewinds(self) or self._rewinds(other):  # a rollback leaves an earlier message the last
+            return other._rewinds(self)
+        if self.talk.last and other.talk.last and self.talk.last != other.talk.last:
+            return self.talk.last < other.talk.last
+        # A file from whose middle a message was taken out is the later state, though it is shorter.
+        return self.messages < other.messages and (elsewhere or other.talk.messages.startswith(self.talk.messages))
+
+    def _rewinds(self, other: Self) -> bool:
+        return self.abandoned > other.abandoned and self.messages >= other.messages

@@ -1,6 +1,7 @@
 """Writing damaged Parquet files again, from what can still be read of them, from the copies or from the originals."""
 
 import os
+import re
 import secrets
 import shutil
 from collections import defaultdict
@@ -38,9 +39,10 @@ class Mended:
     read_anew: list[str] = field(default_factory=list)  # as a new revision, since that text was not to be had
 
 
-def mend_world(catalog: Catalog, world: World) -> Mended:
-    """Hold the world's commit lock."""
-    damaged = damaged_files(catalog, world.name, files.listed_files(catalog, world.name))
+def mend_world(catalog: Catalog, world: World, ending: str = "") -> Mended:
+    """Mend the files whose names have that ending. Hold the world's commit lock."""
+    listed = files.listed_files(catalog, world.name)
+    damaged = damaged_files(catalog, world.name, {name: listed[name] for name in listed if name.endswith(ending)})
     if not damaged:
         return Mended()
     standing = Standing(catalog, world.name)
@@ -140,15 +142,15 @@ class _Mender:
                         text_sha256(parsed.text) if exact else parsed.session.key if parsed.session else parsed.position
                     )
                     for source in filter(self.wanted.__contains__, keyed[key]):
-                        yield self._taken(self.wanted[source], parsed, sha256)
+                        yield self._taken(self.wanted[source], parsed, sha256, int(content.stat().st_mtime))
 
     def _key(self, place: Place, sha256: str) -> object:
         """What finds a source in its file, whatever its text is now. In a changed file, a position says little."""
         if self._standing.is_session(place.source):
-            return self.wanted[place.source].name
+            return re.sub(r"~\d+$", "", self.wanted[place.source].name)
         return place.position if sha256 == place.file_sha256 or len(self._standing.at(place.path)) == 1 else None
 
-    def _taken(self, source: Source, parsed: ParsedSource, file: str) -> Rows:
+    def _taken(self, source: Source, parsed: ParsedSource, file: str, modified: int) -> Rows:
         world, sha256, revision = self._world, text_sha256(parsed.text), source.revision
         assert world.splitter
         is_session = self._standing.is_session(source.id)
@@ -163,7 +165,11 @@ class _Mender:
             row = {name: getattr(parsed, name) for name in ("source_type", "layout", "secondary", "message_count")}
             row |= {"id": revision, "sha256": sha256, "fingerprint": fingerprint(parsed, sha256)}
             if sha256 != source.sha256:
-                row |= {"length": len(parsed.text), "omitted": dict(parsed.omitted), "file_sha256": file, "added": None}
+                row |= {"length": len(parsed.text), "omitted": dict(parsed.omitted), "file_sha256": file}
+                # Which lines are new can no longer be told, so all have the latest time that any may have.
+                times = [*(time for *_, time in source.added), *([modified] if file != source.file_sha256 else [])]
+                is_timed = any(span.time for span in parsed.spans)
+                row["added"] = [(0, len(parsed.text), max(times))] if times and not is_timed else None
             self._new.append((source, row | {"parser_version": PARSER_VERSION}))
         (self.mended.restored if sha256 == source.sha256 else self.mended.read_anew).append(source.name)
         del self.wanted[source.id]

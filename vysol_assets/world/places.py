@@ -64,6 +64,7 @@ class Standing:
             rows = db.execute(sa.select(*places.c[_FIELDS]).where(places.c.world == world).order_by("position", "path"))
             self.places = [Place(*row) for row in rows]
         self._by_path: dict[Path, dict[str, Place]] = defaultdict(dict)
+        self._flags = {place.file_sha256: place.parsing_flags for place in self.places}  # for a new copy of a file
         for place in self.places:
             self._by_path[place.path][place.source] = place
 
@@ -90,12 +91,14 @@ class Standing:
     def reading_for(self, entry: Entry, settings: AttemptSettings, *, contested: bool = False) -> FileReading:
         """A file's flags outrank vysol.toml. `contested`: an earlier attempt may yet commit other bytes of it."""
         held = self.at(entry.path).values()
-        flags = (latest(held)[0].parsing_flags if held else {}) | settings.parsing_flags.shaping(given=True)
+        flags = (latest(held)[0].parsing_flags if held else self._flags.get(entry.sha256, {})) | settings.parsing_flags.shaping(given=True)
         reading = FileReading.of(flags, settings.parsing)
         may_return = any(
             place.forgotten and ((entry.named and settings.revive) or self.known[place.source].revision)
             for place in held
         )
+        # Format 1 did not keep the messages by which a forgotten conversation is told from the others in its file.
+        may_return |= len(held) > 1 and any(place.forgotten and place.neighbours is None for place in held)
         if settings.force or contested or may_return or not self.is_as_committed(entry, reading):
             return reading
         return reading._replace(parsed=not all(_is_filed_alike(place, entry) for place in self.last_seen(entry.path)))

@@ -8,6 +8,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import count, pairwise
@@ -20,8 +21,9 @@ from vysol_assets.attempt.parsed import SourceInfo
 from vysol_assets.attempt.workspace import Entry
 from vysol_assets.errors import VysolError
 from vysol_assets.model import ParsedSource, Talk
+from vysol_assets.parsing import improved_in
 from vysol_assets.world.places import Place, Standing, latest
-from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.reader import WorldReader, select_sources
 from vysol_assets.world.schema import sources
 
 _COMMON = 8  # a message that more conversations of a file hold, such as a greeting, tells none of them apart
@@ -34,13 +36,15 @@ def source_id(world: str, identity: str) -> str:
 
 def stored_talk(reader: WorldReader, source: str) -> Talk | None:
     """None if it is no conversation, or if its messages are not to be had."""
-    for found in reader.sources(sources.c.id == source):
-        try:
-            return Talk.of(reader.text(found), reader.spans(found)) if found.layout == "messages" else None
-        except VysolError:
-            return None
-    (kept,) = reader.catalog.rows(sa.select(sources.c.messages).where(sources.c.id == source))[0]
-    return Talk(*kept) if kept else None
+    with reader.catalog.read() as db:
+        kept, current = db.execute(sa.select(sources.c.messages, sources.c.revision).filter_by(id=source)).one()
+        stored = select_sources(db, reader.world, sources.c.id == source, superseded=not current)
+    if kept and not current:
+        return Talk(*kept)
+    found = max(stored, key=lambda each: each.revision, default=None)  # format 1 left what it forgot to gc
+    with suppress(VysolError):
+        return Talk.of(reader.text(found), reader.spans(found)) if found and found.layout == "messages" else None
+    return None
 
 
 class Numbering:
@@ -79,9 +83,16 @@ def number_in(name: str, path: Path) -> int:
 
 class Recognizer:
     def __init__(self, reader: WorldReader, standing: Standing) -> None:
-        self._standing = standing
+        self._catalog, self._standing = reader.catalog, standing
         self._sessions: dict[str, list[SourceInfo]] = defaultdict(list)  # as seen in this attempt
         self.talk = cache(lambda source: stored_talk(reader, source))
+
+    def forgotten_talks(self) -> dict[str, str]:
+        """The forgotten sources with no id, by their messages."""
+        gone = (known.id for known in self._standing.known.values() if not known.revision)
+        query = sa.select(sources.c.id, sources.c.messages).filter_by(world=self._standing.world, revision=None)
+        rows = self._catalog.rows(query) if any(gone) else []
+        return {kept[0]: source for source, kept in rows if kept and not self._standing.is_session(source)}
 
     def session(self, info: SourceInfo, entry: Entry) -> tuple[str, SourceInfo]:
         """Its source's id, and the info under that source's name. The second session of an id is named `...~2`."""
@@ -103,6 +114,8 @@ class Recognizer:
             return True
         if place and (place.file_sha256, place.position) == (entry.sha256, info.position):
             return True
+        if place and (place.parser_version < improved_in(info.source_type) or "secret" in info.omitted):
+            return True  # its messages may only have been read differently
         return _are_one(info, self.talk(source), known.omitted or {}, place is not None)
 
     def in_file(self, infos: Sequence[SourceInfo], entry: Entry) -> list[Place | None]:
@@ -138,7 +151,7 @@ class Recognizer:
         return [found.get(index) for index in range(len(infos))]
 
     def _alike(self, infos: dict[int, SourceInfo], held: Sequence[Place]) -> Iterator[tuple[float, int, Place]]:
-        """Pairs that share half the messages of the shorter one or more, each with the share of the longer."""
+        """Pairs that share most messages of the shorter one, each with the share of the longer."""
         said = {place.source: talk.digests() for place in held if (talk := self.talk(place.source))}
         holders: dict[str, list[Place]] = defaultdict(list)
         whole: dict[frozenset[str], list[Place]] = defaultdict(list)
@@ -151,7 +164,7 @@ class Recognizer:
             telling = (place for digest in sorted(own) if len(holders[digest]) <= _COMMON for place in holders[digest])
             for place in {place.source: place for place in (*whole.get(own, ()), *telling)}.values():
                 shared, sizes = len(own & said[place.source]), (len(own), len(said[place.source]))
-                if 2 * shared >= min(sizes):
+                if 2 * shared > min(sizes):
                     yield shared / max(sizes), index, place
 
 

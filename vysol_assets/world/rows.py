@@ -60,7 +60,12 @@ def record_sources(db: sa.Connection, attempt: Attempt, sightings: Sequence[Sigh
         elif known and sighting.outcome in (Outcome.REVISED, Outcome.UNCHANGED):
             row, before = _source_row(attempt, sighting), known._asdict()
             same = all(before.get(name) == value for name, value in row.items() if name != "sequence")
-            (changed if sighting.parsed else seen).append(row | {"which": sighting.source, "same": same, "hold": hold})
+            meant = sighting.entry.named or attempt.settings.for_model
+            row |= {"hold": known.hold if known.hold == holds.PRIVATE and not meant else hold}
+            (changed if sighting.parsed else seen).append(row | {"which": sighting.source, "same": same})
+        elif sighting.outcome is Outcome.FORGOTTEN and sighting.parsed and sighting.parsed.talk:
+            unknown = sources.update().filter_by(id=sighting.source, revision=None).where(sources.c.messages.is_(None))
+            db.execute(unknown.values(messages=sighting.parsed.talk))
     insert(db, sources, new)
     update = sources.update().where(sources.c.id == sa.bindparam("which"))
     update = update.values(planned=sources.c.planned & sa.bindparam("same", type_=sa.Boolean))
@@ -98,7 +103,7 @@ def record_places(
     kept, left = [], []
     for sighting in sightings:
         old, entry, forgotten = sighting.place, sighting.entry, sighting.outcome is Outcome.FORGOTTEN
-        if (old and attempt.sequence < old.sequence) or (forgotten and not (old or sighting.info.has_session)):
+        if old and attempt.sequence < old.sequence:
             continue
         reading = readings[entry.id]
         now: dict[str, Any] = {

@@ -39,6 +39,7 @@ def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> 
             "splitter": asked.splitter.over(configured.splitter),
             "parsing": asked.parsing.over(configured.parsing),
             "parsing_flags": asked.parsing,
+            "for_model": asked.graph.extractor == "llm",
             "graph": asked.graph.over(configured.graph),
         }
     )
