@@ -82,6 +82,8 @@ def test_a_read_only_home_is_read_and_refuses_writers_with_that_cause(home, vyso
     with read_only(home.root):
         for words in (["status"], ["chunks"], ["episodes"], ["sql", "FROM chunks"], ["ingest", book, "--dry-run"]):
             assert vysol(*words, "--json").rows
+        assert vysol("search", "river", "--json").rows
+        assert vysol("verify", "--json").row["ok"]
         with open_store(home) as store:
             assert store.read("vysol_default", "MATCH (p:Episodic) RETURN p.content AS text") == [{"text": prose(1)}]
         for words in (["ingest", book], ["retry"], ["forget", book, "--yes"], ["gc"], ["ui"]):

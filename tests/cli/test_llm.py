@@ -32,7 +32,7 @@ def test_a_bad_answer_fails_its_episode_visibly_and_retry_loads_just_that_one(ho
     assert "vysol retry" in failed.err
     assert sum(f"<TEXT>\n{poison}" in call.prompt for call in server.calls) == 1
     assert [episode["error_code"] for episode in vysol("status", "--json").row["failed_episodes"]] == ["llm_answer_cut"]
-    assert vysol("retry", "--json", status=1).rows[0]["llm_calls"] == 1
+    assert vysol("retry", "--json", status=1).row["llm_calls"] == 1
 
     server.intercept = lambda call: None
     server.calls.clear()

@@ -161,7 +161,12 @@ class Stage:
         return ["forget", "b.txt", "--yes"]
 
     def _gc(self, start):
+        """An edit has taken a sentence out of a note, whose earlier revision still holds it."""
         self._after("forget", start)
+        note = start.root.with_name("note.txt")
+        for name in (SECRET, "Boris"):
+            note.write_text(f"{name} met Anna since 1999.")
+            self.run(start, "ingest", note)
         assert holders(start, SECRET)
         return ["gc"]
 

@@ -223,7 +223,8 @@ def test_a_duplicate_is_found_by_its_own_name_and_sidecar(catalog, write, vysol)
 
 def test_a_copy_is_read_as_its_twin_was_unless_it_is_given_another_encoding(catalog, write):
     add(catalog, write("a.txt", data := "Kovač".encode("cp1250")), parsing={"encoding": "cp1252"})
-    assert add(catalog, twin := write("b.txt", data))["duplicate"] == 1
+    twin = write("b.txt", data)
+    assert add(catalog, twin)["duplicate"] == 1
     add(catalog, twin, parsing={"encoding": "cp1250"})
     assert texts(catalog) == {1: "Kovaè", 2: "Kovač"}
 

@@ -40,7 +40,11 @@ def search(
         raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
     bound = None if until is None else Bound.parse(str(until))
     filters = Filters(as_names(source), as_names(session), as_names(phase), day, bound)
-    with contained(), open_catalog(home) as catalog, Searcher(catalog, require_world(catalog, world).name, max_calls=max_llm_calls) as searcher:
+    with (
+        contained(),
+        open_catalog(home) as catalog,
+        Searcher(catalog, require_world(catalog, world).name, max_calls=max_llm_calls) as searcher,
+    ):
         results = searcher.search(query, limit=limit, mode=mode, filters=filters)
     for notice in searcher.notices:
         warnings.warn(notice, stacklevel=2)

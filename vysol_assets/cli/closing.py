@@ -73,7 +73,9 @@ def describe_held(record: Mapping[str, Any]) -> dict[str, str]:
     if count := record.get("sources_held"):
         lines["held"] = f"{counted(count, 'source')}, until vysol retry or an ingest of each pays for the rest"
     if count := record.get("sources_private"):
-        lines["private"] = f"{counted(count, 'source')}, kept from the model until an ingest names the file, or --extractor llm"
+        lines["private"] = (
+            f"{counted(count, 'source')}, kept from the model until an ingest names the file, or --extractor llm"
+        )
     return lines
 
 

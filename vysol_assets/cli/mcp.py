@@ -1,7 +1,6 @@
 """`vysol mcp`: the world for agents, read-only, on standard input and output."""
 
 import argparse
-import logging
 import signal
 
 from vysol_assets.cli.arguments import add_limit, add_until, add_world, read_limit
@@ -24,8 +23,6 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     home = Home.from_environment()
     with Catalog(home, create=False) as catalog:
         world = require_world(catalog, arguments.world)
-    # Clients keep standard error as a log, and the SDK logs tools' errors, which name sources.
-    logging.disable()
     # On Ctrl-C the SDK would wait for one more line of input. There is nothing to save, so the process just ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with open_server(home, world.name, bound, read_limit(arguments)) as server:

@@ -17,6 +17,7 @@ from dagster import (
 from vysol_assets.defs.audit import constant
 from vysol_assets.defs.failures import failure_of
 from vysol_assets.defs.jobs import ingest
+from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import ATTEMPTS, PARTITION_TAG, PARTITIONS_NAME
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.errors import Kind
@@ -35,7 +36,8 @@ class InstanceRuns:
 
     def of(self, attempt: str) -> Sequence[Run]:
         records = self.instance.get_run_records(RunsFilter(tags={PARTITION_TAG: attempt}), ascending=True)
-        return [Run(r.dagster_run.run_id, self._outcome(r.dagster_run), r.update_timestamp) for r in records]
+        ours = [record for record in records if is_ours(self.instance, record.dagster_run)]
+        return [Run(r.dagster_run.run_id, self._outcome(r.dagster_run), r.update_timestamp) for r in ours]
 
     def _outcome(self, run: DagsterRun) -> Outcome:
         if not run.is_finished:

@@ -62,7 +62,10 @@ def _take_out(catalog: Catalog, world: str, ids: Sequence[str], file: Path | Non
         def stays(place: Place) -> bool:
             if place.forgotten or place.path == file or place.source not in named or standing.is_session(place.source):
                 return False
-            return standing.known[place.source].layout != "messages" or place.file_sha256 == named[place.source].file_sha256
+            return (
+                standing.known[place.source].layout != "messages"
+                or place.file_sha256 == named[place.source].file_sha256
+            )
 
         held = [place for place in standing.places if place.source in chosen]
         staying = list(filter(stays, held))

@@ -1,12 +1,12 @@
 """Token counters, by the name that a world's settings declare. Their libraries are imported only on demand."""
 
-import logging
 import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.privacy.silence import silenced
 
 type Counter = Callable[[str], int]
 
@@ -25,8 +25,6 @@ TOKENIZER_UNAVAILABLE = Problem(
     Kind.TRANSIENT,
 )
 _PATIENCE_SECONDS = 30.0
-# These log the addresses and cache paths that they try.
-_TALKATIVE = ("huggingface_hub", "httpx", "urllib3")
 
 
 @cache
@@ -48,7 +46,8 @@ def load_counter(name: str) -> Callable[[str], int]:
 
     # tiktoken downloads with no timeout, so a network that drops packets would hang the caller.
     loader = threading.Thread(target=attempt, name="tokenizer-loader", daemon=True)
-    loader.start()
+    with silenced():
+        loader.start()
     loader.join(_PATIENCE_SECONDS)
     result = outcome[0] if outcome else TOKENIZER_UNAVAILABLE
     if isinstance(result, Problem):
@@ -87,18 +86,16 @@ def _tokenizer_file(name: str) -> Path:
 
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
-    levels = {logger: logger.level for logger in map(logging.getLogger, _TALKATIVE)}
     try:
-        for logger in levels:
-            logger.setLevel(logging.CRITICAL + 1)
         # A cached copy is never refreshed: an upstream change would move a world's cuts.
         if isinstance(cached := try_to_load_from_cache(name, "tokenizer.json"), str):
             return Path(cached)
         # One request says whether the file can be had; the download itself would retry for a long time.
-        get_hf_file_metadata(hf_hub_url(name, "tokenizer.json"), timeout=_PATIENCE_SECONDS / 2)
+        try:
+            get_hf_file_metadata(hf_hub_url(name, "tokenizer.json"), timeout=_PATIENCE_SECONDS / 2)
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code != 429:  # a hub that is merely busy is worth those retries
+                raise
         return Path(hf_hub_download(name, "tokenizer.json"))
     except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
         raise VysolError(UNKNOWN_TOKENIZER) from None
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)

@@ -123,7 +123,7 @@ class _Judge:
         holders |= {s.info.fingerprint: s.source for s in own if s.info.talk}
         gone: dict[_Key, str] = {(p.file_sha256, p.position): p.source for p in standing.places if p.forgotten}
         if any(info.talk for info, _ in homeless):
-            gone |= self._recognizer.forgotten_talks()
+            gone |= self._recognizer.forgotten_talks().items()
         for info, place in homeless:
             judged[info.order] = self._newcomer(info, place, holders, gone, revised)
 

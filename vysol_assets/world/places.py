@@ -91,7 +91,9 @@ class Standing:
     def reading_for(self, entry: Entry, settings: AttemptSettings, *, contested: bool = False) -> FileReading:
         """A file's flags outrank vysol.toml. `contested`: an earlier attempt may yet commit other bytes of it."""
         held = self.at(entry.path).values()
-        flags = (latest(held)[0].parsing_flags if held else self._flags.get(entry.sha256, {})) | settings.parsing_flags.shaping(given=True)
+        flags = (
+            latest(held)[0].parsing_flags if held else self._flags.get(entry.sha256, {})
+        ) | settings.parsing_flags.shaping(given=True)
         reading = FileReading.of(flags, settings.parsing)
         may_return = any(
             place.forgotten and ((entry.named and settings.revive) or self.known[place.source].revision)

@@ -2,7 +2,7 @@
 
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from vysol_assets.errors import VysolError
+from vysol_assets.faults import is_read_only
 from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import FORMAT, INDEX_DAMAGED, MANIFEST, Manifest, index_folder, read_manifest
 from vysol_assets.retrieval.index.words import Words, is_intact
@@ -54,7 +55,8 @@ def purge_index(catalog: Catalog, name: str) -> None:
 
 def index_faults(catalog: Catalog, name: str) -> list[Finding]:
     """An index that is merely behind has none."""
-    with index_lock(catalog, name) as folder, WorldReader(catalog, name) as reader:
+    held = nullcontext(index_folder(catalog, name)) if is_read_only(catalog.home.root) else index_lock(catalog, name)
+    with held as folder, WorldReader(catalog, name) as reader:
         sources = reader.sources()
         try:
             manifest = _checked_manifest(folder)

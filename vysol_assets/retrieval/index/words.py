@@ -3,6 +3,7 @@
 import json
 import math
 import struct
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from tantivy import FieldType, Occur, Query
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.faults import DISK_FULL
+from vysol_assets.faults import DISK_FULL, FILE_TOO_LARGE, is_read_only
 from vysol_assets.retrieval.index.manifest import INDEX_DAMAGED
 from vysol_assets.retrieval.index.terms import ANALYZER, fragments, spaced
 from vysol_assets.retrieval.passages import Passage
@@ -87,8 +88,8 @@ class Words:
     """The keyword index as it was when opened. Without a folder it is empty."""
 
     def __init__(self, folder: Path | None) -> None:
-        with _reading():
-            index = tantivy.Index.open(str(folder)) if folder else tantivy.Index(_SCHEMA)
+        with _reading(), _lockable(folder) as place:
+            index = tantivy.Index.open(str(place)) if place else tantivy.Index(_SCHEMA)
             index.config_reader("manual")
             self._searcher = index.searcher()
 
@@ -177,6 +178,19 @@ def _idf(found: int, total: int) -> float:
 
 
 @contextmanager
+def _lockable(folder: Path | None) -> Iterator[Path | None]:
+    """Tantivy writes a lock file even to read, so a read-only folder is opened through links to its files."""
+    if folder is None or not is_read_only(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(prefix="vysol-") as links:
+        for file in folder.iterdir():
+            if file.suffix != ".lock":
+                Path(links, file.name).symlink_to(file)
+        yield Path(links)
+
+
+@contextmanager
 def _reading() -> Iterator[None]:
     """Tantivy's messages name paths, and some damage makes it panic, which is no `Exception`."""
     try:
@@ -192,4 +206,5 @@ def _writing() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise VysolError(DISK_FULL if "No space left" in str(error) else INDEX_NOT_WRITTEN) from None
+        causes = {"No space left": DISK_FULL, "File too large": FILE_TOO_LARGE}
+        raise VysolError(next((causes[words] for words in causes if words in str(error)), INDEX_NOT_WRITTEN)) from None
