@@ -10,7 +10,7 @@ import vysol_assets
 from vysol_assets.cli.main import COMMANDS, build_parser
 from vysol_assets.settings.base import Settings
 from vysol_assets.settings.config import Config
-from vysol_assets.settings.llm import LlmSettings
+from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.settings.world import WorldConfig
 
 ROOT = Path(__file__).parents[1]
@@ -45,7 +45,7 @@ def test_each_setting_is_documented():
 def test_each_variable_is_documented_and_each_documented_one_exists():
     source = "\n".join(path.read_text() for path in ROOT.glob("vysol_assets/**/*.py"))
     used, told = (set(re.findall(r"VYSOL_[A-Z_]*[A-Z]\b", text)) for text in (source, MANUAL))
-    derived = {f"VYSOL_LLM_{name.upper()}" for name in LlmSettings.model_fields}
+    derived = {f"VYSOL_LLM_{name.upper()}" for name in ServerSettings.model_fields}
     assert used - derived - told == set()
     assert {name for name in told - used - derived if not name.startswith("VYSOL_TEST_")} == set()
 

@@ -16,7 +16,7 @@ from vysol_assets.llm.embedding import ServerEmbedder
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer, CallLimit
 from vysol_assets.llm.threads import map_in_background
-from vysol_assets.settings.llm import LlmSettings
+from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.summaries.writing import Summary
 
 ASKER = Asker("w", "source", "owner")
@@ -241,4 +241,4 @@ def test_a_bad_setting_is_refused_without_being_echoed(connect, name, value):
 
 def test_a_model_with_no_server_and_no_key_is_not_sought_at_openai():
     with pytest.raises(VysolError, match="llm_server_not_named"):
-        ServerEmbedder(Meter(LlmSettings(model="local", embedding_model="local")))
+        ServerEmbedder(Meter(ServerSettings(model="local", embedding_model="local")))

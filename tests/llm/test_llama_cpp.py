@@ -13,7 +13,7 @@ from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer
-from vysol_assets.settings.llm import LlmSettings
+from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.summaries.writing import Summary
 
 BINARY = os.environ.get("VYSOL_TEST_LLAMA_SERVER")
@@ -33,7 +33,7 @@ def url(tmp_path_factory):
 
 @pytest.fixture
 def connect(catalog, url):
-    return lambda **settings: closing(Llm(catalog, Meter(LlmSettings(model="smol", base_url=url, **settings)), ""))
+    return lambda **settings: closing(Llm(catalog, Meter(ServerSettings(model="smol", base_url=url, **settings)), ""))
 
 
 def request(text):

@@ -1,8 +1,6 @@
 """A world's tables, as a DuckDB connection and as pandas frames."""
 
 import os
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -45,8 +43,7 @@ def episodes(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFram
 
 
 def open_catalog(home: Folder) -> Catalog:
-    found = Home.from_environment()
-    return Catalog(found if home is None else replace(found, root=Path(home).expanduser().resolve()), create=False)
+    return Catalog(Home.from_environment(home), create=False)
 
 
 def _frame(query: str, world: str, home: Folder) -> "pd.DataFrame":

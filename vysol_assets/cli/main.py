@@ -88,7 +88,9 @@ def _run(words: Sequence[str], terminal: Terminal) -> int:
         raise
     except Exception as error:
         fault = classify(error)
-        if os.environ.get("VYSOL_DEBUG") and fault.problem is not BAD_USAGE:
+        from vysol_assets.settings.environment import Environment  # late, so that --help starts at once
+
+        if Environment().debug and fault.problem is not BAD_USAGE:
             raise
         terminal.failure(fault.record())
         return 2 if fault.problem.kind is Kind.INPUT else 1

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from dagster._serdes import ConfigurableClassData
 from dagster_postgres import DagsterPostgresStorage
 
+from vysol_assets.settings.environment import Environment
 from vysol_assets.world.postgres import server_url
 
 
@@ -21,8 +22,9 @@ class ServerStorage(DagsterPostgresStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]) -> Self:
-        variable = "VYSOL_DAGSTER_URL" if os.environ.get("VYSOL_DAGSTER_URL") else "VYSOL_CATALOG_URL"
-        url = server_url(os.environ.get(variable, ""), variable)
+        given = Environment()
+        variable = "VYSOL_DAGSTER_URL" if given.dagster_url else "VYSOL_CATALOG_URL"
+        url = server_url(given.dagster_url or given.catalog_url or "", variable)
         storage = cls(url.render_as_string(hide_password=False), inst_data=inst_data)
         # Dagster would log in anew for each query. Should the attribute go, it merely does so again.
         for part in (storage.run_storage, storage.event_log_storage, storage.schedule_storage):

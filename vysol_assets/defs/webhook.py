@@ -1,6 +1,5 @@
 """The optional call that tells of a failed run."""
 
-import os
 from collections.abc import Mapping
 
 from dagster import DagsterRun, DefaultSensorStatus, RunFailureSensorContext, run_failure_sensor
@@ -10,9 +9,9 @@ from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.settings.environment import Environment
 from vysol_assets.world.attempts import Attempt, find_attempt
 
-URL_VARIABLE = "VYSOL_WEBHOOK_URL"
 WEBHOOK_FAILED = Problem(
     "webhook_failed", "The webhook did not take the call.", "Check VYSOL_WEBHOOK_URL and its server.", Kind.TRANSIENT
 )
@@ -23,12 +22,12 @@ _TRIES, _TIMEOUT_SECONDS = 2, 4
 
 @run_failure_sensor(
     monitor_all_code_locations=True,  # a run of `vysol ingest` belongs to none
-    default_status=DefaultSensorStatus.RUNNING if os.environ.get(URL_VARIABLE) else DefaultSensorStatus.STOPPED,
+    default_status=DefaultSensorStatus.RUNNING if Environment().webhook_url else DefaultSensorStatus.STOPPED,
     minimum_interval_seconds=15,
     description="Posts the ids, cause and remedy of each failed run to VYSOL_WEBHOOK_URL. On if that is set.",
 )
 def failure_webhook(context: RunFailureSensorContext, vysol_home: VysolHome) -> None:
-    run, url = context.dagster_run, os.environ.get(URL_VARIABLE)
+    run, url = context.dagster_run, Environment().webhook_url
     with vysol_home.catalog() as catalog:
         if url and is_ours(context.instance, run):
             attempt = find_attempt(catalog, attempt_of(run))

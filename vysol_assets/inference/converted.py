@@ -12,6 +12,7 @@ from vysol_assets.faults import FILE_TOO_LARGE
 from vysol_assets.inference.hub import CACHE_FULL, MODEL_DAMAGED, MODEL_NOT_SAVED, model_file, saving_problem
 from vysol_assets.inference.runtime import Model
 from vysol_assets.inference.vocabulary import read_pieces
+from vysol_assets.settings.environment import Environment
 
 _FORMAT = 1  # raise it when bert_graph builds a different network
 _STATUS_OF = {MODEL_DAMAGED: 3, CACHE_FULL: 4, FILE_TOO_LARGE: 5, MODEL_NOT_SAVED: 6}  # how the converter exits
@@ -20,7 +21,7 @@ _STATUS_OF = {MODEL_DAMAGED: 3, CACHE_FULL: 4, FILE_TOO_LARGE: 5, MODEL_NOT_SAVE
 def cache_path(repository: str) -> Path:
     from platformdirs import user_cache_path
 
-    folder = os.environ.get("VYSOL_MODEL_CACHE") or user_cache_path("vysol") / "models"
+    folder = Environment().model_cache or user_cache_path("vysol") / "models"
     return Path(folder).expanduser().absolute() / f"{repository.replace('/', '--')}.v{_FORMAT}.onnx"
 
 

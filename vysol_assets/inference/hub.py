@@ -9,6 +9,7 @@ from pathlib import Path
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.faults import DISK_FULL, FILE_TOO_LARGE, NOT_PERMITTED, classify, is_full
 from vysol_assets.privacy.silence import silenced
+from vysol_assets.settings.environment import Environment
 
 MODEL_UNAVAILABLE = Problem(
     "model_unavailable",
@@ -47,7 +48,7 @@ _LONGEST_WAIT = 20
 
 def model_file(repository: str, file: str) -> Path:
     """The local path of one file of a model, downloaded if need be."""
-    if folder := os.environ.get("VYSOL_MODEL_DIR"):
+    if folder := Environment().model_dir:
         path = Path(folder).expanduser() / repository / file
         if os.path.isfile(path):
             return path

@@ -1,7 +1,6 @@
 """Asking the model. Every request is measured before it is sent, and no valid answer is asked for twice."""
 
 import json
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -26,10 +25,6 @@ _DEFAULT_CONCURRENCY = 16
 _FORMATS = ("json_schema", "json_object", "text")
 
 
-def api_key() -> str | None:
-    return os.environ.get("VYSOL_LLM_API_KEY", "").strip() or None
-
-
 class Llm:
     """Safe to share between threads. Making one reaches the server, but calls no model."""
 
@@ -38,7 +33,7 @@ class Llm:
         if not settings.model:
             raise VysolError(problems.NO_MODEL_NAMED)
         self.settings, self.model, self._catalog = settings, settings.model, catalog
-        self._transport = Transport(settings.base_url, api_key(), settings)
+        self._transport = Transport(settings.base_url, settings.api_key, settings)
         try:
             server = Server() if settings.base_url == OPENAI_URL else discover(self._transport, self.model)
             windows = [window for window in (settings.context_window, server.window) if window]

@@ -1,7 +1,6 @@
 """A world's embedder: the local model, or one on an OpenAI-compatible server."""
 
 import base64
-import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import batched
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 
 from vysol_assets.errors import VysolError
 from vysol_assets.llm import cache
-from vysol_assets.llm.client import api_key
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import REJECTED
 from vysol_assets.llm.replies import read_usage
@@ -50,7 +48,7 @@ class ServerEmbedder:
         self._model = settings.embedding_model
         url = settings.embedding_base_url or settings.base_url
         # The chat server's key is not shown to another server.
-        key = os.environ.get("VYSOL_LLM_EMBEDDING_API_KEY") or (api_key() if url == settings.base_url else None)
+        key = settings.embedding_api_key or (settings.api_key if url == settings.base_url else None)
         self._transport = Transport(url, key, settings)
 
     def close(self) -> None:

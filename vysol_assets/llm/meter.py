@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Literal
 
 from vysol_assets.llm import problems
-from vysol_assets.settings.llm import LlmSettings
+from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.world import attempts, holds
 from vysol_assets.world.attempts import Attempt
 from vysol_assets.world.catalog import Catalog
@@ -25,7 +25,7 @@ def calls_in(usage: Mapping[str, float]) -> int:
 class Meter:
     """Safe to share between threads. The limit is that of `settings`, less what was `spent` before."""
 
-    def __init__(self, settings: LlmSettings, spent: int = 0) -> None:
+    def __init__(self, settings: ServerSettings, spent: int = 0) -> None:
         self.settings, self._spent = settings, spent
         self.stopped = False  # whether the limit has held a call back
         self._usage: Counter[str] = Counter()

@@ -1,11 +1,11 @@
 """The wall around a call of the Python API, whose caller may well log whatever it raises."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from vysol_assets.faults import classify
 from vysol_assets.privacy.silence import silenced
+from vysol_assets.settings.environment import Environment
 
 
 @contextmanager
@@ -15,7 +15,7 @@ def contained() -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            if os.environ.get("VYSOL_DEBUG"):
+            if Environment().debug:
                 raise
             fault = classify(error)
             try:

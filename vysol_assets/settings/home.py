@@ -2,11 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from vysol_assets.settings.config import Config, read_config
-from vysol_assets.settings.llm import LlmSettings
+from vysol_assets.settings.environment import Environment, server_variables
+from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.settings.world import check_world_name
 
 _SEGMENT = re.compile(r"(a[0-9]{6,}-[0-9a-f]{8}[.0-9a-f]*|s[0-9a-f]{16})\.parquet")
@@ -38,23 +41,22 @@ class Home:
     catalog_url: str | None = field(default=None, repr=False)
     graph_url: str | None = field(default=None, repr=False)
     broker_url: str | None = field(default=None, repr=False)
+    server: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)  # outranks VYSOL_LLM_<NAME>
 
     @classmethod
-    def from_environment(cls) -> "Home":
-        return cls(
-            Path(os.environ.get("VYSOL_HOME") or "data").expanduser().resolve(),
-            os.environ.get("VYSOL_CATALOG_URL") or None,
-            os.environ.get("VYSOL_GRAPH_URL") or None,
-            os.environ.get("VYSOL_BROKER_URL") or None,
-        )
+    def from_environment(cls, root: str | os.PathLike[str] | None = None) -> "Home":
+        """`root` stands in for VYSOL_HOME."""
+        given = Environment()
+        folder = Path((given.home or "data") if root is None else root).expanduser().resolve()
+        return cls(folder, given.catalog_url, given.graph_url, given.broker_url)
 
     def config(self) -> Config:
         return read_config(self.root / "vysol.toml")
 
-    def llm(self, max_calls: int | None = None) -> LlmSettings:
+    def llm(self, max_calls: int | None = None) -> ServerSettings:
         """vysol.toml's settings under the environment's, with one run's own limit on calls."""
-        settings = self.config().llm.with_environment()
-        return settings if max_calls is None else LlmSettings(max_calls=max_calls).over(settings)
+        limit = {} if max_calls is None else {"max_calls": max_calls}
+        return ServerSettings(**{**self.config().llm.given(), **server_variables(), **self.server, **limit})
 
     def world(self, name: str) -> Path:
         return self.worlds / check_world_name(name)

@@ -1,12 +1,9 @@
 """The `[llm]` table of vysol.toml. The variable VYSOL_LLM_<NAME> outranks each of its settings."""
 
-import os
-from typing import Any, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.settings.base import Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -49,25 +46,14 @@ class LlmSettings(Settings):
             raise ValueError("must be an http:// or https:// address")
         return parts._replace(path=parts.path.rstrip("/") or "/v1").geturl()
 
-    def with_environment(self) -> Self:
-        values: dict[str, Any] = {}
-        for name, field in type(self).model_fields.items():
-            variable = f"VYSOL_LLM_{name.upper()}"
-            if text := os.environ.get(variable, "").strip():
-                values[name] = _parsed(variable, text, (field.annotation, *get_args(field.annotation)))
-        return type(self)(**self.given() | values)
-
     def cost(self, prompt_tokens: int, answer_tokens: int, embedded_tokens: int = 0) -> float | None:
         prices = (self.input_price, self.output_price, self.embedding_price)
         amounts = zip((prompt_tokens, answer_tokens, embedded_tokens), prices, strict=True)
         return None if set(prices) == {None} else round(sum(n * (price or 0) for n, price in amounts) / 1e6, 6)
 
 
-def _parsed(variable: str, text: str, kinds: tuple[object, ...]) -> object:
-    try:
-        if bool in kinds:
-            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
-        return int(text) if int in kinds else float(text) if float in kinds else text
-    except (KeyError, ValueError):
-        wanted = "true or false" if bool in kinds else "a whole number" if int in kinds else "a number"
-        raise VysolError(BAD_SETTING, f"{variable} must be {wanted}") from None
+class ServerSettings(LlmSettings):
+    """With the keys, which are never read from a file."""
+
+    api_key: str | None = Field(default=None, repr=False)
+    embedding_api_key: str | None = Field(default=None, repr=False)

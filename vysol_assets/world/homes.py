@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.naming import as_text
+from vysol_assets.settings.environment import Environment
 from vysol_assets.settings.home import MARK, STORES, USERS_OWN, Home, is_home
 
 FOLDER_IN_USE = Problem(
@@ -30,7 +31,7 @@ def make_home(home: Home) -> None:
     """Nothing is changed in a folder that is refused."""
     home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     others = set(os.listdir(home.root)) - _OF_A_NEW_HOME
-    if os.path.realpath(os.environ.get("DAGSTER_HOME", os.sep)) == str(home.dagster):
+    if os.path.realpath(Environment().dagster_home or os.sep) == str(home.dagster):
         others.discard(home.dagster.name)
     # Asked after the listing, which may have caught another process making the same home.
     if others and not is_home(home.root):
