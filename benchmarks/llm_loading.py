@@ -15,14 +15,14 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
-import vysol_assets.graph.llm.session  # noqa: F401 - Graphiti's import is no part of either side's time
+import vysol_assets.extractors.llm.session  # noqa: F401 - Graphiti's import is no part of either side's time
 from tests import graphs, pipeline
 from tests.scripted_llm import MODEL, ScriptedServer, story
 from tests.tiktoken_cache import use_tiktoken_cache
-from vysol_assets.graph.loading import load_attempt
-from vysol_assets.graph.store import open_store
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.step import load_attempt
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 
 WINDOW = 32_768  # the stock client asks for answers of 16,384 tokens
 SAMPLE = 50  # episodes before each point at which the cost is read
@@ -67,7 +67,7 @@ async def load_with_graphiti(store, group, paragraphs):
     from graphiti_core.llm_client.openai_generic_client import OpenAIGenericClient
     from graphiti_core.nodes import EpisodeType
 
-    from vysol_assets.graph.llm.driver import NoReranker
+    from vysol_assets.extractors.llm.driver import NoReranker
 
     server = {"api_key": "none", "base_url": os.environ["VYSOL_LLM_BASE_URL"]}
     graphiti = Graphiti(

@@ -19,19 +19,20 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from vysol_assets.graph.choosing import world_of
-from vysol_assets.graph.loading import load_attempt
-from vysol_assets.graph.store import open_store
+from vysol_assets.attempt import stage
+from vysol_assets.attempt.commit import commit_attempt
+from vysol_assets.attempt.preparation import parse_attempt, split_attempt
+from vysol_assets.attempt.record import read_attempt
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.graph.choice import world_of
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.step import load_attempt
 from vysol_assets.retrieval.dates import moment_of
 from vysol_assets.retrieval.index import update_index
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.splitting import divide
-from vysol_assets.world import attempts, staging
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.commit import commit_attempt
-from vysol_assets.world.preparation import parse_attempt, split_attempt
 from vysol_assets.world.reader import WorldReader
 
 QUESTIONS = Path(__file__).with_name("questions")
@@ -94,12 +95,12 @@ def worlds(folder: Path, corpus: Path | None) -> Iterator[tuple[str, list[Path],
 
 
 def build(catalog: Catalog, world: str, paths: list[Path], extractor: str) -> None:
-    key = staging.stage(catalog, world, paths, AttemptSettings(graph={"extractor": extractor}), "cli").key
+    key = stage.stage(catalog, world, paths, AttemptSettings(graph={"extractor": extractor}), "cli").key
     parse_attempt(catalog, key)
     version = split_attempt(catalog, key).get("version")
     commit_attempt(catalog, key, lambda: version)
     load_attempt(catalog, key)
-    update_index(catalog, world_of(catalog, attempts.read_attempt(catalog, key)))
+    update_index(catalog, world_of(catalog, read_attempt(catalog, key)))
 
 
 def plain_bm25(texts: list[str]) -> Callable[[str], list[str]]:

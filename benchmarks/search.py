@@ -21,15 +21,16 @@ from unittest.mock import patch
 import numpy as np
 from recall import build, read_cases, sessions
 
-from vysol_assets.graph.episode import Content, stable_uuid
-from vysol_assets.graph.extraction import Entity, Extraction, Fact
-from vysol_assets.graph.local import RELATION, LocalExtractor
-from vysol_assets.graph.store import open_store
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.extractors.extractor import Entity, Extraction, Fact
+from vysol_assets.extractors.local import RELATION, LocalExtractor
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.inference.embedder import load_embedder
+from vysol_assets.records import stable_uuid
+from vysol_assets.registry.contents import Content
 from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 
 SIZES = (10_000, 100_000)
 PASSAGES_A_BOOK = 2000

@@ -20,8 +20,8 @@ from chonkie import FastChunker
 from langchain_text_splitters import MarkdownTextSplitter, RecursiveCharacterTextSplitter
 from semantic_text_splitter import MarkdownSplitter, TextSplitter
 
-from vysol_assets.model import Layout, ParsedSource
-from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.records import Layout, ParsedSource
+from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.splitting import cut_points, split_source
 
 type Splitter = Callable[[str], list[str]]

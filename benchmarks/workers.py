@@ -26,11 +26,11 @@ from tests.cluster.services import worker
 from tests.graphs import fault_codes
 from tests.pipeline import ingest, registered, stage
 from tests.ui import Ui, eventually, running_ui
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
-from vysol_assets.graph.store import open_store
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 
 CASES = {1: "one world, one backfill", 2: "two worlds, a backfill each"}
 

@@ -8,10 +8,10 @@ import pytest
 
 from tests.cluster.backends import named_servers
 from tests.scripted_llm import server  # noqa: F401 - a fixture
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.main import main
-from vysol_assets.graph.store import open_store
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 
 
 @pytest.fixture(autouse=True)

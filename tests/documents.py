@@ -7,7 +7,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing import parse_file
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 _RELATIONSHIP = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

@@ -1,8 +1,8 @@
 """Looking into a world's graph."""
 
 from tests.pipeline import GROUP, WORLD
-from vysol_assets.graph.verification import graph_faults
-from vysol_assets.world.worlds import read_world
+from vysol_assets.catalog.worlds import read_world
+from vysol_assets.graph.integrity import graph_faults
 
 
 def column(store, query, group=GROUP, **parameters):

@@ -2,15 +2,14 @@
 
 import random
 
-from vysol_assets.graph import registry
-from vysol_assets.graph.loading import load_attempt
-from vysol_assets.maintenance import forgetting
+from vysol_assets.attempt import stage as staging
+from vysol_assets.attempt.commit import commit_attempt
+from vysol_assets.attempt.preparation import parse_attempt, split_attempt
+from vysol_assets.catalog.episodes import select_episodes
+from vysol_assets.graph.step import load_attempt
+from vysol_assets.maintenance import forget as forgetting
 from vysol_assets.settings.world import AttemptSettings
-from vysol_assets.world import staging
-from vysol_assets.world.commit import commit_attempt
-from vysol_assets.world.preparation import parse_attempt, split_attempt
 from vysol_assets.world.reader import WorldReader
-from vysol_assets.world.schema import episodes
 
 WORLD = "w"
 GROUP = "vysol_w"
@@ -59,4 +58,4 @@ def texts(catalog, world=WORLD):
 
 def registered(catalog, world=WORLD):
     with catalog.read() as db:
-        return registry.select(db, episodes.c.world == world)
+        return select_episodes(db, world=world)

@@ -3,9 +3,10 @@
 import json
 
 from tests.pipeline import WORLD, ingest
-from vysol_assets.graph.listing import as_names
+from vysol_assets.registry.filters import as_names
 from vysol_assets.retrieval.index import index_attempt
-from vysol_assets.retrieval.search import Filters, Searcher
+from vysol_assets.retrieval.scope import Filters
+from vysol_assets.retrieval.search import Searcher
 
 
 def indexed(catalog, *paths, **settings):

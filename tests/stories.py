@@ -8,8 +8,8 @@ import re
 from datetime import UTC, datetime
 
 from tests.pipeline import WORLD, commit, stage
-from vysol_assets.graph import loading
-from vysol_assets.graph.extraction import Entity, Extraction, Extractor, Fact, Invalidation
+from vysol_assets.extractors.extractor import Entity, Extraction, Extractor, Fact, Invalidation
+from vysol_assets.graph import step
 
 BEGUN, ENDED = datetime(2024, 6, 1, tzinfo=UTC), datetime(2024, 7, 1, tzinfo=UTC)
 CHUNK_SIZE = 200
@@ -53,4 +53,4 @@ def tell(catalog, monkeypatch, *paths, **settings):
     key = commit_only(catalog, *paths, **settings)
     with monkeypatch.context() as patch:
         patch.setattr(Extractor, "extract", LineExtractor.extract)
-        loading.load_attempt(catalog, key)
+        step.load_attempt(catalog, key)

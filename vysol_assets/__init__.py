@@ -4,13 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vysol_assets.api.searching import search
-    from vysol_assets.api.tables import chunks, connect, episodes, sources
+    from vysol_assets.api import chunks, connect, episodes, search, sources
     from vysol_assets.errors import VysolError
 
 __all__ = ["VysolError", "chunks", "connect", "episodes", "search", "sources"]
 
-_MODULES = dict.fromkeys(__all__, "api.tables") | {"VysolError": "errors", "search": "api.searching"}
+_MODULES = dict.fromkeys(__all__, "api") | {"VysolError": "errors"}
 
 
 def __getattr__(name: str) -> object:

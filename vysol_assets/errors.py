@@ -1,7 +1,9 @@
 """Errors that are safe to log: a code, fixed wording and ids, with anything private kept apart."""
 
+import os
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 
 class Kind(StrEnum):
@@ -58,3 +60,13 @@ def _restore(problem: Problem, detail: str, ids: dict[str, str | int]) -> VysolE
 
 
 BAD_SETTING = Problem("bad_setting", "A setting is not valid.", "Correct it and run again.", Kind.INPUT)
+
+
+def as_text(path: Path | str) -> str:
+    """A path as valid Unicode: file names may hold bytes that are not."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def about_file(error: VysolError, path: Path, **ids: int) -> VysolError:
+    """The same error, naming the file for the terminal."""
+    return VysolError(error.problem, as_text(path) + (f": {error.detail}" if error.detail else ""), **error.ids | ids)

@@ -5,7 +5,7 @@ import pytest
 
 import vysol_assets
 from tests.pipeline import WORLD, commit, ingest, prose, stage, texts
-from vysol_assets.api import snapshot
+from vysol_assets.registry import snapshot
 
 SMALL = {"chunk_size": 500}
 ODD = "e\u0301 👩‍👩‍👧 吾輩は猫である。 " * 40

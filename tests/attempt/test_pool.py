@@ -10,11 +10,11 @@ import psutil
 import pytest
 
 from tests import pipeline
-from vysol_assets.attempt import pool
+from vysol_assets.attempt import pool, preparation
+from vysol_assets.attempt.record import read_attempt
+from vysol_assets.catalog.attempts import read_manifest
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.errors import VysolError
-from vysol_assets.world import preparation
-from vysol_assets.world.attempts import read_attempt, read_manifest
-from vysol_assets.world.catalog import Catalog
 
 # The real worker, with a parser that misbehaves as the file's name says.
 UNRULY = """
@@ -127,7 +127,7 @@ PARENT = """
 import pathlib, sys
 from vysol_assets.attempt import pool
 from vysol_assets.attempt.workspace import Entry, Workspace
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 pool._WORKER = ("-c", sys.argv[1])
 entry = Entry(1, pathlib.Path(sys.argv[2]), 1, 0, "")

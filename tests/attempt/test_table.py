@@ -2,10 +2,10 @@ import duckdb
 import pytest
 
 from tests import pipeline
+from vysol_assets.attempt import preparation
+from vysol_assets.attempt.record import read_attempt
 from vysol_assets.attempt.table import read_table
 from vysol_assets.errors import VysolError
-from vysol_assets.world import preparation
-from vysol_assets.world.attempts import read_attempt
 
 
 @pytest.fixture

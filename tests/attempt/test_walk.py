@@ -2,8 +2,8 @@ import pytest
 
 from tests.pipeline import prose
 from vysol_assets.attempt.walk import walk
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 
 
 @pytest.fixture

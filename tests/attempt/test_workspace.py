@@ -3,7 +3,7 @@ import pytest
 from vysol_assets.attempt import workspace
 from vysol_assets.attempt.workspace import Workspace
 from vysol_assets.errors import VysolError
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 MEBIBYTE = 1 << 20
 

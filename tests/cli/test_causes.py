@@ -18,11 +18,11 @@ from sqlalchemy import make_url
 from tests.disks import read_only
 from tests.pipeline import prose
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.store import open_store
+from vysol_assets.graph.drivers import open_store
 
 NONE = ("--extractor", "none")
 GROWS_THE_GRAPH = """
-from vysol_assets.graph.store import open_store
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
 with open_store(Home.from_environment()) as store:
     store.write("g", ["CREATE (:Kept {text: $text})"], {"text": "x" * 200_000})

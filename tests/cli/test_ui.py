@@ -18,13 +18,12 @@ from tests.browser import open_chromium
 from tests.graphs import column
 from tests.pipeline import prose, registered, stage, texts
 from tests.ui import PATIENCE, eventually, is_running, running_ui, webhook_server
+from vysol_assets.attempt.record import list_attempts
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
-from vysol_assets.graph.store import open_store
-from vysol_assets.settings.bundled import bundled
-from vysol_assets.settings.home import Home
-from vysol_assets.world.attempts import list_attempts
-from vysol_assets.world.catalog import Catalog
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.settings.home import Home, bundled
 
 pytestmark = pytest.mark.xdist_group("ui")
 

@@ -9,9 +9,9 @@ import pytest
 import redis
 import sqlalchemy as sa
 
-from vysol_assets.graph.store import NEO4J_SCHEMES, open_store
+from vysol_assets.catalog.postgres import server_url
+from vysol_assets.graph.drivers import NEO4J_SCHEMES, open_store
 from vysol_assets.settings.home import Home
-from vysol_assets.world.postgres import server_url
 
 # Tests that look into the embedded stores' own files or processes.
 EMBEDDED_ONLY = (

@@ -13,16 +13,16 @@ from tests.graphs import column
 from tests.pipeline import WORLD
 from tests.servers import free_port
 from tests.stories import book, tell
+from vysol_assets.catalog.worlds import read_world
 from vysol_assets.errors import VysolError
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.falkor import FalkorStore
+from vysol_assets.graph.knowledge import read_overview
 from vysol_assets.graph.neo4j import with_iso_times, with_native_times
-from vysol_assets.graph.overview import read_overview
 from vysol_assets.graph.sagas import read_links
-from vysol_assets.graph.store import open_store
 from vysol_assets.graph.withdrawal import withdraw_episodes
-from vysol_assets.graph.writing import owned_episodes
+from vysol_assets.graph.writer import owned_episodes
 from vysol_assets.settings.home import Home
-from vysol_assets.world.worlds import read_world
 
 SLOW = "UNWIND range(1, 1000) AS a UNWIND range(1, 1000) AS b WITH a, b WHERE a = b RETURN count(*) AS n"
 

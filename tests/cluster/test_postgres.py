@@ -16,12 +16,12 @@ from tests.graphs import fault_codes, joined_sagas
 from tests.pipeline import commit, ingest, prose, stage, texts
 from tests.servers import free_port
 from tests.ui import eventually
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.schema import launches
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.extraction import Extractor
-from vysol_assets.graph.loading import load_attempt
+from vysol_assets.extractors.extractor import Extractor
+from vysol_assets.graph.step import load_attempt
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.schema import launches
 
 pytestmark = pytest.mark.xdist_group("cluster_postgres")
 
@@ -59,7 +59,7 @@ def test_a_lock_shuts_out_another_process_and_dies_with_its_holder(home):
     holder = """
 import sys
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
+from vysol_assets.catalog.connection import Catalog
 with Catalog(Home.from_environment()).lock("graph:w"):
     print(flush=True)
     sys.stdin.read()"""

@@ -16,14 +16,14 @@ from tests.cluster.services import program, worker
 from tests.graphs import joined_sagas
 from tests.pipeline import GROUP, WORLD, prose, registered, stage, texts
 from tests.ui import eventually, running_ui
+from vysol_assets.catalog.locks import lock_number
+from vysol_assets.catalog.postgres import SCHEMA
 from vysol_assets.defs.broker import LEASES
 from vysol_assets.defs.dead_runs import RUN_DIED
 from vysol_assets.defs.failures import failure_of
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
 from vysol_assets.settings.home import Home
-from vysol_assets.world.locks import lock_number
-from vysol_assets.world.postgres import SCHEMA
 
 pytestmark = pytest.mark.xdist_group("cluster_workers")
 

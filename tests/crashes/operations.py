@@ -24,7 +24,7 @@ STEPS = {
     "collect": "collecting",
 }
 _AUDITED = {"os.rename", "os.remove", "os.rmdir", "os.link", "os.mkdir", "os.truncate", "subprocess.Popen"}
-_PLUMBING = ("world.catalog", "world.locks", "graph.falkor", "graph.provenance")
+_PLUMBING = ("catalog.connection", "catalog.locks", "graph.falkor", "graph.provenance")
 
 
 def watch(notice):

@@ -9,11 +9,11 @@ import psutil
 
 from tests.graphs import facts, sagas
 from tests.pipeline import GROUP, WORLD, registered
-from vysol_assets.graph.store import open_store
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.revisions import listed_files
+from vysol_assets.catalog.summaries import read_tree
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
-from vysol_assets.summaries.stored import read_tree
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.files import listed_files
 from vysol_assets.world.reader import WorldReader
 
 _QUERIES = {

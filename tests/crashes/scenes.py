@@ -12,7 +12,7 @@ from tests.crashes import remains
 from tests.pipeline import WORLD
 from tests.scripted_llm import story
 from tests.traces import holders
-from vysol_assets.graph.store import open_store
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
 
 KILLS = int(os.environ.get("VYSOL_TEST_KILLS", "8"))

@@ -15,15 +15,15 @@ from tests.crashes.scenes import KILLS, SEED
 from tests.graphs import fault_codes, joined_sagas
 from tests.pipeline import WORLD, commit, stage
 from tests.traces import holders
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.falkor import FalkorStore
-from vysol_assets.graph.loading import load_attempt
-from vysol_assets.graph.store import open_store
-from vysol_assets.maintenance.collecting import collect
-from vysol_assets.maintenance.repairing import examine
+from vysol_assets.graph.step import load_attempt
+from vysol_assets.maintenance.gc import collect
+from vysol_assets.maintenance.verify import examine
 from vysol_assets.retrieval.index import index_attempt
 from vysol_assets.settings.home import Home
-from vysol_assets.summaries.step import summarize_attempt
-from vysol_assets.world.catalog import Catalog
+from vysol_assets.summaries.upkeep import summarize_attempt
 from vysol_assets.world.reader import WorldReader
 
 NAMES = st.sampled_from(["a.txt", "b.txt", "c.txt"])

@@ -16,11 +16,11 @@ from tests.pipeline import WORLD, prose, texts
 from tests.pipeline import stage as stage_files
 from tests.traces import holders
 from tests.ui import eventually, running_ui
+from vysol_assets.attempt.record import list_attempts
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.instance import UNFINISHED, open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
-from vysol_assets.graph.store import open_store
-from vysol_assets.world.attempts import list_attempts
-from vysol_assets.world.catalog import Catalog
+from vysol_assets.graph.drivers import open_store
 
 pytestmark = pytest.mark.xdist_group("crashes")
 

@@ -14,12 +14,12 @@ from tests.graphs import column
 from tests.pipeline import GROUP, WORLD, commit, ingest, prose, texts
 from tests.pipeline import stage as stage_files
 from tests.traces import holders
+from vysol_assets.attempt.record import read_attempt
 from vysol_assets.defs.secrets import secrets_of
-from vysol_assets.graph.store import open_store
-from vysol_assets.maintenance.collecting import collect
-from vysol_assets.summaries.step import summarize_attempt
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.maintenance.gc import collect
+from vysol_assets.summaries.upkeep import summarize_attempt
 from vysol_assets.world import files
-from vysol_assets.world.attempts import read_attempt
 
 pytestmark = pytest.mark.xdist_group("crashes")
 

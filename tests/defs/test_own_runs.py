@@ -8,9 +8,9 @@ import pytest
 from tests.defs.launching import REPOSITORY, evaluate, execute, instance  # noqa: F401
 from tests.pipeline import stage
 from tests.ui import webhook_server
+from vysol_assets.attempt.record import read_attempt
 from vysol_assets.defs import own_runs
 from vysol_assets.defs.dead_runs import RUN_DIED
-from vysol_assets.world.attempts import read_attempt
 
 # ruff: noqa: F811
 

@@ -5,11 +5,11 @@ import duckdb
 import pytest
 
 from tests.pipeline import prose, stage, texts
+from vysol_assets.attempt.record import read_attempt
 from vysol_assets.definitions import defs
 from vysol_assets.defs import assets, checks
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.defs.partitions import PARTITIONS_NAME
-from vysol_assets.world.attempts import read_attempt
 
 TEXT = prose(1)
 BEFORE_COMMIT = ["parsed_sources", "split_chunks"]

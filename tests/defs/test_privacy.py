@@ -6,10 +6,10 @@ import dagster as dg
 import pytest
 
 from tests.pipeline import prose, texts
+from vysol_assets.attempt import commit, preparation
 from vysol_assets.defs import assets
 from vysol_assets.defs.instance import open_instance
 from vysol_assets.graph import loader
-from vysol_assets.world import commit, preparation
 
 CANARY = "Xqzcanary"
 TEXT = f"# The {CANARY} papers\n\n{CANARY} Smith met Jane Doe in Paris, and told her a secret.\n\n{prose(1)}"

@@ -16,10 +16,10 @@ from dagster._utils import get_run_crash_explanation
 from tests.defs.launching import evaluate, instance  # noqa: F401
 from tests.pipeline import prose, registered, stage, texts
 from tests.ui import PATIENCE, eventually
+from vysol_assets.attempt.record import list_attempts, read_attempt
 from vysol_assets.defs import audit, resources
 from vysol_assets.defs.instance import live_attempts
-from vysol_assets.graph.extraction import Extractor
-from vysol_assets.world.attempts import list_attempts, read_attempt
+from vysol_assets.extractors.extractor import Extractor
 
 # ruff: noqa: F811
 
@@ -28,7 +28,7 @@ import sys
 from vysol_assets.definitions import defs
 from vysol_assets.defs.launch import run_attempt
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
+from vysol_assets.catalog.connection import Catalog
 
 with Catalog(Home.from_environment()) as catalog:
     sys.exit(not all([run_attempt(catalog, defs.resolve_job_def("ingest"), key, print) for key in sys.argv[1:]]))

@@ -8,13 +8,14 @@ import pytest
 from tests.defs.launching import REPOSITORY, RESOURCES, execute, instance  # noqa: F401
 from tests.pipeline import WORLD, commit, ingest, prose, registered, stage
 from tests.scripted_llm import completion
+from vysol_assets.attempt.record import read_attempt
+from vysol_assets.catalog import schema
+from vysol_assets.catalog.attempts import record_error
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.graph.extraction import Extractor
-from vysol_assets.graph.loading import load_attempt
+from vysol_assets.extractors.extractor import Extractor
+from vysol_assets.graph.step import load_attempt
 from vysol_assets.llm.problems import BadAnswer, CallLimit
-from vysol_assets.maintenance.catchup import catch_up
-from vysol_assets.world import schema
-from vysol_assets.world.attempts import read_attempt, record_error
+from vysol_assets.maintenance.retry import catch_up
 
 # ruff: noqa: F811
 

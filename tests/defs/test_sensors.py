@@ -9,13 +9,13 @@ import pytest
 from tests.defs.launching import evaluate, execute, instance  # noqa: F401
 from tests.pipeline import prose, stage, texts
 from tests.ui import webhook_server
+from vysol_assets.attempt import preparation
+from vysol_assets.catalog.attempts import read_manifest
 from vysol_assets.defs import run_sensors
 from vysol_assets.defs.dead_runs import RUN_DIED
 from vysol_assets.defs.failures import failure_of
 from vysol_assets.defs.inbox_sensor import inbox
 from vysol_assets.defs.partitions import PARTITIONS_NAME
-from vysol_assets.world import preparation
-from vysol_assets.world.attempts import read_manifest
 
 # ruff: noqa: F811
 
@@ -58,7 +58,7 @@ def test_a_full_disk_is_tried_again_under_a_new_run_key(catalog, dropped, instan
 def test_a_lasting_failure_is_not_tried_again_and_status_shows_its_files(
     dropped, instance, monkeypatch, vysol, step, fault, code
 ):
-    monkeypatch.setattr(f"vysol_assets.world.preparation.{step}", fault)
+    monkeypatch.setattr(f"vysol_assets.attempt.preparation.{step}", fault)
     result = execute(instance, "ingest", evaluate(instance, "inbox").run_requests[0])
     assert failure_of(instance, result.dagster_run).problem.code == code
     assert not evaluate(instance, "inbox").run_requests

@@ -8,8 +8,8 @@ import redis
 
 from tests.graphs import column
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.library import fulltext_indices
-from vysol_assets.graph.store import open_store
+from vysol_assets.extractors.graphiti import fulltext_indices
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
 
 
@@ -41,7 +41,7 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(home):
 
 def test_the_server_stops_when_its_only_user_is_killed(home):
     script = """
-from vysol_assets.graph.store import open_store
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
 with open_store(Home.from_environment()):
     print(flush=True)

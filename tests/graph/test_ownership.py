@@ -7,8 +7,8 @@ import pytest
 from tests.cluster.services import falkordb
 from tests.graphs import column
 from tests.pipeline import prose
-from vysol_assets.graph.extraction import Extractor
-from vysol_assets.graph.store import open_store
+from vysol_assets.extractors.extractor import Extractor
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
 
 NONE = ("--extractor", "none", "--chunk-size", 700, "--json")

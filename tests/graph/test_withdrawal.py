@@ -6,11 +6,12 @@ import pytest
 
 from tests.graphs import column, entities
 from tests.pipeline import GROUP
+from vysol_assets.catalog.episodes import Episode
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.episode import Content, Episode
-from vysol_assets.graph.extraction import Entity, Extraction, Fact, Invalidation
+from vysol_assets.extractors.extractor import Entity, Extraction, Fact, Invalidation
 from vysol_assets.graph.withdrawal import withdraw_episodes
-from vysol_assets.graph.writing import write_episode
+from vysol_assets.graph.writer import write_episode
+from vysol_assets.registry.contents import Content
 
 JUNE, JULY = datetime(2024, 6, 1, tzinfo=UTC), datetime(2024, 7, 1, tzinfo=UTC)
 

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from tests.scripted_llm import completion
+from vysol_assets.catalog.answers import Asker
 from vysol_assets.errors import VysolError
 from vysol_assets.llm.budget import Request
-from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.counting import upper_bound
 from vysol_assets.llm.embedding import ServerEmbedder
@@ -17,7 +17,7 @@ from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer, CallLimit
 from vysol_assets.llm.threads import map_in_background
 from vysol_assets.settings.llm import ServerSettings
-from vysol_assets.summaries.writing import Summary
+from vysol_assets.summaries.writer import Summary
 
 ASKER = Asker("w", "source", "owner")
 
@@ -85,7 +85,7 @@ def test_without_tiktoken_the_upper_bound_counts(connect, monkeypatch):
 
 
 def test_the_upper_bound_is_never_below_the_real_count(server):
-    from vysol_assets.graph.llm.prompts import fixed_wording
+    from vysol_assets.extractors.llm.prompts import fixed_wording
 
     rng, wording = random.Random(1), fixed_wording()
     known = frozenset(word for word in wording.replace(",", " ").split() if word.isalpha())

@@ -7,14 +7,14 @@ import pytest
 
 from tests.llm.smol_gguf import convert
 from tests.servers import free_port, running
+from vysol_assets.catalog.answers import Asker
 from vysol_assets.errors import VysolError
 from vysol_assets.llm.budget import Budget, Request
-from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer
 from vysol_assets.settings.llm import ServerSettings
-from vysol_assets.summaries.writing import Summary
+from vysol_assets.summaries.writer import Summary
 
 BINARY = os.environ.get("VYSOL_TEST_LLAMA_SERVER")
 pytestmark = [pytest.mark.skipif(not BINARY, reason="opt-in"), pytest.mark.xdist_group("llama.cpp")]
@@ -66,7 +66,7 @@ def test_an_answer_that_is_cut_fails_its_request(connect):
 
 
 def test_the_server_takes_the_schema_of_each_of_graphitis_prompts(connect):
-    from vysol_assets.graph.llm import prompts
+    from vysol_assets.extractors.llm import prompts
 
     names = ("NODES_OF_TEXT", "SAME_NODES", "EDGES", "SAME_EDGES", "TIMES", "SUMMARIES")
     with connect(max_answer_tokens=2) as llm:

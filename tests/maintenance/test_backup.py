@@ -8,7 +8,7 @@ import pytest
 
 from tests.graphs import entities, facts, sagas
 from tests.scripted_llm import story
-from vysol_assets.graph.store import open_store
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
 
 

@@ -23,7 +23,7 @@ from tests.sessions import (
 )
 from tests.traces import holders
 from vysol_assets.parsing import parse_file, redaction
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 _RANDOM = random.Random(1)
 _PLAIN = string.ascii_letters + string.digits

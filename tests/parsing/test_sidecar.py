@@ -5,9 +5,9 @@ import pytest
 
 from tests.sessions import START, chatgpt_conversation, openclaw
 from vysol_assets.errors import VysolError
-from vysol_assets.model import Grouping
 from vysol_assets.parsing import is_sidecar, is_supported, parse_file, sidecar_paths
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Grouping
+from vysol_assets.settings.world import ParseSettings
 
 
 def parse(path):

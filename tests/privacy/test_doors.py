@@ -10,7 +10,7 @@ import pytest
 
 import vysol_assets
 from tests.scripted_llm import completion
-from vysol_assets.api import searching, tables
+from vysol_assets import api
 
 REPLY = "Xqzcanary\x1b]0;title\x07"
 
@@ -21,7 +21,7 @@ def test_graphitis_complaint_of_a_reply_stays_off_the_terminal(command, home, se
     answer = completion(json.dumps({"edges": [edge | {"invalid_at": REPLY}]}))
     vysol("ingest", write("a.txt", "Anna met Bert."), "--no-summaries")
     shutil.rmtree(home.graph)
-    with tables.Catalog(home) as catalog, catalog.write() as db:
+    with api.Catalog(home) as catalog, catalog.write() as db:
         db.exec_driver_sql("DELETE FROM answers")
     server.calls.clear()
     server.intercept = lambda call: answer if call.kind == "ExtractedEdges" else None
@@ -61,8 +61,8 @@ def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, monkeyp
         raise ValueError(REPLY)
 
     vysol("ingest", write("a.txt", "Text."), "--extractor", "none", "--no-graph")
-    monkeypatch.setattr(tables, "open_snapshot", fail)
-    monkeypatch.setattr(searching, "Searcher", fail)
+    monkeypatch.setattr(api, "open_snapshot", fail)
+    monkeypatch.setattr("vysol_assets.retrieval.search.Searcher", fail)
     with pytest.raises(vysol_assets.VysolError) as caught:
         getattr(vysol_assets, name)("default")
     assert (caught.value.__cause__, caught.value.__context__) == (None, None)

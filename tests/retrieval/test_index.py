@@ -14,25 +14,25 @@ from tests.pipeline import WORLD, commit, ingest, prose, stage
 from tests.scripted_llm import server  # noqa: F401
 from tests.searching import found, indexed, search
 from tests.traces import holders
+from vysol_assets.attempt.record import read_attempt
+from vysol_assets.catalog.worlds import read_world
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.choosing import world_of
+from vysol_assets.graph.choice import world_of
 from vysol_assets.llm.embedding import choose_embedder
 from vysol_assets.llm.meter import Meter
 from vysol_assets.retrieval.index import index_attempt, index_faults, pages, purge_index, rebuild_index, update_index
 from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
 from vysol_assets.retrieval.index.upkeep import being_written, index_lock
 from vysol_assets.retrieval.search import Searcher
-from vysol_assets.world.attempts import read_attempt
-from vysol_assets.world.worlds import read_world
 
 KILLED_AT_A_SYNC = """
 import itertools, os, signal, sys
 import pandas  # Arrow would import it in every child
-from vysol_assets.graph.choosing import world_of
+from vysol_assets.graph.choice import world_of
 from vysol_assets.retrieval.index import embedding, update_index
 from vysol_assets.settings.home import Home
-from vysol_assets.world.attempts import read_attempt
-from vysol_assets.world.catalog import Catalog
+from vysol_assets.attempt.record import read_attempt
+from vysol_assets.catalog.connection import Catalog
 
 for line in sys.stdin:
     key, fatal = line.split()

@@ -9,13 +9,13 @@ from mcp import Client, StdioServerParameters
 
 from tests.pipeline import WORLD, ingest, prose, texts
 from tests.stories import book, commit_only, tell
-from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import read_world
+from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.retrieval.index import update_index
 from vysol_assets.retrieval.mcp import tools
 from vysol_assets.retrieval.mcp.server import open_server
 from vysol_assets.retrieval.search import MODES
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.worlds import read_world
 
 FIRST = ("# Arrival\nAnn in Rome.", "Ann knows Bob.", "# Wedding\nAnn weds Bob.")
 SECOND = ("# Exile\nAnn/Queen in Oslo, not Ann in Rome.", "Ann/Queen knows Bob, the traitor.")

@@ -2,11 +2,11 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from vysol_assets.model import ParsedSource, Span
+from vysol_assets.records import ParsedSource, Span
 from vysol_assets.retrieval.citations import Locator
 from vysol_assets.retrieval.dates import moment_of, periods
 from vysol_assets.retrieval.passages import LONGEST, cut_passages
-from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.splitting import split_source
 
 MAY_8 = datetime(2023, 5, 8, 13, 56, tzinfo=UTC)

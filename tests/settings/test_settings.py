@@ -1,8 +1,7 @@
 import pytest
 
 from vysol_assets.errors import VysolError
-from vysol_assets.settings.splitter import SplitterChoice
-from vysol_assets.settings.world import GraphChoice, check_world_name
+from vysol_assets.settings.world import GraphChoice, SplitterChoice, check_world_name
 
 
 @pytest.mark.parametrize(

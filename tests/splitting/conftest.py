@@ -3,8 +3,8 @@ import random
 import pytest
 
 from tests.tiktoken_cache import use_tiktoken_cache
-from vysol_assets.model import ParsedSource
-from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.records import ParsedSource
+from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.splitting import split_source
 
 

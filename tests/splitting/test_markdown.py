@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.corpus import CORPUS, needs_corpus
-from vysol_assets.model import Span
+from vysol_assets.records import Span
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 REFERENCE = MarkdownIt("commonmark").enable("table")

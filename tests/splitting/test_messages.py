@@ -4,7 +4,7 @@ from itertools import accumulate, pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vysol_assets.model import Span
+from vysol_assets.records import Span
 from vysol_assets.splitting import load_counter
 
 

@@ -89,8 +89,8 @@ def test_a_character_over_the_token_limit_is_an_error_that_does_not_quote_it(spl
 def test_sizing_in_characters_imports_no_tokenizer():
     script = """
 import sys
-from vysol_assets.model import ParsedSource
-from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.records import ParsedSource
+from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.splitting import split_source
 assert split_source(ParsedSource("# A\\n" + "word " * 2000, "text", "markdown"), SplitterChoice().with_defaults(), "k")
 assert not {"tiktoken", "tokenizers", "huggingface_hub"} & set(sys.modules)

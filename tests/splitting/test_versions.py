@@ -3,8 +3,8 @@
 import pytest
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import ParsedSource
-from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.records import ParsedSource
+from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.splitting import SPLITTER_VERSION, divide, split_source
 
 

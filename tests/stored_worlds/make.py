@@ -14,8 +14,8 @@ import tarfile
 from pathlib import Path
 
 from tests.scripted_llm import ScriptedServer
-from vysol_assets.settings.bundled import bundled
-from vysol_assets.world.catalog import FORMAT_VERSION
+from vysol_assets.catalog.connection import FORMAT_VERSION
+from vysol_assets.settings.home import bundled
 
 QUESTIONS = [
     *([command, "--world", world] for command in ("chunks", "episodes") for world in ("stories", "notes")),

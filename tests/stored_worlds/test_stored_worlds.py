@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.graphs import column, entities
-from vysol_assets.graph.store import open_store
-from vysol_assets.world import preparation
+from vysol_assets.attempt import preparation
+from vysol_assets.graph.drivers import open_store
 
 RELEASED_FORMATS = [1]
 

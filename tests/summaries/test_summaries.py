@@ -4,13 +4,12 @@ import pytest
 
 from tests.pipeline import WORLD, commit, ingest, prose, stage
 from tests.scripted_llm import completion, tagged
+from vysol_assets.attempt.record import read_attempt
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.choosing import make_extractor, world_of
-from vysol_assets.graph.planning import plan_source
+from vysol_assets.graph.choice import make_extractor, world_of
 from vysol_assets.llm.meter import Meter
-from vysol_assets.summaries.step import summarize_attempt
-from vysol_assets.summaries.updating import summaries_of
-from vysol_assets.world.attempts import read_attempt
+from vysol_assets.registry.plan import plan_source
+from vysol_assets.summaries.upkeep import summaries_of, summarize_attempt
 from vysol_assets.world.reader import WorldReader
 
 BY_MODEL = {"extractor": "llm", "summaries": True}

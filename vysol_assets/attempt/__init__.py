@@ -1,1 +1,1 @@
-"""One attempt's workspace: staged bytes, parsed text and the split table. Knows nothing of the catalog."""
+"""One batch of files on its way into a world: staging, the workspace, the split table and the commit."""

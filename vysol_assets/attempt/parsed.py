@@ -10,11 +10,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
-from vysol_assets import naming
-from vysol_assets.attempt.workspace import Entry, Workspace, file_sha256
+from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.model import Grouping, Layout, ParsedSource, Span, Talk
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Grouping, Layout, ParsedSource, Span, Talk, identity, key_prefix, source_name
+from vysol_assets.settings.world import ParseSettings
+from vysol_assets.world.files import file_sha256
 
 NOT_PARSED = Problem(
     "parsed_text_missing", "The attempt's parsed text is missing or damaged.", "Materialize parsed_sources again."
@@ -121,10 +121,10 @@ class ParsedWriter:
             order=self.sources,
             entry=entry.id,
             position=source.position,
-            identity=naming.identity(source, entry.path),
+            identity=identity(source, entry.path),
             has_session=source.session is not None,
-            name=naming.source_name(source, entry.path),
-            key_prefix=naming.key_prefix(source, entry.path),
+            name=source_name(source, entry.path),
+            key_prefix=key_prefix(source, entry.path),
             source_type=source.source_type,
             layout=source.layout,
             offset=offset,

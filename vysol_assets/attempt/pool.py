@@ -21,8 +21,8 @@ from typing import IO, Self
 from vysol_assets.attempt import worker
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import ParsedSource
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import ParsedSource
+from vysol_assets.settings.world import ParseSettings
 
 PARSER_CRASHED = Problem(
     "parser_crashed",

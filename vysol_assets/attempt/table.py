@@ -3,51 +3,22 @@
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
-from vysol_assets.attempt.attaching import attach
 from vysol_assets.attempt.background import Background
 from vysol_assets.attempt.parsed import SourceInfo
 from vysol_assets.attempt.workspace import Workspace
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.model import Chunk, Span
+from vysol_assets.records import Chunk, Span
+from vysol_assets.world.segments import CHUNKS, SPANS
 
 NO_TABLE = Problem(
     "split_table_missing", "The attempt's split table is missing or unreadable.", "Materialize split_chunks again."
-)
-
-TIME = pa.timestamp("us", tz="UTC")
-CHUNKS = pa.schema(
-    [
-        ("attempt_id", pa.string()),
-        ("staging_entry_id", pa.int64()),
-        ("source_order", pa.int64()),
-        ("source_type", pa.string()),
-        ("key", pa.string()),
-        ("context", pa.string()),
-        ("reference_time", TIME),
-        ("chunk_number", pa.int64()),
-        ("chunk_text", pa.string()),
-        ("overlap_text", pa.string()),
-        ("start_offset", pa.int64()),
-        ("end_offset", pa.int64()),
-        ("splitter_version", pa.int64()),
-    ]
-)
-SPANS = pa.schema(
-    [
-        ("source_order", pa.int64()),
-        ("kind", pa.string()),
-        ("start_offset", pa.int64()),
-        ("end_offset", pa.int64()),
-        ("label", pa.string()),
-        ("level", pa.int64()),
-        ("time", TIME),
-    ]
 )
 TABLES = {"split_chunks": CHUNKS, "split_spans": SPANS}
 
@@ -57,6 +28,30 @@ _BATCH_ROWS = 2048
 _LEAST_MEMORY = 32 << 20
 _MOST_MEMORY = 64 << 30
 DUCKDB_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def attach(db: duckdb.DuckDBPyConnection, file: Path, options: str) -> None:
+    """Makes it the connection's default database, `split`."""
+    path = str(file)
+    # DuckDB takes a backslash for a separator, and puts the log of a file in `a?b/` into `a.wal?b/`. It resolves links.
+    if "?" in path or "\\" in path:
+        db.register_filesystem(_folder(file.parent))
+        path = f"dir://{file.name}"
+    literal = path.replace("'", "''")
+    db.execute(f"ATTACH '{literal}' AS split ({options}); USE split")
+
+
+def _folder(root: Path) -> Any:
+    from fsspec.implementations.dirfs import DirFileSystem
+    from fsspec.implementations.local import LocalFileSystem
+
+    class Folder(DirFileSystem):  # type: ignore[misc]
+        def open(self, path: str, mode: str = "rb", **options: Any) -> Any:
+            if "+" in mode and not self.exists(path):  # which is also how DuckDB asks for a new file
+                self.touch(path)
+            return super().open(path, mode, **options)
+
+    return Folder(str(root), LocalFileSystem())
 
 
 class Digest:

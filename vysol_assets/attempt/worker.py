@@ -15,9 +15,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import Neighbours
 from vysol_assets.parsing import parse_file
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Neighbours
+from vysol_assets.settings.world import ParseSettings
 
 READY, DONE = b"ready", b"done"
 FAILED = b"failed"  # in place of DONE, for a reason that is not the file's

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import Neighbours
 from vysol_assets.parsing import size_limit, survey
 from vysol_assets.parsing.problems import MISSING, TOO_LARGE, UNREADABLE
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Neighbours
+from vysol_assets.settings.world import ParseSettings
+from vysol_assets.world.files import file_sha256
 
 _BLOCK = 1 << 20
 _SNAPSHOT_TRIES = 3
@@ -86,14 +87,6 @@ class Workspace:
                     )
         target.unlink()
         raise VysolError(STILL_CHANGING)
-
-
-def file_sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with open(path, "rb", buffering=0) as file:
-        while block := file.read(_BLOCK // 16):  # `file_digest` clears a large buffer for every file, however small
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _create(path: Path) -> BinaryIO:

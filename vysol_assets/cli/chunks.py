@@ -2,14 +2,14 @@
 
 import argparse
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_filter, add_json, add_world
 from vysol_assets.cli.split import show_chunk
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.retrieval.scope import named_by_any
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.reader import WorldReader
-from vysol_assets.world.worlds import require_world
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

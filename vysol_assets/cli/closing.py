@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
+from vysol_assets.attempt.identity import Outcome
+from vysol_assets.attempt.record import Attempt
+from vysol_assets.catalog.attempts import passed_over, read_manifest
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import episode_groups
+from vysol_assets.catalog.holds import PRIVATE, WAITING, count_held
+from vysol_assets.catalog.worlds import read_world
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown
-from vysol_assets.graph import registry
-from vysol_assets.graph.overview import read_overview
-from vysol_assets.graph.store import open_store
+from vysol_assets.errors import as_text
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.knowledge import read_overview
 from vysol_assets.llm.problems import CALL_LIMIT
-from vysol_assets.naming import as_text
-from vysol_assets.world.attempts import Attempt, read_manifest
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.holds import PRIVATE, WAITING, count_held
-from vysol_assets.world.identity import Outcome
-from vysol_assets.world.status import passed_over
-from vysol_assets.world.worlds import read_world
 
 _EPISODE_COUNTS = ("loaded", "skipped", "failed", "pending", "withdrawn")
 _MENDED = ("restored", "read_anew")
@@ -106,8 +106,7 @@ def learned(catalog: Catalog, attempt: Attempt) -> str:
     report = attempt.results.get("graph", {})
     if not report.get("episodes_loaded") or report["extractor"] == "none":
         return ""
-    with catalog.read() as db:
-        groups = registry.groups(db, attempt.world)
+    groups = episode_groups(catalog, attempt.world)
     with open_store(catalog.home) as store:
         seen = read_overview(store, groups)
     lines = [f"\n  graph     {counted(seen.entities, 'entity', 'entities')}, {counted(seen.facts, 'fact')}"]

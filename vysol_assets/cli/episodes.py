@@ -3,14 +3,14 @@
 import argparse
 from dataclasses import asdict, fields
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_filter, add_json, add_world, day
 from vysol_assets.cli.terminal import Terminal, one_line
-from vysol_assets.graph.contents import Contents
-from vysol_assets.graph.listing import EpisodeFilter, list_episodes
+from vysol_assets.registry.contents import Contents
+from vysol_assets.registry.filters import EpisodeFilter, list_episodes
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.reader import WorldReader
-from vysol_assets.world.worlds import require_world
 
 _SHOWN = (
     *("uuid", "key", "name", "group_id", "group_path", "session", "phase", "role", "source_description"),

@@ -5,18 +5,17 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.sources import Named
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_json, add_source, add_world
 from vysol_assets.cli.gc import is_live
 from vysol_assets.cli.terminal import Terminal, counted, shown
-from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.faults import minding_the_disk
-from vysol_assets.maintenance.collecting import collect
-from vysol_assets.maintenance.forgetting import forget, sources_named
-from vysol_assets.naming import as_text
+from vysol_assets.maintenance.forget import forget, sources_named
+from vysol_assets.maintenance.gc import collect
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Named
-from vysol_assets.world.worlds import require_world
 
 NOT_CONFIRMED = Problem("not_confirmed", "Nothing was forgotten.", "Pass --yes to confirm.", Kind.INPUT)
 

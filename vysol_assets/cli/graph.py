@@ -5,17 +5,16 @@ import os
 import tempfile
 from pathlib import Path
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.sources import is_source_file
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_json, add_until, add_world
 from vysol_assets.cli.terminal import Terminal, counted
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.naming import as_text
-from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.errors import Kind, Problem, VysolError, as_text
+from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.retrieval.picture.page import MARK, render_page
 from vysol_assets.retrieval.picture.story import read_story
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.schema import sources
-from vysol_assets.world.worlds import require_world
 
 BAD_OUTPUT = Problem(
     "bad_output", "The picture cannot be written there.", "Name another file with --output.", Kind.INPUT
@@ -34,7 +33,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     with Catalog(Home.from_environment(), create=False) as catalog:
         world = require_world(catalog, arguments.world).name
         path = Path(arguments.output or f"{world}.html").expanduser().absolute()
-        is_source = bool(catalog.rows(sources.select().where(sources.c.path == path.resolve()).limit(1)))
+        is_source = is_source_file(catalog, path.resolve())
         story = read_story(catalog, world, bound)
     page = render_page(story)
     try:

@@ -8,22 +8,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from vysol_assets.attempt.record import read_attempt
+from vysol_assets.attempt.stage import effective_settings, stage
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
 from vysol_assets.cli.closing import describe, describe_cost, held_back, learned, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import BAD_SETTING, Kind, VysolError
 from vysol_assets.faults import DISK_FULL, classify, is_full, minding_the_disk
-from vysol_assets.graph.choosing import chosen_world
+from vysol_assets.graph.choice import chosen_world
 from vysol_assets.llm.problems import NO_MODEL_NAMED
 from vysol_assets.maintenance.preview import preview
 from vysol_assets.settings.home import Home
-from vysol_assets.settings.parsing import ParseSettings
-from vysol_assets.settings.splitter import SplitterChoice
-from vysol_assets.settings.world import AttemptSettings, GraphChoice, GroupingChoice, check_world_name
-from vysol_assets.world.attempts import read_attempt
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.staging import effective_settings, stage
+from vysol_assets.settings.world import (
+    AttemptSettings,
+    GraphChoice,
+    GroupingChoice,
+    ParseSettings,
+    SplitterChoice,
+    check_world_name,
+)
 
 _SWITCHES = {
     "--no-graph": "Stop after the commit.",

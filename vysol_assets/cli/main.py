@@ -88,7 +88,7 @@ def _run(words: Sequence[str], terminal: Terminal) -> int:
         raise
     except Exception as error:
         fault = classify(error)
-        from vysol_assets.settings.environment import Environment  # late, so that --help starts at once
+        from vysol_assets.settings.environment import Environment
 
         if Environment().debug and fault.problem is not BAD_USAGE:
             raise

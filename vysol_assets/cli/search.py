@@ -3,17 +3,19 @@
 import argparse
 import textwrap
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import Once, add_filter, add_json, add_limit, add_until, add_world, day, read_limit
 from vysol_assets.cli.closing import describe_cost
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.llm.meter import calls_in
 from vysol_assets.retrieval.assembling import READING
-from vysol_assets.retrieval.bounds import Bound
-from vysol_assets.retrieval.search import MODES, Filters, Result, Searcher
+from vysol_assets.retrieval.results import Result
+from vysol_assets.retrieval.scope import Filters
+from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.worlds import require_world
 
 EMPTY_QUERY = Problem("empty_query", "The query is empty.", "Give some words or a question.", Kind.INPUT)
 

@@ -5,16 +5,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from vysol_assets import naming
 from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
 from vysol_assets.cli.terminal import Terminal, counted
-from vysol_assets.errors import VysolError
-from vysol_assets.model import Chunk
+from vysol_assets.errors import VysolError, about_file, as_text
 from vysol_assets.parsing import parse_file
+from vysol_assets.records import Chunk, key_prefix, source_name
 from vysol_assets.settings.home import Home
-from vysol_assets.settings.parsing import ParseSettings
-from vysol_assets.settings.splitter import SplitterChoice, SplitterSettings
-from vysol_assets.settings.world import check_world_name
+from vysol_assets.settings.world import ParseSettings, SplitterChoice, SplitterSettings, check_world_name
 from vysol_assets.splitting import SPLITTER_VERSION, split_source
 
 
@@ -32,18 +29,18 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     splitter, version = _splitter(home, arguments.world, read_settings(arguments, SplitterChoice), configured.splitter)
     parsing = read_settings(arguments, ParseSettings).over(configured.parsing)
     path = Path(os.path.realpath(arguments.file))
-    shown = naming.as_text(path)
+    shown = as_text(path)
     try:
         for source in parse_file(path, path, parsing, lambda notice: terminal.note(f"{shown}: {notice}")):
-            name = naming.source_name(source, path)
-            for chunk in split_source(source, splitter, naming.key_prefix(source, path), version).chunks:
+            name = source_name(source, path)
+            for chunk in split_source(source, splitter, key_prefix(source, path), version).chunks:
                 show_chunk(terminal, name, chunk)
             if source.omitted:
                 terminal.note(
                     f"{name}: left out or replaced: {', '.join(f'{k} {n}' for k, n in source.omitted.items())}"
                 )
     except VysolError as error:
-        raise naming.about_file(error, path) from None
+        raise about_file(error, path) from None
     return 0
 
 
@@ -59,8 +56,8 @@ def show_chunk(terminal: Terminal, source: str, chunk: Chunk, **more: Any) -> No
 def _splitter(home: Home, name: str, flags: SplitterChoice, configured: SplitterChoice) -> tuple[SplitterSettings, int]:
     """The world's own settings, unless the flags ask to try others."""
     if home.catalog_url or home.catalog.exists():
-        from vysol_assets.world.catalog import Catalog
-        from vysol_assets.world.worlds import read_world
+        from vysol_assets.catalog.connection import Catalog
+        from vysol_assets.catalog.worlds import read_world
 
         with Catalog(home, create=False) as catalog:
             world = read_world(catalog, name)

@@ -12,7 +12,7 @@ from typing import Any
 import duckdb
 from rich.cells import cell_len
 
-from vysol_assets.api.tables import connect
+from vysol_assets.api import connect
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.terminal import Terminal, counted, inert, one_line
 from vysol_assets.errors import Kind, Problem, VysolError

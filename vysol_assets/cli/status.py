@@ -3,21 +3,24 @@
 import argparse
 from typing import Any
 
+from vysol_assets.attempt.record import Attempt, list_attempts, read_attempt
+from vysol_assets.catalog.attempts import read_manifest
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import count_extracted_by_older, count_states, select_episodes
+from vysol_assets.catalog.places import count_read_by_older
+from vysol_assets.catalog.sources import source_counts
+from vysol_assets.catalog.watched import waiting_rows
+from vysol_assets.catalog.worlds import World, read_world, require_home, require_world, used_world_names
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.closing import describe_held, held_back, summary
 from vysol_assets.cli.terminal import Terminal, counted, shown
-from vysol_assets.graph import registry
-from vysol_assets.graph.grouping import world_group
-from vysol_assets.naming import as_text
+from vysol_assets.errors import as_text
+from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
+from vysol_assets.inbox.aside import hindrances, set_aside
+from vysol_assets.parsing.dispatch import improved_in
+from vysol_assets.registry.groups import world_group
 from vysol_assets.settings.home import Home
-from vysol_assets.world.attempts import Attempt, list_attempts, read_attempt, read_manifest
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.inbox.aside import count_waiting, hindrances, set_aside
-from vysol_assets.world.places import count_read_by_older
 from vysol_assets.world.reader import WorldReader
-from vysol_assets.world.schema import attempts, episodes
-from vysol_assets.world.status import source_counts, used_world_names
-from vysol_assets.world.worlds import World, read_world, require_home, require_world
 
 _RECENT_ATTEMPTS = 5
 _MOST_LISTED = 20
@@ -50,13 +53,13 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
 def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
     counts = source_counts(catalog, world.name)
+    states = count_states(catalog, world.name)
     with catalog.read() as db:
-        states = registry.count_states(db, episodes.c.world == world.name)
-        failed = registry.select(db, episodes.c.world == world.name, episodes.c.state == "failed")
-        extracted = registry.count_extracted_by_older(db, world.name)
-    read = count_read_by_older(catalog, world.name)
-    recent = list_attempts(catalog, attempts.c.world == world.name, last=_RECENT_ATTEMPTS)
-    aside, waiting = set_aside(catalog, world.name), count_waiting(catalog, world.name)
+        failed = select_episodes(db, world=world.name, state="failed")
+    extracted = count_extracted_by_older(catalog, world.name, EXTRACTOR_VERSIONS)
+    read = count_read_by_older(catalog, world.name, improved_in)
+    recent = list_attempts(catalog, _RECENT_ATTEMPTS, world=world.name)
+    aside, waiting = set_aside(catalog, world.name), len(waiting_rows(catalog, world.name))
     record = {
         "world": world.name,
         **counts,

@@ -4,14 +4,15 @@ import argparse
 import textwrap
 from dataclasses import asdict
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.summaries import Summary
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_json, add_source, add_world
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.settings.home import Home
-from vysol_assets.summaries.stored import Summary
-from vysol_assets.summaries.updating import summaries_of
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Source, WorldReader
-from vysol_assets.world.worlds import require_world
+from vysol_assets.summaries.upkeep import summaries_of
+from vysol_assets.world.reader import WorldReader
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

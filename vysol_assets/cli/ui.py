@@ -6,12 +6,12 @@ import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.locks import confirm_locks
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.locks import confirm_locks
 
 PORT_TAKEN = Problem("port_unavailable", "The port cannot be used.", "Choose another with --port.", Kind.INPUT)
 ALREADY_RUNNING = Problem(

@@ -8,7 +8,8 @@ from functools import partial
 import pyarrow as pa
 from dagster import AssetExecutionContext, MaterializeResult, asset
 
-from vysol_assets.attempt.table import CHUNKS, TIME
+from vysol_assets.attempt.commit import commit_attempt
+from vysol_assets.attempt.preparation import parse_attempt, split_attempt
 from vysol_assets.defs.audit import constant
 from vysol_assets.defs.config import LoadConfig, SplitConfig
 from vysol_assets.defs.gate import passed_version
@@ -16,11 +17,9 @@ from vysol_assets.defs.partitions import ATTEMPTS
 from vysol_assets.defs.resources import VysolHome, progress_of
 from vysol_assets.defs.results import materialized
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.loading import EPISODES_FAILED, load_attempt
-from vysol_assets.summaries.step import summarize_attempt
-from vysol_assets.world.commit import commit_attempt
-from vysol_assets.world.preparation import parse_attempt, split_attempt
-from vysol_assets.world.segments import SCHEMAS
+from vysol_assets.graph.step import EPISODES_FAILED, load_attempt
+from vysol_assets.summaries.upkeep import summarize_attempt
+from vysol_assets.world.segments import CHUNKS, SCHEMAS, TIME
 
 GROUP = "vysol"
 

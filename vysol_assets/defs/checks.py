@@ -13,15 +13,15 @@ from dagster import (
     multi_asset_check,
 )
 
+from vysol_assets.attempt.preparation import CheckName, check_attempt
+from vysol_assets.catalog.attempts import record_error
 from vysol_assets.defs import audit
 from vysol_assets.defs.assets import graphiti_episodes, split_chunks
 from vysol_assets.defs.partitions import ATTEMPTS
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.defs.secrets import secrets_of
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.graph.verification import completeness
-from vysol_assets.world.attempts import record_error
-from vysol_assets.world.preparation import CheckName, check_attempt
+from vysol_assets.graph.integrity import completeness
 
 CHECK_FAILED = Problem(
     "check_failed",

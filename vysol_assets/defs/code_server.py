@@ -7,7 +7,7 @@ from typing import Any
 _PRELOADED = [
     "vysol_assets.definitions",
     "vysol_assets.graph.falkor",
-    "vysol_assets.graph.library",
+    "vysol_assets.extractors.graphiti",
     "dagster._grpc.impl",
     "dagster._core.storage.event_log",
     "dagster._core.storage.runs",

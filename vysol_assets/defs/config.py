@@ -6,8 +6,7 @@ from dagster import Config
 from pydantic import Field
 
 from vysol_assets.settings.base import Settings
-from vysol_assets.settings.splitter import SplitterChoice
-from vysol_assets.settings.world import AttemptSettings, GraphChoice
+from vysol_assets.settings.world import AttemptSettings, GraphChoice, SplitterChoice
 
 
 def _like(settings: type[Settings], name: str) -> Any:

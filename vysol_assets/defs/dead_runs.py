@@ -9,13 +9,13 @@ from pathlib import Path
 
 from dagster import DagsterInstance, DagsterRun, DagsterRunStatus, RunsFilter
 
+from vysol_assets.catalog.attempts import record_error
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.locks import file_lock
 from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.settings.home import Home
-from vysol_assets.world.attempts import record_error
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.locks import file_lock
 
 RUN_DIED = Problem(
     "run_died",

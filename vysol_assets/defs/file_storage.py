@@ -17,7 +17,7 @@ from dagster._core.storage.schedules.sqlite import sqlite_schedule_storage
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData
 
-from vysol_assets.world.journal import journal_mode, leave_wal
+from vysol_assets.catalog.journal import journal_mode, leave_wal
 
 # The first is switched last, so that it speaks for all.
 _SHARED = ("history/runs.db", "history/runs/index.db", "schedules/schedules.db")

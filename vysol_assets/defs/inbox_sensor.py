@@ -21,8 +21,8 @@ from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import ATTEMPTS, PARTITION_TAG, PARTITIONS_NAME
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.errors import Kind
-from vysol_assets.world.inbox.launches import Outcome, Run
-from vysol_assets.world.inbox.tick import Tick, run_tick
+from vysol_assets.inbox.launches import Outcome, Run
+from vysol_assets.inbox.tick import Tick, run_tick
 
 WORLD_TAG = constant("vysol/world")
 

@@ -9,14 +9,13 @@ from dagster import DagsterInstance, DagsterRunStatus, RunsFilter
 from dagster._core.instance.ref import InstanceRef
 from dagster._serdes import ConfigurableClassData
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.locks import file_lock
 from vysol_assets.defs.dead_runs import fail_dead_runs
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.faults import READ_ONLY, is_read_only
-from vysol_assets.settings.bundled import bundled
-from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.locks import file_lock
+from vysol_assets.settings.home import Home, bundled
 
 HISTORY_DAMAGED = Problem(
     "dagster_damaged",

@@ -10,6 +10,9 @@ from contextlib import contextmanager, nullcontext, suppress
 from dagster import DagsterInstance, DagsterRunStatus, JobDefinition
 from dagster._core.execution import compute_logs
 
+from vysol_assets.attempt.record import read_attempt
+from vysol_assets.catalog.attempts import record_error
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.alongside import alongside
 from vysol_assets.defs.dead_runs import RUN_DIED, fail_dead_runs, vouching
 from vysol_assets.defs.failures import RunFailure, failure_of
@@ -18,8 +21,6 @@ from vysol_assets.defs.partitions import PARTITIONS_NAME
 from vysol_assets.defs.resources import watcher
 from vysol_assets.defs.secrets import audit_run
 from vysol_assets.errors import VysolError
-from vysol_assets.world.attempts import read_attempt, record_error
-from vysol_assets.world.catalog import Catalog
 
 # Events are stored whatever this says; it only keeps them off the terminal.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

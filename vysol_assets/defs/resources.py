@@ -7,13 +7,13 @@ from contextvars import ContextVar
 
 from dagster import AssetExecutionContext, ConfigurableResource, OpExecutionContext
 
+from vysol_assets.catalog.attempts import record_error
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.audit import constant
 from vysol_assets.defs.containment import contained
 from vysol_assets.errors import VysolError
-from vysol_assets.progress import Progress
+from vysol_assets.records import Progress
 from vysol_assets.settings.home import Home
-from vysol_assets.world.attempts import record_error
-from vysol_assets.world.catalog import Catalog
 
 watcher: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("watcher", default=None)
 """Set by a caller that runs the job in its own process, and wants each asset's progress."""

@@ -22,14 +22,14 @@ from dagster import (
     sensor,
 )
 
+from vysol_assets.attempt.record import find_attempt, read_entries
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.dead_runs import RUN_DIED, fail_dead_runs
 from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.defs.secrets import audit_run
 from vysol_assets.faults import classify
-from vysol_assets.world.attempts import find_attempt, read_entries
-from vysol_assets.world.catalog import Catalog
 
 LARGEST_AUDIT_IN_A_TICK = 64 << 20  # bytes of files; a tick dies at 60 s
 _TICK_SECONDS = 20

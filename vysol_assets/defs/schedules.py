@@ -16,18 +16,17 @@ from dagster import (
 )
 from pydantic import Field
 
+from vysol_assets.attempt.record import find_attempt
+from vysol_assets.catalog.worlds import world_names
 from vysol_assets.defs.dead_runs import fail_dead_runs
 from vysol_assets.defs.inbox_sensor import WORLD_TAG
 from vysol_assets.defs.instance import UNFINISHED, attempts_with_runs
 from vysol_assets.defs.resources import VysolHome, logged_progress
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.loading import EPISODES_FAILED
-from vysol_assets.maintenance.catchup import catch_up
+from vysol_assets.graph.step import EPISODES_FAILED
+from vysol_assets.maintenance import sweep as sweeping
+from vysol_assets.maintenance.retry import catch_up, unfinished_work
 from vysol_assets.settings.world import DEFAULT_WORLD, AttemptSettings
-from vysol_assets.world import sweeping
-from vysol_assets.world.attempts import find_attempt
-from vysol_assets.world.retrying import unfinished_work
-from vysol_assets.world.worlds import world_names
 
 MOST_RETRIES = 3  # of the very same episodes: what a model has refused that often, it will refuse again at a price
 _WORK_TAG = "vysol/episodes"

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from dagster import DagsterInstance
 
+from vysol_assets.attempt.preparation import holding
+from vysol_assets.attempt.private import private_names, private_texts
+from vysol_assets.attempt.record import Attempt
+from vysol_assets.catalog.attempts import record_error
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import read_world
 from vysol_assets.defs import audit
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.world.attempts import Attempt, record_error
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.preparation import holding
-from vysol_assets.world.private import private_names, private_texts
-from vysol_assets.world.worlds import read_world
 
 LEAKED = Problem(
     "text_in_logs",

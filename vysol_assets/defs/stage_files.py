@@ -6,16 +6,15 @@ from pathlib import Path
 from dagster import Config, Nothing, OpExecutionContext, Out, in_process_executor, job, op
 from pydantic import Field
 
+from vysol_assets.attempt.stage import effective_settings, stage
+from vysol_assets.catalog.attempts import read_manifest
 from vysol_assets.defs.partitions import PARTITIONS_NAME
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.graph.choosing import chosen_world
-from vysol_assets.settings.bundled import bundled
-from vysol_assets.settings.home import Home
+from vysol_assets.graph.choice import chosen_world
+from vysol_assets.inbox.folders import configured_folders
+from vysol_assets.settings.home import Home, bundled
 from vysol_assets.settings.world import DEFAULT_WORLD, AttemptSettings, GraphChoice, check_world_name
-from vysol_assets.world.attempts import read_manifest
-from vysol_assets.world.inbox.folders import configured_folders
-from vysol_assets.world.staging import effective_settings, stage
 
 NO_SUCH_FOLDER = Problem(
     "no_such_folder",

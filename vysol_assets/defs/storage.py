@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from dagster._serdes import ConfigurableClassData
 from dagster_postgres import DagsterPostgresStorage
 
+from vysol_assets.catalog.postgres import server_url
 from vysol_assets.settings.environment import Environment
-from vysol_assets.world.postgres import server_url
 
 
 class ServerStorage(DagsterPostgresStorage):

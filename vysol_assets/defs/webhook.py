@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from dagster import DagsterRun, DefaultSensorStatus, RunFailureSensorContext, run_failure_sensor
 
+from vysol_assets.attempt.record import Attempt, find_attempt
 from vysol_assets.defs.failures import RunFailure, failure_of
 from vysol_assets.defs.own_runs import is_ours
 from vysol_assets.defs.partitions import attempt_of
 from vysol_assets.defs.resources import VysolHome
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.settings.environment import Environment
-from vysol_assets.world.attempts import Attempt, find_attempt
 
 WEBHOOK_FAILED = Problem(
     "webhook_failed", "The webhook did not take the call.", "Check VYSOL_WEBHOOK_URL and its server.", Kind.TRANSIENT

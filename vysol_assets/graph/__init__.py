@@ -1,1 +1,1 @@
-"""Episodes: planning, the registry, extractors and the graph store."""
+"""Graphiti's store: its drivers, and the writing and withdrawing of episodes."""

@@ -14,7 +14,8 @@ import redis
 from falkordb import FalkorDB
 
 from vysol_assets.errors import BAD_SETTING, Problem, VysolError
-from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE, Row
+from vysol_assets.extractors.extractor import Row
+from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE
 
 BROKEN_CLIENT = Problem(
     "redis_unusable",
@@ -94,7 +95,7 @@ class FalkorStore:
         indices = self.read(group, "CALL db.indexes() YIELD label, types RETURN label, types")
         # The text index on facts is made last, so it stands for all of them.
         if not any(index["label"] == "RELATES_TO" and "fact" in index["types"] for index in indices):
-            from vysol_assets.graph.library import fulltext_indices
+            from vysol_assets.extractors.graphiti import fulltext_indices
 
             with _translated():
                 for query in (*_RANGE_INDICES, *fulltext_indices()):

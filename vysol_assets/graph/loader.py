@@ -5,22 +5,31 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-import sqlalchemy as sa
-
+from vysol_assets.catalog.connection import Condition
+from vysol_assets.catalog.episodes import (
+    Episode,
+    count_states,
+    due,
+    in_states,
+    of_sources,
+    planned_otherwise,
+    replace_plan,
+    select_episodes,
+    update_episodes,
+)
+from vysol_assets.catalog.sources import UNPLANNED, Source, among, mark_planned, select_sources, source_rows
+from vysol_assets.catalog.worlds import World, generation_of, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.graph import registry, upkeep
-from vysol_assets.graph.contents import Contents
-from vysol_assets.graph.episode import Content, Episode
-from vysol_assets.graph.extraction import EXTRACTOR_VERSIONS, Extractor, Surroundings
-from vysol_assets.graph.planning import plan_label, plan_source
+from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor, Surroundings
+from vysol_assets.graph import upkeep
 from vysol_assets.graph.store import GraphStore
-from vysol_assets.graph.writing import has_episode, write_episode
+from vysol_assets.graph.writer import has_episode, write_episode
 from vysol_assets.llm.problems import BadAnswer, CallLimit
-from vysol_assets.progress import Progress
-from vysol_assets.world.reader import Source, WorldReader, select_sources
-from vysol_assets.world.schema import episodes, sources, worlds
+from vysol_assets.records import Progress
+from vysol_assets.registry.contents import Content, Contents
+from vysol_assets.registry.plan import plan_label, plan_source
+from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
-from vysol_assets.world.worlds import World, read_world, update_world
 
 EXTRACTOR_SWITCHED = Problem(
     "extractor_switched", "Another run has switched the world's extractor.", "Run again.", Kind.TRANSIENT
@@ -57,7 +66,7 @@ class Loader:
         store: GraphStore,
         extractor: Extractor,
         tally: Tally,
-        payable: registry.Condition,
+        payable: Condition,
         redo: Collection[str],
     ) -> None:
         self._catalog, self._reader, self._store = reader.catalog, reader, store
@@ -65,10 +74,7 @@ class Loader:
         self._world = World(reader.world, generation=-1)
         self._contents = Contents(reader)
         self._payable = payable  # the sources that it may work on
-        allowed = sa.exists().where(sources.c.id == episodes.c.source, payable)
-        self._allowed = (
-            allowed | episodes.c.uuid.in_(sa.bindparam(None, list(redo), literal_execute=True)) if redo else allowed
-        )
+        self._allowed = due(payable, redo)
         self._placed_at, self._between_placings = time.monotonic(), _SECONDS_BETWEEN_PLACINGS
 
     def run(self, progress: Progress) -> None:
@@ -81,8 +87,8 @@ class Loader:
                 with self._catalog.lock(f"graph:{name}"):
                     self._follow_world()
                     if counted_at != self._placed_at:  # other loaders take their share, so count afresh now and then
-                        with self._catalog.read() as db:
-                            remaining, counted_at = registry.count_states(db, *self._due)["pending"], self._placed_at
+                        remaining = count_states(self._catalog, name, *self._due)["pending"]
+                        counted_at = self._placed_at
                     done = len(tally.loaded) + len(tally.failed)
                     progress(done, done + remaining)
                     if not self._step():
@@ -98,9 +104,9 @@ class Loader:
             raise
 
     @property
-    def _due(self) -> tuple[registry.Condition, ...]:
-        sound = episodes.c.source.not_in(self._tally.damaged)
-        return episodes.c.world == self._world.name, episodes.c.state == "pending", self._allowed, sound
+    def _due(self) -> tuple[Condition, ...]:
+        damaged = self._tally.damaged
+        return in_states(["pending"]), self._allowed, *([~of_sources(among(*damaged))] if damaged else [])
 
     @contextmanager
     def _passing_over(self, source: str) -> Iterator[None]:
@@ -121,20 +127,20 @@ class Loader:
         if withdrawn is not None:
             self._tally.withdrawn += withdrawn
             return True
-        due = self._next(1)
-        if due:
-            with self._passing_over(due[0].source):
-                self._load(due[0])
-        if not due or time.monotonic() - self._placed_at > self._between_placings:
+        pending = self._next(1)
+        if pending:
+            with self._passing_over(pending[0].source):
+                self._load(pending[0])
+        if not pending or time.monotonic() - self._placed_at > self._between_placings:
             began = time.monotonic()
             upkeep.place_loaded(self._catalog, self._store, self._world)
             self._placed_at = time.monotonic()
             self._between_placings = max(_SECONDS_BETWEEN_PLACINGS, (self._placed_at - began) / _SHARE_FOR_PLACING)
-        return bool(due)
+        return bool(pending)
 
     def _next(self, count: int) -> list[Episode]:
         with self._catalog.read() as db:
-            return registry.select(db, *self._due, limit=count)
+            return select_episodes(db, *self._due, world=self._world.name, limit=count)
 
     def _upcoming(self, count: int) -> Iterator[Content]:
         for episode in self._next(count + 1)[1:]:
@@ -160,7 +166,7 @@ class Loader:
                     outcome["extractor_version"] = EXTRACTOR_VERSIONS[self._extractor.name]
                     self._tally.loaded.add(episode.uuid)
         with self._catalog.write() as db:
-            registry.update(db, [episode.uuid], **outcome)
+            update_episodes(db, [episode.uuid], **outcome)
 
     def _hold_to_embedder(self) -> None:
         embedder, remembered = self._extractor.embedder(), self._world.embedder
@@ -173,26 +179,19 @@ class Loader:
     def _follow_world(self) -> None:
         """Plan whatever has been committed, or has had its limits changed, since the last step."""
         name = self._world.name
-        if (
-            self._catalog.rows(sa.select(worlds.c.generation).where(worlds.c.name == name))[0][0]
-            == self._world.generation
-        ):
+        if generation_of(self._catalog, name) == self._world.generation:
             return
         world = self._world = read_world(self._catalog, name)
         if world.graph.extractor != self._extractor.name:
             raise VysolError(EXTRACTOR_SWITCHED, world=name)
         self._contents = Contents(self._reader, world.splitter.overlap if world.splitter else 0)
-        waiting = (episodes.c.world == name, episodes.c.state != "loaded")
-        stale: registry.Condition = sources.c.planned == sa.false()
-        if self._catalog.rows(sa.select(episodes.c.uuid).where(*waiting, self._allowed).limit(1)):
-            label = plan_label(world, self._extractor)
-            stale |= sources.c.id.in_(sa.select(episodes.c.source).where(*waiting, episodes.c.plan != label))
+        with self._catalog.read() as db:
+            waiting = select_episodes(db, ~in_states(["loaded"]), self._allowed, world=name, order="any", limit=1)
+        stale = UNPLANNED | planned_otherwise(name, plan_label(world, self._extractor)) if waiting else UNPLANNED
         stale &= self._payable  # planning shows the text to a server that counts its tokens
         with self._catalog.read() as db:
             unplanned = select_sources(db, name, stale)
-            seen = {
-                row.id: row.sequence for row in db.execute(sa.select(sources).where(sources.c.world == name, stale))
-            }
+            seen = {row.id: row.sequence for row in source_rows(db, name, stale)}
         for source in unplanned:
             with self._passing_over(source.id):
                 self._plan(source, seen[source.id])
@@ -200,10 +199,8 @@ class Loader:
 
     def _plan(self, source: Source, sequence: int) -> None:
         with self._catalog.read() as db:
-            before = registry.select(db, episodes.c.source == source.id)
+            before = select_episodes(db, source=source.id)
         after = plan_source(self._world, source, self._reader.chunks(source), before, self._extractor)
         with self._catalog.write() as db:
-            registry.replace_plan(db, source.id, before, after)
-            # A commit since the source was read leaves it unplanned, for the next step.
-            unmoved = (sources.c.revision == source.revision, sources.c.sequence == sequence)
-            db.execute(sources.update().where(sources.c.id == source.id, *unmoved).values(planned=True))
+            replace_plan(db, source.id, before, after)
+            mark_planned(db, source, sequence)

@@ -11,9 +11,10 @@ from neo4j import exceptions
 from neo4j.time import DateTime
 
 from vysol_assets.errors import BAD_SETTING, VysolError
-from vysol_assets.graph.library import neo4j_driver
+from vysol_assets.extractors.extractor import Row
+from vysol_assets.extractors.graphiti import neo4j_driver
 from vysol_assets.graph.provenance import stamp
-from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE, Row
+from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE
 
 _TIMES = {"created_at", "valid_at", "invalid_at", "expired_at", "reference_time"}
 _EMBEDDINGS = {

@@ -2,15 +2,13 @@
 
 from collections.abc import Collection
 
-import sqlalchemy as sa
-
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import episode_states
+from vysol_assets.catalog.sources import UNPLANNED, select_sources
+from vysol_assets.catalog.worlds import World, owners
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.graph.grouping import file_source
 from vysol_assets.graph.store import GraphStore
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import select_sources
-from vysol_assets.world.schema import episodes, sources, worlds
-from vysol_assets.world.worlds import World
+from vysol_assets.registry.groups import file_source
 
 GROUP_TAKEN = Problem(
     "graph_group_taken",
@@ -37,16 +35,15 @@ def refuse_foreign(store: GraphStore, group: str, owner: str, uuids: Collection[
 
 def check_groups(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Refuse a group that a namesake came to first. Of one that both have written to, refuse only its episodes."""
+    rows, neighbours = episode_states(catalog, world=world.name), owners(catalog)
     with catalog.read() as db:
-        rows = db.execute(sa.select(episodes.c.uuid, episodes.c.group_id).where(episodes.c.world == world.name)).all()
-        unplanned = select_sources(db, world.name, sources.c.planned == sa.false())
-        neighbours = set(db.scalars(sa.select(worlds.c.owner)))
+        unplanned = select_sources(db, world.name, UNPLANNED)
     query = """MATCH (p:Episodic {group_id: $group})
         WHERE p.vysol_owner IS NOT NULL AND coalesce(p.vysol_world, $world) = $world
         RETURN DISTINCT p.vysol_owner AS owner"""
     for group in {row.group_id for row in rows} | {file_source(world, source).group_id for source in unplanned}:
-        owners = {row["owner"] for row in store.read(group, query, world=world.name)}
-        if owners - neighbours:
-            if world.owner not in owners:
+        present = {row["owner"] for row in store.read(group, query, world=world.name)}
+        if present - neighbours:
+            if world.owner not in present:
                 raise VysolError(GROUP_TAKEN, f"Group {group}")
             refuse_foreign(store, group, world.owner, [row.uuid for row in rows if row.group_id == group])

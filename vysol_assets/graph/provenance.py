@@ -21,9 +21,9 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from vysol_assets.graph.extraction import ENTITY_KINDS
-from vysol_assets.graph.store import GraphStore, Row
-from vysol_assets.world.locks import confirm_locks
+from vysol_assets.catalog.locks import confirm_locks
+from vysol_assets.extractors.extractor import ENTITY_KINDS, Row
+from vysol_assets.graph.store import GraphStore
 
 type Ending = dict[str, str | None]
 

@@ -4,12 +4,14 @@ import heapq
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from vysol_assets.graph.episode import Episode, stable_uuid
+from vysol_assets.catalog.episodes import Episode
+from vysol_assets.extractors.extractor import Row
 from vysol_assets.graph.ownership import refuse_foreign
 from vysol_assets.graph.provenance import Change, stamp
-from vysol_assets.graph.store import GraphStore, Row
+from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.withdrawal import drop_empty_sagas
-from vysol_assets.graph.writing import placement
+from vysol_assets.graph.writer import placement
+from vysol_assets.records import stable_uuid
 
 
 def saga_order(members: Sequence[Episode]) -> list[Episode]:

@@ -3,18 +3,22 @@
 Each function expects the caller to hold the world's graph lock.
 """
 
-import sqlalchemy as sa
-
-from vysol_assets.graph import registry
+from vysol_assets.catalog.answers import suspect_derived
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import (
+    episode_states,
+    finish_withdrawal,
+    queued_withdrawals,
+    select_episodes,
+    unplaced_sagas,
+    update_episodes,
+)
+from vysol_assets.catalog.worlds import World
 from vysol_assets.graph.ownership import check_groups, foreign_episodes
 from vysol_assets.graph.sagas import place_saga
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.withdrawal import withdraw_episodes
-from vysol_assets.graph.writing import owned_episodes
-from vysol_assets.llm.cache import suspect_derived
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.schema import episodes, withdrawals
-from vysol_assets.world.worlds import World
+from vysol_assets.graph.writer import owned_episodes
 
 _WITHDRAWN_AT_ONCE = 50
 
@@ -22,24 +26,20 @@ _WITHDRAWN_AT_ONCE = 50
 def heal(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Correct the registry where the graph, which outranks it, says otherwise."""
     check_groups(catalog, store, world)
-    with catalog.read() as db:
-        rows = db.execute(
-            sa.select(*episodes.c["uuid", "group_id", "state"]).where(episodes.c.world == world.name)
-        ).all()
-        doomed = set(db.scalars(sa.select(withdrawals.c.uuid).where(withdrawals.c.world == world.name)))
+    rows = episode_states(catalog, world=world.name)
+    doomed = {row.uuid for row in queued_withdrawals(catalog, world.name)}
     held = {group: owned_episodes(store, group, world.owner) - doomed for group in {row.group_id for row in rows}}
     lost = [row.uuid for row in rows if row.state == "loaded" and row.uuid not in held[row.group_id]]
     found = [row.uuid for row in rows if row.state != "loaded" and row.uuid in held[row.group_id]]
     if lost or found:
         with catalog.write() as db:
-            registry.update(db, lost, state="pending", placed=False)
-            registry.update(db, found, state="loaded", placed=False, error_code=None)
+            update_episodes(db, lost, state="pending", placed=False)
+            update_episodes(db, found, state="loaded", placed=False, error_code=None)
 
 
 def withdraw_some(catalog: Catalog, store: GraphStore, world: World) -> int | None:
     """Withdraw the next few queued episodes and count those that the graph had; None if the queue is empty."""
-    queue = sa.select(withdrawals).where(withdrawals.c.world == world.name).limit(_WITHDRAWN_AT_ONCE)
-    rows = catalog.rows(queue)
+    rows = queued_withdrawals(catalog, world.name, _WITHDRAWN_AT_ONCE)
     if not rows:
         return None
     group = rows[0].group_id
@@ -48,7 +48,7 @@ def withdraw_some(catalog: Catalog, store: GraphStore, world: World) -> int | No
         withdrawn = withdraw_episodes(store, group, set(uuids) - foreign_episodes(store, group, world.owner, uuids))
     with catalog.write() as db:
         for uuid in uuids:
-            registry.finish_withdrawal(db, uuid, group)
+            finish_withdrawal(db, uuid, group)
         suspect_derived(db, world.name)
     return withdrawn
 
@@ -62,15 +62,14 @@ def finish_withdrawals(catalog: Catalog, store: GraphStore, world: World) -> int
 
 def place_loaded(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Bring up to date every saga that has gained, lost or moved an episode."""
-    loaded = episodes.c.state == "loaded"
-    stale = sa.select(episodes.c.saga).where(episodes.c.world == world.name, episodes.c.placed == sa.false(), loaded)
+
     placed: list[str] = []
-    for (saga,) in catalog.rows(stale.distinct()):
+    for saga in unplaced_sagas(catalog, world.name):
         with catalog.read() as db:
-            members = registry.select(db, episodes.c.saga == saga, loaded)
+            members = select_episodes(db, saga=saga, state="loaded")
         with catalog.lock(f"group:{members[0].group_id}"):
             place_saga(store, world.owner, members)
         placed += [episode.uuid for episode in members if not episode.placed]
     if placed:
         with catalog.write() as db:
-            registry.update(db, placed, placed=True)
+            update_episodes(db, placed, placed=True)

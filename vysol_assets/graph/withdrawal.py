@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from vysol_assets.graph.extraction import ENTITY_KINDS
+from vysol_assets.extractors.extractor import ENTITY_KINDS, Row
 from vysol_assets.graph.provenance import FACT, Change, endings, read_facts, read_wordings, set_endings, set_kinds
-from vysol_assets.graph.store import GraphStore, Row
+from vysol_assets.graph.store import GraphStore
 
 _LONGEST_REBUILT_SUMMARY = 1000
 

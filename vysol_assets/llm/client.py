@@ -7,8 +7,10 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
+from vysol_assets.catalog import answers
+from vysol_assets.catalog.connection import Catalog
 from vysol_assets.errors import VysolError
-from vysol_assets.llm import cache, problems
+from vysol_assets.llm import problems
 from vysol_assets.llm.budget import Budget, Request
 from vysol_assets.llm.counting import choose_counter
 from vysol_assets.llm.discovery import Server, discover
@@ -17,7 +19,6 @@ from vysol_assets.llm.problems import BadAnswer
 from vysol_assets.llm.replies import read_answer, read_usage
 from vysol_assets.llm.transport import Transport, Unsupported
 from vysol_assets.settings.llm import OPENAI_URL
-from vysol_assets.world.catalog import Catalog
 
 type Answer = dict[str, Any]
 
@@ -55,24 +56,24 @@ class Llm:
         self._fault: VysolError | None = None
         self._dialect: dict[str, Any] = {"limit": "max_tokens", "temperature": True, "format": _FORMATS[0]}
 
-    def ask(self, request: Request, asker: cache.Asker, scrub: Callable[[Answer], Answer] = dict) -> Answer:
+    def ask(self, request: Request, asker: answers.Asker, scrub: Callable[[Answer], Answer] = dict) -> Answer:
         """`scrub` takes from an answer what need not be kept. A request that is under way is not sent again."""
-        digest = cache.request_digest(self.model, request.system, request.user, request.schema)
+        digest = answers.request_digest(self.model, request.system, request.user, request.schema)
         with self._state:
             other = self._asked.get(digest)
             own = self._asked[digest] = other or Future()
         if other:
             answer = other.result()
-            cache.recall(self._catalog, [digest], asker)
+            answers.recall(self._catalog, [digest], asker)
             return answer
         try:
-            if digest in (known := cache.recall(self._catalog, [digest], asker)):
+            if digest in (known := answers.recall(self._catalog, [digest], asker)):
                 answer = known[digest]
                 self.meter.tally(llm_cache_hits=digest not in self._answered)
             else:
                 with self._slot():
                     answer = scrub(self._complete(request))
-                    cache.keep(self._catalog, {digest: answer}, asker)
+                    answers.keep(self._catalog, {digest: answer}, asker)
         except BaseException as error:
             own.set_exception(error)
             raise

@@ -10,7 +10,7 @@ from vysol_assets.llm.discovery import Server
 from vysol_assets.llm.problems import REJECTED
 from vysol_assets.llm.transport import Transport
 from vysol_assets.settings.llm import LlmSettings
-from vysol_assets.settings.splitter import DEFAULT_TOKENIZER
+from vysol_assets.settings.world import DEFAULT_TOKENIZER
 from vysol_assets.splitting import load_counter
 
 BOUND = "bound"

@@ -2,15 +2,11 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Mapping
 from typing import Literal
 
 from vysol_assets.llm import problems
 from vysol_assets.settings.llm import ServerSettings
-from vysol_assets.world import attempts, holds
-from vysol_assets.world.attempts import Attempt
-from vysol_assets.world.catalog import Catalog
 
 USAGE = (
     *("llm_calls", "llm_cache_hits", "llm_prompt_tokens", "llm_answer_tokens", "llm_context_truncations"),
@@ -61,47 +57,3 @@ class Meter:
             usage: dict[str, float] = {name: int(self._usage[name]) for name in USAGE}
         cost = self.settings.cost(*(int(usage[f"{kind}_tokens"]) for kind in ("llm_prompt", "llm_answer", "embedding")))
         return usage if cost is None else usage | {"llm_cost": cost}
-
-
-@contextmanager
-def metered(catalog: Catalog, world: str, max_calls: int | None, *, paid: bool) -> Iterator[Meter]:
-    """One payer at a time for a world: two would each run ahead, and pay for the same calls."""
-    meter = Meter(catalog.home.llm(max_calls))
-    with catalog.lock(f"model:{world}") if paid else nullcontext(), _holding_the_rest(catalog, world, meter, paid):
-        yield meter
-
-
-@contextmanager
-def metered_step(
-    catalog: Catalog, attempt: Attempt, run: str, max_calls: int | None = None, *, paid: bool
-) -> Iterator[Meter]:
-    """The steps of one run share its limit, in whatever order and process, through the attempt's result `spent`."""
-    with catalog.lock(f"model:{attempt.world}") if paid else nullcontext():
-        before = attempts.read_attempt(catalog, attempt.key).results.get("spent", {})
-        before = before if run and before.get("run") == run else {"limit": attempt.settings.max_llm_calls}
-        limit = before["limit"] if max_calls is None else max_calls
-        meter = Meter(catalog.home.llm(limit), calls_in(before))
-        try:
-            with _holding_the_rest(catalog, attempt.world, meter, paid):
-                yield meter
-        finally:
-            if paid:
-                spent = {name: round(before.get(name, 0) + amount, 6) for name, amount in meter.usage().items()}
-                spent |= {"run": run, "limit": limit, "stopped": meter.stopped or before.get("stopped", False)}
-                with catalog.write() as db:
-                    attempts.add_result(db, attempt.key, "spent", spent)
-
-
-@contextmanager
-def _holding_the_rest(catalog: Catalog, world: str, meter: Meter, paid: bool) -> Iterator[None]:
-    """What a limit or Ctrl-C leaves undone was held back on purpose. What a fault leaves was not."""
-    interrupted = False
-    try:
-        yield
-    except BaseException as error:
-        interrupted = not isinstance(error, Exception)
-        raise
-    finally:
-        if paid and (interrupted or meter.stopped):
-            with suppress(Exception) if interrupted else nullcontext(), catalog.write() as db:
-                holds.set_hold(db, world, holds.UNHELD, holds.WAITING)

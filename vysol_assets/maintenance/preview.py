@@ -8,32 +8,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import sqlalchemy as sa
-
+from vysol_assets.attempt.identity import Outcome, Sighting, judge
 from vysol_assets.attempt.parsed import read_infos, read_readings, read_sources
-from vysol_assets.attempt.scratch import scratch_folder
+from vysol_assets.attempt.preparation import parse_entries
+from vysol_assets.attempt.stage import effective_settings, list_files, snapshot
+from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.workspace import Entry, Workspace
-from vysol_assets.errors import VysolError
-from vysol_assets.graph import registry
-from vysol_assets.graph.choosing import chosen_world, make_extractor
-from vysol_assets.graph.contents import content_of
-from vysol_assets.graph.planning import plan_source
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import select_episodes, with_work_left
+from vysol_assets.catalog.holds import UNHELD
+from vysol_assets.catalog.sources import SourceHead, source_ids
+from vysol_assets.errors import VysolError, about_file
+from vysol_assets.graph.choice import chosen_world, make_extractor
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.meter import Meter
-from vysol_assets.model import Chunk, Grouping, Span
-from vysol_assets.naming import about_file
+from vysol_assets.privacy.scratch import scratch_folder
+from vysol_assets.records import Chunk, Grouping, Span
+from vysol_assets.registry.contents import content_of
+from vysol_assets.registry.plan import plan_source
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.splitting import SPLITTER_VERSION, split_source
-from vysol_assets.summaries.updating import estimate_summaries, wants_model
-from vysol_assets.summaries.writing import FIXED_WORDING
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.holds import UNHELD, source_ids
-from vysol_assets.world.identity import Outcome, Sighting, judge
-from vysol_assets.world.places import Standing
-from vysol_assets.world.preparation import parse_entries
-from vysol_assets.world.reader import SourceHead, WorldReader
-from vysol_assets.world.schema import episodes, sources
-from vysol_assets.world.staging import effective_settings, list_files, snapshot
+from vysol_assets.summaries.upkeep import estimate_summaries, wants_model
+from vysol_assets.summaries.writer import FIXED_WORDING
+from vysol_assets.world.reader import WorldReader
 
 
 def preview(
@@ -72,7 +69,7 @@ def preview(
         def count(source: SourceHead, chunks: Sequence[Chunk], spans: Sequence[Span]) -> None:
             with catalog.read() as db:
                 afresh = settings.force or settings.rebuild
-                before = [] if afresh else registry.select(db, episodes.c.source == source.id)
+                before = [] if afresh else select_episodes(db, source=source.id)
             planned = plan_source(world, source, chunks, before, extractor)
             counts.update("episodes_known" if episode.state == "loaded" else "episodes_new" for episode in planned)
             if any(episode.state != "loaded" for episode in planned):
@@ -89,7 +86,7 @@ def preview(
                 count(_head(sighting, settings, len(chunks)), chunks, headings)
         # A run also finishes what earlier ones left undone in the world, unless that is held back from the model.
         seen, counted = {s.source for s in sightings}, {s.source for s in sightings if s.stored}
-        unfinished = _unfinished(catalog, name)
+        unfinished = source_ids(catalog, name, with_work_left(name))
         held = source_ids(catalog, name, ~UNHELD) - seen if world.is_paid and not settings.rebuild else set()
         for source in (source for source in reader.sources() if source.id not in held):
             is_due = source.id in seen or source.id in unfinished or settings.rebuild
@@ -112,12 +109,6 @@ def preview(
         "estimated_summary_calls": summarizing["calls"],
         "estimated_llm_cost": catalog.home.llm().cost(total["prompt_tokens"], total["answer_tokens"]),
     }
-
-
-def _unfinished(catalog: Catalog, world: str) -> set[str]:
-    unplanned = sa.select(sources.c.id).filter_by(world=world, planned=False)
-    with catalog.read() as db:
-        return set(db.scalars(unplanned.union(sa.select(episodes.c.source).filter_by(world=world, state="pending"))))
 
 
 def _head(sighting: Sighting, settings: AttemptSettings, chunk_count: int) -> SourceHead:

@@ -9,13 +9,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vysol_assets.graph.grouping import world_group
-from vysol_assets.graph.store import open_store
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import World, read_world, world_names
+from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.withdrawal import withdraw_episodes
+from vysol_assets.registry.groups import world_group
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.files import stored_files, unknown_files
-from vysol_assets.world.worlds import World, read_world, world_names
 
 
 def recover_unknown(catalog: Catalog, world: str) -> Path | None:

@@ -12,7 +12,7 @@ from lxml import etree
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED, TOO_LARGE, UNSUPPORTED
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 type Element = etree._Element
 

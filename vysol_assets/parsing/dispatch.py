@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import Neighbours, ParsedSource
 from vysol_assets.parsing.neighbours import survey
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, MISSING, TOO_LARGE, UNREADABLE
 from vysol_assets.parsing.readers import read_document
@@ -14,7 +13,8 @@ from vysol_assets.parsing.redaction import without_secrets
 from vysol_assets.parsing.sidecar import filed, is_sidecar
 from vysol_assets.parsing.sniffing import format_by_name
 from vysol_assets.parsing.transcripts import claims, is_transcript_name, read_transcripts
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Neighbours, ParsedSource
+from vysol_assets.settings.world import ParseSettings
 
 PARSER_VERSION: int = 2
 """Raise it when a reader gives better text, and say below which reader did. Committed text stays until `--force`."""

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import Grouping, ParsedSource
 from vysol_assets.parsing.cleaning import clean_text
 from vysol_assets.parsing.problems import EMPTY, SCANNED
+from vysol_assets.records import Grouping, ParsedSource
 
 # What programs write where the author gave no title.
 _NO_TITLE = re.compile(

@@ -3,12 +3,12 @@
 from collections import Counter
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.archive import Archive, Element, resolve
 from vysol_assets.parsing.document import converted_source
 from vysol_assets.parsing.markup import MarkdownWriter
 from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED
 from vysol_assets.parsing.webpage import parse_page, write_page
+from vysol_assets.records import ParsedSource
 
 CONTAINER = "META-INF/container.xml"
 _ENCRYPTION = "META-INF/encryption.xml"

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from vysol_assets.model import Neighbours
 from vysol_assets.parsing.sidecar import is_sidecar, read_sidecars
 from vysol_assets.parsing.transcripts import survey_sessions
+from vysol_assets.records import Neighbours
 
 
 def survey(origin: Path) -> Neighbours:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.cleaning import clean_decoded, clean_text
 from vysol_assets.parsing.decoding import decode
 from vysol_assets.parsing.document import titled
 from vysol_assets.parsing.problems import EMPTY
+from vysol_assets.records import ParsedSource
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?)\n(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _LONGEST_FRONT_MATTER = 16_384

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.plain import read_plain
 from vysol_assets.parsing.problems import DAMAGED, UNSUPPORTED
 from vysol_assets.parsing.sniffing import format_by_name, format_of
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import ParsedSource
+from vysol_assets.settings.world import ParseSettings
 
 
 def read_document(content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None]) -> ParsedSource:

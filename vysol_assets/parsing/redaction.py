@@ -9,9 +9,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
-from vysol_assets.model import Grouping, ParsedSource
 from vysol_assets.parsing.secrets import Secret, find_secrets
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Grouping, ParsedSource
+from vysol_assets.settings.world import ParseSettings
 
 _CONVERTED = ("pdf", "epub", "docx", "html")
 _ZIP = b"PK\x03\x04"

@@ -6,10 +6,9 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import Grouping, Neighbours, ParsedSource
-from vysol_assets.naming import as_text
+from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.parsing.transcripts.fields import moment, name
+from vysol_assets.records import Grouping, Neighbours, ParsedSource
 
 BAD_SIDECAR = Problem(
     "bad_sidecar",

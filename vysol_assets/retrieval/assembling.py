@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
 
+from vysol_assets.catalog.sources import Source
 from vysol_assets.retrieval.ranking import Ranked
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Scope
-from vysol_assets.world.reader import Source
 
 READING = 6400
 """The characters that a search returns unless it is given a limit: about 1,600 tokens."""

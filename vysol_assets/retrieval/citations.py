@@ -6,10 +6,11 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from vysol_assets.model import Span
+from vysol_assets.catalog.sources import Source
+from vysol_assets.records import Span
 from vysol_assets.retrieval.dates import moment_of
 from vysol_assets.splitting.outline import MAX_TITLE
-from vysol_assets.world.reader import Source, WorldReader
+from vysol_assets.world.reader import WorldReader
 
 
 class Place(NamedTuple):

@@ -3,34 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import sqlalchemy as sa
-
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import loaded_at
 from vysol_assets.errors import VysolError
+from vysol_assets.extractors.extractor import short
+from vysol_assets.graph.knowledge import Knowledge
 from vysol_assets.graph.store import GRAPH_REFUSED, GraphStore
-from vysol_assets.graph.writing import short
+from vysol_assets.knowledge.known import KnownFact
 from vysol_assets.retrieval.citations import Citations
-from vysol_assets.retrieval.knowledge import Knowledge
-from vysol_assets.retrieval.known import KnownFact
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Scope
-from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.reader import WorldReader
-from vysol_assets.world.schema import episodes
 
 _NEAREST = 30
 
 
 def episodes_holding(catalog: Catalog, scope: Scope, numbers: Sequence[int]) -> list[str]:
     """The loaded episodes in which these passages begin."""
-    last = (
-        sa.select(episodes.c.uuid, episodes.c.state)
-        .where(episodes.c.source == sa.bindparam("source"), episodes.c.start_offset <= sa.bindparam("start"))
-        .order_by(episodes.c.start_offset.desc())
-        .limit(1)
-    )
-    places = ({"source": scope.source_of(number).id, "start": int(scope.snapshot.start[number])} for number in numbers)
-    with catalog.read() as db:
-        return [row.uuid for place in places for row in db.execute(last, place) if row.state == "loaded"]
+    return loaded_at(catalog, ((scope.source_of(number).id, int(scope.snapshot.start[number])) for number in numbers))
 
 
 def find_facts(

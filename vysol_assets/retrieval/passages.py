@@ -7,13 +7,13 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
+from vysol_assets.catalog.sources import Stretch, latest_added
 from vysol_assets.inference.sentences import CHAT_STAMP
-from vysol_assets.model import Chunk, Span
+from vysol_assets.records import Chunk, Span
 from vysol_assets.retrieval.citations import Locator
 from vysol_assets.retrieval.dates import moment_of
 from vysol_assets.retrieval.turns import ROLES, Line, is_dialogue, label_at
 from vysol_assets.splitting import cut_points
-from vysol_assets.world.reader import Stretch, latest_added
 
 LONGEST = 800
 _USUAL = 500

@@ -8,14 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from vysol_assets.graph.grouping import file_source
-from vysol_assets.graph.listing import Names, is_among
-from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.worlds import World
+from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.registry.filters import Names, is_among
+from vysol_assets.registry.groups import file_source
 from vysol_assets.retrieval.index.snapshot import NO_TIME, Snapshot
 from vysol_assets.retrieval.index.terms import spaced
 from vysol_assets.retrieval.index.words import Mask
-from vysol_assets.world.reader import Source, choose_named
-from vysol_assets.world.worlds import World
+from vysol_assets.world.reader import choose_named
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,11 +7,14 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
 import numpy as np
-import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.worlds import World, generation_of, read_world
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
-from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore, open_store
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore
 from vysol_assets.llm.meter import Meter
 from vysol_assets.retrieval.assembling import assemble
 from vysol_assets.retrieval.citations import Citations
@@ -27,11 +30,8 @@ from vysol_assets.retrieval.question import Question, read_question
 from vysol_assets.retrieval.ranking import Judge, Ranked, rank, rerank
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Filters, Scope
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Source, WorldReader
-from vysol_assets.world.schema import worlds
+from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
-from vysol_assets.world.worlds import World, read_world
 
 if TYPE_CHECKING:
     from vysol_assets.llm.embedding import Embedder
@@ -154,7 +154,7 @@ class Searcher:
         return ranked, beside_passages(scope, question, ranked, found, judge)
 
     def _scope(self, filters: Filters) -> Scope:
-        generation = self._catalog.rows(sa.select(worlds.c.generation).where(worlds.c.name == self._name))
+        generation = generation_of(self._catalog, self._name)
         state = (generation, manifest_mark(self._folder))
         if state != self._state:
             if self._state is None or state[1] != self._state[1]:

@@ -20,6 +20,9 @@ USERS_OWN = ("inbox", "vysol.toml")
 _SIGNS = (MARK, "catalog.on-server", "graph/users.lock")
 
 
+_PACKAGE = Path(__file__).parents[1]
+
+
 def is_home(folder: Path) -> bool:
     def holds(name: str) -> bool:
         return os.path.exists(os.path.join(folder, name))
@@ -102,3 +105,8 @@ class Home:
     @property
     def recovered(self) -> Path:
         return self.root / "recovered"
+
+
+def bundled(name: str) -> Path:
+    packed = _PACKAGE / "bundled" / name
+    return packed if packed.exists() else _PACKAGE.parent / name

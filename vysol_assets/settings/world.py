@@ -1,15 +1,21 @@
-"""What a user may choose for a world, and for one attempt."""
+"""What a user may choose for a world and for one attempt: how files are read, split and loaded."""
 
 import re
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import Grouping
+from vysol_assets.records import Grouping
 from vysol_assets.settings.base import Settings
-from vysol_assets.settings.parsing import ParseSettings
-from vysol_assets.settings.splitter import SplitterChoice
+
+_MIB = 1024**2
+
+
+DEFAULT_CHUNK_SIZE = 4000
+DEFAULT_TOKENIZER = "cl100k_base"
+_CHARACTERS_PER_TOKEN = 4
+
 
 type ExtractorName = Literal["none", "local", "llm"]
 
@@ -22,6 +28,80 @@ BAD_WORLD_NAME = Problem(
     "Use up to 64 ASCII letters, digits, '_', '-' and '.', beginning with a letter or digit.",
     Kind.INPUT,
 )
+
+
+class ParseSettings(Settings):
+    encoding: str | None = Field(default=None, description="The encoding of text files. Default: detected.")
+    include_tools: bool = Field(default=False, description="Keep the tool calls and results of agent sessions.")
+    redact_secrets: Literal["transcripts", "all", "none"] = Field(
+        default="transcripts", description="Where keys, tokens and passwords become markers."
+    )
+    max_document_bytes: int = Field(default=256 * _MIB, ge=1, description="The largest document.")
+    max_export_bytes: int = Field(default=2048 * _MIB, ge=1, description="The largest transcript or chat export.")
+    max_unpacked_bytes: int = Field(default=4096 * _MIB, ge=1, description="The most that one archive may unpack to.")
+    max_nesting: int = Field(default=200, ge=1, description="The deepest nesting of JSON.")
+    max_files: int = Field(default=100_000, ge=1, description="The most files in one attempt.")
+
+    def shaping(self, *, given: bool = False) -> dict[str, Any]:
+        """The values that shape a file's text: those that were `given`, or else those that are not the defaults."""
+        values = self.given() if given else self.model_dump(exclude_defaults=True)
+        return {name: value for name, value in values.items() if not name.startswith("max_")}
+
+    def limits(self) -> Self:
+        return type(self)(**{name: value for name, value in self.given().items() if name.startswith("max_")})
+
+
+class SplitterChoice(Settings):
+    """What a user asked for. A value left out is the world's own, or else a default."""
+
+    chunk_size: int | None = Field(default=None, ge=1, description="Most characters in a chunk. Default 4000.")
+    lookback: int | None = Field(
+        default=None,
+        ge=0,
+        description="Characters before the limit in which a boundary is sought. Default half the size.",
+    )
+    overlap: int | None = Field(
+        default=None,
+        ge=0,
+        description="Characters before a chunk that are kept as its overlap. Default a tenth of the size.",
+    )
+    max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in a chunk. Default no limit.")
+    tokenizer: str | None = Field(
+        default=None,
+        min_length=1,
+        description="What counts tokens: a tiktoken encoding, or hf:NAME. Default cl100k_base.",
+    )
+
+    def with_defaults(self) -> "SplitterSettings":
+        """The settings of a new world."""
+        typical = self.max_tokens * _CHARACTERS_PER_TOKEN if self.max_tokens else DEFAULT_CHUNK_SIZE
+        # Under a token limit alone, the character limit is set wide enough that the tokens decide.
+        size = self.chunk_size or (2 * typical if self.max_tokens else typical)
+        return SplitterSettings(
+            chunk_size=size,
+            lookback=size // 2 if self.lookback is None else self.lookback,
+            overlap=(self.chunk_size or typical) // 10 if self.overlap is None else self.overlap,
+            max_tokens=self.max_tokens,
+            tokenizer=self.tokenizer or (DEFAULT_TOKENIZER if self.max_tokens else None),
+        )
+
+
+class SplitterSettings(Settings):
+    """Complete settings. Both limits hold for every chunk; sizes are in characters."""
+
+    chunk_size: int = Field(ge=1)
+    lookback: int = Field(ge=0)
+    overlap: int = Field(ge=0)
+    max_tokens: int | None = Field(default=None, ge=1)
+    tokenizer: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.lookback >= self.chunk_size:
+            raise ValueError(f"lookback ({self.lookback}) must be below the chunk size ({self.chunk_size})")
+        if (self.max_tokens is None) != (self.tokenizer is None):
+            raise ValueError("tokenizer and max_tokens go together")
+        return self
 
 
 def check_world_name(name: str) -> str:

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import Chunk, ParsedSource, Span
-from vysol_assets.settings.splitter import SplitterSettings
+from vysol_assets.records import Chunk, ParsedSource, Span
+from vysol_assets.settings.world import SplitterSettings
 from vysol_assets.splitting.counters import load_counter
 from vysol_assets.splitting.markdown import scan
 from vysol_assets.splitting.messages import pack_messages

@@ -8,7 +8,7 @@ the text itself, so every position below is both at once.
 import re
 from functools import lru_cache
 
-from vysol_assets.model import Span
+from vysol_assets.records import Span
 from vysol_assets.splitting.outline import Outline
 
 # This is tried at every newline and must be cheap. So it reads only the two commonest things itself, a plain heading

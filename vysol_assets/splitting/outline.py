@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from vysol_assets.model import Span
+from vysol_assets.records import Span
 
 MAX_TITLE = 160
 MAX_HEADER_ROWS = 1000

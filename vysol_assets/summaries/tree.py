@@ -1,11 +1,12 @@
 """The shape of a source's tree. It follows headings, and else content, so an edit changes only its own branch."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from vysol_assets.model import Chunk, Span
+from vysol_assets.catalog.summaries import Summary
+from vysol_assets.records import Chunk, Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +71,22 @@ def _groups(nodes: Sequence[Node], fan: int) -> Iterator[Sequence[Node]]:
 
 def _digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+def as_summaries(tree: Node, texts: Mapping[str, str], method: str) -> list[Summary]:
+    """Parents first."""
+    return [
+        Summary(
+            depth,
+            "document" if not depth else "section" if node.children else "chunk",
+            node.title,
+            node.first.number,
+            node.last.number,
+            node.first.start,
+            node.last.end,
+            method,
+            node.digest,
+            texts[node.digest],
+        )
+        for depth, node in tree.walk()
+    ]

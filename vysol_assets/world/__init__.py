@@ -1,1 +1,1 @@
-"""The catalog, the commit, and reading what is committed."""
+"""A world's immutable files, and their readers."""

@@ -4,17 +4,16 @@ A change names in a journal each file that it is about to add or give up. Only s
 the catalog does not list it: a catalog from an older backup does not list the newest books either.
 """
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import sqlalchemy as sa
-
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.revisions import listed_files
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.schema import files
 
 _FOLDERS = ("chunks", "spans", "copies")
 _JOURNAL = "changing"
@@ -57,12 +56,6 @@ def keep_copies(pairs: Iterable[tuple[Path, Path]]) -> None:
 def sync_folders(folder: Path) -> None:
     for path in (*(folder / name for name in _FOLDERS), folder, folder.parent, folder.parent.parent):
         sync(path)
-
-
-def listed_files(catalog: Catalog, world: str) -> dict[str, str]:
-    """The hash of each file that the catalog lists, by its name below the world's folder."""
-    query = sa.select(files.c.name, files.c.sha256).where(files.c.world == world)
-    return {row.name: row.sha256 for row in catalog.rows(query)}
 
 
 def stored_files(folder: Path) -> set[str]:
@@ -132,3 +125,11 @@ def _announced(folder: Path) -> set[str]:
         return set((folder / _JOURNAL).read_text().split())
     except FileNotFoundError:
         return set()
+
+
+def file_sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 16):  # `file_digest` clears a large buffer for every file, however small
+            digest.update(block)
+    return digest.hexdigest()

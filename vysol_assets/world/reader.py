@@ -1,22 +1,15 @@
 """Reading what is committed: current sources, and their chunks, spans and text."""
 
 import os
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import sqlalchemy as sa
-
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import Chunk, Grouping, Layout, Span
-from vysol_assets.naming import as_text
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.schema import places, revisions, sources
+from vysol_assets.catalog.connection import Catalog, Condition
+from vysol_assets.catalog.sources import Named, Source, select_sources, source_at
+from vysol_assets.errors import Kind, Problem, VysolError, as_text
+from vysol_assets.records import Chunk, Span
 from vysol_assets.world.segments import Part, PartReader
 
 NO_SUCH_SOURCE = Problem(
@@ -30,119 +23,6 @@ REVISION_GONE = Problem(
 )
 
 _OPEN_FILES = 32
-
-
-type Stretch = tuple[int, int, int]
-"""The start and end of some lines, and when they were added, in seconds since the epoch."""
-
-
-def latest_added(added: Sequence[Stretch], start: int, end: int) -> datetime | None:
-    """When the youngest line of a span was added, unless all are as old as their source."""
-    first = bisect_right(added, start, key=lambda stretch: stretch[1])
-    after = bisect_left(added, end, first, key=lambda stretch: stretch[0])
-    latest = max((time for _, _, time in added[first:after]), default=None)
-    return None if latest is None else datetime.fromtimestamp(latest, UTC)
-
-
-class Elsewhere(NamedTuple):
-    """Another file that holds a source."""
-
-    path: Path
-    grouping: Grouping
-
-
-class Named(NamedTuple):
-    """What a source answers to, even when it is forgotten."""
-
-    id: str
-    book_number: int
-    name: str
-    path: Path
-    elsewhere: tuple[Elsewhere, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class SourceHead:
-    """What decides how a source's chunks become episodes."""
-
-    id: str
-    book_number: int
-    path: Path
-    position: int
-    grouping: Grouping  # what the user and the file gave; defaults are not applied
-    research: bool
-    first_modified: datetime
-    revision: str
-    layout: Layout
-    chunk_count: int
-    added: tuple[Stretch, ...]  # what is younger than the source, in order
-
-    def time_of(self, chunk: Chunk) -> datetime:
-        """The reference time of its episodes. Nothing counts as added among messages that have times of their own."""
-        added = latest_added(self.added, chunk.start, chunk.end)
-        return added or chunk.reference_time or self.first_modified
-
-    @property
-    def conversation(self) -> bool:
-        return self.layout == "messages" or (self.layout == "records" and not self.research)
-
-
-@dataclass(frozen=True, slots=True)
-class Source(SourceHead):
-    """A committed source at one of its revisions."""
-
-    name: str
-    attempt: str
-    source_type: str
-    file_sha256: str
-    sha256: str
-    length: int
-    segment: str
-    first_chunk: int
-    first_span: int
-    span_count: int
-    elsewhere: tuple[Elsewhere, ...]
-
-    def at_each_place(self) -> Iterator[Self]:
-        """Itself, and then as each of its other files names and files it."""
-        yield self
-        for path, grouping in self.elsewhere:
-            name = self.name.replace(as_text(self.path), as_text(path), 1)  # a session's has no path in it
-            others = (Elsewhere(self.path, self.grouping), *(each for each in self.elsewhere if each.path != path))
-            yield replace(self, name=name, path=path, grouping=grouping, elsewhere=others)
-
-
-def select_sources(
-    db: sa.Connection, world: str, *conditions: sa.ColumnElement[bool], superseded: bool = False
-) -> list[Source]:
-    """Sources in book order: at their current revisions or, with `superseded`, at each one that is still stored."""
-    own = ("id", "book_number", "name", "path", "grouping", "research", "first_modified")
-    others = tuple(field.name for field in fields(Source) if field.name not in (*own, "revision", "elsewhere"))
-    link = revisions.c.source == sources.c.id if superseded else revisions.c.id == sources.c.revision
-    query = (
-        sa.select(*sources.c[(*own, "grouping_flags")], *revisions.c[others], revisions.c.id.label("revision"))
-        .join(revisions, link)
-        .where(sources.c.world == world, *conditions)
-        .order_by(sources.c.book_number)
-    )
-    found, elsewhere = [], other_places(db, query.with_only_columns(sources.c.id), ~places.c.forgotten)
-    for row in db.execute(query):
-        values = row._asdict()
-        values["grouping"] = Grouping(**values.pop("grouping_flags")).over(Grouping(**row.grouping))
-        values["added"] = tuple(map(tuple, row.added or ()))
-        found.append(Source(**values, elsewhere=tuple(elsewhere.get(row.id, ()))))
-    return found
-
-
-def other_places(
-    db: sa.Connection, chosen: sa.Select[str], *conditions: sa.ColumnElement[bool]
-) -> dict[str, list[Elsewhere]]:
-    """By source, for those that a query of their ids gives."""
-    query = chosen.join(places, places.c.source == sources.c.id).where(places.c.path != sources.c.path, *conditions)
-    found = defaultdict(list)
-    for row in db.execute(query.add_columns(*places.c["path", "grouping", "grouping_flags"]).order_by(places.c.path)):
-        found[row.id].append(Elsewhere(row.path, Grouping(**row.grouping_flags).over(Grouping(**row.grouping))))
-    return found
 
 
 def choose_named(name: str, world: str, choices: Sequence[Source]) -> list[Source]:
@@ -200,7 +80,7 @@ class WorldReader:
         while self._open:
             self._open.popitem()[1].close()
 
-    def sources(self, *conditions: sa.ColumnElement[bool]) -> list[Source]:
+    def sources(self, *conditions: Condition) -> list[Source]:
         with self.catalog.read() as db:
             return select_sources(db, self.world, *conditions)
 
@@ -237,13 +117,12 @@ class WorldReader:
         try:
             reader = self._open.pop(key, None) or PartReader(self.catalog.home.world(self.world), *key)
         except VysolError:
-            with self.catalog.read() as db:
-                moved = select_sources(db, self.world, revisions.c.id == source.revision, superseded=True)
+            moved = source_at(self.catalog, self.world, source.revision)
             if not moved:
                 raise VysolError(REVISION_GONE, revision=source.revision) from None
-            if moved[0].segment == source.segment:
+            if moved.segment == source.segment:
                 raise
-            return self._reader(part, moved[0])
+            return self._reader(part, moved)
         self._open[key] = reader
         if len(self._open) > _OPEN_FILES:
             del self._open[next(iter(self._open))]  # closes once no iterator holds it

@@ -12,15 +12,42 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from vysol_assets.attempt.table import CHUNKS, SPANS
-from vysol_assets.attempt.workspace import file_sha256
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.model import Chunk, Span
-from vysol_assets.world.files import Change, sync
+from vysol_assets.records import Chunk, Span
+from vysol_assets.world.files import Change, file_sha256, sync
 
 type Part = Literal["chunks", "spans"]
 
 PARTS: tuple[Part, ...] = ("chunks", "spans")
+TIME = pa.timestamp("us", tz="UTC")
+CHUNKS = pa.schema(
+    [
+        ("attempt_id", pa.string()),
+        ("staging_entry_id", pa.int64()),
+        ("source_order", pa.int64()),
+        ("source_type", pa.string()),
+        ("key", pa.string()),
+        ("context", pa.string()),
+        ("reference_time", TIME),
+        ("chunk_number", pa.int64()),
+        ("chunk_text", pa.string()),
+        ("overlap_text", pa.string()),
+        ("start_offset", pa.int64()),
+        ("end_offset", pa.int64()),
+        ("splitter_version", pa.int64()),
+    ]
+)
+SPANS = pa.schema(
+    [
+        ("source_order", pa.int64()),
+        ("kind", pa.string()),
+        ("start_offset", pa.int64()),
+        ("end_offset", pa.int64()),
+        ("label", pa.string()),
+        ("level", pa.int64()),
+        ("time", TIME),
+    ]
+)
 _CHUNK_COLUMNS = (
     *("chunk_number", "key", "start_offset", "end_offset"),
     *("chunk_text", "overlap_text", "context", "reference_time"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from vysol_assets.parsing import parse_file
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 
 @dataclass

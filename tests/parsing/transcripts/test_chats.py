@@ -7,7 +7,7 @@ import pytest
 
 from tests.sessions import START, at, chatgpt_conversation, evidence_records, jsonl, turns
 from tests.sessions import chatgpt_node as node
-from vysol_assets.naming import identity
+from vysol_assets.records import identity
 
 TURNS = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": [{"type": "text", "text": "Hello"}]}]
 SHARED = [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]

@@ -11,7 +11,7 @@ from tests.corpus import CORPUS, needs_corpus
 from tests.sessions import chatgpt_conversation, claude_code, codex, jsonl, openclaw, openclaw_entry, turns
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing import parse_file
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 
 def zipped(members):

@@ -7,8 +7,8 @@ import pytest
 
 from tests.pipeline import commit, stage, texts
 from tests.sessions import RULE, chatgpt_conversation, claude_code, openclaw, research_cycle, research_report
-from vysol_assets.model import Grouping
-from vysol_assets.world.attempts import read_manifest
+from vysol_assets.catalog.attempts import read_manifest
+from vysol_assets.records import Grouping
 
 ID = "0f8fad5b-d9cb-469f-a165-70867728950e"
 FOLDERS = {

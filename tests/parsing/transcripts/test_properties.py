@@ -7,8 +7,7 @@ import pytest
 from tests import sessions
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.transcripts import records
-from vysol_assets.settings.parsing import ParseSettings
-from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.settings.world import ParseSettings, SplitterChoice
 from vysol_assets.splitting import split_source
 
 PIECES = ["word ", "\n\n", "日本", "😀", "\ud83d", "\u2028", '"', "\\", "]}", "User: ", "\0", "x" * 90]

@@ -6,13 +6,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.archive import Archive, Element, local_name, resolve
 from vysol_assets.parsing.document import converted_source
 from vysol_assets.parsing.docx.styles import Format, Styles, attribute, value
 from vysol_assets.parsing.markup import MarkdownWriter, one_line, span_of
 from vysol_assets.parsing.problems import UNSUPPORTED
 from vysol_assets.parsing.webpage import parse_page, write_page
+from vysol_assets.records import ParsedSource
 
 _PLAIN = Format(0, "", 0, False)
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}

@@ -14,7 +14,6 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from vysol_assets.errors import VysolError
-from vysol_assets.model import ParsedSource, Span
 from vysol_assets.parsing.cleaning import clean_text
 from vysol_assets.parsing.document import titled
 from vysol_assets.parsing.pdf.fragments import page_characters, page_fragments, spelled_out
@@ -23,7 +22,8 @@ from vysol_assets.parsing.pdf.hyphens import mend_divided_words
 from vysol_assets.parsing.pdf.layout import Line, reading_order
 from vysol_assets.parsing.pdf.margins import drop_running_lines
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, ENCRYPTED, SCANNED, TOO_LARGE, UNMAPPED_FONTS
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import ParsedSource, Span
+from vysol_assets.settings.world import ParseSettings
 
 _PDFIUM = threading.Lock()  # it is not thread-safe, even across documents
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.transcripts.blocks import read_content, tool_call, tool_result, without_thought
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Message, Reading
 from vysol_assets.parsing.transcripts.fields import Record, listed, moment, name, record, text
+from vysol_assets.records import ParsedSource
 
 _USERS = ("user", "human")
 _ASSISTANTS = ("assistant", "gpt", "chatgpt", "bard", "bing", "model", "ai", "bot")

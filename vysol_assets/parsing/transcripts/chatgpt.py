@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.transcripts.blocks import read_content, tool_call, tool_result
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Message, Reading
 from vysol_assets.parsing.transcripts.fields import Record, branch, moment, name, record, text
+from vysol_assets.records import ParsedSource
 
 _CITATION = re.compile("【[^【】†\n]*†[^【】\n]*】|\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
 # The same marks also stand for a name within a sentence, which would be left without its subject.

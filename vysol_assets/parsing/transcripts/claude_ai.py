@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.transcripts.blocks import read_content
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Message, Reading
 from vysol_assets.parsing.transcripts.fields import Record, branch, listed, moment, name, record, text
+from vysol_assets.records import ParsedSource
 
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _SPEAKERS = {"human": USER, "user": USER, "assistant": ASSISTANT}

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.transcripts.blocks import read_content, without_elements
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Kind, Message, Reading
 from vysol_assets.parsing.transcripts.fields import UUID, Record, moment, name, record, text
+from vysol_assets.records import ParsedSource
 
 BOOKKEEPING = {
     *("system", "summary", "attachment", "progress", "file-history-snapshot", "queue-operation"),

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.transcripts.blocks import read_content, tool_call, tool_result
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Message, Reading
 from vysol_assets.parsing.transcripts.fields import Record, moment, name, record, text
+from vysol_assets.records import ParsedSource
 
 _INJECTED = (
     *("<environment_context>", "<user_instructions>", "<INSTRUCTIONS>", "# AGENTS.md", "<skill>"),

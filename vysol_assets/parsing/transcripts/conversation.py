@@ -8,10 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from vysol_assets.model import Grouping, Neighbours, ParsedSource, SessionId, Span
 from vysol_assets.parsing.cleaning import clean_text
 from vysol_assets.parsing.document import titled
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Grouping, Neighbours, ParsedSource, SessionId, Span
+from vysol_assets.settings.world import ParseSettings
 
 USER, ASSISTANT = "User", "Assistant"
 

@@ -7,11 +7,11 @@ from datetime import datetime
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
-from vysol_assets.model import ParsedSource, SessionId, Span
 from vysol_assets.parsing.cleaning import clean_text
 from vysol_assets.parsing.transcripts.conversation import Reading, named_after
 from vysol_assets.parsing.transcripts.fields import Record, listed, moment, name, record, text
 from vysol_assets.parsing.transcripts.openclaw import DEFAULT_AGENT, FAMILY
+from vysol_assets.records import ParsedSource, SessionId, Span
 
 _INDEX = re.compile(r":c(\d{1,12})$")
 _SESSION = re.compile(r"session:([^:]+):(.+?)(?::(topic-[^:]+))?")

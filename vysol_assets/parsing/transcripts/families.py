@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.transcripts import (
     chat_lists,
     chatgpt,
@@ -18,6 +17,7 @@ from vysol_assets.parsing.transcripts import (
 )
 from vysol_assets.parsing.transcripts.conversation import Reading
 from vysol_assets.parsing.transcripts.fields import Record, record, text
+from vysol_assets.records import ParsedSource
 
 type Reader = Callable[[Iterable[Record], Reading], Iterator[ParsedSource]]
 

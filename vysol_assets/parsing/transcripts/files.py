@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import IO
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.model import Neighbours, ParsedSource
 from vysol_assets.parsing.problems import DAMAGED, EMPTY
 from vysol_assets.parsing.transcripts import helldiver, zipped
 from vysol_assets.parsing.transcripts.companions import companion, json_companion, lies_in_export
 from vysol_assets.parsing.transcripts.conversation import Reading
 from vysol_assets.parsing.transcripts.families import recognise
 from vysol_assets.parsing.transcripts.records import Fault, Records, too_deep
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.records import Neighbours, ParsedSource
+from vysol_assets.settings.world import ParseSettings
 
 NOT_A_TRANSCRIPT = Problem(
     "unknown_transcript",

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from vysol_assets.model import Grouping, Neighbours, ParsedSource, Span
 from vysol_assets.parsing.cleaning import clean_text
 from vysol_assets.parsing.decoding import decode
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Message, Reading
 from vysol_assets.parsing.transcripts.fields import Record, listed, moment, name, record, text
+from vysol_assets.records import Grouping, Neighbours, ParsedSource, Span
 
 FAMILY = "helldiver"
 REFINEMENT = "refinement_distilled.txt"

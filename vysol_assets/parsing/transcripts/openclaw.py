@@ -6,11 +6,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from vysol_assets.model import ParsedSource
 from vysol_assets.parsing.transcripts.blocks import read_content, tool_call, tool_result, without_thought
 from vysol_assets.parsing.transcripts.conversation import ASSISTANT, USER, Conversation, Kind, Message, Reading
 from vysol_assets.parsing.transcripts.envelopes import open_envelopes
 from vysol_assets.parsing.transcripts.fields import UUID, Record, branch, moment, name, record, text
+from vysol_assets.records import ParsedSource
 
 FAMILY = "openclaw"
 DEFAULT_AGENT = "main"

@@ -15,7 +15,7 @@ from typing import IO, Any, Literal
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.parsing.problems import DAMAGED, TOO_LARGE, WRONG_ENCODING
 from vysol_assets.parsing.transcripts.fields import record
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 TOO_DEEP = Problem(
     "nesting_too_deep", "The file's JSON is nested too deeply.", "Leave it out, or raise max_nesting.", Kind.INPUT

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.problems import ENCRYPTED, TOO_LARGE, UNSUPPORTED
 from vysol_assets.parsing.transcripts.openclaw import ARCHIVE
-from vysol_assets.settings.parsing import ParseSettings
+from vysol_assets.settings.world import ParseSettings
 
 _EXPORT = re.compile(r"conversations(?:-\d+)?\.json", re.IGNORECASE)
 _OF_DOCUMENTS = {"META-INF/container.xml", "_rels/.rels"}

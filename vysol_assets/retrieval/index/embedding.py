@@ -11,7 +11,7 @@ import numpy as np
 from vysol_assets.llm.embedding import Embedder, ServerEmbedder, choose_embedder, embed_by_request
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import CallLimit
-from vysol_assets.progress import Progress
+from vysol_assets.records import Progress
 from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import Manifest, publish
 from vysol_assets.retrieval.index.pages import PAGE_ROWS

@@ -11,10 +11,10 @@ import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.locks import confirm_locks
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.files import sync
-from vysol_assets.world.locks import confirm_locks
 
 FORMAT = 4  # raise it when passages are cut, stored or analysed differently: the next update then cuts them again
 _READABLE = (3, FORMAT)  # these are stored and analysed alike, so they can be searched until then

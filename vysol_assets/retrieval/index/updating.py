@@ -4,20 +4,20 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from vysol_assets.attempt.later_steps import Report, is_rebuild, metered_step, run_later_step
+from vysol_assets.attempt.record import Attempt
+from vysol_assets.catalog.connection import Catalog, Condition
+from vysol_assets.catalog.holds import asked_by
+from vysol_assets.catalog.sources import EVERY, Source, sighted_by, source_ids
+from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.choosing import world_of
-from vysol_assets.graph.loading import is_rebuild
-from vysol_assets.llm.meter import Meter, metered_step
-from vysol_assets.progress import Progress, no_progress
+from vysol_assets.graph.choice import world_of
+from vysol_assets.llm.meter import Meter
+from vysol_assets.records import Progress, no_progress
 from vysol_assets.retrieval.index.manifest import FORMAT, Manifest, sweep
 from vysol_assets.retrieval.index.upkeep import STEP, index_lock, sound_manifest
 from vysol_assets.retrieval.index.writer import IndexWriter, rewrite
-from vysol_assets.world.attempts import Attempt
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.holds import EVERY, Condition, asked_by, sighted_by, source_ids
-from vysol_assets.world.later_steps import Report, run_later_step
-from vysol_assets.world.reader import REVISION_GONE, Source, WorldReader
-from vysol_assets.world.worlds import World
+from vysol_assets.world.reader import REVISION_GONE, WorldReader
 
 _PASSAGES_A_COMMIT = 50_000
 _STALE_SHARE = 0.25
@@ -62,7 +62,7 @@ def update_index(
             if not unreadable and manifest.count - passages > _STALE_SHARE * passages:
                 manifest = rewrite(folder, reader, manifest)
     if attempt:
-        seen = {row.source for row in catalog.rows(sighted_by(attempt))}
+        seen = source_ids(catalog, world.name, sighted_by(attempt))
         counts = {source.revision: counts.get(source.revision, 0) for source in sources if source.id in seen}
     return {
         "passages": sum(counts.values()),

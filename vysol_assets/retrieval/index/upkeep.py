@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
-import sqlalchemy as sa
 
+from vysol_assets.catalog.attempts import select_attempts
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import VysolError
 from vysol_assets.faults import is_read_only
 from vysol_assets.retrieval.index import pages
@@ -16,10 +18,8 @@ from vysol_assets.retrieval.index.manifest import FORMAT, INDEX_DAMAGED, MANIFES
 from vysol_assets.retrieval.index.words import Words, is_intact
 from vysol_assets.retrieval.index.writer import rewrite
 from vysol_assets.retrieval.passages import cut_passages
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Source, WorldReader
-from vysol_assets.world.schema import attempts
-from vysol_assets.world.verification import Finding
+from vysol_assets.world.integrity import Finding
+from vysol_assets.world.reader import WorldReader
 
 STEP = "index"
 
@@ -110,7 +110,7 @@ def _differs(reader: WorldReader, source: Source, table: pa.Table) -> bool:
 
 
 def _was_built(catalog: Catalog, name: str) -> bool:
-    rows = catalog.rows(sa.select(attempts.c.results).where(attempts.c.world == name))
+    rows = select_attempts(catalog, world=name)
     return any(row.results.get(STEP, {}).get("passages") for row in rows)
 
 

@@ -7,15 +7,16 @@ from typing import Self
 
 import pyarrow as pa
 
+from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import VysolError
-from vysol_assets.progress import Progress, no_progress
+from vysol_assets.records import Progress, no_progress
 from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import FORMAT, Manifest, Page, publish, read_manifest, sweep
 from vysol_assets.retrieval.index.pages import PAGE_ROWS
 from vysol_assets.retrieval.index.vectors import held_vectors, write_vectors
 from vysol_assets.retrieval.index.words import WordWriter
 from vysol_assets.retrieval.passages import Passage, cut_passages
-from vysol_assets.world.reader import REVISION_GONE, Source, WorldReader
+from vysol_assets.world.reader import REVISION_GONE, WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
 

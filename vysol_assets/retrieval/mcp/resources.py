@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import episode_groups
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.errors import Kind, VysolError
-from vysol_assets.graph import registry
-from vysol_assets.graph.store import GraphStore, open_store
-from vysol_assets.retrieval.bounds import Bound
-from vysol_assets.retrieval.knowledge import Knowledge
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.knowledge import Knowledge
+from vysol_assets.graph.store import GraphStore
+from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.retrieval.search import Searcher
 from vysol_assets.settings.home import Home
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.worlds import require_world
 
 
 class Opened(ExitStack):
@@ -37,8 +38,7 @@ class Opened(ExitStack):
 
     def knowledge(self, bound: Bound | None) -> Knowledge | None:
         """None if the world has no graph: asking would create the embedded one."""
-        with self.catalog.read() as db:
-            groups = registry.groups(db, self.world)
+        groups = episode_groups(self.catalog, self.world)
         return Knowledge(self.catalog, self._store, self.world, bound) if groups else None
 
 

@@ -12,7 +12,7 @@ from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.faults import classify
-from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.retrieval.mcp.replies import clipped
 from vysol_assets.retrieval.mcp.resources import Resources
 from vysol_assets.retrieval.mcp.tools import Tools

@@ -4,13 +4,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 
+from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.summaries import Summary
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.graph.listing import Names
-from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.registry.filters import Names
 from vysol_assets.retrieval.scope import named_by_any
-from vysol_assets.summaries.stored import Summary
-from vysol_assets.summaries.updating import summaries_of
-from vysol_assets.world.reader import AMBIGUOUS_SOURCE, Source, WorldReader
+from vysol_assets.summaries.upkeep import summaries_of
+from vysol_assets.world.reader import AMBIGUOUS_SOURCE, WorldReader
 
 NO_SUCH_SPAN = Problem(
     "no_such_span", "The source has no text there.", "Give a citation's start and end, with its source.", Kind.INPUT

@@ -7,18 +7,21 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from vysol_assets.graph.listing import EpisodeFilter, as_names, filed_elsewhere
-from vysol_assets.retrieval.bounds import Bound, earlier
+from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.summaries import Summary
+from vysol_assets.graph.knowledge import fold
+from vysol_assets.knowledge.bounds import Bound, earlier
+from vysol_assets.knowledge.known import KnownEntity, KnownFact
+from vysol_assets.registry.filters import EpisodeFilter, as_names, filed_elsewhere
+from vysol_assets.registry.placement import Placed, placed_episodes
 from vysol_assets.retrieval.citations import Citations
-from vysol_assets.retrieval.knowledge import fold
-from vysol_assets.retrieval.known import KnownEntity, KnownFact
 from vysol_assets.retrieval.mcp.replies import Record, clipped, page, shortened
 from vysol_assets.retrieval.mcp.resources import Resources
 from vysol_assets.retrieval.mcp.shelf import Shelf
-from vysol_assets.retrieval.placing import Placed, placed_episodes
-from vysol_assets.retrieval.search import Filters, Mode, Result
-from vysol_assets.summaries.stored import Summary
-from vysol_assets.world.reader import Source, WorldReader
+from vysol_assets.retrieval.results import Result
+from vysol_assets.retrieval.scope import Filters
+from vysol_assets.retrieval.search import Mode
+from vysol_assets.world.reader import WorldReader
 
 _LONGEST_READ = 20_000
 _OPENING = 300

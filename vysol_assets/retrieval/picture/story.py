@@ -6,16 +6,17 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
-from vysol_assets.graph import registry
-from vysol_assets.graph.store import open_store
-from vysol_assets.naming import as_text
-from vysol_assets.retrieval.bounds import Bound
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import episode_groups
+from vysol_assets.catalog.sources import Source
+from vysol_assets.errors import as_text
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.knowledge import Knowledge, fold
+from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.knowledge.known import KnownEntity, KnownFact, Mention
+from vysol_assets.registry.placement import Placed
 from vysol_assets.retrieval.citations import Citations
-from vysol_assets.retrieval.knowledge import Knowledge, fold
-from vysol_assets.retrieval.known import KnownEntity, KnownFact, Mention
-from vysol_assets.retrieval.placing import Placed
-from vysol_assets.world.catalog import Catalog
-from vysol_assets.world.reader import Source, WorldReader
+from vysol_assets.world.reader import WorldReader
 
 type Record = dict[str, Any]
 
@@ -29,9 +30,8 @@ def read_story(catalog: Catalog, world: str, bound: Bound | None) -> Record:
         "entities": [],
         "facts": [],
     }
-    with catalog.read() as db:
-        if not registry.groups(db, world):
-            return story
+    if not episode_groups(catalog, world):
+        return story
     with open_store(catalog.home) as store:
         knowledge = Knowledge(catalog, store, world, bound)
         episodes = knowledge.episodes()

@@ -1,0 +1,23 @@
+"""Each fails when its use of a private part can go."""
+
+from vysol_assets.extractors.graphiti import default_entity_types, remembering_name_hashes
+
+
+def test_graphiti_still_keeps_its_default_entity_types_private():
+    from graphiti_core.utils.maintenance import node_operations
+
+    assert [kind["entity_type_name"] for kind in default_entity_types()] == ["Entity"]
+    assert [name for name in dir(node_operations) if "entity_types" in name and not name.startswith("_")] == []
+
+
+def test_graphiti_still_hashes_a_name_anew_each_time():
+    from graphiti_core.utils.maintenance import dedup_helpers
+
+    def signatures():
+        return [dedup_helpers._minhash_signature({"ali", "lic", "ice"}) for _ in range(2)]
+
+    first, second = signatures()
+    assert first is not second
+    with remembering_name_hashes():
+        again, remembered = signatures()
+    assert again == first and remembered is again

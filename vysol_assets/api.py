@@ -1,0 +1,105 @@
+"""The Python API. Its names are those that `vysol_assets` itself exports."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import fields
+from datetime import date
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import require_world
+from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.privacy.containment import contained
+from vysol_assets.registry.filters import as_names
+from vysol_assets.registry.snapshot import open_snapshot
+from vysol_assets.retrieval.scope import Filters
+from vysol_assets.retrieval.search import Mode, Searcher
+from vysol_assets.settings.home import Home
+from vysol_assets.settings.world import DEFAULT_WORLD
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from vysol_assets.retrieval.search import Mode
+
+
+type Folder = str | os.PathLike[str] | None
+
+
+_TYPES = {"page": "Int64", "time": "datetime64[us, UTC]", "invalid_at": "datetime64[us, UTC]"}
+
+
+def connect(world: str = DEFAULT_WORLD, *, home: Folder = None) -> duckdb.DuckDBPyConnection:
+    """A DuckDB connection with the views `sources`, `chunks` and `episodes`, as the world stands now.
+
+    It is a snapshot: it blocks no commit, and answers the same until it is closed. `home` stands in for VYSOL_HOME.
+    """
+    with contained(), open_catalog(home) as catalog:
+        return open_snapshot(catalog, require_world(catalog, world).name)
+
+
+def sources(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame":
+    """The world's current sources, in book order."""
+    return _frame("FROM sources ORDER BY book_number", world, home)
+
+
+def chunks(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame":
+    """The world's current chunks with their text, in story order."""
+    return _frame("FROM chunks ORDER BY book_number, chunk_number", world, home)
+
+
+def episodes(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame":
+    """The world's episodes with their text and state, in story order."""
+    return _frame("FROM episodes ORDER BY book_number, start_offset", world, home)
+
+
+def open_catalog(home: Folder) -> Catalog:
+    return Catalog(Home.from_environment(home), create=False)
+
+
+def _frame(query: str, world: str, home: Folder) -> "pd.DataFrame":
+    with contained(), connect(world, home=home) as db:
+        return db.sql(query).df()
+
+
+def search(
+    query: str,
+    world: str = DEFAULT_WORLD,
+    *,
+    limit: int | None = None,
+    mode: "Mode" = "hybrid",
+    source: str | int | Iterable[str | int] | None = None,
+    session: str | Iterable[str] | None = None,
+    phase: str | Iterable[str] | None = None,
+    as_of: date | str | None = None,
+    until: str | int | None = None,
+    max_llm_calls: int | None = None,
+    home: Folder = None,
+) -> "pd.DataFrame":
+    """Cited passages and facts, best first. The arguments and columns are those of `vysol search --json`."""
+    import pandas as pd
+
+    from vysol_assets.retrieval.results import Result
+
+    try:
+        day = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
+    except ValueError:
+        raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
+    bound = None if until is None else Bound.parse(str(until))
+    filters = Filters(as_names(source), as_names(session), as_names(phase), day, bound)
+    with (
+        contained(),
+        open_catalog(home) as catalog,
+        Searcher(catalog, require_world(catalog, world).name, max_calls=max_llm_calls) as searcher,
+    ):
+        results = searcher.search(query, limit=limit, mode=mode, filters=filters)
+    for notice in searcher.notices:
+        warnings.warn(notice, stacklevel=2)
+    columns = [field.name for field in fields(Result)]
+    frame = pd.DataFrame([result.record() for result in results], columns=columns).astype(_TYPES)
+    frame.attrs.update(searcher.meter.usage())
+    return frame

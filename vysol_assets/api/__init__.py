@@ -1,1 +1,0 @@
-"""The Python API. Its public names are those that `vysol_assets` itself exports."""

@@ -1,0 +1,1 @@
+"""The catalog: its tables, migrations and locks, and every query of them."""

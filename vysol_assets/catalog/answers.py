@@ -1,0 +1,84 @@
+"""Valid answers, kept in the catalog by the digest of their request, so that nothing is paid for twice.
+
+Each row belongs to the episode or summary that asked, and goes when `gc` finds that owner gone. Its standing is:
+
+- `own`: it can repeat only its owner's source.
+- `derived`: its request held text from the graph, so it may repeat any source of the world.
+- `suspect`: derived, and episodes have been withdrawn since. `gc` drops it, unless it is asked for again first.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from vysol_assets.catalog.connection import Catalog, Transaction
+from vysol_assets.catalog.schema import answers, episodes, sources, summaries
+
+
+@dataclass(frozen=True, slots=True)
+class Asker:
+    world: str
+    source: str
+    owner: str
+    derived: bool = False
+
+    @property
+    def standing(self) -> str:
+        return "derived" if self.derived else "own"
+
+
+def request_digest(*parts: str) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def recall(catalog: Catalog, requests: list[str], asker: Asker) -> dict[str, Any]:
+    """The answers that anyone was given to these requests. The asker becomes an owner of each."""
+    rows = catalog.rows(sa.select(answers).where(answers.c.request.in_(requests)))
+    found = {row.request: row.answer for row in rows}
+    owned = {row.request for row in rows if (row.owner, row.standing) == (asker.owner, asker.standing)}
+    keep(catalog, {request: answer for request, answer in found.items() if request not in owned}, asker)
+    return found
+
+
+def keep(catalog: Catalog, given: Mapping[str, Any], asker: Asker) -> None:
+    if not given:
+        return
+    insert = (sqlite.insert if catalog.embedded else postgresql.insert)(answers)
+    common = {"owner": asker.owner, "world": asker.world, "source": asker.source, "standing": asker.standing}
+    with catalog.write() as db:
+        db.execute(
+            insert.on_conflict_do_update(index_elements=["request", "owner"], set_={"standing": asker.standing}),
+            [common | {"request": request, "answer": answer} for request, answer in given.items()],
+        )
+
+
+def suspect_derived(db: Transaction, world: str) -> None:
+    derived = (answers.c.world == world, answers.c.standing == "derived")
+    db.execute(answers.update().where(*derived).values(standing="suspect"))
+
+
+def hand_over_answers(db: Transaction, source: str, heir: str) -> None:
+    db.execute(answers.update().filter_by(source=source).values(source=heir))
+
+
+def drop_answers(catalog: Catalog, world: str) -> int:
+    """Those of a source with work outstanding stay: the next run will ask for them."""
+    roots = sa.select(summaries.c.revision).filter_by(world=world, position=0)
+    settled = sa.select(sources.c.id).where(
+        sources.c.world == world,
+        sources.c.revision.is_(None) | (sources.c.planned & sources.c.revision.in_(roots)),
+        ~sa.exists().where(episodes.c.source == sources.c.id, episodes.c.state == "pending"),
+    )
+    unowned = (
+        answers.c.source.in_(settled)
+        & ~sa.exists().where(episodes.c.uuid == answers.c.owner)
+        & answers.c.owner.not_in(sa.select(summaries.c.digest).filter_by(world=world))
+    )
+    with catalog.write() as db:
+        going = answers.delete().where(answers.c.world == world, (answers.c.standing == "suspect") | unowned)
+        return db.execute(going).rowcount

@@ -1,0 +1,73 @@
+"""Settling how a world is loaded: what was asked, against what the world remembers."""
+
+from dataclasses import asdict, replace
+
+from vysol_assets.attempt.record import Attempt
+from vysol_assets.catalog.connection import Catalog, Transaction
+from vysol_assets.catalog.episodes import count_states, withdraw_sources
+from vysol_assets.catalog.sources import EVERY, update_sources
+from vysol_assets.catalog.worlds import World, read_world, update_world
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.extractors.extractor import Extractor
+from vysol_assets.llm.meter import Meter
+from vysol_assets.registry.groups import world_group
+from vysol_assets.settings.world import GraphChoice
+
+NEEDS_REBUILD = Problem(
+    "needs_rebuild",
+    "The world's graph was loaded with another extractor or other groups.",
+    "Leave the setting out, or pass --rebuild to load the whole world again with it.",
+    Kind.INPUT,
+)
+
+
+def chosen_world(catalog: Catalog, name: str, asked: GraphChoice, *, rebuild: bool) -> World:
+    """The world as it would be with these settings. Those that would split its graph in two take a rebuild."""
+    world = read_world(catalog, name)
+    default = GraphChoice(extractor="llm" if catalog.home.llm().model else "local")
+
+    grouping = catalog.home.config().world(name).grouping.as_grouping()
+    chosen = replace(world, graph=asked.over(world.graph).over(default), grouping=grouping)
+    changes = _changes(world, chosen)
+    if changes and not rebuild and count_states(catalog, name)["loaded"]:
+        raise VysolError(NEEDS_REBUILD, "; ".join(changes), world=name)
+    return chosen
+
+
+def world_of(catalog: Catalog, attempt: Attempt) -> World:
+    """The attempt's world, with the attempt's own settings if its load has not yet made them the world's."""
+    if "adopted" in attempt.results:
+        return chosen_world(catalog, attempt.world, GraphChoice(), rebuild=False)
+    return chosen_world(catalog, attempt.world, attempt.settings.graph, rebuild=attempt.settings.rebuild)
+
+
+def remember(db: Transaction, world: World, chosen: World, *, rebuild: bool) -> None:
+    """Record the choice, and mark what it makes out of date. Hold the world's graph lock."""
+    afresh = rebuild or bool(_changes(world, chosen))
+    if afresh:
+        withdraw_sources(db, world.name)
+    elif chosen.grouping != world.grouping:
+        update_sources(db, world.name, EVERY, planned=False)
+    embedder = None if afresh else world.embedder
+    update_world(db, world.name, graph=chosen.graph.given(), grouping=asdict(chosen.grouping), embedder=embedder)
+
+
+def make_extractor(catalog: Catalog, world: World, meter: Meter) -> Extractor:
+    if world.graph.extractor == "local":
+        from vysol_assets.extractors.local import LocalExtractor
+
+        return LocalExtractor()
+    if world.graph.extractor == "llm":
+        from vysol_assets.extractors.remote import LlmExtractor
+
+        return LlmExtractor(catalog, meter)
+    return Extractor()
+
+
+def _changes(world: World, chosen: World) -> list[str]:
+    pairs = {
+        "extractor": (world.graph.extractor, chosen.graph.extractor),
+        "group_id": (world_group(world), world_group(chosen)),
+        "group_per_path": (bool(world.graph.group_per_path), bool(chosen.graph.group_per_path)),
+    }
+    return [f"{name} is {old} in world {world.name}, not {new}" for name, (old, new) in pairs.items() if old != new]

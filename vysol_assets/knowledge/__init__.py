@@ -1,0 +1,1 @@
+"""What is known of a world, and how far a reader has come."""

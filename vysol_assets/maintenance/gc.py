@@ -1,0 +1,113 @@
+"""`gc`: leaving nothing on the disk that the worlds no longer hold."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from vysol_assets.catalog.answers import drop_answers
+from vysol_assets.catalog.attempts import attempt_states, forgotten_files
+from vysol_assets.catalog.connection import Catalog, Row
+from vysol_assets.catalog.revisions import (
+    delete_revisions,
+    listed_files,
+    move_revisions,
+    relist_files,
+    shared_copies,
+    stored_revisions,
+)
+from vysol_assets.catalog.worlds import update_world, world_names
+from vysol_assets.errors import VysolError
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.maintenance.forget import finish_withdrawals
+from vysol_assets.maintenance.sweep import sweep_early, sweep_workspaces
+from vysol_assets.privacy.scratch import sweep_scratch
+from vysol_assets.retrieval.index import purge_index
+from vysol_assets.world import files
+from vysol_assets.world.files import finish_change, require_known_files
+from vysol_assets.world.segments import DAMAGED_WORLD, EXTENT, PARTS, PartReader, Segment, SegmentWriter, segment_name
+
+COUNTS = ("workspaces_swept", "episodes_withdrawn", "revisions_dropped", "files_removed", "answers_dropped")
+
+
+def drop_unneeded(catalog: Catalog, world: str, *, only_forgotten: bool = False) -> dict[str, int]:
+    """Keep the revisions that are current or still in the graph. Hold the world's graph lock, then its commit lock."""
+    staying, going = stored_revisions(catalog, world, only_forgotten=only_forgotten)
+    listed, forgotten = (
+        listed_files(catalog, world),
+        {files.copy_name(r.sha256) for r in forgotten_files(catalog, world)},
+    )
+    kept: dict[str, list[Row]] = defaultdict(list)
+    for row in staying:
+        kept[row.segment].append(row)
+
+    # A copy of a file of several sources goes as soon as one of them does. The others' parsed text is in the segments.
+    stale = {files.copy_name(row.file_sha256) for row in going}
+    held = {files.copy_name(row.file_sha256) for row in staying}
+    unlisted = (stale - held) | ((stale | forgotten) & shared_copies(catalog, world))
+    rewritten, damaged = [], set()
+    with files.changing_files(catalog, world) as change:
+        # One that is not listed was damaged, and has been given up.
+        for segment in sorted({row.segment for row in going if segment_name("chunks", row.segment) in listed}):
+            try:
+                rewritten.append(_rewrite(change, segment, kept[segment]))
+                unlisted |= {segment_name(part, segment) for part in PARTS}
+            except VysolError:
+                damaged.add(segment)
+        going = [row for row in going if row.segment not in damaged]
+        files.sync_folders(change.folder)
+        change.announce(unlisted)
+        with catalog.write() as db:
+            relist_files(db, world, [file for new in rewritten for file in new.files], unlisted)
+            delete_revisions(db, [row.id for row in going])
+            for new in rewritten:
+                move_revisions(db, new.extents)
+            if going:
+                update_world(db, world)
+    return {"revisions_dropped": len(going), "files_removed": change.removed, "segments_damaged": len(damaged)}
+
+
+def _rewrite(change: files.Change, old: str, kept: Sequence[Row]) -> Segment:
+    """A new segment with just these revisions."""
+    with SegmentWriter(change) as writer:
+        for part, (first, count) in EXTENT.items():
+            if filled := [row for row in kept if getattr(row, count)]:
+                with closing(PartReader(change.folder, part, old)) as reader:
+                    for row in filled:
+                        for table in reader.rows(getattr(row, first), getattr(row, count)):
+                            for batch in table.to_batches():
+                                writer.write(part, batch)
+        return writer.finish()
+
+
+def collect(
+    catalog: Catalog, worlds: Sequence[str], is_live: Callable[[str], bool], *, only_forgotten: bool = False
+) -> dict[str, int]:
+    """`is_live` tells whether an attempt has a run that is under way or queued."""
+    for world in worlds:
+        require_known_files(catalog, world)
+    counts = Counter(workspaces_swept=sweep_workspaces(catalog, is_live), files_removed=_sweep_unborn(catalog))
+    for world in worlds:
+        counts["workspaces_swept"] += sweep_early(catalog, world, is_live)
+        counts["episodes_withdrawn"] += finish_withdrawals(catalog, world)
+        with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
+            counts.update(drop_unneeded(catalog, world, only_forgotten=only_forgotten))
+            counts["answers_dropped"] += drop_answers(catalog, world)
+        purge_index(catalog, world)
+    sweep_scratch()
+    catalog.scrub()
+    if catalog.home.graph.exists() and not catalog.home.graph_url:
+        with open_store(catalog.home) as store:
+            store.compact(thorough=True)
+    if counts["segments_damaged"]:
+        raise VysolError(DAMAGED_WORLD, "Text that is no longer needed lies in a file that cannot be written again")
+    return {name: counts[name] for name in COUNTS}
+
+
+def _sweep_unborn(catalog: Catalog) -> int:
+    """A world whose first commit was killed has files, but no row."""
+    named = {row.world for row in attempt_states(catalog)}
+    removed = 0
+    for world in sorted(named - set(world_names(catalog))):
+        with catalog.lock(f"commit:{world}"):
+            removed += finish_change(catalog, world)
+    return removed

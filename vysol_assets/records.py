@@ -1,0 +1,173 @@
+"""The records that the layers hand to each other, and their names. Offsets are code points, from 0, half-open."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from vysol_assets.errors import as_text
+
+type Layout = Literal["prose", "markdown", "messages", "records"]
+"""How a text is split. `messages` packs whole `message` spans; `records` makes one chunk of each `record` span."""
+
+
+type Progress = Callable[[int, int], None]
+"""Called with the number of things done, and their total."""
+
+
+_NAMESPACE = uuid.UUID("5b1d0a52-6c1f-4a0e-9a53-7f3f6e1c2d48")
+
+
+class Span(NamedTuple):
+    """A piece of structure in a parsed text.
+
+    | kind | covers | label | level | time |
+    |---|---|---|---|---|
+    | heading | the heading's own lines | its title | 1 to 6 | |
+    | page | the page's text | | page number, from 1 | |
+    | message | one message and the separator after it | the speaker | | when it was said |
+    | record | one chunk, verbatim | its chunk key, or empty | | when it starts |
+
+    Message spans, and record spans, tile their text from 0 to its length.
+    """
+
+    kind: Literal["heading", "page", "message", "record"]
+    start: int
+    end: int
+    label: str = ""
+    level: int = 0
+    time: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SessionId:
+    """What identifies a conversation wherever its file lies."""
+
+    family: str
+    agent: str
+    session: str
+    topic: str = ""  # a topic or subagent as it ends a key, such as `topic-7`
+
+    @property
+    def key(self) -> str:
+        return f"session:{self.agent}:{self.session}" + (f":{self.topic}" if self.topic else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    """Where a source's episodes are filed. An empty field is still open to a default."""
+
+    namespace: str = ""
+    session: str = ""
+    phase: str = ""
+    role: str = ""
+
+    def over(self, other: "Grouping") -> "Grouping":
+        """These values, with `other` filling those that are empty."""
+        return Grouping(
+            self.namespace or other.namespace,
+            self.session or other.session,
+            self.phase or other.phase,
+            self.role or other.role,
+        )
+
+
+class Neighbours(NamedTuple):
+    """What the files around a file say of it. Times are ISO strings, as it is stored in JSON."""
+
+    grouping: dict[str, str] | None = None  # from its sidecars
+    time: str = ""
+    passed_over: str = ""  # why it is no source, whatever it holds
+    in_export: bool = False  # it lies in an unpacked chat export
+    in_research: bool = False  # in the folder of a research session
+    research_session: str = ""
+    research_phase: str = ""
+    research_time: str = ""  # of the latest report beside it
+
+
+class Talk(NamedTuple):
+    """What tells the states of one conversation from those of another, and holds none of their words."""
+
+    messages: str  # a digest of each, and a space after it
+    last: float | None  # the time of the latest
+
+    @classmethod
+    def of(cls, text: str, spans: Sequence[Span]) -> Self:
+        said = [span for span in spans if span.kind == "message"]
+        digests = (hashlib.blake2b(text[span.start : span.end].encode(), digest_size=6).hexdigest() for span in said)
+        times = (span.time.timestamp() for span in said if span.time)
+        return cls("".join(f"{digest} " for digest in digests), max(times, default=None))
+
+    def digests(self) -> frozenset[str]:
+        return frozenset(self.messages.split())
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedSource:
+    """One document or one conversation, as text."""
+
+    text: str
+    source_type: str  # text, markdown, pdf, epub, docx, html, or a transcript family
+    layout: Layout
+    position: int = 0  # among the sources of its file
+    session: SessionId | None = None  # without one, the source is identified by path and position
+    spans: tuple[Span, ...] = ()
+    reference_time: datetime | None = None  # in UTC
+    grouping: Grouping = Grouping()
+    research: bool = False  # part of a research session, whose sources share one saga
+    secondary: bool = False  # an archive or export, which never supersedes a fuller transcript
+    message_count: int = 0
+    omitted: Mapping[str, int] = field(default_factory=dict)  # what was replaced or left out, by kind
+    file_has_secrets: bool = False  # anywhere in it, also in what was left out: its bytes must not be kept
+
+
+class Chunk(NamedTuple):
+    """A slice of a parsed text: `source.text[start:end] == text`."""
+
+    number: int  # from 1
+    key: str
+    start: int
+    end: int
+    text: str
+    overlap_text: str  # the text just before `start`; not counted in size or offsets
+    context: str  # the heading path, and a split table's header rows
+    reference_time: datetime | None
+
+
+def no_progress(done: int, total: int) -> None:
+    """For callers who do not watch."""
+
+
+def identity(source: ParsedSource, path: Path) -> str:
+    """A digest that is the same for every state of one source. `path` is resolved."""
+    session = source.session
+    parts = (
+        ["session", session.family, session.agent, session.session, session.topic]
+        if session
+        else ["file", str(path), source.position]
+    )
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def source_name(source: ParsedSource, path: Path) -> str:
+    """How listings and citations name a source."""
+    if source.session:
+        return source.session.key
+    return as_text(path) + (f"#{source.position + 1}" if source.position else "")
+
+
+def key_prefix(source: ParsedSource, path: Path) -> str:
+    """What the keys of a source's chunks begin with. The digest tells apart files of one name."""
+    if source.session:
+        return source.session.key
+    stem = f"{as_text(path.stem)}-{identity(source, path)[:8]}"
+    return f"session:{source.source_type}:{stem}" if source.layout in ("messages", "records") else f"doc:{stem}"
+
+
+def stable_uuid(*parts: object) -> str:
+    """The same parts give the same UUID, in every release."""
+    return str(uuid.uuid5(_NAMESPACE, "\x1f".join(map(str, parts))))

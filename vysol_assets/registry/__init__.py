@@ -1,0 +1,1 @@
+"""Episodes: how they are planned, filed and found."""

@@ -1,0 +1,157 @@
+"""Bringing a world's trees up to date, and making only the summaries that they lack."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import Any, Protocol
+
+from vysol_assets.attempt.later_steps import Report, is_rebuild, metered_step, run_later_step
+from vysol_assets.attempt.record import Attempt
+from vysol_assets.catalog.connection import Catalog, Condition
+from vysol_assets.catalog.holds import asked_by
+from vysol_assets.catalog.sources import EVERY, Source, sighted_by, source_ids
+from vysol_assets.catalog.summaries import Summary, read_tree, store_tree, stored_roots
+from vysol_assets.catalog.worlds import World
+from vysol_assets.errors import Problem, VysolError
+from vysol_assets.graph.choice import world_of
+from vysol_assets.llm.client import Llm
+from vysol_assets.llm.meter import Meter
+from vysol_assets.llm.problems import CallLimit
+from vysol_assets.records import Chunk, Progress, Span, no_progress
+from vysol_assets.summaries.picking import Picker
+from vysol_assets.summaries.tree import Node, as_summaries, build_tree
+from vysol_assets.summaries.writer import FIXED_WORDING, Writer
+from vysol_assets.world.reader import REVISION_GONE, WorldReader
+from vysol_assets.world.segments import DAMAGED_WORLD
+
+SUMMARIES_FAILED = Problem(
+    "summaries_failed",
+    "The model gave no usable summary for parts of some sources; the others are done.",
+    "vysol retry asks for just those parts again.",
+)
+
+
+class Method(Protocol):
+    method: str
+    fan: int
+
+    def summarize(self, nodes: Sequence[Node], known: Mapping[str, str]) -> Iterable[str | None]: ...
+
+
+def wants_model(world: World) -> bool:
+    return world.is_paid and bool(world.graph.summaries)
+
+
+def update_summaries(
+    catalog: Catalog,
+    world: World,
+    progress: Progress = no_progress,
+    meter: Meter | None = None,
+    payable: Condition = EVERY,
+    *,
+    recheck: bool = False,
+) -> dict[str, Any]:
+    """`recheck` also looks at trees that are current, which redoes those that another model wrote."""
+    kind = "llm" if wants_model(world) else "local"
+    counts: Counter[str] = Counter()
+    stopped = llm = None
+    with ExitStack() as stack:
+        stack.enter_context(catalog.lock(f"summaries:{world.name}"))
+        reader = stack.enter_context(WorldReader(catalog, world.name))
+        current, roots = reader.sources(), stored_roots(catalog, world.name)
+        # What the model wrote stays when the setting is turned off, until its source changes.
+        due = [s for s in current if recheck or roots.get(s.id) not in ((s.revision, kind), (s.revision, "llm"))]
+        unchanged, allowed = (
+            len(current) - len(due),
+            source_ids(catalog, world.name, payable) if kind == "llm" else None,
+        )
+        due = [source for source in due if allowed is None or source.id in allowed]
+        if due and kind == "llm":
+            llm = stack.enter_context(closing(Llm(catalog, meter or Meter(catalog.home.llm()), FIXED_WORDING)))
+        total, done = sum(source.chunk_count for source in due), 0
+
+        def on_chunk(number: int) -> None:
+            progress(done + number, total)
+
+        try:
+            for source in due:
+                method = Writer(llm, world.name, source.id) if llm else Picker()
+                try:
+                    tree = build_tree(reader.chunks(source), reader.spans(source), method.method, method.fan)
+                except VysolError as error:
+                    if error.problem in (REVISION_GONE, DAMAGED_WORLD):  # a later run, or a repair, comes back to it
+                        continue
+                    raise
+                texts = {old.digest: old.text for old in read_tree(catalog, source.id)}
+                counts["summaries_made"] += _fill(tree, texts, method, on_chunk)
+                if tree.digest in texts:
+                    store_tree(catalog, world.name, source, as_summaries(tree, texts, method.method))
+                counts["sources_summarized" if tree.digest in texts else "sources_failed"] += 1
+                progress(done := done + source.chunk_count, total)
+        except VysolError as error:
+            if llm:
+                llm.settle()
+            if not isinstance(error, CallLimit):
+                raise
+            stopped = error.code
+    roots = stored_roots(catalog, world.name)
+    return {
+        "version": hashlib.sha256(repr(sorted(roots.items())).encode()).hexdigest(),
+        "trees": len(roots),
+        "method": kind,
+        **{name: counts[name] for name in ("sources_summarized", "sources_failed", "summaries_made")},
+        "sources_unchanged": unchanged,
+        "stopped": stopped,
+        **(llm.meter.usage() if llm else {"llm_calls": 0}),
+    }
+
+
+def summaries_of(reader: WorldReader, source: Source) -> list[Summary]:
+    """The stored tree of this revision, parents first; or else picked sentences, which take no model and no time."""
+    if stored := read_tree(reader.catalog, source.id, source.revision):
+        return stored
+    picker = Picker()
+    tree = build_tree(reader.chunks(source), reader.spans(source), picker.method, picker.fan)
+    texts: dict[str, str] = {}
+    _fill(tree, texts, picker, lambda chunk: None)
+    return as_summaries(tree, texts, picker.method)
+
+
+def estimate_summaries(
+    catalog: Catalog, llm: Llm, source: str, chunks: Iterable[Chunk], spans: Sequence[Span]
+) -> Counter[str]:
+    """The calls and tokens that the model would take to bring one source's tree up to date."""
+    writer = Writer(llm, "", source)
+    known = {old.digest for old in read_tree(catalog, source)}
+    nodes = {node.digest: node for _, node in build_tree(chunks, spans, writer.method, writer.fan).walk()}
+    return writer.estimate(node for digest, node in nodes.items() if digest not in known)
+
+
+def _fill(tree: Node, texts: dict[str, str], method: Method, on_chunk: Callable[[int], None]) -> int:
+    """Add the missing summaries to `texts` from the leaves up, as far as failures allow, and count them."""
+    missing = {node.digest: node for _, node in tree.walk() if node.digest not in texts}
+    before = len(texts)
+    while ready := [node for node in missing.values() if all(child.digest in texts for child in node.children)]:
+        for node, text in zip(ready, method.summarize(ready, texts), strict=True):
+            del missing[node.digest]
+            if text is not None:
+                texts[node.digest] = text
+            if not node.children:
+                on_chunk(node.first.number)
+    return len(texts) - before
+
+
+def summarize_attempt(catalog: Catalog, key: str, run: str = "", progress: Progress = no_progress) -> Report:
+    """Bring the world's trees up to date, but for those that others have held back from the model."""
+
+    def work(attempt: Attempt) -> Report:
+        world, payable = world_of(catalog, attempt), asked_by(key, rebuild=is_rebuild(attempt))
+        with metered_step(catalog, attempt, run, paid=wants_model(world)) as meter:
+            report = update_summaries(catalog, world, progress, meter, payable, recheck=attempt.settings.rebuild)
+        own = source_ids(catalog, world.name, sighted_by(key))
+        if report["sources_failed"]:
+            raise VysolError(SUMMARIES_FAILED, sources_failed=report["sources_failed"])
+        return report | {"trees": len(stored_roots(catalog, world.name).keys() & own)}
+
+    return run_later_step(catalog, key, "summaries", work)
