@@ -16,8 +16,6 @@ from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.privacy.containment import contained
 from vysol_assets.registry.filters import as_names
 from vysol_assets.registry.snapshot import open_snapshot
-from vysol_assets.retrieval.scope import Filters
-from vysol_assets.retrieval.search import Mode, Searcher
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
 
