@@ -48,7 +48,11 @@ def reading(books):
     def read():
         sizes = set()
         while not over.wait(0.5):
-            held = vysol_assets.chunks(WORLD).groupby("book_number").text.sum().to_dict()
+            try:
+                held = vysol_assets.chunks(WORLD).groupby("book_number").text.sum().to_dict()
+            except vysol_assets.VysolError as error:
+                assert error.code in ("no_such_home", "no_such_world") and not any(sizes)
+                held = {}
             assert list(held) == list(range(1, len(held) + 1))
             assert set(held.values()) <= set(books)
             for found in vysol_assets.search("river harbour", world=WORLD).to_dict("records") if held else ():

@@ -60,7 +60,7 @@ def test_a_kill_leaves_no_half_made_dagster_instance(stage, home):
         return found
 
     scene = stage.scene("first")
-    (place,) = (key for key in scene.operations if key[1].startswith("create in defs.instance"))
+    (place,) = (key for key in scene.operations if key[0] == "creating" and key[1].startswith("create in defs."))
     kill_at(scene, home, *place, 6)
     stage.run(home, *scene.words, "--no-graph")
     assert layout(home) == layout(stage.end("first"))
@@ -73,7 +73,7 @@ def test_a_run_starts_no_process_but_the_graph_servers_keeper(stage, home):
 
 
 def test_gc_takes_the_files_of_a_first_commit_that_was_killed(stage, home, vysol):
-    kill_at(stage.scene("first"), home, "committing", "insert in world.commit._insert", 1)
+    kill_at(stage.scene("first"), home, "committing", "insert in world.rows.insert", 1)
     assert list(home.world(WORLD).glob("*/*"))
     assert remains.processes(home) == []
     vysol("gc")
@@ -87,7 +87,7 @@ def test_gc_leaves_the_files_of_worlds_that_a_lost_catalog_knew(catalog, home, w
     for path in home.root.glob("catalog.sqlite*"):
         path.unlink()
     (home.world(WORLD) / "changing").touch()
-    vysol("gc")
+    assert "catalog_lost" in vysol("gc", status=2).err
     assert sorted(home.world(WORLD).glob("*/*")) == before != []
 
 
@@ -108,11 +108,13 @@ def test_files_that_a_failed_change_could_not_take_out_go_with_the_next(catalog,
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         patched.setattr(files, "listed_files", interrupted)
-        with files.changing_files(catalog, WORLD) as folder:
-            (folder / "copies" / "stray").touch()
+        with files.changing_files(catalog, WORLD) as change:
+            change.announce(["copies/stray"])
+            (change.folder / "copies/stray").touch()
             raise KeyboardInterrupt
+    assert (change.folder / "copies/stray").exists()
     with files.changing_files(catalog, WORLD):
-        assert not (folder / "copies" / "stray").exists()
+        assert not (change.folder / "copies/stray").exists()
 
 
 def test_forgotten_text_does_not_stay_in_the_draft_of_a_server_killed_while_it_compacted(catalog, home, write):

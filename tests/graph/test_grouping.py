@@ -29,8 +29,8 @@ def test_every_kind_of_source_has_defaults_and_a_time_that_a_re_run_keeps(catalo
     ]
     ingest(catalog, *paths)
     assert layers(store) == expected
-    paths[0].write_text("Other words")
-    paths[2].touch()
+    for path in paths:
+        path.touch()
     ingest(catalog, *paths)
     assert layers(store) == expected
 

@@ -33,7 +33,9 @@ def drop_unneeded(catalog: Catalog, world: str, *, only_forgotten: bool = False)
     """Keep the revisions that are current or still in the graph. Hold the world's graph lock, then its commit lock."""
     with catalog.read() as db:
         stored = db.execute(sa.select(revisions).where(revisions.c.world == world).order_by("first_chunk")).all()
-        current = dict(db.execute(sa.select(sources.c.id, sources.c.revision).filter_by(world=world)).tuples().all())
+        current = {
+            row.id: row.revision for row in db.execute(sa.select(*sources.c["id", "revision"]).filter_by(world=world))
+        }
         needed = {*current.values(), *db.scalars(sa.select(episodes.c.revision).filter_by(world=world).distinct())}
         listed = {row.name: row.shared for row in db.execute(sa.select(schema.files).filter_by(world=world))}
         forgotten = {files.copy_name(row.sha256) for row in db.execute(forgotten_entries(world))}
