@@ -53,7 +53,9 @@ def stored_revisions(catalog: Catalog, world: str, *, only_forgotten: bool) -> t
     """Those that are needed, being current or still in the graph, and those that may go. Each is in file order."""
     with catalog.read() as db:
         stored = db.execute(sa.select(revisions).filter_by(world=world).order_by("first_chunk")).all()
-        current = dict(db.execute(sa.select(sources.c.id, sources.c.revision).filter_by(world=world)).tuples().all())
+        current = {
+            row.id: row.revision for row in db.execute(sa.select(*sources.c["id", "revision"]).filter_by(world=world))
+        }
         needed = {*current.values(), *db.scalars(sa.select(episodes.c.revision).filter_by(world=world).distinct())}
     needed |= {row.id for row in stored if only_forgotten and current[row.source]}
     return [row for row in stored if row.id in needed], [row for row in stored if row.id not in needed]
