@@ -18,8 +18,8 @@ from pathlib import Path
 from dagster import build_sensor_context
 
 from vysol_assets.definitions import defs
-from vysol_assets.defs.instance import open_instance
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs.names import Names
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.settings.home import Home
 
 
@@ -49,7 +49,7 @@ def measure(home: Home, files: int, rounds: int) -> None:
             with build_sensor_context(instance, definitions=defs, resources=defs.resources) as context:
                 requests = repository.get_sensor_def("inbox").evaluate_tick(context).dynamic_partitions_requests
             for request in requests or ():
-                instance.add_dynamic_partitions(PARTITIONS_NAME, request.partition_keys)
+                instance.add_dynamic_partitions(Names().partitions, request.partition_keys)
             return bool(requests)
 
         while tick():

@@ -26,9 +26,9 @@ from tests.cluster.services import worker
 from tests.graphs import fault_codes
 from tests.pipeline import ingest, registered, stage
 from tests.ui import Ui, eventually, running_ui
-from vysol_assets.defs.instance import open_instance
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs.names import Names
 from vysol_assets.graph.store import open_store
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
 
@@ -51,7 +51,7 @@ def backfill(catalog: Catalog, instance: DagsterInstance, ui: Ui, volumes: Seque
         [stage(catalog, path, world=world, graph={"extractor": "local"}) for path in volumes[number :: len(worlds)]]
         for number, world in enumerate(worlds)
     ]
-    instance.add_dynamic_partitions(PARTITIONS_NAME, [key for keys in series for key in keys])
+    instance.add_dynamic_partitions(Names().partitions, [key for keys in series for key in keys])
     filters = [RunsFilter.for_backfill(launch_backfill(ui, keys)) for keys in series]
 
     def ended() -> list:

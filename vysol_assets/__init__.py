@@ -6,15 +6,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from vysol_assets.api.searching import search
     from vysol_assets.api.tables import chunks, connect, episodes, sources
+    from vysol_assets.defs.component import VysolComponent
     from vysol_assets.errors import VysolError
 
-__all__ = ["VysolError", "chunks", "connect", "episodes", "search", "sources"]
+__all__ = ["VysolComponent", "VysolError", "chunks", "connect", "episodes", "search", "sources"]
 
-_MODULES = dict.fromkeys(__all__, "api.tables") | {"VysolError": "errors", "search": "api.searching"}
+_MODULES = dict.fromkeys(__all__, "api.tables") | {
+    "VysolComponent": "defs.component",
+    "VysolError": "errors",
+    "search": "api.searching",
+}
 
 
 def __getattr__(name: str) -> object:
-    """Every command imports this package, so DuckDB and pandas load only when a name is used."""
+    """Every command imports this package, so Dagster, DuckDB and pandas load only when a name is used."""
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -8,10 +8,10 @@ from tests.corpus import CORPUS, needs_corpus
 from tests.defs.test_privacy import latest_check, stored_by_dagster
 from tests.pipeline import WORLD, ingest, registered
 from tests.scripted_llm import completion, episode_of, story
-from vysol_assets.defs.instance import open_instance
 from vysol_assets.graph.extraction import Extractor
 from vysol_assets.graph.planning import plan_source
 from vysol_assets.model import ParsedSource
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.splitting import split_source
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.worlds import read_world

@@ -18,9 +18,9 @@ from tests.browser import open_chromium
 from tests.graphs import column
 from tests.pipeline import prose, registered, stage, texts
 from tests.ui import PATIENCE, eventually, is_running, running_ui, webhook_server
-from vysol_assets.defs.instance import open_instance
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs.names import Names
 from vysol_assets.graph.store import open_store
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.settings.bundled import bundled
 from vysol_assets.settings.home import Home
 from vysol_assets.world.attempts import list_attempts
@@ -93,13 +93,13 @@ def backfill(ui, root, instance):
         page = browser.new_page(base_url=ui.url, viewport={"width": 1500, "height": 900})
         page.set_default_timeout(PATIENCE * 1000)
         expect.set_options(timeout=PATIENCE * 1000)
-        assert instance.get_dynamic_partitions(PARTITIONS_NAME) == []
+        assert instance.get_dynamic_partitions(Names().partitions) == []
 
         page.goto("/locations/vysol/jobs/stage_files/playground")
         expect(page.get_by_text("No errors")).to_be_visible()
         page.get_by_role("button", name="Launch Run").click()
         told = page.get_by_text("Staged attempt").inner_text()
-        (key,) = instance.get_dynamic_partitions(PARTITIONS_NAME)
+        (key,) = instance.get_dynamic_partitions(Names().partitions)
         assert key in told
 
         materialize_all(page, "Launch 1 run")
@@ -115,7 +115,7 @@ def backfill(ui, root, instance):
             word = PLAIN_WORDS[number % len(PLAIN_WORDS)]
             book = folder / (word if number < len(PLAIN_WORDS) else f"{CANARY}-{number}.md")
             book.write_text(f"# {word}\n\nBook {number} of {CANARY}.\n\n{prose(number, 3)}")
-            instance.add_dynamic_partitions(PARTITIONS_NAME, [stage(catalog, book, world="default")])
+            instance.add_dynamic_partitions(Names().partitions, [stage(catalog, book, world="default")])
         materialize_all(page, "Launch backfill")
         (launched,) = eventually(instance.get_backfills)
     return launched.backfill_id

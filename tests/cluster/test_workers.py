@@ -17,10 +17,9 @@ from tests.graphs import joined_sagas
 from tests.pipeline import GROUP, WORLD, prose, registered, stage, texts
 from tests.ui import eventually, running_ui
 from vysol_assets.defs.broker import LEASES
-from vysol_assets.defs.dead_runs import RUN_DIED
-from vysol_assets.defs.failures import failure_of
-from vysol_assets.defs.instance import open_instance
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs.names import Names
+from vysol_assets.defs.runs import RUN_DIED, failure_of
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.settings.home import Home
 from vysol_assets.world.locks import lock_number
 from vysol_assets.world.postgres import SCHEMA
@@ -70,7 +69,7 @@ def instance(home, ui):
 
 def begin_backfill(ui, catalog, instance, paths):
     keys = [stage(catalog, path, **SETTINGS) for path in paths]
-    instance.add_dynamic_partitions(PARTITIONS_NAME, keys)
+    instance.add_dynamic_partitions(Names().partitions, keys)
     return dg.RunsFilter.for_backfill(launch_backfill(ui, keys))
 
 

@@ -16,9 +16,10 @@ from tests.pipeline import WORLD, prose, texts
 from tests.pipeline import stage as stage_files
 from tests.traces import holders
 from tests.ui import eventually, running_ui
-from vysol_assets.defs.instance import UNFINISHED, open_instance
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs.names import Names
+from vysol_assets.defs.runs import UNFINISHED
 from vysol_assets.graph.store import open_store
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.world.attempts import list_attempts
 from vysol_assets.world.catalog import Catalog
 
@@ -122,7 +123,7 @@ def test_eight_ingests_the_sensor_a_backfill_and_a_reader_share_a_world(stage, h
     (home.root / "vysol.toml").write_text(SETTINGS)
     with running_ui(home.root) as ui, Catalog(home) as catalog, open_instance(home) as instance, reading(books):
         keys = [stage_files(catalog, shared, path) for path in backfilled]
-        instance.add_dynamic_partitions(PARTITIONS_NAME, keys)
+        instance.add_dynamic_partitions(Names().partitions, keys)
         request = {"query": BACKFILL, "variables": {"keys": keys}}
         assert "backfillId" in httpx.post(f"{ui.url}/graphql", json=request, timeout=None, trust_env=False).text
 

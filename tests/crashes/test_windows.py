@@ -14,7 +14,7 @@ from tests.graphs import column
 from tests.pipeline import GROUP, WORLD, commit, ingest, prose, texts
 from tests.pipeline import stage as stage_files
 from tests.traces import holders
-from vysol_assets.defs.secrets import secrets_of
+from vysol_assets.defs.audit import secrets_of
 from vysol_assets.graph.store import open_store
 from vysol_assets.maintenance.collecting import collect
 from vysol_assets.summaries.step import summarize_attempt
@@ -60,7 +60,7 @@ def test_a_kill_leaves_no_half_made_dagster_instance(stage, home):
         return found
 
     scene = stage.scene("first")
-    (place,) = (key for key in scene.operations if key[1].startswith("create in defs.instance"))
+    (place,) = (key for key in scene.operations if key[1].startswith("create in runtime.instance"))
     kill_at(scene, home, *place, 6)
     stage.run(home, *scene.words, "--no-graph")
     assert layout(home) == layout(stage.end("first"))

@@ -4,9 +4,9 @@ import dagster as dg
 import pytest
 
 from vysol_assets.definitions import defs
-from vysol_assets.defs.instance import open_instance
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs.names import Names
 from vysol_assets.defs.resources import VysolHome
+from vysol_assets.runtime.instance import open_instance
 
 REPOSITORY = defs.get_repository_def()
 RESOURCES = {"vysol_home": VysolHome()}
@@ -25,7 +25,7 @@ def evaluate(instance, name, cursor=None):
     ) as context:
         tick = REPOSITORY.get_sensor_def(name).evaluate_tick(context)
     for request in tick.dynamic_partitions_requests or ():
-        instance.add_dynamic_partitions(PARTITIONS_NAME, request.partition_keys)
+        instance.add_dynamic_partitions(Names().partitions, request.partition_keys)
     return tick
 
 
@@ -33,5 +33,5 @@ def execute(instance, job, request=None, **options):
     if request is not None:
         options = {"run_config": request.run_config, "partition_key": request.partition_key, "tags": request.tags}
     if key := options.get("partition_key"):
-        instance.add_dynamic_partitions(PARTITIONS_NAME, [key])
+        instance.add_dynamic_partitions(Names().partitions, [key])
     return REPOSITORY.get_job(job).execute_in_process(instance=instance, raise_on_error=False, **options)

@@ -6,13 +6,12 @@ from collections import defaultdict
 import dagster as dg
 import pytest
 
-from tests.defs.toy_pipeline import everything_kept, new_attempt, only, open_instance, run
+from tests.defs.toy_pipeline import NAMES, everything_kept, new_attempt, only, open_instance, run
 from vysol_assets.defs import audit, gate
 from vysol_assets.defs.audit import Secrets, find_leaks
 from vysol_assets.errors import VysolError
 
-SUMMARY = audit.constant("Split %d sources of world %s into a table of %d chunks, which took %.1f seconds to write.")
-COUNTS = audit.constant("per_source_counts")
+SUMMARY = "Done with attempt %s: chunks = %d."
 PROSE = 'She said, "It\'s a café\\bar in 東京 🙂."\r\n\tAnd the rain went on and on over the harbour, all night long.\n'
 SESSION = "0b7e4c1a-9d2f-4e6b-8a35-7c1d2e3f4a5b"
 TINY = ["a", "1", "Started", "default", "split_chunks", "run", "ingest", "result", "true", ".", "-", "DEBUG", "step"]
@@ -25,12 +24,12 @@ def instance(tmp_path_factory):
 
 
 def tidy_split(context):
-    context.log.info(SUMMARY, 1, "my-world", 12, 0.25)
+    context.log.info(SUMMARY, context.partition_key, 12)
     schema = dg.TableSchema([dg.TableColumn("text", "VARCHAR"), dg.TableColumn("start", "BIGINT")])
     metadata = {
         "attempt": context.partition_key,
         "world": "my-world",
-        COUNTS: {"1": 12},
+        "chunks_by_source": {"1": 12},
         "dagster/column_schema": schema,
     }
     return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion("ab" * 32))
@@ -40,8 +39,12 @@ def tidy_split(context):
     "bodies",
     [
         {},
-        {"chunk_ordering": lambda _: audit.check_result([audit.Leak("name", 1, "tag", "split_chunks", SESSION)])},
-        {"committed_world": lambda context: gate.passed_version(context.instance, "a999999-00000000")},
+        {
+            "chunk_ordering": lambda context: audit.check_result(
+                [audit.Leak("name", 1, "tag", "split_chunks", context.run.run_id)]
+            )
+        },
+        {"committed_world": lambda context: gate.passed_version(context.instance, NAMES, "a999999-00000000")},
     ],
     ids=["success", "failed check", "uncontained error"],
 )
@@ -49,12 +52,12 @@ def test_no_word_or_line_of_a_runs_own_log_raises_an_alarm(instance, bodies):
     attempt = new_attempt(instance)
     config = {"ops": {"split_chunks": {"config": {"world": "my-world"}}}}
     run_id = run(instance, attempt, run_config=config, split_chunks=tidy_split, **bodies).run_id
-    audit.audit_finished_run(instance, run_id, attempt, Secrets())
+    audit.report_run(instance, NAMES, run_id, attempt, Secrets())
     log = everything_kept(instance, run_id)
     assert " - STEP_START - " in log
     names = [*TINY, *sorted(set(re.findall(r"\w+", log)))]
     secrets = Secrets(names, [log, *log.split("\n"), *TINY, "", " \n"], allowed=["my-world"])
-    assert [names[leak.index] for leak in find_leaks(instance, [run_id], secrets) if leak.kind == "name"] == []
+    assert [names[leak.number] for leak in find_leaks(instance, [run_id], secrets) if leak.kind == "name"] == []
     assert find_leaks(instance, [run_id], secrets) == []
 
 
@@ -65,7 +68,7 @@ def leaky(instance):
     def parse(context):
         context.log.debug("Reading log.md")
         context.log.info(json.dumps({"text": PROSE[3:67]}))
-        context.log.info(SUMMARY, 1, "hole.md", 2, 0.5)
+        context.log.info(SUMMARY, "hole.md", 2)
         context.log.info('Skipped execution of step "lookalike.md".')
         context.log.info("1")
         print("stdout.md", repr(PROSE.encode()), "a")
@@ -110,13 +113,13 @@ def test_a_name_is_found_wherever_it_was_put(instance, leaky):
         found = defaultdict(set)
         for leak in find_leaks(instance, [leaky[0]], secrets):
             assert leak.kind == kind
-            found[names[leak.index]].add(leak.where)
+            found[names[leak.number]].add(leak.where)
         assert found == expected
 
 
 def test_escaped_text_is_found_with_its_source_and_step(instance, leaky):
     leaks = find_leaks(instance, [leaky[0]], Secrets(texts=iter([PROSE[:66].upper(), "x" * 999 + PROSE])))
-    assert {(leak.index, leak.where, leak.step_key) for leak in leaks} == {
+    assert {(leak.number, leak.where, leak.step_key) for leak in leaks} == {
         (1, "event", "parsed_sources"),
         (1, "event", "split_chunks"),
         (1, "event", ""),
@@ -131,21 +134,33 @@ def test_a_check_finds_what_an_earlier_step_of_its_own_run_printed(instance):
 
     result = run(instance, new_attempt(instance), parsed_sources=lambda _: print(PROSE), no_text_in_logs=check)
     failed = [each for each in result.get_asset_check_evaluations() if not each.passed]
-    assert [each.metadata["first_leaks"].value for each in failed] == [f"text 0 in stdout of run {result.run_id}"]
+    assert [each.metadata["first_leaks"].value for each in failed] == [
+        f"text 0 in a run's log: stdout, no step, {result.run_id}"
+    ]
 
 
 def test_a_late_leak_fails_the_check_in_that_partitions_history(instance, leaky):
     run_id, attempt = leaky
-    key = dg.AssetCheckKey(gate.SPLIT_CHUNKS, audit.RUN_LOGS_CHECK)
+    key = dg.AssetCheckKey(NAMES.asset("split_chunks"), audit.RUN_LOGS_CHECK)
 
     def history():
         rows = instance.event_log_storage.get_asset_check_execution_history(key, limit=10)
         return [(row.run_id, row.status.value) for row in rows if row.partition == attempt]
 
-    assert audit.audit_finished_run(instance, run_id, attempt, Secrets(names=["innocent.md"])) == []
+    assert audit.report_run(instance, NAMES, run_id, attempt, Secrets(names=["innocent.md"])) == []
     assert history() == [(run_id, "SUCCEEDED")]
-    assert audit.audit_finished_run(instance, run_id, attempt, Secrets(names=["cause.md"]))
+    assert audit.report_run(instance, NAMES, run_id, attempt, Secrets(names=["cause.md"]))
     assert history() == [(run_id, "FAILED")]
+
+
+def test_an_id_that_names_a_session_is_found_inside_known_wording(instance):
+    run_id = run(
+        instance,
+        new_attempt(instance),
+        only("parsed_sources"),
+        parsed_sources=lambda context: context.log.info(SUMMARY, SESSION, 1),
+    ).run_id
+    assert {leak.where for leak in find_leaks(instance, [run_id], Secrets([SESSION]))} == {"event", "stderr"}
 
 
 def test_a_run_that_is_gone_is_an_error_and_not_a_pass(instance):

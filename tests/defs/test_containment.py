@@ -15,14 +15,14 @@ import pyarrow.parquet as pq
 import pytest
 import sqlalchemy
 
-from tests.defs.toy_pipeline import everything_kept, new_attempt, only, open_instance, run
-from vysol_assets.defs import audit
+from tests.defs.toy_pipeline import NAMES, everything_kept, new_attempt, only, open_instance, run
+from vysol_assets.defs import audit, gate
 from vysol_assets.defs.containment import contained
 from vysol_assets.errors import BAD_SETTING, Kind, VysolError
 from vysol_assets.faults import classify
 
 CANARY = "zanzibar" + "-canary"
-HEARD = audit.constant("still heard")
+HEARD = "Workspaces swept: 3."
 ATTEMPT = "a000012-3f9c1a2b"
 needs_full_device = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 
@@ -110,13 +110,13 @@ def test_a_failed_run_keeps_neither_the_canary_nor_a_path_of_the_machine(tmp_pat
         with contained(attempt=context.partition_key):
             context.log.info(HEARD)
             logging.getLogger("graphiti_core.driver").error(CANARY)
-            audit.runs_of(CANARY, CANARY)
+            gate.runs_of(CANARY, NAMES, CANARY)
 
     with open_instance(tmp_path) as instance:
         result = run(instance, new_attempt(instance), only("parsed_sources"), parsed_sources=body)
         kept = everything_kept(instance, result.run_id)
         assert "exception=AttributeError, module=vysol_assets.defs.gate, line=" in kept
-        assert "- still heard" in kept
+        assert f"- {HEARD}" in kept
         for private in (CANARY, sys.prefix, str(tmp_path), os.path.dirname(__file__)):
             assert private not in kept
         secrets = audit.Secrets(names=set(re.findall(r"\w+", kept)), texts=[kept, "1"])

@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from tests.defs.toy_pipeline import CHECKS, CHECKS_ONLY, definitions, new_attempt, only, open_instance, run
+from tests.defs.toy_pipeline import CHECKS, CHECKS_ONLY, NAMES, definitions, new_attempt, only, open_instance, run
 from vysol_assets.defs import audit, gate
 from vysol_assets.errors import VysolError
 
@@ -21,7 +21,7 @@ def attempt(instance):
 
 def refusal(instance, attempt):
     with pytest.raises(VysolError) as caught:
-        gate.passed_version(instance, attempt)
+        gate.passed_version(instance, NAMES, attempt)
     return caught.value.code, caught.value.ids.get("check") or caught.value.ids.get("asset")
 
 
@@ -38,15 +38,18 @@ def test_each_missing_step_is_named_until_the_attempt_passes(instance, attempt):
     other = new_attempt(instance)
     other_run = run(instance, other, TO_THE_CHECKS, split_chunks=versioned("other")).run_id
     run(instance, attempt, only("split_chunks") | dg.AssetSelection.checks(*CHECKS[:2]), split_chunks=versioned("v1"))
-    tags = gate.latest_materialization(instance, gate.SPLIT_CHUNKS, attempt).asset_materialization.tags
-    pointed_at = gate.latest_materialization(instance, gate.PARSED_SOURCES, other).storage_id
+    tags = gate.latest_materialization(instance, NAMES.asset("split_chunks"), attempt).asset_materialization.tags
+    pointed_at = gate.latest_materialization(instance, NAMES.asset("parsed_sources"), other).storage_id
     assert tags["dagster/input_event_pointer/parsed_sources"] == str(pointed_at)
     assert refusal(instance, attempt) == ("gate_check_missing", "no_text_in_logs")
 
     run(instance, attempt, dg.AssetSelection.checks(CHECKS[2]))
-    assert (gate.passed_version(instance, attempt), gate.passed_version(instance, other)) == ("v1", "other")
-    assert audit.runs_of(instance, other) == [other_run]
-    assert len(audit.runs_of(instance, attempt)) == 2
+    assert (gate.passed_version(instance, NAMES, attempt), gate.passed_version(instance, NAMES, other)) == (
+        "v1",
+        "other",
+    )
+    assert gate.runs_of(instance, NAMES, other) == [other_run]
+    assert len(gate.runs_of(instance, NAMES, attempt)) == 2
 
 
 def test_a_failed_check_stops_a_commit_materialized_alone(instance, attempt):
@@ -54,7 +57,10 @@ def test_a_failed_check_stops_a_commit_materialized_alone(instance, attempt):
     assert refusal(instance, attempt) == ("gate_check_failed", "offset_continuity")
 
     result = run(
-        instance, attempt, only("committed_world"), committed_world=lambda _: gate.passed_version(instance, attempt)
+        instance,
+        attempt,
+        only("committed_world"),
+        committed_world=lambda _: gate.passed_version(instance, NAMES, attempt),
     )
     assert "gate_check_failed" in result.failure_data_for_node("committed_world").error.cause.message
 
@@ -82,15 +88,15 @@ def test_a_parse_that_lands_during_the_split_makes_it_stale(instance, attempt):
 
 def test_only_runs_that_started_count(instance, attempt):
     run_id = run(instance, attempt, TO_THE_CHECKS, split_chunks=versioned("v1")).run_id
-    audit.audit_finished_run(instance, run_id, attempt, audit.Secrets())
+    audit.report_run(instance, NAMES, run_id, attempt, audit.Secrets())
     waiting = instance.create_run_for_job(definitions().resolve_job_def("ingest"), tags={"dagster/partition": attempt})
     assert (
         instance.event_log_storage.get_latest_asset_check_execution_by_key(CHECKS)[CHECKS[0]].run_id == waiting.run_id
     )
-    assert gate.passed_version(instance, attempt) == "v1"
+    assert gate.passed_version(instance, NAMES, attempt) == "v1"
 
     instance.report_runless_asset_event(dg.AssetCheckEvaluation(*CHECKS[1], passed=True, partition=attempt))
     assert refusal(instance, attempt) == ("gate_check_stale", "offset_continuity")
     instance.report_runless_asset_event(dg.AssetMaterialization("split_chunks", partition=attempt))
     assert refusal(instance, attempt) == ("gate_asset_runless", "split_chunks")
-    assert audit.runs_of(instance, attempt) == [run_id]
+    assert gate.runs_of(instance, NAMES, attempt) == [run_id]

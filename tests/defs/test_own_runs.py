@@ -8,8 +8,9 @@ import pytest
 from tests.defs.launching import REPOSITORY, evaluate, execute, instance  # noqa: F401
 from tests.pipeline import stage
 from tests.ui import webhook_server
-from vysol_assets.defs import own_runs
-from vysol_assets.defs.dead_runs import RUN_DIED
+from vysol_assets.definitions import VysolHome, build_definitions
+from vysol_assets.defs.names import Names
+from vysol_assets.defs.runs import RUN_DIED
 from vysol_assets.world.attempts import read_attempt
 
 # ruff: noqa: F811
@@ -53,8 +54,10 @@ def test_their_run_over_one_of_our_partitions_is_neither_audited_nor_posted(cata
     assert (calls, read_attempt(catalog, key).error) == ([], None)
 
 
-def test_every_job_and_step_of_the_definitions_is_known_as_ours():
-    steps = {job.name: set(job.graph.node_names()) for job in REPOSITORY.get_all_jobs()}
-    assert steps.pop("__ASSET_JOB") == own_runs.ASSET_STEPS
-    assert all(steps.pop(name) <= own_runs.ASSET_STEPS for name in own_runs.ASSET_JOBS)
-    assert steps == {job: {op} for job, op in own_runs.OP_OF_JOB.items()}
+@pytest.mark.parametrize("prefix", [(), ("team", "books")])
+def test_every_job_and_step_of_the_definitions_is_known_as_ours(prefix):
+    jobs = build_definitions(VysolHome(), prefix).resolve_all_job_defs()
+    steps, names = {job.name: set(job.graph.node_names()) for job in jobs}, Names(prefix)
+    assert steps.pop("__ASSET_JOB") == names.steps[names.of("ingest")]
+    assert steps.keys() == names.steps.keys()
+    assert all(steps[job] <= known for job, known in names.steps.items())

@@ -7,8 +7,8 @@ import pytest
 from tests.pipeline import prose, stage, texts
 from vysol_assets.definitions import defs
 from vysol_assets.defs import assets, checks
-from vysol_assets.defs.instance import open_instance
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs.names import Names
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.world.attempts import read_attempt
 
 TEXT = prose(1)
@@ -29,7 +29,7 @@ def key(catalog, write):
 @pytest.fixture
 def materialize(instance, key):
     def run(names=None, *, with_checks=True, partition=key, config=None):
-        instance.add_dynamic_partitions(PARTITIONS_NAME, [partition])
+        instance.add_dynamic_partitions(Names().partitions, [partition])
         job = defs.resolve_job_def("ingest")
         if names:
             job = job.get_subset(
@@ -57,6 +57,8 @@ def test_the_asset_graph_has_its_shape():
         set(),
         *({name} for name in chain[:-1]),
     ]
+    followers = {child.path[0] for child in graph.get(dg.AssetKey("graphiti_episodes")).child_keys}
+    assert followers == {"passage_index", "source_summaries"}
     blocking = {check.name for check in graph.asset_check_keys if graph.get_check_spec(check).blocking}
     assert blocking == {"chunk_ordering", "offset_continuity", "no_text_in_logs"}
     dg.Definitions.validate_loadable(defs)
@@ -113,6 +115,18 @@ def test_a_crashed_check_keeps_the_gate_shut(materialize, monkeypatch):
     monkeypatch.setattr(checks, "check_attempt", lambda *_: 1 / 0)
     assert not materialize().success
     assert failure_code(materialize(["committed_world"])) == "gate_check_crashed"
+
+
+@pytest.mark.parametrize(("selected", "made"), [(None, {"index", "summaries"}), (["graphiti_episodes"], set())])
+def test_a_failed_load_leaves_the_index_and_summaries_made_if_they_were_asked_for(
+    catalog, key, materialize, monkeypatch, selected, made
+):
+    monkeypatch.setattr(assets, "load_attempt", lambda *_, **__: 1 / 0)
+    if selected:
+        materialize([*BEFORE_COMMIT, "committed_world"])
+    assert failure_code(materialize(selected)) == "unexpected"
+    attempt = read_attempt(catalog, key)
+    assert (attempt.results.keys() & {"index", "summaries"}, attempt.error["code"]) == (made, "unexpected")
 
 
 def test_checks_of_an_earlier_split_are_stale(materialize):

@@ -7,8 +7,8 @@ import pytest
 
 from tests.pipeline import prose, texts
 from vysol_assets.defs import assets
-from vysol_assets.defs.instance import open_instance
 from vysol_assets.graph import loader
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.world import commit, preparation
 
 CANARY = "Xqzcanary"

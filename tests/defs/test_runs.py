@@ -16,9 +16,9 @@ from dagster._utils import get_run_crash_explanation
 from tests.defs.launching import evaluate, instance  # noqa: F401
 from tests.pipeline import prose, registered, stage, texts
 from tests.ui import PATIENCE, eventually
-from vysol_assets.defs import audit, resources
-from vysol_assets.defs.instance import live_attempts
+from vysol_assets.defs import audit, progress
 from vysol_assets.graph.extraction import Extractor
+from vysol_assets.runtime.instance import live_attempts
 from vysol_assets.world.attempts import list_attempts, read_attempt
 
 # ruff: noqa: F811
@@ -26,7 +26,7 @@ from vysol_assets.world.attempts import list_attempts, read_attempt
 RUN_THESE = """
 import sys
 from vysol_assets.definitions import defs
-from vysol_assets.defs.launch import run_attempt
+from vysol_assets.runtime.launch import run_attempt
 from vysol_assets.settings.home import Home
 from vysol_assets.world.catalog import Catalog
 
@@ -48,7 +48,7 @@ def test_a_load_reports_its_progress_and_terminate_in_the_ui_keeps_finished_epis
         return real(*arguments)
 
     monkeypatch.setattr(Extractor, "extract", extract)
-    monkeypatch.setattr(resources, "_SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_REPORTS", 0)
     command = ("ingest", write("a.txt", prose(1)), "--world", "w", "--extractor", "none", "--chunk-size", 700)
     vysol(*command, status=130)
     (run,) = instance.get_runs()

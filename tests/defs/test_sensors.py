@@ -1,7 +1,6 @@
 """The sensors and stage_files on a real instance, with the test in the daemon's place."""
 
 import errno
-import warnings
 
 import dagster as dg
 import pytest
@@ -9,11 +8,9 @@ import pytest
 from tests.defs.launching import evaluate, execute, instance  # noqa: F401
 from tests.pipeline import prose, stage, texts
 from tests.ui import webhook_server
-from vysol_assets.defs import run_sensors
-from vysol_assets.defs.dead_runs import RUN_DIED
-from vysol_assets.defs.failures import failure_of
-from vysol_assets.defs.inbox_sensor import inbox
-from vysol_assets.defs.partitions import PARTITIONS_NAME
+from vysol_assets.defs import sensors
+from vysol_assets.defs.names import Names
+from vysol_assets.defs.runs import RUN_DIED, failure_of
 from vysol_assets.world import preparation
 from vysol_assets.world.attempts import read_manifest
 
@@ -69,7 +66,7 @@ def test_register_only_makes_a_partition_and_no_run(dropped, home, instance):
     (home.root / "vysol.toml").write_text(SETTINGS + "register_only = true")
     assert not evaluate(instance, "inbox").run_requests
     assert not evaluate(instance, "inbox").dynamic_partitions_requests
-    assert len(instance.get_dynamic_partitions(PARTITIONS_NAME)) == 1
+    assert len(instance.get_dynamic_partitions(Names().partitions)) == 1
 
 
 def test_bad_settings_fail_the_tick_with_a_code_and_status_names_them(dropped, home, instance, vysol):
@@ -80,13 +77,8 @@ def test_bad_settings_fail_the_tick_with_a_code_and_status_names_them(dropped, h
     assert "xqzcanary" in vysol("status").err
 
 
-def test_dagster_still_warns_of_a_parameter_that_it_passes_by_itself():
-    with warnings.catch_warnings(action="error"), pytest.raises(dg.BetaWarning, match="owners"):
-        inbox.with_updated_jobs(inbox.jobs)
-
-
 def test_the_logs_of_a_run_over_large_files_are_searched_by_a_job(catalog, instance, monkeypatch, write):
-    monkeypatch.setattr(run_sensors, "LARGEST_AUDIT_IN_A_TICK", 100)
+    monkeypatch.setattr(sensors, "LARGEST_AUDIT_IN_A_TICK", 100)
     tags = {"dagster/partition": stage(catalog, write("a.txt", prose(1)))}
     failed = instance.add_run(dg.DagsterRun("ingest", status=dg.DagsterRunStatus.STARTED, tags=tags))
     instance.report_engine_event(prose(1), failed)
@@ -108,7 +100,7 @@ def test_stage_files_takes_a_configured_folder_by_its_number(catalog, home, inst
     (home.root / "vysol.toml").write_text(f"[worlds.w]\nfolders = {folders}")
     assert stage_files(instance, source="folders", world="w").success
     assert stage_files(instance, source="folders", world="w", folder=2).success
-    staged = [read_manifest(catalog, key) for key in instance.get_dynamic_partitions(PARTITIONS_NAME)]
+    staged = [read_manifest(catalog, key) for key in instance.get_dynamic_partitions(Names().partitions)]
     assert [[row.path.name for row in rows] for rows in staged] == [["one.txt", "two.txt"], ["two.txt"]]
 
 
@@ -122,7 +114,7 @@ def test_stage_files_takes_a_configured_folder_by_its_number(catalog, home, inst
 )
 def test_stage_files_refuses_bad_config_and_registers_nothing(instance, config, code):
     assert failure_of(instance, stage_files(instance, **config).dagster_run).problem.code == code
-    assert instance.get_dynamic_partitions(PARTITIONS_NAME) == []
+    assert instance.get_dynamic_partitions(Names().partitions) == []
 
 
 def test_stage_files_takes_no_path(instance):

@@ -6,10 +6,12 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 import dagster as dg
 
-from vysol_assets.defs import audit, gate
+from vysol_assets.defs import audit
+from vysol_assets.defs.names import BLOCKING_CHECKS, RUN_LOGS_CHECK, Names
 
-ATTEMPTS = dg.DynamicPartitionsDefinition(name="attempts")
-CHECKS = [dg.AssetCheckKey(gate.SPLIT_CHUNKS, name) for name in gate.BLOCKING_CHECKS]
+NAMES = Names()
+ATTEMPTS = NAMES.attempts
+CHECKS = [NAMES.check(name) for name in BLOCKING_CHECKS]
 CHECKS_ONLY = dg.AssetSelection.checks(*CHECKS)
 _NUMBERS = itertools.count(1)
 
@@ -64,7 +66,7 @@ def definitions(selection=None, **bodies):
 
     with warnings.catch_warnings(action="ignore"):
 
-        @dg.multi_asset_check(specs=[audit.run_logs_spec(ATTEMPTS)])
+        @dg.multi_asset_check(specs=[dg.AssetCheckSpec(RUN_LOGS_CHECK, asset="split_chunks", partitions_def=ATTEMPTS)])
         def run_logs():
             yield audit.check_result([])
 

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.pipeline import prose
-from vysol_assets.defs.instance import live_attempts
+from vysol_assets.runtime.instance import live_attempts
 from vysol_assets.world import journal
 
 NONE = ("--extractor", "none")

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def is_live(home: Home, attempt: str) -> bool:
-    from vysol_assets.defs.instance import live_attempts
+    from vysol_assets.runtime.instance import live_attempts
 
     return attempt in live_attempts(home)  # asked afresh, as a run may begin at any time
 

@@ -82,7 +82,7 @@ def _ingest(
     with progress_bars() as show:
         staged = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging"), terminal.note)
         from vysol_assets.definitions import defs
-        from vysol_assets.defs.launch import run_attempt
+        from vysol_assets.runtime.launch import run_attempt
 
         job = defs.resolve_job_def("commit_only" if arguments.no_graph else "ingest")
         gc.freeze()  # or every full collection, and the exit, would walk all that Dagster has imported

@@ -24,9 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    from vysol_assets.defs.dead_runs import fail_dead_runs
-    from vysol_assets.defs.instance import open_instance
-    from vysol_assets.defs.services import HOST, running_services
+    from vysol_assets.defs.names import Names
+    from vysol_assets.defs.runs import fail_dead_runs
+    from vysol_assets.runtime.instance import open_instance
+    from vysol_assets.runtime.ui import HOST, running_ui
 
     home = Home.from_environment()
     config = home.config()
@@ -34,19 +35,19 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         port = _free_port(HOST, arguments.port)
         for world in (DEFAULT_WORLD, *config.worlds):
             (home.inbox / world).mkdir(parents=True, exist_ok=True)
-        fail_dead_runs(catalog, instance, only_ui=True)
+        fail_dead_runs(catalog, instance, Names(), only_ui=True)
         terminal.note(f"Starting Dagster. Files put in {home.inbox / DEFAULT_WORLD} are ingested by themselves.")
         try:
             with (
                 suppress(KeyboardInterrupt),
                 _stop_signals(),
-                running_services(home, instance, port, terminal.note) as services,
+                running_ui(home, instance, port, terminal.note) as services,
             ):
                 services.wait_until(lambda: _answers(HOST, port))
                 terminal.note(f"The UI is at http://{HOST}:{port}. Ctrl-C stops it.")
                 services.wait_until(_never, every=1)
         finally:
-            fail_dead_runs(catalog, instance, only_ui=True)
+            fail_dead_runs(catalog, instance, Names(), only_ui=True)
     terminal.note("Stopped. Finished work is kept.")
     return 0
 

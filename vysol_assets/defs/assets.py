@@ -3,26 +3,32 @@
 No asset has a backfill policy, so each partition gets a run of its own, as partitioned checks require.
 """
 
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
+import dagster as dg
 import pyarrow as pa
-from dagster import AssetExecutionContext, MaterializeResult, asset
+from pydantic import Field
 
 from vysol_assets.attempt.table import CHUNKS, TIME
-from vysol_assets.defs.audit import constant
-from vysol_assets.defs.config import LoadConfig, SplitConfig
 from vysol_assets.defs.gate import passed_version
-from vysol_assets.defs.partitions import ATTEMPTS
-from vysol_assets.defs.resources import VysolHome, progress_of
-from vysol_assets.defs.results import materialized
+from vysol_assets.defs.names import Names
+from vysol_assets.defs.progress import progress_of
+from vysol_assets.defs.resources import home_of
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.loading import EPISODES_FAILED, load_attempt
+from vysol_assets.retrieval.index import index_attempt
+from vysol_assets.retrieval.index.pages import SCHEMA
+from vysol_assets.settings.base import Settings
+from vysol_assets.settings.splitter import SplitterChoice
+from vysol_assets.settings.world import AttemptSettings, GraphChoice
 from vysol_assets.summaries.step import summarize_attempt
+from vysol_assets.world.catalog import Catalog
 from vysol_assets.world.commit import commit_attempt
 from vysol_assets.world.preparation import parse_attempt, split_attempt
 from vysol_assets.world.segments import SCHEMAS
-
-GROUP = "vysol"
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _PARSED = pa.schema(
@@ -36,70 +42,142 @@ _SUMMARIES = pa.schema(
     dict.fromkeys(("source", "kind", "title", "method", "text"), _TEXT)
     | dict.fromkeys(("depth", "first_chunk", "last_chunk"), _NUMBER)
 )
-_SOURCE_CHUNKS = constant("Source %d has %d chunks.")
 _MOST_SOURCES_LOGGED = 20
 _MOST_SOURCES_LISTED = 1000
 
 
-@asset(partitions_def=ATTEMPTS, group_name=GROUP, kinds={"python"})
-def parsed_sources(context: AssetExecutionContext, vysol_home: VysolHome) -> MaterializeResult[None]:
-    """The text and structure of each document and conversation in the attempt's files."""
-    with vysol_home.catalog(context.partition_key) as catalog:
-        result = parse_attempt(catalog, context.partition_key, progress_of(context))
-        omitted = {f"omitted_{kind}": count for kind, count in result["omitted"].items()}
-        return materialized(context, result, _PARSED, "sources", **omitted)
+def like(settings: type[Settings], name: str) -> Any:
+    """A field of the Launchpad, described as the setting that it stands for."""
+    return Field(default=None, description=settings.model_fields[name].description)
 
 
-@asset(partitions_def=ATTEMPTS, group_name=GROUP, kinds={"duckdb"}, deps=[parsed_sources])
-def split_chunks(context: AssetExecutionContext, config: SplitConfig, vysol_home: VysolHome) -> MaterializeResult[None]:
-    """Slices of the parsed text that join to it exactly, in a DuckDB file of the attempt's own."""
-    with vysol_home.catalog(context.partition_key) as catalog:
-        result = split_attempt(catalog, context.partition_key, config.choice(), progress_of(context))
-        counts = result["chunks_by_source"]
-        for order, count in enumerate(counts[:_MOST_SOURCES_LOGGED], 1):
-            context.log.debug(_SOURCE_CHUNKS % (order, count))
-        return materialized(context, result, CHUNKS, "chunks", chunks_by_source=counts[:_MOST_SOURCES_LISTED])
+class SplitConfig(dg.Config):
+    """Left out, a value is the attempt's, then vysol.toml's, then the world's own."""
+
+    chunk_size: int | None = like(SplitterChoice, "chunk_size")
+    lookback: int | None = like(SplitterChoice, "lookback")
+    overlap: int | None = like(SplitterChoice, "overlap")
+    max_tokens: int | None = like(SplitterChoice, "max_tokens")
+    tokenizer: str | None = like(SplitterChoice, "tokenizer")
 
 
-@asset(partitions_def=ATTEMPTS, group_name=GROUP, kinds={"parquet"}, deps=[split_chunks])
-def committed_world(context: AssetExecutionContext, vysol_home: VysolHome) -> MaterializeResult[None]:
-    """The attempt's new and changed sources in their world: all of them, or none. Refused unless the checks passed."""
-    with vysol_home.catalog(context.partition_key) as catalog:
-        gate = partial(passed_version, context.instance, context.partition_key)
-        return materialized(context, commit_attempt(catalog, context.partition_key, gate), SCHEMAS["chunks"], "chunks")
+class LoadConfig(dg.Config):
+    """Left out, a value is the attempt's, then vysol.toml's, then the one that the world remembers."""
+
+    extractor: str | None = like(GraphChoice, "extractor")
+    subchunk_size: int | None = like(GraphChoice, "subchunk_size")
+    group_id: str | None = like(GraphChoice, "group_id")
+    summaries: bool | None = like(GraphChoice, "summaries")
+    max_llm_calls: int | None = like(AttemptSettings, "max_llm_calls")
+    force: bool = Field(default=False, description="Plan and load the attempt's sources again, though they are loaded.")
+    rebuild: bool = Field(default=False, description="Load the whole world again; needed to switch extractor or group.")
 
 
-# It goes before the commit's other dependents, because its config may change what they do.
-@asset(
-    partitions_def=ATTEMPTS,
-    group_name=GROUP,
-    kinds={"graphiti"},
-    deps=[committed_world],
-    op_tags={"dagster/priority": "1", "dagster-celery/priority": "6"},
-)
-def graphiti_episodes(
-    context: AssetExecutionContext, config: LoadConfig, vysol_home: VysolHome
-) -> MaterializeResult[None]:
-    """The world's current chunks as episodes in its Graphiti graph, each once, with their entities and facts."""
-    with vysol_home.catalog(context.partition_key) as catalog:
-        report = load_attempt(
-            catalog,
-            context.partition_key,
-            config.choice(),
-            force=config.force,
-            rebuild=config.rebuild,
-            max_calls=config.max_llm_calls,
-            run=context.run.run_id,
-            progress=progress_of(context),
+def build_assets(names: Names, upstream: Sequence[dg.AssetKey], **shared: Any) -> list[dg.AssetsDefinition]:
+    """`shared` are arguments of `dagster.asset` for all of them."""
+
+    def asset(kind: str, *deps: Any) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
+        decorator: Callable[[Callable[..., Any]], dg.AssetsDefinition] = dg.asset(
+            key_prefix=list(names.prefix) or None,
+            partitions_def=names.attempts,
+            required_resource_keys={names.resource},
+            kinds={kind},
+            deps=deps,
+            **shared,
         )
-        if report["episodes_failed"]:
-            raise VysolError(EPISODES_FAILED, "", **{name: n for name, n in report.items() if isinstance(n, int)})
-        return materialized(context, report, _EPISODES, "episodes", extractor=report["extractor"])
+        return decorator
+
+    @asset("python", *upstream)
+    def parsed_sources(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """The text and structure of each document and conversation in the attempt's files."""
+        with home_of(context, names).catalog(context.partition_key) as catalog:
+            result = parse_attempt(catalog, context.partition_key, progress_of(context))
+            omitted = {f"omitted_{kind}": count for kind, count in result["omitted"].items()}
+            return _materialized(context, result, _PARSED, "sources", **omitted)
+
+    @asset("duckdb", parsed_sources)
+    def split_chunks(context: dg.AssetExecutionContext, config: SplitConfig) -> dg.MaterializeResult[None]:
+        """Slices of the parsed text that join to it exactly, in a DuckDB file of the attempt's own."""
+        with home_of(context, names).catalog(context.partition_key) as catalog:
+            asked = SplitterChoice(**config.model_dump(exclude_none=True))
+            result = split_attempt(catalog, context.partition_key, asked, progress_of(context))
+            counts = result["chunks_by_source"]
+            for order, count in enumerate(counts[:_MOST_SOURCES_LOGGED], 1):
+                context.log.debug(f"Chunks of source {order}: {count}.")
+            return _materialized(context, result, CHUNKS, "chunks", chunks_by_source=counts[:_MOST_SOURCES_LISTED])
+
+    @asset("parquet", split_chunks)
+    def committed_world(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """The attempt's new and changed sources in their world: all or none. Refused unless the checks passed."""
+        with home_of(context, names).catalog(context.partition_key) as catalog:
+            gate = partial(passed_version, context.instance, names, context.partition_key)
+            result = commit_attempt(catalog, context.partition_key, gate)
+            return _materialized(context, result, SCHEMAS["chunks"], "chunks")
+
+    @asset("graphiti", committed_world)
+    def graphiti_episodes(context: dg.AssetExecutionContext, config: LoadConfig) -> dg.MaterializeResult[None]:
+        """The world's current chunks as episodes in its Graphiti graph, each once, with their entities and facts."""
+        with home_of(context, names).catalog(context.partition_key) as catalog:
+            try:
+                report = _load(context, catalog, config)
+            except Exception:
+                _do_skipped_work(context, catalog, names)
+                raise
+            return _materialized(context, report, _EPISODES, "episodes", extractor=report["extractor"])
+
+    # These two follow the load: its config may choose their models, and they get the calls that it leaves.
+    @asset("python", committed_world, graphiti_episodes)
+    def passage_index(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """The world's current text as short passages, found by their words and, with a model, by their meaning."""
+        with home_of(context, names).catalog(context.partition_key) as catalog:
+            report = index_attempt(catalog, context.partition_key, progress_of(context), context.run.run_id)
+            return _materialized(context, report, SCHEMA, "passages")
+
+    @asset("python", committed_world, graphiti_episodes)
+    def source_summaries(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """A tree of summaries for each source: written by the model if the world asks for that, else picked."""
+        with home_of(context, names).catalog(context.partition_key) as catalog:
+            report = summarize_attempt(catalog, context.partition_key, context.run.run_id, progress_of(context))
+            return _materialized(context, report, _SUMMARIES, "trees", method=report["method"])
+
+    return [parsed_sources, split_chunks, committed_world, graphiti_episodes, passage_index, source_summaries]
 
 
-@asset(partitions_def=ATTEMPTS, group_name=GROUP, kinds={"python"}, deps=[committed_world])
-def source_summaries(context: AssetExecutionContext, vysol_home: VysolHome) -> MaterializeResult[None]:
-    """A tree of summaries for each source: written by the model if the world asks for that, else picked sentences."""
-    with vysol_home.catalog(context.partition_key) as catalog:
-        report = summarize_attempt(catalog, context.partition_key, context.run.run_id, progress_of(context))
-        return materialized(context, report, _SUMMARIES, "trees", method=report["method"])
+def _load(context: dg.AssetExecutionContext, catalog: Catalog, config: LoadConfig) -> Mapping[str, Any]:
+    report = load_attempt(
+        catalog,
+        context.partition_key,
+        GraphChoice(**config.model_dump(include=set(GraphChoice.model_fields), exclude_none=True)),
+        force=config.force,
+        rebuild=config.rebuild,
+        max_calls=config.max_llm_calls,
+        run=context.run.run_id,
+        progress=progress_of(context),
+    )
+    if report["episodes_failed"]:
+        raise VysolError(EPISODES_FAILED, "", **{name: n for name, n in report.items() if isinstance(n, int)})
+    return report
+
+
+def _do_skipped_work(context: dg.AssetExecutionContext, catalog: Catalog, names: Names) -> None:
+    """Dagster skips what follows a failed step, but a world whose load has failed is still searched and summarized."""
+    selected = context.run.step_keys_to_execute or context.job_def.graph.node_names()
+    for name, work in (("passage_index", index_attempt), ("source_summaries", summarize_attempt)):
+        if names.asset(name).to_python_identifier() in selected:
+            with suppress(Exception):  # the load's error is the one to report, and the next run catches up
+                work(catalog, context.partition_key, run=context.run.run_id, progress=progress_of(context, name))
+
+
+def _materialized(
+    context: dg.AssetExecutionContext, result: Mapping[str, Any], schema: pa.Schema, rows: str, **more: Any
+) -> dg.MaterializeResult[None]:
+    """Only the result's numbers are passed on, so text cannot be by mistake. `rows` names the main count."""
+    if result.get("recorded"):
+        context.log.info("This attempt is committed, so nothing was done again: this is the recorded result.")
+    else:
+        context.log.info(f"Done with attempt {context.partition_key}: {rows} = {result[rows]}.")
+    numbers = {name: value for name, value in result.items() if isinstance(value, int | float)}
+    columns = [dg.TableColumn(each.name, "timestamp" if each.type == TIME else str(each.type)) for each in schema]
+    shape = {"dagster/partition_row_count": result[rows], "dagster/column_schema": dg.TableSchema(columns)}
+    metadata = {"attempt": context.partition_key, **numbers, **more, **shape}
+    return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(result["version"]))

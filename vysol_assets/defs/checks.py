@@ -2,32 +2,18 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
-from dagster import (
-    AssetCheckExecutionContext,
-    AssetCheckResult,
-    AssetCheckSeverity,
-    PreviewWarning,
-    asset_check,
-    multi_asset_check,
-)
+import dagster as dg
 
 from vysol_assets.defs import audit
-from vysol_assets.defs.assets import graphiti_episodes, split_chunks
-from vysol_assets.defs.partitions import ATTEMPTS
-from vysol_assets.defs.resources import VysolHome
-from vysol_assets.defs.secrets import secrets_of
+from vysol_assets.defs.gate import runs_of
+from vysol_assets.defs.names import RUN_LOGS_CHECK, Names
+from vysol_assets.defs.resources import home_of
+from vysol_assets.defs.runs import CHECK_FAILED
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.graph.verification import completeness
 from vysol_assets.world.attempts import record_error
 from vysol_assets.world.preparation import CheckName, check_attempt
-
-CHECK_FAILED = Problem(
-    "check_failed",
-    "A check failed, so nothing was committed.",
-    "Its result in the Dagster UI counts the faults. Materialize the attempt again from parsed_sources.",
-)
 
 GRAPH_INCOMPLETE = Problem(
     "graph_incomplete",
@@ -35,61 +21,72 @@ GRAPH_INCOMPLETE = Problem(
     "Run vysol verify --repair.",
 )
 
-_BLOCKING: dict[str, Any] = {"asset": split_chunks, "blocking": True, "partitions_def": ATTEMPTS}
-_RECORDED = audit.constant("The attempt is committed: this is the result that was recorded before its commit.")
+_RECORDED = "The attempt is committed: this is the result that was recorded before its commit."
+_AFTER_THE_RUN = "No name or text of the attempt is in the logs of a finished run, failed and later steps included."
 
 
-def _table_check(context: AssetCheckExecutionContext, home: VysolHome, name: CheckName) -> AssetCheckResult:
-    with home.catalog(context.partition_key) as catalog:
-        result = check_attempt(catalog, context.partition_key, name)
-        faults = result.get("faults", {})
-        if faults:
-            record_error(catalog, context.partition_key, VysolError(CHECK_FAILED, name))
-        metadata = {"faults": sum(faults.values()), **faults, "recorded": result["recorded"]}
-        return AssetCheckResult(
-            passed=not faults, metadata=metadata, description=_RECORDED if result["recorded"] else None
+def build_checks(names: Names) -> list[dg.AssetChecksDefinition]:
+    split, attempts, resources = names.asset("split_chunks"), names.attempts, {names.resource}
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+        blocking = dg.asset_check(asset=split, blocking=True, partitions_def=attempts, required_resource_keys=resources)
+
+        @blocking
+        def chunk_ordering(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
+            """Sources follow in staged order, and each one's chunks are numbered from 1 without a gap."""
+            return _table_check(context, names, "chunk_ordering")
+
+        @blocking
+        def offset_continuity(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
+            """Each source's chunks run from 0 to its length with no gap or overlap, and join to its parsed text."""
+            return _table_check(context, names, "offset_continuity")
+
+        @blocking
+        def no_text_in_logs(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
+            """No file name, path or 64 characters of text are in the run's events, metadata, tags, config or output."""
+            return _log_check(context, names, "no_text_in_logs")
+
+        @dg.asset_check(
+            asset=names.asset("graphiti_episodes"), partitions_def=attempts, required_resource_keys=resources
         )
+        def episodes_complete(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
+            """The attempt's sources are covered exactly once by the registry's episodes, each whole in the graph."""
+            return _graph_check(context, names)
+
+        afterwards = dg.AssetCheckSpec(RUN_LOGS_CHECK, asset=split, description=_AFTER_THE_RUN, partitions_def=attempts)
+
+        @dg.multi_asset_check(name=names.of("run_logs"), specs=[afterwards], required_resource_keys=resources)
+        def run_logs(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+            """Reported again when a run has ended, with its failed and later steps."""
+            yield _log_check(context, names, RUN_LOGS_CHECK)
+
+    return [chunk_ordering, offset_continuity, no_text_in_logs, episodes_complete, run_logs]
 
 
-def _log_check(context: AssetCheckExecutionContext, home: VysolHome, name: str) -> AssetCheckResult:
+def _table_check(context: dg.AssetCheckExecutionContext, names: Names, name: CheckName) -> dg.AssetCheckResult:
+    with home_of(context, names).catalog(context.partition_key) as catalog:
+        result = check_attempt(catalog, context.partition_key, name)
+        if faults := result.get("faults", {}):
+            record_error(catalog, context.partition_key, VysolError(CHECK_FAILED, name))
+    metadata = {"faults": sum(faults.values()), **faults, "recorded": result["recorded"]}
+    description = _RECORDED if result["recorded"] else None
+    return dg.AssetCheckResult(passed=not faults, metadata=metadata, description=description)
+
+
+def _log_check(context: dg.AssetCheckExecutionContext, names: Names, name: str) -> dg.AssetCheckResult:
     attempt = context.partition_key
-    with home.catalog(attempt) as catalog, secrets_of(catalog, attempt) as secrets:
-        runs = [context.run.run_id, *audit.runs_of(context.instance, attempt)]
+    with home_of(context, names).catalog(attempt) as catalog, audit.secrets_of(catalog, attempt) as secrets:
+        runs = [context.run.run_id, *runs_of(context.instance, names, attempt)]
         if leaks := audit.find_leaks(context.instance, runs, secrets):
             record_error(catalog, attempt, VysolError(CHECK_FAILED, name))
-        return audit.check_result(leaks)
+    return audit.check_result(leaks)
 
 
-with warnings.catch_warnings(action="ignore", category=PreviewWarning):
-
-    @asset_check(**_BLOCKING)
-    def chunk_ordering(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> AssetCheckResult:
-        """Sources follow in staged order, and each one's chunks are numbered from 1 without a gap."""
-        return _table_check(context, vysol_home, "chunk_ordering")
-
-    @asset_check(**_BLOCKING)
-    def offset_continuity(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> AssetCheckResult:
-        """Each source's chunks run from 0 to its length with no gap or overlap, and join to its parsed text."""
-        return _table_check(context, vysol_home, "offset_continuity")
-
-    @asset_check(**_BLOCKING)
-    def no_text_in_logs(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> AssetCheckResult:
-        """No file name, path or 64 characters of text are in the run's events, metadata, tags, config or output."""
-        return _log_check(context, vysol_home, "no_text_in_logs")
-
-    @asset_check(asset=graphiti_episodes, partitions_def=ATTEMPTS)
-    def episodes_complete(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> AssetCheckResult:
-        """The attempt's sources are covered exactly once by episodes of the registry, and the graph has each whole."""
-        with vysol_home.catalog(context.partition_key) as catalog:
-            gaps = completeness(catalog, context.partition_key)
-            unfinished = gaps.keys() <= {"episodes_pending", "sources_unplanned"}
-            if not unfinished:
-                found = ", ".join(f"{kind} {count:,}" for kind, count in gaps.items())
-                record_error(catalog, context.partition_key, VysolError(GRAPH_INCOMPLETE, found))
-        severity = AssetCheckSeverity.WARN if unfinished else AssetCheckSeverity.ERROR
-        return AssetCheckResult(passed=not gaps, severity=severity, metadata={"faults": sum(gaps.values()), **gaps})
-
-    @multi_asset_check(specs=[audit.run_logs_spec(ATTEMPTS)])
-    def run_logs(context: AssetCheckExecutionContext, vysol_home: VysolHome) -> Iterator[AssetCheckResult]:
-        """Reported again when a run has ended, with its failed and later steps."""
-        yield _log_check(context, vysol_home, audit.RUN_LOGS_CHECK)
+def _graph_check(context: dg.AssetCheckExecutionContext, names: Names) -> dg.AssetCheckResult:
+    with home_of(context, names).catalog(context.partition_key) as catalog:
+        gaps = completeness(catalog, context.partition_key)
+        unfinished = gaps.keys() <= {"episodes_pending", "sources_unplanned"}
+        if not unfinished:
+            found = ", ".join(f"{kind} {count:,}" for kind, count in gaps.items())
+            record_error(catalog, context.partition_key, VysolError(GRAPH_INCOMPLETE, found))
+    severity = dg.AssetCheckSeverity.WARN if unfinished else dg.AssetCheckSeverity.ERROR
+    return dg.AssetCheckResult(passed=not gaps, severity=severity, metadata={"faults": sum(gaps.values()), **gaps})

@@ -5,16 +5,12 @@ from contextlib import ExitStack, suppress
 from types import TracebackType
 
 from dagster import DagsterExecutionInterruptedError, Failure, RetryRequested
-from dagster._utils.error import USER_FACING_ERROR_ID_ATTR_NAME
 
-from vysol_assets.defs.audit import constant
+from vysol_assets.defs.internals import without_stack
 from vysol_assets.errors import Kind, VysolError
 from vysol_assets.faults import classify
-from vysol_assets.privacy.silence import BACKGROUND_ERROR, silenced
+from vysol_assets.privacy.silence import silenced
 
-_STATUS_COMMAND = constant("vysol status --attempt %s")
-_STATUS_HINT = constant("The details are in no log. To see them, run: vysol status --attempt %s")
-constant(BACKGROUND_ERROR)
 _INTERRUPTS = (KeyboardInterrupt, DagsterExecutionInterruptedError)
 
 
@@ -44,11 +40,11 @@ class contained:
 
     def _make_safe(self, error: BaseException) -> BaseException:
         if isinstance(error, BaseExceptionGroup) and error.subgroup(_INTERRUPTS):
-            return _without_stack(DagsterExecutionInterruptedError(), "interrupted")
+            return without_stack(DagsterExecutionInterruptedError(), "interrupted")
         if isinstance(error, _INTERRUPTS):
-            return _without_stack(type(error)(), "interrupted")
+            return without_stack(type(error)(), "interrupted")
         if isinstance(error, RetryRequested):
-            return _without_stack(RetryRequested(error.max_retries, error.seconds_to_wait), "retry")
+            return without_stack(RetryRequested(error.max_retries, error.seconds_to_wait), "retry")
 
         # An inner block has already made its Failure, but this one may know more ids and where to keep the detail.
         fault = getattr(error, "fault", None) if isinstance(error, Failure) else None
@@ -59,7 +55,7 @@ class contained:
             # The catalog may be the very thing that failed, and the first error is the one to report.
             with suppress(Exception):
                 self._on_error(fault)
-        return _without_stack(_failure(fault), fault.code)
+        return without_stack(_failure(fault), fault.code)
 
 
 def _failure(fault: VysolError) -> Failure:
@@ -68,16 +64,10 @@ def _failure(fault: VysolError) -> Failure:
     # In this order, as the UI shows only the first rows until it is asked for more.
     metadata: dict[str, str | int] = {"cause": problem.cause, "remedy": problem.remedy}
     if "attempt" in fault.ids:
-        description += "\n" + _STATUS_HINT % fault.ids["attempt"]
-        metadata["command"] = _STATUS_COMMAND % fault.ids["attempt"]
+        metadata["command"] = f"vysol status --attempt {fault.ids['attempt']}"
+        description += f"\nThe details are in no log. To see them, run: {metadata['command']}"
     ours = metadata | {"code": problem.code, "kind": problem.kind.value}
     metadata = ours | {name: value for name, value in fault.ids.items() if name not in ours}
     failure = Failure(description, metadata, allow_retries=problem.kind is Kind.TRANSIENT)
     vars(failure)["fault"] = fault
     return failure
-
-
-def _without_stack(error: BaseException, error_id: str) -> BaseException:
-    """Dagster stores no stack for an error with this mark. A stack would spell out where everything is installed."""
-    setattr(error, USER_FACING_ERROR_ID_ATTR_NAME, error_id)
-    return error

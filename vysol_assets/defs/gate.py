@@ -3,17 +3,10 @@
 from hashlib import sha256
 
 from dagster import AssetCheckKey, AssetKey, AssetRecordsFilter, DagsterInstance, DagsterRunStatus, EventLogRecord
-from dagster._core.event_api import PartitionKeyFilter
-from dagster._core.storage.asset_check_execution_record import (
-    AssetCheckExecutionRecord,
-    AssetCheckExecutionRecordStatus,
-)
 
+from vysol_assets.defs.internals import AssetCheckExecutionRecord, check_history
+from vysol_assets.defs.names import BLOCKING_CHECKS, Names
 from vysol_assets.errors import Problem, VysolError
-
-PARSED_SOURCES = AssetKey("parsed_sources")
-SPLIT_CHUNKS = AssetKey("split_chunks")
-BLOCKING_CHECKS = ("chunk_ordering", "offset_continuity", "no_text_in_logs")
 
 ASSET_MISSING = Problem(
     "gate_asset_missing",
@@ -50,21 +43,24 @@ CHECK_STALE = Problem(
 )
 
 _VERSION_TAG = "dagster/data_version"
-_INPUT_VERSION_TAG = "dagster/input_data_version/parsed_sources"
 _WAITING = (DagsterRunStatus.QUEUED, DagsterRunStatus.NOT_STARTED, DagsterRunStatus.STARTING)
 
 
-def passed_version(instance: DagsterInstance, attempt: str) -> str:
+def passed_version(instance: DagsterInstance, names: Names, attempt: str) -> str:
     """The data version of the attempt's chunks, if they come from its latest parse and passed every blocking check."""
-    parsed, parsed_tags = _versioned(instance, PARSED_SOURCES, attempt)
-    split, split_tags = _versioned(instance, SPLIT_CHUNKS, attempt)
+    source = names.asset("parsed_sources")
+    parsed, parsed_tags = _versioned(instance, source, attempt)
+    split, split_tags = _versioned(instance, names.asset("split_chunks"), attempt)
     # Dagster's input event pointer names the latest event of any partition, so it is of no use here. Its input
     # version does belong to the partition, but is hashed once more. The order catches a parse with an equal version.
-    descends = split_tags.get(_INPUT_VERSION_TAG) == sha256(parsed_tags[_VERSION_TAG].encode()).hexdigest()
+    read = split_tags.get(f"dagster/input_data_version/{source.to_user_string()}")
+    descends = read == sha256(parsed_tags[_VERSION_TAG].encode()).hexdigest()
     if not descends or parsed.storage_id > split.storage_id:
         raise VysolError(SPLIT_STALE, attempt=attempt)
 
-    objections = {name: _objection(_latest_execution(instance, name, attempt), split) for name in BLOCKING_CHECKS}
+    objections = {
+        name: _objection(_latest_execution(instance, names.check(name), attempt), split) for name in BLOCKING_CHECKS
+    }
     # A failure comes first, as the other remedies would not get past it.
     for problem in (CHECK_FAILED, CHECK_CRASHED, CHECK_STALE, CHECK_MISSING):
         for name, objection in objections.items():
@@ -78,8 +74,17 @@ def latest_materialization(instance: DagsterInstance, asset: AssetKey, attempt: 
     return records[0] if records else None
 
 
+def runs_of(instance: DagsterInstance, names: Names, attempt: str) -> list[str]:
+    """The runs that made the attempt's latest `parsed_sources` and `split_chunks`, unless they were deleted since."""
+    records = (
+        latest_materialization(instance, names.asset(name), attempt) for name in ("parsed_sources", "split_chunks")
+    )
+    run_ids = dict.fromkeys(record.run_id for record in records if record is not None)
+    return [run_id for run_id in run_ids if run_id and instance.has_run(run_id)]
+
+
 def _versioned(instance: DagsterInstance, asset: AssetKey, attempt: str) -> tuple[EventLogRecord, dict[str, str]]:
-    name = asset.to_user_string()
+    name = asset.path[-1]
     record = latest_materialization(instance, asset, attempt)
     if record is None or record.asset_materialization is None:
         raise VysolError(ASSET_MISSING, f"Asset {name}", attempt=attempt, asset=name)
@@ -89,25 +94,21 @@ def _versioned(instance: DagsterInstance, asset: AssetKey, attempt: str) -> tupl
     return record, tags
 
 
-def _latest_execution(instance: DagsterInstance, name: str, attempt: str) -> AssetCheckExecutionRecord | None:
+def _latest_execution(
+    instance: DagsterInstance, check: AssetCheckKey, attempt: str
+) -> AssetCheckExecutionRecord | None:
     """A run plans its checks when it is created, so one that still waits in the queue is passed over."""
-    cursor = None
-    while history := instance.event_log_storage.get_asset_check_execution_history(
-        AssetCheckKey(SPLIT_CHUNKS, name), limit=1, cursor=cursor, partition_filter=PartitionKeyFilter(key=attempt)
-    ):
-        execution = history[0]
-        planned = execution.status is AssetCheckExecutionRecordStatus.PLANNED
-        run = instance.get_run_by_id(execution.run_id) if planned else None
+    for execution in check_history(instance, check, attempt):
+        run = instance.get_run_by_id(execution.run_id) if execution.status.name == "PLANNED" else None
         if run is None or run.status not in _WAITING:
             return execution
-        cursor = execution.id
     return None
 
 
 def _objection(execution: AssetCheckExecutionRecord | None, split: EventLogRecord) -> Problem | None:
     if execution is None:
         return CHECK_MISSING
-    if execution.status is AssetCheckExecutionRecordStatus.PLANNED or execution.evaluation is None:
+    if execution.status.name == "PLANNED" or execution.evaluation is None:
         return CHECK_CRASHED
     target = execution.evaluation.target_materialization_data
     if target is not None and target.storage_id != split.storage_id:

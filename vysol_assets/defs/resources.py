@@ -1,29 +1,88 @@
-"""The one resource: VYSOL_HOME, opened inside the wall that keeps text out of Dagster."""
+"""The resources: a home with its catalog, and the graph store and model server that it uses."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
 
-from dagster import AssetExecutionContext, ConfigurableResource, OpExecutionContext
+import duckdb
+from dagster import ConfigurableResource, EnvVar, ResourceDefinition
+from pydantic import Field
 
-from vysol_assets.defs.audit import constant
+from vysol_assets.api.snapshot import open_snapshot
 from vysol_assets.defs.containment import contained
-from vysol_assets.errors import VysolError
-from vysol_assets.progress import Progress
+from vysol_assets.defs.names import Names
+from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.settings.config import record_worlds
 from vysol_assets.settings.home import Home
+from vysol_assets.settings.world import DEFAULT_WORLD
 from vysol_assets.world.attempts import record_error
 from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.worlds import require_world
 
-watcher: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("watcher", default=None)
-"""Set by a caller that runs the job in its own process, and wants each asset's progress."""
-
-_PROGRESS = constant("%d done, %d remaining, about %d s left.")
-_SECONDS_BETWEEN_REPORTS = 15
+VARIABLE_UNSET = Problem(
+    "variable_unset", "A variable that a resource names is not set.", "Set it wherever Dagster runs.", Kind.INPUT
+)
 
 
-class VysolHome(ConfigurableResource[None]):
-    """The folder named by VYSOL_HOME. It has no config, because Dagster stores config and shows it."""
+def _private(description: str) -> Any:
+    return Field(default=None, description=description, repr=False)
+
+
+class _Unlisted(ConfigurableResource[None]):
+    """Its fields are paths and secrets, so they are not made its config, which Dagster stores and shows."""
+
+    def get_resource_definition(self) -> Any:
+        return ResourceDefinition.hardcoded_resource(self, description=self.__doc__)
+
+    def _given(self, *fields: str) -> dict[str, str]:
+        """Read when they are used, so that loading the definitions needs no variable."""
+        given = {name: value for name in fields if (value := getattr(self, name)) is not None}
+        for name, value in given.items():
+            if isinstance(value, EnvVar):
+                given[name] = value.get_value()
+                if not given[name]:
+                    raise VysolError(VARIABLE_UNSET, variable=value.env_var_name)
+        return given
+
+
+class GraphStore(_Unlisted):
+    """Where the graph is kept."""
+
+    url: str | None = _private("A FalkorDB or Neo4j server. Default: VYSOL_GRAPH_URL, or else the embedded store.")
+
+
+class ModelServer(_Unlisted):
+    """An OpenAI-compatible server. What is left out follows VYSOL_LLM_<NAME>, then [llm] in vysol.toml."""
+
+    model: str | None = _private("The model's name on its server.")
+    base_url: str | None = _private("The server's address.")
+    api_key: str | None = _private("Its key.")
+    embedding_model: str | None = _private("Embed on a server, with this model.")
+    embedding_base_url: str | None = _private("That server. Default: base_url.")
+    embedding_api_key: str | None = _private("Its key.")
+
+
+class VysolHome(_Unlisted):
+    """A VySol home: its worlds, its catalog, and the servers that it uses."""
+
+    root: str | None = _private("The folder. Default: VYSOL_HOME.")
+    catalog_url: str | None = _private("A Postgres server. Default: VYSOL_CATALOG_URL, or else SQLite in the folder.")
+    graph_store: GraphStore
+    model_server: ModelServer
+    worlds: dict[str, Any] | None = _private("As [worlds] in vysol.toml, which they outrank.")
+
+    def __init__(self, **fields: Any) -> None:
+        # Dagster overrules the default of a field that is a resource.
+        super().__init__(**{"graph_store": GraphStore(), "model_server": ModelServer(), **fields})
+
+    @contextmanager
+    def connect(self, world: str = DEFAULT_WORLD) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A snapshot of the world, as `vysol_assets.connect` gives. What your own block logs or raises is yours."""
+        with contained(), Catalog(self._home(), create=False) as catalog:
+            db = open_snapshot(catalog, require_world(catalog, world).name)
+        with db:
+            yield db
 
     @contextmanager
     def catalog(self, attempt: str | None = None) -> Iterator[Catalog]:
@@ -31,32 +90,26 @@ class VysolHome(ConfigurableResource[None]):
 
         def keep(error: VysolError) -> None:
             if attempt:
-                with Catalog(Home.from_environment()) as catalog:
+                with Catalog(self._home()) as catalog:
                     record_error(catalog, attempt, error)
 
-        with contained(keep, **{"attempt": attempt} if attempt else {}), Catalog(Home.from_environment()) as catalog:
+        with contained(keep, **{"attempt": attempt} if attempt else {}), Catalog(self._home()) as catalog:
+            if self.worlds is not None:
+                record_worlds(catalog.home.recorded_worlds, self.worlds)
             yield catalog
 
-
-def progress_of(context: AssetExecutionContext) -> Progress:
-    """Reports long work to the run's log, and all work to the watcher."""
-    watch, asset, log = watcher.get(), context.asset_key.to_user_string(), logged_progress(context)
-
-    def report(done: int, total: int) -> None:
-        if watch:
-            watch(asset, done, total)
-        log(done, total)
-
-    return report
+    def _home(self) -> Home:
+        given = self._given("root", "catalog_url") | self.graph_store._given("url")
+        usual = Home.from_environment(given.get("root"))
+        return replace(
+            usual,
+            catalog_url=given.get("catalog_url", usual.catalog_url),
+            graph_url=given.get("url", usual.graph_url),
+            server=self.model_server._given(*ModelServer.model_fields),
+        )
 
 
-def logged_progress(context: AssetExecutionContext | OpExecutionContext) -> Progress:
-    began = reported = time.monotonic()
-
-    def report(done: int, total: int) -> None:
-        nonlocal reported
-        if done and (now := time.monotonic()) - reported > _SECONDS_BETWEEN_REPORTS:
-            reported = now
-            context.log.info(_PROGRESS % (done, total - done, (now - began) * (total - done) / done))
-
-    return report
+def home_of(context: Any, names: Names) -> VysolHome:
+    """A parameter cannot ask for it, since its key has the copy's prefix."""
+    home: VysolHome = getattr(context.resources, names.resource)
+    return home

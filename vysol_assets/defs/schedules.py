@@ -1,107 +1,53 @@
 """Upkeep. A schedule launches its job only when there is something for it to do."""
 
-from dagster import (
-    Config,
-    DefaultScheduleStatus,
-    Nothing,
-    OpExecutionContext,
-    Out,
-    RunRequest,
-    RunsFilter,
-    ScheduleEvaluationContext,
-    SkipReason,
-    job,
-    op,
-    schedule,
-)
-from pydantic import Field
+import dagster as dg
 
-from vysol_assets.defs.dead_runs import fail_dead_runs
-from vysol_assets.defs.inbox_sensor import WORLD_TAG
-from vysol_assets.defs.instance import UNFINISHED, attempts_with_runs
-from vysol_assets.defs.resources import VysolHome, logged_progress
-from vysol_assets.errors import VysolError
-from vysol_assets.graph.loading import EPISODES_FAILED
-from vysol_assets.maintenance.catchup import catch_up
-from vysol_assets.settings.world import DEFAULT_WORLD, AttemptSettings
-from vysol_assets.world import sweeping
+from vysol_assets.defs.jobs import Jobs
+from vysol_assets.defs.names import Names
+from vysol_assets.defs.resources import home_of
+from vysol_assets.defs.runs import UNFINISHED, WORLD_TAG, attempts_with_runs, is_ours
 from vysol_assets.world.attempts import find_attempt
 from vysol_assets.world.retrying import unfinished_work
+from vysol_assets.world.sweeping import sweepable
 from vysol_assets.world.worlds import world_names
 
 MOST_RETRIES = 3  # of the very same episodes: what a model has refused that often, it will refuse again at a price
 _WORK_TAG = "vysol/episodes"
 
 
-class RetryConfig(Config):
-    world: str = Field(default=DEFAULT_WORLD, description="The world whose failed and pending episodes are loaded.")
-    held: bool = Field(default=True, description="Also pay for what a limit, a cancel or commit_only held back.")
-    max_llm_calls: int | None = Field(
-        default=None, description=AttemptSettings.model_fields["max_llm_calls"].description
-    )
+def build_schedules(names: Names, jobs: Jobs, *, running: bool) -> list[dg.ScheduleDefinition]:
+    def hourly_retry(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Retries failed episodes, three times at most. Leaves alone what was held back on purpose."""
+        instance, requests = context.instance, []
+        with home_of(context, names).catalog() as catalog:
+            attempts = (find_attempt(catalog, key) for key in attempts_with_runs(instance))
+            runs = (run for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)) if WORLD_TAG in run.tags)
+            busy = {attempt.world for attempt in attempts if attempt}
+            busy |= {run.tags[WORLD_TAG] for run in runs if is_ours(instance, names, run)}
+            for world in sorted(set(world_names(catalog)) - busy):
+                if (work := unfinished_work(catalog, world)) is None:
+                    continue
+                tags = {WORLD_TAG: world, _WORK_TAG: work}
+                if instance.get_runs_count(dg.RunsFilter(job_name=jobs.retry_episodes.name, tags=tags)) < MOST_RETRIES:
+                    config = {"ops": {names.of("load_again"): {"config": {"world": world, "held": False}}}}
+                    requests.append(dg.RunRequest(run_key=world, run_config=config, tags=tags))
+        return requests or dg.SkipReason("No episode is due for a retry.")
 
+    def hourly_sweep(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Sweeps abandoned workspaces."""
+        with home_of(context, names).catalog() as catalog:
+            if sweepable(catalog, attempts_with_runs(context.instance).__contains__):
+                return dg.RunRequest()
+        return dg.SkipReason("No workspace is abandoned.")
 
-@op(out=Out(Nothing))
-def load_again(context: OpExecutionContext, config: RetryConfig, vysol_home: VysolHome) -> None:
-    """Does what vysol retry does."""
-    with vysol_home.catalog() as catalog:
-        log, limit = logged_progress(context), AttemptSettings(max_llm_calls=config.max_llm_calls).max_llm_calls
-        reports = catch_up(catalog, config.world, lambda _, done, total: log(done, total), limit, held=config.held)
-        counts = {name: reports["graph"][name] for name in ("episodes_loaded", "episodes_failed")} | reports["spent"]
-        context.log.info(", ".join(f"{name} = {count}" for name, count in counts.items()))
-        if counts["episodes_failed"]:
-            raise VysolError(EPISODES_FAILED, world=config.world, episodes_failed=counts["episodes_failed"])
-
-
-@op(out=Out(Nothing))
-def sweep(context: OpExecutionContext, vysol_home: VysolHome) -> None:
-    """An attempt keeps its manifest, and can still be materialized."""
-    with vysol_home.catalog() as catalog:
-        fail_dead_runs(catalog, context.instance)
-        swept = sweeping.sweep_workspaces(catalog, attempts_with_runs(context.instance).__contains__)
-        context.log.info(f"Workspaces swept: {swept}.")
-
-
-@job(description="Loads a world's failed and pending episodes.")
-def retry_episodes() -> None:
-    load_again()
-
-
-@job(description="Removes the workspaces of attempts that have been idle for 24 hours, and what a kill left behind.")
-def sweep_workspaces() -> None:
-    sweep()
-
-
-@schedule(
-    job=retry_episodes,
-    cron_schedule="17 * * * *",
-    default_status=DefaultScheduleStatus.RUNNING,
-    description="Retries failed episodes, three times at most. Leaves alone what was held back on purpose.",
-)
-def hourly_retry(context: ScheduleEvaluationContext, vysol_home: VysolHome) -> list[RunRequest] | SkipReason:
-    instance, requests = context.instance, []
-    with vysol_home.catalog() as catalog:
-        running = (find_attempt(catalog, key) for key in attempts_with_runs(instance))
-        busy = {attempt.world for attempt in running if attempt}
-        for world in sorted(set(world_names(catalog)) - busy):
-            work = unfinished_work(catalog, world)
-            if work is None or instance.get_runs_count(RunsFilter(statuses=UNFINISHED, tags={WORLD_TAG: world})):
-                continue
-            tags = {WORLD_TAG: world, _WORK_TAG: work}
-            if instance.get_runs_count(RunsFilter(tags=tags)) < MOST_RETRIES:
-                config = {"ops": {load_again.name: {"config": {"world": world, "held": False}}}}
-                requests.append(RunRequest(run_key=world, run_config=config, tags=tags))
-    return requests or SkipReason("No episode is due for a retry.")
-
-
-@schedule(
-    job=sweep_workspaces,
-    cron_schedule="47 * * * *",
-    default_status=DefaultScheduleStatus.RUNNING,
-    description="Sweeps abandoned workspaces.",
-)
-def hourly_sweep(context: ScheduleEvaluationContext, vysol_home: VysolHome) -> RunRequest | SkipReason:
-    with vysol_home.catalog() as catalog:
-        if sweeping.sweepable(catalog, attempts_with_runs(context.instance).__contains__):
-            return RunRequest()
-    return SkipReason("No workspace is abandoned.")
+    return [
+        dg.schedule(
+            f"{minute} * * * *",
+            name=names.of(body.__name__),
+            description=body.__doc__,
+            job=job,
+            required_resource_keys={names.resource},
+            default_status=dg.DefaultScheduleStatus.RUNNING if running else dg.DefaultScheduleStatus.STOPPED,
+        )(body)
+        for body, job, minute in ((hourly_retry, jobs.retry_episodes, 17), (hourly_sweep, jobs.sweep_workspaces, 47))
+    ]

@@ -1,7 +1,6 @@
 """The Celery app of a worker: `celery -A vysol_assets.defs.worker worker`. Needs the `cluster` extra."""
 
 import gc
-import importlib
 import secrets
 import sys
 import threading
@@ -13,18 +12,12 @@ from typing import Any
 import redis
 from celery import Task
 from dagster import DagsterExecutionInterruptedError, DagsterInstance, DagsterRunStatus
-from dagster._grpc.types import ExecuteStepArgs
-from dagster._utils.interrupts import capture_interrupts
-from dagster_celery.config import dict_wrapper
-from dagster_celery.make_app import make_app
-from dagster_celery.tasks import create_task
-from dagster_shared.serdes import unpack_value
 
-from vysol_assets.defs.alongside import alongside
+import vysol_assets.defs.factory  # noqa: F401 - for the slots, which are forked and so start at once
 from vysol_assets.defs.broker import LEASE_SECONDS, LEASES, celery_arguments, connect
 from vysol_assets.defs.containment import contained
-from vysol_assets.defs.dead_runs import RUN_DIED
-from vysol_assets.defs.launch import cancellable
+from vysol_assets.defs.internals import capture_interrupts, celery_app, run_of_task
+from vysol_assets.defs.runs import RUN_DIED, alongside, cancellable
 from vysol_assets.errors import VysolError
 from vysol_assets.settings.home import Home
 
@@ -39,15 +32,14 @@ class Step(Task):  # type: ignore[misc]
 
     def __call__(self, **arguments: Any) -> Any:
         self.request.hostname = _NAME
-        step = unpack_value(arguments["execute_step_args_packed"], ExecuteStepArgs)
-        assert step.instance_ref
+        ref, run_id = run_of_task(arguments)
         with (
             contained(),
             connect(_HOME) as broker,
             _leased(broker, self.request.properties["delivery_tag"]),
-            DagsterInstance.from_ref(step.instance_ref) as instance,
+            DagsterInstance.from_ref(ref) as instance,
         ):
-            run = instance.get_run_by_id(step.run_id)
+            run = instance.get_run_by_id(run_id)
             if run is None or run.status is not DagsterRunStatus.STARTED:
                 return []
             counter = f"vysol:deliveries:{self.request.id}"
@@ -56,7 +48,7 @@ class Step(Task):  # type: ignore[misc]
             with (
                 suppress(DagsterExecutionInterruptedError, KeyboardInterrupt),
                 capture_interrupts(),
-                cancellable(instance, step.run_id),
+                cancellable(instance, run_id),
             ):
                 return self.run(**arguments)
             return []  # its events are stored already
@@ -80,10 +72,5 @@ try:
     connect(_HOME).close()
 except VysolError as error:
     sys.exit(error.explain())
-_arguments = celery_arguments(_HOME)
-app = make_app(_arguments | {"config_source": dict_wrapper(_arguments["config_source"])})  # type: ignore[no-untyped-call]
-execute_plan = create_task(app, base=Step, shared=False)  # type: ignore[no-untyped-call]
-
-# Before the slots are forked, so that they share the imports and one that replaces a dead one is ready at once.
-importlib.import_module("vysol_assets.definitions")
+app = celery_app(celery_arguments(_HOME), Step)
 gc.freeze()

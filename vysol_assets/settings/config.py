@@ -1,7 +1,12 @@
 """vysol.toml: the one truth for the command line, the sensor and the UI."""
 
+import json
+import os
+import tempfile
 import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.settings.base import Settings
@@ -19,16 +24,44 @@ class Config(Settings):
         return self.worlds.get(name, WorldConfig())
 
 
-def read_config(path: Path) -> Config:
-    """The file's settings, or the defaults where there is no file."""
+def checked_config(tables: Mapping[str, Any]) -> Config:
+    config = Config(**tables)
+    for name in config.worlds:
+        check_world_name(name)
+    return config
+
+
+def read_config(path: Path, recorded: Path) -> Config:
+    """The file's settings under those that a component has recorded, or the defaults where there are none."""
+    return Config(**_overlaid(_read(path, tomllib.loads), _read(recorded, json.loads)))
+
+
+def record_worlds(path: Path, worlds: Mapping[str, Any]) -> None:
+    """Keeps a component's worlds where `read_config` finds them, in place of those that it had before."""
+    text = checked_config({"worlds": dict(worlds)}).model_dump_json(exclude_unset=True, indent=2)
+    if not path.exists() or path.read_bytes() != text.encode():
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", delete=False) as draft:
+            draft.write(text.encode())
+            draft.flush()
+            os.fsync(draft.fileno())
+        os.chmod(draft.name, 0o644)  # the home's own mode decides who reads it
+        os.replace(draft.name, path)
+
+
+def _read(path: Path, parse: Callable[[str], dict[str, Any]]) -> dict[str, Any]:
     try:
-        config = Config(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        for name in config.worlds:
-            check_world_name(name)
+        tables = parse(path.read_text(encoding="utf-8-sig"))
+        checked_config(tables)
     except FileNotFoundError:
-        return Config()
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        return {}
+    except ValueError as error:
         raise VysolError(BAD_SETTING, f"{path}: {error}") from None
     except VysolError as error:
         raise VysolError(error.problem, f"{path}: {error.detail}") from None
-    return config
+    return tables
+
+
+def _overlaid(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {name: _overlaid(under.get(name), value) for name, value in over.items()}

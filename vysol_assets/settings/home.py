@@ -30,7 +30,7 @@ def is_home(folder: Path) -> bool:
 
 def is_store(name: str) -> bool:
     """Whether what has this name in a home is VySol's own, and so never a source."""
-    return name in STORES or name.startswith(("catalog.sqlite", "vysol.toml"))
+    return name in STORES or name.startswith(("catalog.sqlite", "vysol.toml", "component.json"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ class Home:
         return cls(folder, given.catalog_url, given.graph_url, given.broker_url)
 
     def config(self) -> Config:
-        return read_config(self.root / "vysol.toml")
+        return read_config(self.root / "vysol.toml", self.recorded_worlds)
 
     def llm(self, max_calls: int | None = None) -> ServerSettings:
         """vysol.toml's settings under the environment's, with one run's own limit on calls."""
@@ -69,6 +69,11 @@ class Home:
     @property
     def worlds(self) -> Path:
         return self.root / "worlds"
+
+    @property
+    def recorded_worlds(self) -> Path:
+        """The worlds of the component that last ran here. Not in the catalog: settings are read before it opens."""
+        return self.root / "component.json"
 
     @property
     def inbox(self) -> Path:

@@ -1,0 +1,1 @@
+"""Downloads specifications into a VySol world, and reports on that world when it changes."""

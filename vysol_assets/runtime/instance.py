@@ -1,0 +1,99 @@
+"""The Dagster instance under VYSOL_HOME, which the command line and the UI share."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from dagster import DagsterInstance
+
+from vysol_assets.defs.internals import instance_in
+from vysol_assets.defs.names import Names
+from vysol_assets.defs.runs import attempts_with_runs, fail_dead_runs
+from vysol_assets.errors import Problem, VysolError
+from vysol_assets.faults import READ_ONLY, is_read_only
+from vysol_assets.settings.bundled import bundled
+from vysol_assets.settings.home import Home
+from vysol_assets.world.catalog import Catalog
+from vysol_assets.world.journal import journal_mode, leave_wal
+from vysol_assets.world.locks import file_lock
+
+HISTORY_DAMAGED = Problem(
+    "dagster_damaged",
+    "A database of Dagster's own, such as runs.db, is damaged. The worlds are not.",
+    "Move VYSOL_HOME/dagster/ away and run again. Only the history of runs, and edits to its dagster.yaml, go with it.",
+)
+
+# The first is switched last, so that it speaks for all.
+_SHARED = ("history/runs.db", "history/runs/index.db", "schedules/schedules.db")
+_ON_POSTGRES = """
+# Runs and events go to Postgres: at VYSOL_DAGSTER_URL if that is set, else at VYSOL_CATALOG_URL.
+storage:
+  custom:
+    module: vysol_assets.defs.storage
+    class: ServerStorage
+"""
+
+
+@contextmanager
+def open_instance(home: Home) -> Iterator[DagsterInstance]:
+    if is_read_only(home.root):
+        raise VysolError(READ_ONLY)
+    try:
+        with file_lock(home.locks, "instance"):  # Dagster's first set-up of its databases is not safe in parallel
+            if not home.dagster.exists():
+                # Nor is it atomic, and it takes what a kill leaves of it for the work of an old release.
+                draft = home.dagster.with_name(".dagster.draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                _opened(home, draft).dispose()
+                draft.rename(home.dagster)
+            _suit_the_disk(home.dagster)
+            instance = _opened(home, home.dagster)
+        with instance:
+            yield instance
+    except Exception as error:
+        if not isinstance(error, VysolError) and _is_damaged(home.dagster):
+            raise VysolError(HISTORY_DAMAGED) from None
+        raise
+
+
+def _opened(home: Home, folder: Path) -> DagsterInstance:
+    settings = folder / "dagster.yaml"
+    if not settings.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = settings.with_suffix(".draft")
+        draft.write_text(bundled("dagster.yaml").read_text() + (_ON_POSTGRES if home.catalog_url else ""))
+        draft.replace(settings)
+    instance = instance_in(folder)
+    _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage  # it opens each on first use
+    return instance
+
+
+def live_attempts(home: Home) -> set[str]:
+    """The attempts that have a run, queued or under way. Dead runs are marked as such first."""
+    if not home.dagster.exists():
+        return set()
+    with Catalog(home) as catalog, open_instance(home) as instance:
+        fail_dead_runs(catalog, instance, Names())
+        return attempts_with_runs(instance)
+
+
+def _suit_the_disk(folder: Path) -> None:
+    """Switch the journals of an instance that was made on another disk, or by Dagster's own class."""
+    runs = folder / _SHARED[0]
+    if journal_mode(folder) != "WAL" and runs.exists() and _ask(runs, "PRAGMA journal_mode") == "wal":
+        for database in sorted(folder.glob("[hs]*/**/*.db"), key=lambda path: path == runs):
+            leave_wal(database)
+
+
+def _is_damaged(folder: Path) -> bool:
+    try:
+        return any(_ask(folder / name, "PRAGMA quick_check(1)") != "ok" for name in _SHARED if (folder / name).exists())
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _ask(database: Path, question: str) -> object:
+    with closing(sqlite3.connect(database, timeout=30)) as db:
+        return db.execute(question).fetchone()[0]

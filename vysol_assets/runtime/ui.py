@@ -1,0 +1,54 @@
+"""The three processes behind the UI: a code server, the daemon and the web server.
+
+`dagster dev` would add two more, and leaves runs going when it is stopped.
+"""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dagster import DagsterInstance, serialize_value
+
+from vysol_assets.runtime.services import Services, supervised
+from vysol_assets.settings.home import Home
+
+HOST = "127.0.0.1"
+
+_LOCATION = "vysol"
+_PRELOADED = ["vysol_assets.definitions", "vysol_assets.graph.falkor", "vysol_assets.graph.library", "pandas"]
+_LONGEST_TEMPORARY_FOLDER = 60  # sockets go there, multiprocessing's too, and their paths may have about 100 bytes
+_EVERY_EVENT = re.compile(r" - dagster - DEBUG")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+@contextmanager
+def running_ui(home: Home, instance: DagsterInstance, port: int, show: Callable[[str], None]) -> Iterator[Services]:
+    """On leaving, runs are interrupted, and every process is waited for. `show` gets their output, line by line."""
+
+    def show_news(line: str) -> None:
+        if (plain := _COLOUR.sub("", line).rstrip()) and not _EVERY_EVENT.search(plain):
+            show(plain)
+
+    usual = tempfile.gettempdir()
+    temporary = usual if len(os.fsencode(usual)) <= _LONGEST_TEMPORARY_FOLDER else "/tmp"
+    variables = {"VYSOL_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster), "TMPDIR": temporary}
+    with (
+        tempfile.TemporaryDirectory(prefix="vysol-", dir=temporary) as folder,
+        supervised(home.dagster, variables, show_news) as services,  # Dagster reads a .env file where it starts
+    ):
+        address, workspace = Path(folder, "code.sock"), Path(folder, "workspace.yaml")
+        location = {"socket": str(address), "location_name": _LOCATION}
+        workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}))
+        ref = ["--instance-ref", serialize_value(instance.get_ref())]  # it names our storage; dagster.yaml does not
+        quiet = ["--log-level", "warning", *ref]
+        code = ["--socket", str(address), "-m", "vysol_assets.definitions", "--location-name", _LOCATION, *quiet]
+        services.start("code server", "vysol_assets.defs.internals:serve_code", code, _PRELOADED)
+        services.wait_until(address.exists)
+        services.start("daemon", "vysol_assets.defs.internals:run_daemon", ["-w", str(workspace), *quiet])
+        web = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--dagster-log-level", "warning", *ref]
+        services.start("web server", "vysol_assets.runtime.web_server:serve", web)
+        yield services
