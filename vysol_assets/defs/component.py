@@ -46,6 +46,7 @@ class VysolComponent(dg.Component, dg.Model, dg.Resolvable):
             home, self.key_prefix, deps=self.deps, group_name=self.group_name, owners=self.owners, tags=self.tags
         )
 
-    def get_code_references_for_yaml(self, *_: Any, **__: Any) -> list[Any]:
+    @classmethod
+    def get_code_references_for_yaml(cls, *_: Any, **__: Any) -> list[Any]:
         """None, since Dagster would store the path of defs.yaml with each run."""
         return []
