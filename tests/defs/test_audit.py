@@ -77,6 +77,7 @@ def leaky(instance):
         table = dg.TableSchema([dg.TableColumn("column.md")])
         metadata = {"file": "Started", "label.md": 1, "json": {"deep": ["nested.md"]}, "table": table, "id": SESSION}
         metadata |= {"path": dg.MetadataValue.path("/books/path.md"), "number": 4111111111111111}
+        metadata |= {"dagster/uri": "uri.md", "type": "type.md"}
         return dg.MaterializeResult(metadata=metadata, tags={"of": "event_tag.md"})
 
     def split(_):
@@ -101,6 +102,7 @@ def test_a_name_is_found_wherever_it_was_put(instance, leaky):
         **dict.fromkeys(["log.md", "hole.md", "lookalike.md", "cause.md", "1"], logged),
         **{name: {"metadata"} for name in ["Started", "label.md", "nested.md", "column.md", "/books/path.md", SESSION]},
         **{name: {"tag"} for name in ["event_tag.md", "run_key.md"]},
+        **{name: {"metadata"} for name in ["uri.md", "type.md"]},
         "4111111111111111": {"metadata"},
         "stdout.md": {"stdout"},
         "stderr.md": {"stderr"},

@@ -35,15 +35,18 @@ RUN_MISSING = Problem(
 )
 
 _SHOWN = 20
-# Events, fields and tags that Dagster fills from the definitions alone. All else is searched, known to us or not.
-_BOOKKEEPING = re.compile(
+# What Dagster fills from the definitions alone. All else is searched, known to us or not.
+_PLAIN_EVENTS = re.compile(
     r"\w+_PLANNED|LOGS_CAPTURED|HANDLED_OUTPUT|LOADED_INPUT|RESOURCE_INIT_(STARTED|SUCCESS)"
     r"|STEP_(START|RESTARTED|INPUT|SUCCESS|SKIPPED|WORKER_\w+)|PIPELINE_(ENQUEUED|STARTING|START|SUCCESS)"
-    r"|__class__|__enum__|step_output_handle|stack|cls_name|marker_\w+|type_check_data|error_source|label"
-    r"|pid|step_keys?|first_step_failure_event|Celery \w+( ID)?|exception|log_level|type"
-    r"|\.?dagster/(?!run_key|partition$|column_schema).*"
 )
-_CHOICES = ("code", "kind", "extractor", "method", "source", "name")  # their values are words of the code
+_PLAIN_FIELDS = re.compile(
+    r"__class__|__enum__|step_output_handle|type_check_data|marker_\w+|stack|cls_name|label|type|first_step_failure_event"
+)
+_PLAIN_TAGS = re.compile(r"\.?dagster/(?!run_key).*")
+_PLAIN_KEYS = ("pid", "step_keys", "Celery worker", "Celery Queue", "Celery Task ID", "log_level", "exception")
+# Under these, a word of the code is no alarm.
+_CHOICES = ("code", "kind", "extractor", "method", "source", "asset", "check", "check_name", "name")
 _PLACES = {"metadata": "metadata", "metadata_entries": "metadata", "tags": "tag"}
 _EVENT_TYPES = "|".join(dg.DagsterEventType.__members__)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -52,7 +55,7 @@ _HEADER = (
     r"(?:\[[\d :,-]+: [A-Z]+/[\w-]+\] )?"
     r"(?:[\d :+-]{25} - dagster - [A-Z]+ - [\w:]+ - [\da-f-]{36} - (?:\d+ - )?(?:(?:%s) - )?(?P<event>(?:%s)\b)?)?"
     r"(?:\[\w+(?:Launcher|Executor|Coordinator|Daemon|ApiServer)\] )?"
-    r"(?:(?:\w+\.)*(?:\w+Error|Failure|\w+Interrupt|RetryRequested)(?:: |$))?"
+    r"(?P<raised>(?:\w++\.)*+(?P<exception>\w++)(?:: |$))?"
 )
 
 
@@ -148,12 +151,13 @@ class _RunLog:
     def __init__(self, instance: dg.DagsterInstance, run: dg.DagsterRun, allowed: Collection[str]) -> None:
         self.passages: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._stack_lines: set[str] = set()
+        self._exceptions: set[str | None] = set()
         entries = instance.all_logs(run.run_id)
         steps = {*(run.step_keys_to_execute or ()), *(entry.step_key or "" for entry in entries)}
-        checks = [check.name for check in run.asset_check_selection or ()]
-        planned = [entry.get_dagster_event().asset_key for entry in entries if _kind(entry).endswith("N_PLANNED")]
-        paths = [part for key in planned if key for part in (*key.path, key.to_user_string())]
-        defined = (run.job_name, run.tags.get("dagster/sensor_name", ""), *steps, *checks, *paths)
+        plans: list[Any] = [e.get_dagster_event().event_specific_data for e in entries if _kind(e).endswith("PLANNED")]
+        assets = [part for plan in plans for part in (*plan.asset_key.path, plan.asset_key.to_user_string())]
+        checks = [getattr(plan, "check_name", "") for plan in plans]
+        defined = (run.job_name, run.tags.get("dagster/sensor_name", ""), *steps, *assets, *checks)
         runs = (run.run_id, run.parent_run_id or "", run.root_run_id or "")
         self._wording = Wording(logging_code(), {*allowed, *defined, *runs})
         self._header = re.compile(_HEADER % ("|".join(map(re.escape, steps)), _EVENT_TYPES))
@@ -161,7 +165,7 @@ class _RunLog:
         self._value(("tag", ""), run.tags)
         self._value(("config", ""), run.run_config)
         for entry in entries:
-            if not _BOOKKEEPING.fullmatch(_kind(entry)):
+            if not _PLAIN_EVENTS.fullmatch(_kind(entry)):
                 self._entry(entry)
         for entry in entries:
             if _kind(entry) == "LOGS_CAPTURED":
@@ -181,7 +185,7 @@ class _RunLog:
 
     def _value(self, place: tuple[str, str], value: Any, key: str = "") -> None:
         if isinstance(value, str):
-            is_word = key in (*_CHOICES, "check", "check_name", "asset", "path") and value.isidentifier()
+            is_word = key in _CHOICES and value.isidentifier()
             self._text(place, "" if is_word and self._wording.knows(value) else value)
         elif isinstance(value, int) and abs(value) >= 10**11:  # no count is that long, but a card's number is
             self._text(place, str(value))
@@ -190,16 +194,18 @@ class _RunLog:
                 self._value(place, item, key)
         elif isinstance(value, dict) and "entry_data" in value:
             self._value(place, {value["label"]: value["entry_data"]})
+        elif isinstance(value, dict) and value.keys() & {"__class__", "__enum__"}:  # a record of Dagster's
+            self._stack_lines.update("".join(value.get("stack", ())).split("\n"))
+            self._exceptions.add(value.get("cls_name"))
+            for field, inner in value.items():
+                if not _PLAIN_FIELDS.fullmatch(field):
+                    self._value((_PLACES.get(field, place[0]), place[1]), inner, key if field == "text" else field)
         elif isinstance(value, dict):
-            is_record = "__class__" in value or "__enum__" in value  # then its keys are Dagster's names of fields
-            self._stack_lines.update("".join(value.get("stack", ()) if is_record else ()).split("\n"))
             for name, inner in value.items():
-                if _BOOKKEEPING.fullmatch(name):
-                    continue
-                if not (is_record or self._wording.knows(name.removeprefix("omitted_"))):
-                    self._text(place, name)
-                within = (_PLACES.get(name, place[0]), place[1]) if is_record else place
-                self._value(within, inner, key if is_record and name == "text" else name)
+                if not (name in _PLAIN_KEYS or (place[0] == "tag" and _PLAIN_TAGS.fullmatch(name))):
+                    is_known = name == "dagster/run_key" or self._wording.knows(name.removeprefix("omitted_"))
+                    self._text(place, "" if is_known else name)
+                    self._value(place, inner, name)
 
     def _text(self, place: tuple[str, str], text: str) -> None:
         """Lines that follow each other stay together, since a leak may span them."""
@@ -212,7 +218,8 @@ class _RunLog:
         assert header
         if header["event"] or (line and line in self._stack_lines):  # an event is searched where it is stored
             return None
-        return self._wording.rest_of(line[header.end() :])
+        is_message = header["raised"] and header["exception"] not in self._exceptions
+        return self._wording.rest_of(line[header.start("raised") if is_message else header.end() :])
 
 
 def _kind(entry: dg.EventLogEntry) -> str:

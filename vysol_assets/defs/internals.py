@@ -43,6 +43,7 @@ ASSEMBLED_WORDING = (
     "blocking asset check failed with ERROR severity",
     "blocking asset checks failed with ERROR severity",
     "Stack Trace",
+    "SIGKILL, SIGTERM, SIGSEGV, SIGABRT, SIGBUS",
     "The above exception was caused by the following exception",
     "The above exception occurred during handling of the following exception",
 )

@@ -12,7 +12,7 @@ _PHRASE = re.compile(r"\b[^\W\d]\w*+(?:[ ./-][^\W\d]\w*+)*+")
 _CONTINUED_STRING = re.compile(r"""["']\n\s*+f?["']""")
 _PLACEHOLDER = re.compile(r"%[.\d]*[sdf]|\\n")
 _LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,64})\b")
-_OUR_IDS = r"a\d{6,}-[0-9a-f]{8}|vysol_assets[\w.]*|(?<=exception=)\w+"
+_OUR_IDS = r"a\d{6,}-[0-9a-f]{8}|vysol_assets[\w.]*|(?<=exception=)\w+|(?<=Error ID )\w+"
 
 
 class Wording:

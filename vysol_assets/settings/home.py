@@ -14,7 +14,17 @@ from vysol_assets.settings.world import check_world_name
 
 _SEGMENT = re.compile(r"(a[0-9]{6,}-[0-9a-f]{8}[.0-9a-f]*|s[0-9a-f]{16})\.parquet")
 MARK = ".vysol-home"
-STORES = ("attempts", "catalog.on-server", "catalog.sqlite", "dagster", "graph", "locks", "recovered", "worlds")
+STORES = (
+    "attempts",
+    "catalog.on-server",
+    "catalog.sqlite",
+    "component.json",
+    "dagster",
+    "graph",
+    "locks",
+    "recovered",
+    "worlds",
+)
 USERS_OWN = ("inbox", "vysol.toml")
 # A home of format 1 has no mark until it is opened, and a copy of any home may have lost it.
 _SIGNS = (MARK, "catalog.on-server", "graph/users.lock")
