@@ -8,7 +8,7 @@ import pytest
 from tests.defs.launching import evaluate, execute, instance  # noqa: F401
 from tests.pipeline import prose, stage, texts
 from tests.ui import webhook_server
-from vysol_assets.defs import sensors
+from vysol_assets.defs import audit, sensors
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.runs import RUN_DIED, failure_of
 from vysol_assets.world import preparation
@@ -129,8 +129,10 @@ def test_the_webhook_is_tried_twice_and_its_address_is_in_no_error(
     with webhook_server(*statuses) as (address, calls):
         monkeypatch.setenv("VYSOL_WEBHOOK_URL", f"{address}/xqzsecret")
         cursor = evaluate(instance, "failure_webhook").cursor
-        execute(instance, "ingest", partition_key="Typed by hand")
+        run_id = execute(instance, "ingest", partition_key="Typed by hand").run_id
         (reaction,) = evaluate(instance, "failure_webhook", cursor).dagster_run_reactions
     assert [(body["code"], body["attempt"]) for _, body in calls] == [("attempt_not_staged", None)] * tries
     assert ("webhook_failed" in str(reaction.error)) == fails
+    instance.report_engine_event(f'Sensor "theirs" acted on run status FAILURE of run {run_id}.', reaction.dagster_run)
+    assert audit.find_leaks(instance, [run_id], audit.Secrets(["status", "theirs"])) == []
     assert "xqzsecret" not in f"{reaction.error} {capfd.readouterr()}"

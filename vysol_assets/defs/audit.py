@@ -44,7 +44,8 @@ _PLAIN_FIELDS = re.compile(
     r"__class__|__enum__|step_output_handle|type_check_data|marker_\w+|stack|cls_name|label|type|first_step_failure_event"
 )
 _PLAIN_TAGS = re.compile(r"\.?dagster/(?!run_key).*")
-_PLAIN_KEYS = ("pid", "step_keys", "Celery worker", "Celery Queue", "Celery Task ID", "log_level", "exception")
+_PLAIN_KEYS = re.compile("pid|step_keys|steps_interrupted|Celery (worker|Queue|Task ID)|log_level|exception")
+_SENSOR_NOTE = re.compile(r'Sensor "[\w-]+" acted on run status [A-Z_]+ of run [\da-f-]{36}\.')
 # Under these, a word of the code is no alarm.
 _CHOICES = ("code", "kind", "extractor", "method", "source", "asset", "check", "check_name", "name")
 _PLACES = {"metadata": "metadata", "metadata_entries": "metadata", "tags": "tag"}
@@ -202,7 +203,7 @@ class _RunLog:
                     self._value((_PLACES.get(field, place[0]), place[1]), inner, key if field == "text" else field)
         elif isinstance(value, dict):
             for name, inner in value.items():
-                if not (name in _PLAIN_KEYS or (place[0] == "tag" and _PLAIN_TAGS.fullmatch(name))):
+                if not (_PLAIN_KEYS.fullmatch(name) or (place[0] == "tag" and _PLAIN_TAGS.fullmatch(name))):
                     is_known = name == "dagster/run_key" or self._wording.knows(name.removeprefix("omitted_"))
                     self._text(place, "" if is_known else name)
                     self._value(place, inner, name)
@@ -216,7 +217,8 @@ class _RunLog:
     def _rest_of(self, line: str) -> str | None:
         header = self._header.match(line)
         assert header
-        if header["event"] or (line and line in self._stack_lines):  # an event is searched where it is stored
+        # An event is searched where it is stored.
+        if header["event"] or (line and line in self._stack_lines) or _SENSOR_NOTE.fullmatch(line):
             return None
         is_message = header["raised"] and header["exception"] not in self._exceptions
         return self._wording.rest_of(line[header.start("raised") if is_message else header.end() :])
