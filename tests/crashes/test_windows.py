@@ -60,7 +60,7 @@ def test_a_kill_leaves_no_half_made_dagster_instance(stage, home):
         return found
 
     scene = stage.scene("first")
-    (place,) = (key for key in scene.operations if key[1].startswith("create in runtime.instance"))
+    (place,) = (key for key in scene.operations if key[1].startswith("create in defs.internals"))
     kill_at(scene, home, *place, 6)
     stage.run(home, *scene.words, "--no-graph")
     assert layout(home) == layout(stage.end("first"))

@@ -134,5 +134,5 @@ def test_the_webhook_is_tried_twice_and_its_address_is_in_no_error(
     assert [(body["code"], body["attempt"]) for _, body in calls] == [("attempt_not_staged", None)] * tries
     assert ("webhook_failed" in str(reaction.error)) == fails
     instance.report_engine_event(f'Sensor "theirs" acted on run status FAILURE of run {run_id}.', reaction.dagster_run)
-    assert audit.find_leaks(instance, [run_id], audit.Secrets(["status", "theirs"])) == []
+    assert audit.find_leaks(instance, [run_id], audit.Secrets(["acted", "theirs"])) == []
     assert "xqzsecret" not in f"{reaction.error} {capfd.readouterr()}"
