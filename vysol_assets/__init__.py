@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from vysol_assets.api import chunks, connect, episodes, search, sources
+    from vysol_assets.defs.component import VysolComponent
     from vysol_assets.errors import VysolError
 
-__all__ = ["VysolError", "chunks", "connect", "episodes", "search", "sources"]
+__all__ = ["VysolComponent", "VysolError", "chunks", "connect", "episodes", "search", "sources"]
 
-_MODULES = dict.fromkeys(__all__, "api") | {"VysolError": "errors"}
+_MODULES = dict.fromkeys(__all__, "api") | {"VysolComponent": "defs.component", "VysolError": "errors"}
 
 
 def __getattr__(name: str) -> object:
-    """Every command imports this package, so DuckDB and pandas load only when a name is used."""
+    """Every command imports this package, so Dagster, DuckDB and pandas load only when a name is used."""
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -110,7 +110,7 @@ def test_a_commit_that_fails_at_its_last_statement_leaves_no_trace(catalog, home
     key = stage(catalog, write("a.txt", B), write("c.txt", C))
     version = prepare(catalog, key)
     with monkeypatch.context() as patched:
-        patched.setattr(committing.attempts, "record_result", lambda *_, **__: 1 / 0)
+        patched.setattr(committing, "record_result", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             committing.commit_attempt(catalog, key, lambda: version)
     assert (texts(catalog), stored_files(home)) == ({1: A}, before)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.pipeline import prose
 from vysol_assets.catalog import journal
-from vysol_assets.defs.instance import live_attempts
+from vysol_assets.runtime.instance import live_attempts
 
 NONE = ("--extractor", "none")
 

@@ -9,10 +9,10 @@ from tests.defs.test_privacy import latest_check, stored_by_dagster
 from tests.pipeline import WORLD, ingest, registered
 from tests.scripted_llm import completion, episode_of, story
 from vysol_assets.catalog.worlds import read_world
-from vysol_assets.defs.instance import open_instance
 from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.records import ParsedSource
 from vysol_assets.registry.plan import plan_source
+from vysol_assets.runtime.instance import open_instance
 from vysol_assets.splitting import split_source
 from vysol_assets.world.reader import WorldReader
 

@@ -15,7 +15,7 @@ from tests.pipeline import GROUP, WORLD, commit, ingest, prose, texts
 from tests.pipeline import stage as stage_files
 from tests.traces import holders
 from vysol_assets.attempt.record import read_attempt
-from vysol_assets.defs.secrets import secrets_of
+from vysol_assets.defs.audit import secrets_of
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.summaries.upkeep import summarize_attempt
@@ -60,7 +60,7 @@ def test_a_kill_leaves_no_half_made_dagster_instance(stage, home):
         return found
 
     scene = stage.scene("first")
-    (place,) = (key for key in scene.operations if key[0] == "creating" and key[1].startswith("create in defs."))
+    (place,) = (key for key in scene.operations if key[1].startswith("create in defs.internals"))
     kill_at(scene, home, *place, 6)
     stage.run(home, *scene.words, "--no-graph")
     assert layout(home) == layout(stage.end("first"))

@@ -5,9 +5,9 @@ import os
 import pytest
 
 from tests.pipeline import WORLD, commit, ingest, texts
-from vysol_assets.attempt import record
 from vysol_assets.attempt.record import list_attempts
 from vysol_assets.attempt.workspace import Workspace
+from vysol_assets.inbox import intake
 from vysol_assets.inbox.aside import set_aside
 from vysol_assets.inbox.launches import Launch
 
@@ -27,7 +27,7 @@ def test_a_tick_that_died_after_staging_is_made_good_under_the_same_run_key(cata
     assert (sensor.tick(), len(list_attempts(catalog))) == ([], 1)
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Workspace, "stage"), (record, "entry_row")])
+@pytest.mark.parametrize(("owner", "step"), [(Workspace, "stage"), (intake, "entry_row")])
 def test_a_tick_that_dies_while_staging_loses_nothing(catalog, home, sensor, monkeypatch, owner, step):
     sensor.put("a.txt", "Text.")
     sensor.tick()

@@ -14,7 +14,17 @@ from vysol_assets.settings.world import check_world_name
 
 _SEGMENT = re.compile(r"(a[0-9]{6,}-[0-9a-f]{8}[.0-9a-f]*|s[0-9a-f]{16})\.parquet")
 MARK = ".vysol-home"
-STORES = ("attempts", "catalog.on-server", "catalog.sqlite", "dagster", "graph", "locks", "recovered", "worlds")
+STORES = (
+    "attempts",
+    "catalog.on-server",
+    "catalog.sqlite",
+    "component.json",
+    "dagster",
+    "graph",
+    "locks",
+    "recovered",
+    "worlds",
+)
 USERS_OWN = ("inbox", "vysol.toml")
 # A home of format 1 has no mark until it is opened, and a copy of any home may have lost it.
 _SIGNS = (MARK, "catalog.on-server", "graph/users.lock")
@@ -33,7 +43,7 @@ def is_home(folder: Path) -> bool:
 
 def is_store(name: str) -> bool:
     """Whether what has this name in a home is VySol's own, and so never a source."""
-    return name in STORES or name.startswith(("catalog.sqlite", "vysol.toml"))
+    return name in STORES or name.startswith(("catalog.sqlite", "vysol.toml", "component.json"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +64,7 @@ class Home:
         return cls(folder, given.catalog_url, given.graph_url, given.broker_url)
 
     def config(self) -> Config:
-        return read_config(self.root / "vysol.toml")
+        return read_config(self.root / "vysol.toml", self.recorded_worlds)
 
     def llm(self, max_calls: int | None = None) -> ServerSettings:
         """vysol.toml's settings under the environment's, with one run's own limit on calls."""
@@ -72,6 +82,11 @@ class Home:
     @property
     def worlds(self) -> Path:
         return self.root / "worlds"
+
+    @property
+    def recorded_worlds(self) -> Path:
+        """The worlds of the component that last ran here. Not in the catalog: settings are read before it opens."""
+        return self.root / "component.json"
 
     @property
     def inbox(self) -> Path:
