@@ -14,7 +14,6 @@ from vysol_assets.retrieval.turns import ROLES, spoken
 
 _WORD = re.compile(r"[^\W_]+")
 _NAME = re.compile(r"\b[A-Z][a-z]+\b")
-_WHEN = re.compile(r"\s*(?:when|how long|(?:in |on )?(?:what|which) (?:year|month|week|day|date))\b", re.IGNORECASE)
 _MOST_WORDS = 200
 _LONGEST_PHRASE = 40
 _LIGHT = 0.3
@@ -29,7 +28,6 @@ class Question:
     phrase: list[str]
     speakers: dict[tuple[int, int | None], str]  # the name of each, by position and, unless it is all, revision
     periods: list[Period]
-    asks_when: bool
     spoken: list[str]  # as it would be put within the conversation; empty if it names no speaker
 
 
@@ -50,7 +48,6 @@ def read_question(text: str, scope: Scope) -> Question:
         phrase if len(phrase) <= _LONGEST_PHRASE else [],
         speakers,
         dated,
-        bool(_WHEN.match(text)),
         _as_spoken(text, names, dated) if names else [],
     )
 

@@ -12,7 +12,6 @@ from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.reporting import as_reported
 from vysol_assets.retrieval.scope import Scope
 from vysol_assets.retrieval.signals import Signals
-from vysol_assets.retrieval.topics import related
 
 type Judge = Callable[[Sequence[str]], np.ndarray]
 """Gives the cross-encoder's logit for each text."""
@@ -34,19 +33,9 @@ TURN_WEIGHTS = {
     "meaning_after": 1.4,
     "meaning_two_away": 0.7,
     "meaning_nearby": 1.6,
-    "topic": 1.8,
-    "topic_before": 0.2,
-    "topic_after": 0.5,
-    "topic_two_away": 0.3,
-    "topic_nearby": 0.6,
     "speaker": 3.2,
     "speaker_nearby": 1.5,
     "timely": 5.0,
-    "tells_when": 0.3,
-    "tells_when_asked": 1.1,
-    "first_person": 0.8,
-    "asks": -0.5,
-    "answers": 0.4,
     "short": -0.7,
     "long": -0.5,
     "turn": -1.5,
@@ -73,7 +62,7 @@ class Ranked:
         return Ranked(self.numbers[order], self.scores[order], {name: s[order] for name, s in self.signals.items()})
 
 
-def rank(scope: Scope, question: Question, *, words: bool, topics: bool, codes: Codes | None, wanted: int) -> Ranked:
+def rank(scope: Scope, question: Question, *, words: bool, codes: Codes | None, wanted: int) -> Ranked:
     """`codes` holds the question's vector, and then any that turns are to be held against instead."""
     snapshot, admitted = scope.snapshot, scope.admitted
     depth = max(_CANDIDATES, wanted)
@@ -83,9 +72,6 @@ def rank(scope: Scope, question: Question, *, words: bool, topics: bool, codes: 
     if words:
         dense["words"] = _by_words(scope, question.words, question.phrase, named, 2 * depth)
         found.append(_highest(dense["words"] + named, np.flatnonzero(dense["words"]), depth))
-    if topics and scope.speakers and (implied := related(question.words)):
-        dense["topic"] = _by_words(scope, dict.fromkeys(implied, 1.0), (), named, depth) * snapshot.is_turn
-        found.append(np.flatnonzero(dense["topic"]))
     if codes is not None:
         usable = admitted & snapshot.embedded
         apart = usable & snapshot.is_turn if len(codes) > 1 else np.zeros_like(usable)
@@ -107,7 +93,7 @@ def rank(scope: Scope, question: Question, *, words: bool, topics: bool, codes: 
     for name, values in dense.items():
         known |= signals.spread(name, scope, numbers, values)
     if snapshot.is_turn[numbers].any():
-        known |= signals.manner(scope, question, numbers) | signals.spread("speaker", scope, numbers, named)
+        known |= signals.lengths(scope, numbers) | signals.spread("speaker", scope, numbers, named)
     return _weighed(scope, numbers, known)
 
 
@@ -141,7 +127,7 @@ def rerank(scope: Scope, question: Question, ranked: Ranked, judge: Judge) -> Ra
 def _weighed(scope: Scope, numbers: Numbers, known: Signals) -> Ranked:
     as_turn, as_prose = np.zeros((2, len(numbers)))
     for name, values in known.items():
-        share = _WORDS_BESIDE_MEANING if "meaning" in known and name.startswith(("words", "topic")) else 1.0
+        share = _WORDS_BESIDE_MEANING if "meaning" in known and name.startswith("words") else 1.0
         as_turn += TURN_WEIGHTS.get(name, 0.0) * share * values
         as_prose += PROSE_WEIGHTS.get(name, 0.0) * values
     return Ranked(numbers, np.where(scope.snapshot.is_turn[numbers], as_turn, as_prose), known).sorted()

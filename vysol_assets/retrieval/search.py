@@ -140,7 +140,7 @@ class Searcher:
             return Ranked.empty(), []
         vector = None if mode == "keyword" else self._vector(scope, question, needed=mode == "semantic")
         codes = None if vector is None else as_codes(vector)
-        ranked = rank(scope, question, words=mode != "semantic", topics=mode == "hybrid", codes=codes, wanted=wanted)
+        ranked = rank(scope, question, words=mode != "semantic", codes=codes, wanted=wanted)
         if mode in ("keyword", "semantic") or not has_models:
             return ranked, []
         judge = self._judge(question.text)

@@ -9,7 +9,6 @@ from vysol_assets.retrieval.index.snapshot import NO_TIME
 from vysol_assets.retrieval.index.words import Mask, Numbers, Scores
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.scope import Scope
-from vysol_assets.retrieval.traits import TRAITS
 
 type Signals = dict[str, Scores]
 
@@ -72,15 +71,11 @@ def _fit(day: date, period: Period) -> float:
     return (1.0 if length < 7 else 0.8 if length < 100 else 0.3) * (0.8 * 0.4**away if away else 1.0)
 
 
-def manner(scope: Scope, question: Question, numbers: Numbers) -> Signals:
-    """What makes a turn more than small talk."""
+def lengths(scope: Scope, numbers: Numbers) -> Signals:
+    """How far a turn is from the usual length: a short one is small talk, and a long one takes the reader's room."""
     snapshot = scope.snapshot
-    found = {name: (snapshot.traits[numbers] >> bit & 1).astype(float) for bit, name in enumerate(TRAITS)}
     length = np.log(np.maximum(snapshot.end[numbers] - snapshot.start[numbers], 20) / _USUAL_TURN)
-    before, together = (column[:, 0] for column in neighbours(scope, numbers, np.array([-1])))
-    return found | {
-        "tells_when_asked": found["tells_when"] * question.asks_when,
-        "answers": (snapshot.traits[before] >> list(TRAITS).index("asks") & together).astype(float),
+    return {
         "short": np.maximum(-length, 0),
         "long": np.maximum(length, 0),
         "turn": np.ones(len(numbers)),  # offsets what the rest add, so that turns and prose compare

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from vysol_assets.errors import VysolError
 from vysol_assets.retrieval.index.manifest import INDEX_DAMAGED
 from vysol_assets.retrieval.passages import Passage
-from vysol_assets.retrieval.traits import traits_of
 from vysol_assets.world.files import sync
 
 type Codes = NDArray[np.int8]
@@ -33,7 +32,6 @@ SCHEMA = pa.schema(
         "time": pa.int64(),  # in seconds, UTC
         "section": pa.string(),
         "page": pa.int32(),
-        "traits": pa.uint8(),
         "digest": pa.binary(16),  # of what is embedded
     }
 )
@@ -43,7 +41,7 @@ def as_table(passages: Sequence[Passage]) -> pa.Table:
     digests = [hashlib.sha256(passage.in_context().encode()).digest()[:16] for passage in passages]
     columns = dict(zip(Passage._fields, map(list, zip(*passages, strict=True)), strict=True))
     columns["time"] = [None if time is None else math.floor(time.timestamp()) for time in columns["time"]]
-    return pa.table(columns | {"traits": list(map(traits_of, passages)), "digest": digests}, schema=SCHEMA)
+    return pa.table(columns | {"digest": digests}, schema=SCHEMA)
 
 
 def as_passages(table: pa.Table) -> list[Passage]:
@@ -81,7 +79,7 @@ def write_codes(folder: Path, codes: Codes, embedder: str, digests: Sequence[byt
 
 
 def read_passages(folder: Path, name: str) -> pa.Table:
-    return pa.ipc.open_stream(checked(folder, name)).read_all()
+    return pa.ipc.open_stream(checked(folder, name)).read_all().select(SCHEMA.names)  # older pages have one more
 
 
 def read_codes(folder: Path, name: str) -> Codes:

@@ -31,7 +31,6 @@ class Snapshot:
         self.words = Words(folder / manifest.words if manifest.count else None)
         table = pages.joined(self._tables)
         self.chunk, self.start, self.end = (_numbers(table[name].chunks) for name in ("chunk", "start", "end"))
-        self.traits = _numbers(table["traits"].chunks)
         self.time = _numbers(table["time"].chunks)  # in seconds, or NO_TIME
         speakers = table["speaker"].dictionary_encode().chunks  # they share one dictionary
         self.speakers: list[str] = speakers[-1].dictionary.to_pylist() if speakers else []
