@@ -48,6 +48,7 @@ class ScriptedServer:
         self.loaded = False
         self.calls, self.rejected, self.embedded = [], [], []
         self.embedding_calls = 0
+        self.requests = []  # the path and headers of each
         self.faults = deque()  # (status, body, headers) for the next calls
         self.intercept = lambda call: None  # may return such a triple
         self.most_at_once = self._at_once = 0
@@ -157,7 +158,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        status, reply, headers = self.server.script.route(self.path, body, self.headers.get("Authorization"))
+        self.server.script.requests.append((self.path, self.headers))
+        status, reply, headers = self.server.script.route(
+            self.path.partition("?")[0], body, self.headers.get("Authorization")
+        )
         data = json.dumps(reply).encode()
         self.send_response(status)
         for name, value in (headers | {"Content-Type": "application/json", "Content-Length": len(data)}).items():
@@ -270,5 +274,5 @@ def server(monkeypatch):
     with ScriptedServer() as running:
         for name, value in (running.environment | {"VYSOL_LLM_EMBEDDING_MODEL": "bag-of-words"}).items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("vysol_assets.llm.transport._FIRST_WAIT", 0.001)
+        monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
         yield running

@@ -11,7 +11,7 @@ IMPORTED = """
 import sys
 from vysol_assets.cli.main import main
 main(["search", "walrus", "--world", "w"])
-print(sorted({"dagster", "graphiti_core", "onnxruntime", "tokenizers", "falkordb"} & set(sys.modules)))
+print(sorted({"dagster", "graphiti_core", "onnxruntime", "tokenizers", "falkordb", "openai"} & set(sys.modules)))
 """
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 
-import httpx
+import httpx2
 import redis
 import sqlalchemy as sa
 
@@ -56,7 +56,7 @@ def watch(notice):
     sa.event.listen(sa.Engine, "before_cursor_execute", executing)
     sa.event.listen(sa.Engine, "commit", lambda _: seen("commit"))
     _after(os, "fsync", lambda *_: seen("fsync"))
-    _after(httpx.Client, "send", lambda *_: seen("answer"))
+    _after(httpx2.Client, "send", lambda *_: seen("answer"))
     _after(redis.connection.AbstractConnection, "send_packed_command", sent)
 
 

@@ -15,7 +15,7 @@ from vysol_assets.llm.counting import upper_bound
 from vysol_assets.llm.embedding import ServerEmbedder
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer, CallLimit
-from vysol_assets.llm.threads import map_in_background
+from vysol_assets.llm.threads import in_background, map_in_background
 from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.summaries.writing import Summary
 
@@ -227,6 +227,70 @@ def test_a_stray_openai_key_is_not_sent(connect, server, monkeypatch):
     with pytest.raises(VysolError, match="llm_key_refused"):
         ask(connect())
     assert ask(connect(api_key=server.key))
+
+
+@pytest.mark.parametrize("key", ["", "sk-given"])
+def test_nothing_that_the_openai_client_reads_from_the_environment_is_sent(connect, server, monkeypatch, key):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "stray")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/stray")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: stray\nX-Api-Key: stray\nUser-Agent: stray")
+    assert ask(connect(api_key=key))
+    assert not any("stray" in f"{path} {headers}" for path, headers in server.requests)
+    assert {headers["Authorization"] for _, headers in server.requests} == {f"Bearer {key}" if key else None}
+
+
+def test_the_address_keeps_its_query_and_its_password(connect, server):
+    assert ask(connect(base_url=server.url.replace("//", "//ann:pw@") + "?api-version=1"))
+    path, headers = server.requests[-1]
+    assert (path, headers["Authorization"]) == ("/v1/chat/completions?api-version=1", "Basic YW5uOnB3")
+
+
+def test_a_redirect_is_not_followed(connect, server):
+    server.faults.append((307, {}, {"Location": f"{server.url}/elsewhere"}))
+    with pytest.raises(VysolError, match="llm_rejected"):
+        ask(connect(api_key="sk-given"))
+    assert server.requests[-1][0] == "/v1/chat/completions"
+
+
+@pytest.mark.parametrize("status", [400, 401, 500])
+def test_no_error_or_log_holds_what_the_server_said_or_the_key(connect, server, caplog, status):
+    caplog.set_level("DEBUG", "openai")
+    server.intercept = lambda call: (status, {"error": {"message": "private words"}}, {})
+    with pytest.raises(VysolError) as raised:
+        ask(connect(api_key="sk-private", retries=1), "private text")
+    assert raised.value.__context__ is None
+    assert "private" not in raised.value.explain() + caplog.text
+
+
+def test_each_try_counts_towards_the_limit_on_calls(connect, server):
+    server.intercept = lambda call: (500, {}, {})
+    with pytest.raises(CallLimit):
+        ask(connect(max_calls=2))
+    assert len(server.calls) == 2
+
+
+def test_a_rate_limit_holds_back_every_request_also_when_it_names_no_wait(connect, server, monkeypatch):
+    monkeypatch.setattr("vysol_assets.llm.transport._RATE_LIMIT_SECONDS", "0.6")
+    server.faults.append((429, {}, {}))
+    llm = connect()
+    first = in_background(lambda: ask(llm))
+    while not llm._transport._next_start > time.monotonic() and not first.done():
+        time.sleep(0.005)
+    assert ask(llm, "other text") and first.result()
+    assert server.calls[1].time - server.calls[0].time >= 0.6
+
+
+def test_a_request_that_waits_for_another_try_is_not_sent_after_closing(connect, server):
+    llm = connect()
+    server.faults.append((503, {}, {"Retry-After": "0.5"}))
+    asked = in_background(lambda: ask(llm))
+    while not server.calls:
+        time.sleep(0.005)
+    llm.close()
+    with pytest.raises(VysolError, match="llm_closed"):
+        asked.result()
+    assert len(server.calls) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,22 @@
-"""HTTP to a model server: pacing, backing off, and turning its replies into errors that quote nothing."""
+"""Requests to a model server. The `openai` client sends and repeats them; its errors become ones that quote nothing."""
 
-import random
 import re
 import threading
 import time
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.llm import problems
 from vysol_assets.llm.problems import BadAnswer
 from vysol_assets.settings.llm import OPENAI_URL, LlmSettings
 
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 60.0
-_LONGEST_RETRY_AFTER = 900.0
-_RATE_LIMIT_PATIENCE = 3  # a 429 says that the server is well, so it counts as a third of a failure
+if TYPE_CHECKING:
+    from httpx2 import Response
+    from openai import RequestOptions, RetryEvent
+
 _PROBE_SECONDS = 15
+_RATE_LIMIT_SECONDS = "12"  # after a 429 that names no wait, so that the default retries outlast a limit by the minute
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|context size has been exceeded"
     r"|exceeds? (the )?(available |model's )?context|prompt is too long|longer than the maximum model length"
@@ -38,94 +35,123 @@ class Transport:
             raise VysolError(BAD_SETTING, "The API key holds characters that no key has")
         if base_url == OPENAI_URL and not key:  # a model's name with no address is most likely that of a local one
             raise VysolError(problems.NO_SERVER_NAMED)
-        self._base, self._settings = httpx.URL(base_url), settings
-        self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(settings.timeout_seconds, connect=10, pool=None),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=32),
-        )
+        import httpx2
+        import openai
+
+        self._base, self._rate = httpx2.URL(base_url), settings.requests_per_minute
         self._lock, self._closed = threading.Lock(), threading.Event()
-        self._next_start = self._paused_until = 0.0
+        self._sending = threading.local()  # what the hooks must know of the request that this thread is sending
+        self._next_start = 0.0
         self.probe_refused = False
+        self._client = openai.OpenAI(
+            api_key="unused",
+            base_url=base_url,
+            timeout=openai.Timeout(settings.timeout_seconds, connect=10, pool=None),
+            max_retries=settings.retries,
+            on_retry=self._pause_all,
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                event_hooks={"request": [lambda _: self._sending.before()], "response": [self._judge]},
+            ),
+        )
+        # The client fills its own headers from OPENAI_* variables, which were not meant for this server.
+        theirs: dict[str, str | openai.Omit] = {name.lower(): openai.omit for name in self._client.default_headers}
+        self._headers = theirs | {
+            "accept": "application/json",
+            "content-type": "application/json",
+            "user-agent": "vysol",
+            "authorization": f"Bearer {key}" if key else openai.omit,
+        }
 
     def close(self) -> None:
         self._closed.set()
         self._client.close()
 
-    def call(self, path: str, body: Mapping[str, Any], on_send: Callable[[], None] = lambda: None) -> dict[str, Any]:
+    def call(self, path: str, body: Mapping[str, Any], on_send: Callable[[], None]) -> dict[str, Any]:
         """POST below the base address, within the limit on requests a minute. `on_send` may raise to hold it back."""
 
-        def send() -> httpx.Response:
+        def before() -> None:
             self._await_turn()
             on_send()
-            return self._client.post(self._url(self._base.path, path), json=body)
 
-        return _json_object(self._persist(send), body)
+        return _json_object(self._send(path, body, _is_passing, before), body)
 
     def utility(self, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
         """POST to one of the server's own routes, which lie beside /v1 and run no model."""
-        return _json_object(self._persist(lambda: self._client.post(self._own(path), json=body)), {})
+        return _json_object(self._send(path, body, _is_passing, own=True), {})
 
     def probe(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """What a route that only some servers have gives; nothing if this one lacks it."""
-        url = self._url(self._base.path, path) if path == "models" else self._own(path)
-
-        def send() -> httpx.Response:
-            if body is not None:
-                return self._client.post(url, json=body)
-            return self._client.get(url, timeout=_PROBE_SECONDS)
-
         # llama.cpp says 503 while it loads its model; other faults of a route that is not needed do not count.
-        reply = self._persist(send, passing=lambda reply: reply.status_code == 503)
+        reply = self._send(path, body, lambda reply: reply.status_code == 503, own=path != "models")
         self.probe_refused |= reply.status_code == 401  # no error yet: a key may be good for completions alone
         return _parsed(reply) if reply.is_success else {}
 
-    def _own(self, path: str) -> httpx.URL:
-        return self._url(self._base.path.removesuffix("/v1"), path)
+    def _send(
+        self,
+        path: str,
+        body: Mapping[str, Any] | None,
+        passing: "Callable[[Response], bool]",
+        before: Callable[[], None] = lambda: None,
+        *,
+        own: bool = False,
+    ) -> "Response":
+        """The first reply that is no passing fault. `before` is called ahead of each try."""
+        import httpx2
+        import openai
 
-    def _url(self, root: str, path: str) -> httpx.URL:
-        return self._base.copy_with(path=f"{root.rstrip('/')}/{path}")
+        root = self._base.path.removesuffix("/v1") if own else self._base.path
+        url = str(self._base.copy_with(path=f"{root.rstrip('/')}/{path}"))
+        options: RequestOptions = {"headers": self._headers}
+        self._sending.before, self._sending.passing = before, passing
+        reply = None
+        try:
+            if body is None:
+                reply = self._client.get(url, cast_to=httpx2.Response, options=options | {"timeout": _PROBE_SECONDS})
+            else:
+                reply = self._client.post(url, cast_to=httpx2.Response, body=body, options=options)
+        except openai.APIStatusError as error:
+            reply = error.response
+        except openai.APIConnectionError:
+            pass  # ours is raised outside this block, so that the library's is not its context
+        except RuntimeError:  # a closed client refuses the next try
+            if not self._closed.is_set():
+                raise
+        if reply is not None and not passing(reply):
+            return reply
+        if self._closed.is_set():
+            raise VysolError(problems.CLOSED)
+        status = reply.status_code if reply is not None else 0
+        raise VysolError(problems.UNAVAILABLE, f"HTTP {status}" if status else "No reply", status=status)
 
-    def _persist(
-        self, send: Callable[[], httpx.Response], passing: Callable[[httpx.Response], bool] | None = None
-    ) -> httpx.Response:
-        failures, tries = 0.0, 0
-        while True:
-            self._sleep(0)
-            try:
-                reply = send()
-            except httpx.HTTPError:
-                reply = None
-            if reply is not None and not (passing or _is_passing)(reply):
-                return reply
-            status, asked = (reply.status_code, _retry_after(reply)) if reply is not None else (0, None)
-            failures += 1 / _RATE_LIMIT_PATIENCE if status == 429 else 1
-            if failures > self._settings.retries + 1e-9 or (asked or 0) > _LONGEST_RETRY_AFTER:
-                raise VysolError(problems.UNAVAILABLE, f"HTTP {status}" if status else "No reply", status=status)
-            wait = min(_LONGEST_WAIT, _FIRST_WAIT * 2**tries) * random.uniform(0.8, 1.2) if asked is None else asked
-            tries += 1
-            if status == 429:  # the limit is the account's, so every request waits
-                with self._lock:
-                    self._paused_until = max(self._paused_until, time.monotonic() + wait)
-            self._sleep(wait)
+    def _judge(self, reply: "Response") -> None:
+        """The client goes by the status and headers alone, so put there what only the body says."""
+        reply.read()
+        # Some gateways answer 200, and put the real status in an error object.
+        if reply.is_success and b'"error"' in reply.content and (error := _parsed(reply).get("error")):
+            code = error.get("code") if isinstance(error, dict) else None
+            reply.status_code = code if isinstance(code, int) and code >= 400 else 500
+        reply.headers["x-should-retry"] = "true" if self._sending.passing(reply) else "false"
+        if reply.status_code == 429:
+            reply.headers.setdefault("retry-after", _RATE_LIMIT_SECONDS)
+
+    def _pause_all(self, retry: "RetryEvent") -> None:
+        if retry.status_code == 429:  # the limit is the account's, so every request waits
+            with self._lock:
+                self._next_start = max(self._next_start, time.monotonic() + retry.planned_delay)
 
     def _await_turn(self) -> None:
-        rate = self._settings.requests_per_minute
         while True:
             with self._lock:
                 now = time.monotonic()
-                wait = max(self._next_start, self._paused_until) - now
-                if wait <= 0:
-                    self._next_start = now + (60 / rate if rate else 0)
+                if (wait := self._next_start - now) <= 0:
+                    self._next_start = now + (60 / self._rate if self._rate else 0)
                     return
-            self._sleep(wait)
-
-    def _sleep(self, seconds: float) -> None:
-        if self._closed.wait(seconds):
-            raise VysolError(problems.CLOSED)
+            if self._closed.wait(wait):
+                raise VysolError(problems.CLOSED)
 
 
-def _parsed(reply: httpx.Response) -> dict[str, Any]:
+def _parsed(reply: "Response") -> dict[str, Any]:
     try:
         found = reply.json()
     except ValueError:
@@ -133,15 +159,7 @@ def _parsed(reply: httpx.Response) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def _status(reply: httpx.Response) -> int:
-    """Some gateways answer 200, and put the real status in an error object."""
-    if reply.is_success and b'"error"' in reply.content and (error := _parsed(reply).get("error")):
-        code = error.get("code") if isinstance(error, dict) else None
-        return code if isinstance(code, int) and code >= 400 else 500
-    return reply.status_code
-
-
-def _complaint(reply: httpx.Response) -> str:
+def _complaint(reply: "Response") -> str:
     """Only the start: what follows may be an echo of the prompt, in which any phrase can occur."""
     found = _parsed(reply)
     error = found.get("error", found)
@@ -151,25 +169,15 @@ def _complaint(reply: httpx.Response) -> str:
     return " ".join(said).lower() if found else reply.text[:300].lower()
 
 
-def _is_passing(reply: httpx.Response) -> bool:
-    status = _status(reply)
-    if status not in (408, 409, 429) and status < 500:
+def _is_passing(reply: "Response") -> bool:
+    if reply.status_code not in (408, 409, 429) and reply.status_code < 500:
         return False
     complaint = _complaint(reply)
     return not (_OVERFLOW.search(complaint) or "insufficient_quota" in complaint)
 
 
-def _retry_after(reply: httpx.Response) -> float | None:
-    header = reply.headers.get("retry-after", "")
-    try:
-        seconds = float(header) if header[:1].isdigit() else (parsedate_to_datetime(header) - datetime.now(UTC))
-    except (TypeError, ValueError):
-        return None
-    return max(0.0, seconds if isinstance(seconds, float) else seconds.total_seconds())
-
-
-def _json_object(reply: httpx.Response, body: Mapping[str, Any]) -> dict[str, Any]:
-    status = _status(reply)
+def _json_object(reply: "Response", body: Mapping[str, Any]) -> dict[str, Any]:
+    status = reply.status_code
     if status < 300 and (found := _parsed(reply)):
         return found
     complaint, detail = _complaint(reply), f"HTTP {status}"
