@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
+import billiard
 import psutil
 import pytest
 
@@ -19,7 +20,6 @@ from vysol_assets.world.catalog import Catalog
 # The real worker, with a parser that misbehaves as the file's name says.
 UNRULY = """
 import os, pathlib, re, signal, sys
-from multiprocessing.connection import Connection
 from vysol_assets.attempt import worker
 
 def unruly(content, origin, *rest, parse=worker.parse_file):
@@ -36,13 +36,18 @@ def unruly(content, origin, *rest, parse=worker.parse_file):
     return parse(content, origin, *rest)
 
 worker.parse_file = unruly
-worker.serve(Connection(int(sys.argv[1])))
+worker.prepare(os.getppid())
 """
 
 
 @pytest.fixture
-def unruly(monkeypatch):
-    monkeypatch.setattr(pool, "_WORKER", ("-c", UNRULY))
+def start_with(monkeypatch):
+    return lambda code: monkeypatch.setattr(pool.worker, "prepare", lambda _: exec(code, {}))
+
+
+@pytest.fixture
+def unruly(start_with):
+    start_with(UNRULY)
 
 
 @pytest.fixture
@@ -62,7 +67,7 @@ def parsed(catalog, *files, **settings):
 
 
 def workers_of(process):
-    return [child for child in process.children() if "worker" in " ".join(child.cmdline())]
+    return [child for child in process.children() if "LokyProcess" in " ".join(child.cmdline())]
 
 
 def test_results_order_notices_and_errors_are_those_of_one_process(catalog, page, write, monkeypatch):
@@ -98,8 +103,8 @@ def test_a_crash_is_the_error_of_its_file_alone_and_prints_nothing(catalog, page
 
 
 @pytest.mark.parametrize("command", [UNRULY, "raise SystemExit(1)"], ids=["fails", "never starts"])
-def test_a_worker_that_is_out_of_order_leaves_the_file_to_the_caller(catalog, page, monkeypatch, command):
-    monkeypatch.setattr(pool, "_WORKER", ("-c", command))
+def test_a_worker_that_is_out_of_order_leaves_the_file_to_the_caller(catalog, page, start_with, command):
+    start_with(command)
     assert b"Part 7" in parsed(catalog, page("broken.html", 7))[2]
 
 
@@ -113,10 +118,11 @@ def test_a_swept_attempt_is_staged_again_for_the_workers(catalog, page, monkeypa
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_workers_start_inside_a_daemonic_process(catalog, home, page, monkeypatch):
+@pytest.mark.parametrize("library", [multiprocessing, billiard], ids=["standard", "Celery's"])
+def test_workers_start_inside_a_daemonic_process(catalog, home, page, monkeypatch, library):
     key = pipeline.stage(catalog, page("a.html"))
     monkeypatch.delattr(preparation, "parse_file")
-    fork = multiprocessing.get_context("fork")
+    fork = library.get_context("fork")
     daemon = fork.Process(target=lambda: preparation.parse_attempt(Catalog(home), key), daemon=True)
     daemon.start()
     daemon.join()
@@ -129,11 +135,19 @@ from vysol_assets.attempt import pool
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.settings.parsing import ParseSettings
 
-pool._WORKER = ("-c", sys.argv[1])
+pool.worker.prepare = lambda _, code=sys.argv[1]: exec(code, {})
 entry = Entry(1, pathlib.Path(sys.argv[2]), 1, 0, "")
 with pool.ParserPool(Workspace(entry.path.parent), [entry], lambda _: ParseSettings()) as parsers:
     parsers.parsed(entry, print)
 """
+
+
+def test_no_process_imports_from_the_current_folder(page, write):
+    path = page("a.html")
+    write("signal.py", "open('imported', 'w')")
+    done = subprocess.run([sys.executable, "-P", "-c", PARENT, UNRULY, path], cwd=path.parent, capture_output=True)
+    assert (done.returncode, done.stderr, path.with_suffix(".seen").exists()) == (0, b"", True)
+    assert not path.with_name("imported").exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker needs the GIL in order to die")
@@ -145,9 +159,9 @@ def test_a_busy_worker_dies_with_its_parent(page, ending):
             time.sleep(0.02)
         return condition()
 
-    def is_dead():
+    def is_dead(process):
         with suppress(psutil.NoSuchProcess):
-            return worker.status() == psutil.STATUS_ZOMBIE
+            return process.status() == psutil.STATUS_ZOMBIE
         return True
 
     path = page("hang.html")
@@ -156,7 +170,8 @@ def test_a_busy_worker_dies_with_its_parent(page, ending):
         try:
             assert soon(path.with_suffix(".seen").exists)
             (worker,) = workers_of(psutil.Process(parent.pid))
+            children = psutil.Process(parent.pid).children()
             os.kill(parent.pid, ending)
-            assert soon(is_dead)
+            assert worker in children and soon(lambda: all(map(is_dead, children)))
         finally:
             parent.kill()

@@ -1,22 +1,21 @@
 """Parsing the slow formats in other processes, ahead of their turn.
 
-Their parsers are native code, so this also keeps a crash to the file that caused it. The workers are plain
-subprocesses: `multiprocessing` refuses to start any inside a daemonic process, and leaves them behind on SIGKILL.
+Their parsers are native code, so this also keeps a crash to the file that caused it. The pool is loky's: the standard
+library's would run the user's script again in each worker.
 """
 
+import multiprocessing
 import os
 import pickle
-import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, nullcontext, suppress
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext
 from itertools import islice
-from multiprocessing.connection import Pipe
-from tempfile import SpooledTemporaryFile
-from typing import IO, Self
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
 
 from vysol_assets.attempt import worker
 from vysol_assets.attempt.workspace import Entry, Workspace
@@ -34,43 +33,8 @@ PARSER_CRASHED = Problem(
 _MOST_WORKERS = 8
 _AHEAD = 8  # files for each worker
 _LARGE = 32 << 20  # such files take turns, so that memory follows the largest and not their sum
-_HELD = 1 << 20  # a longer result waits on the disk
-_WORKER = ("-m", worker.__name__)
-
-
-def _worker_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_WORKERS)
-
-
-class _Worker:
-    def __init__(self) -> None:
-        self.connection, theirs = Pipe()
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", *_WORKER, str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                process_group=0,  # or Ctrl-C would reach it, and look like a crash
-            )
-
-    def send(self, task: object) -> None:
-        with suppress(OSError):  # `receive` tells that it has died
-            self.connection.send(task)
-
-    def receive(self) -> bytes | None:
-        """Its next message, or None if it has died."""
-        try:
-            return self.connection.recv_bytes()
-        except (EOFError, OSError):
-            return None
-
-    def close(self) -> None:
-        with self.process, self.connection:
-            self.process.kill()
+# Python would import from the current folder, which may be the one being ingested, and warn of semaphores after a kill.
+_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore"}
 
 
 class ParserPool:
@@ -79,29 +43,30 @@ class ParserPool:
     def __init__(
         self, workspace: Workspace, entries: Sequence[Entry], settings: Callable[[Entry], ParseSettings]
     ) -> None:
-        self._workspace, self._settings = workspace, settings
+        self._workspace, self._settings, self._entries = workspace, settings, entries
         self._waiting = iter(entries)
-        self._begun: deque[tuple[Entry, Future[IO[bytes] | None]]] = deque()
-        self._threads = ThreadPoolExecutor(_worker_count())
-        self._workers: dict[int, _Worker] = {}  # by the thread that waits for each
+        self._begun: deque[tuple[Entry, Future[Path | None]]] = deque()
+        # A death breaks a whole executor, so each has one process, and a thread that waits for it.
+        self._own = threading.local()
         self._starting, self._large = threading.Lock(), threading.Lock()
+        self._stack, self._workers = ExitStack(), ExitStack()
         self._closed = False
 
     def __enter__(self) -> Self:
-        self._begin(_AHEAD * _worker_count())
+        if self._entries:
+            import loky
+
+            count = min(loky.cpu_count(), _MOST_WORKERS)
+            self._results = Path(self._stack.enter_context(TemporaryDirectory(dir=self._workspace.root)))
+            self._allow_children()
+            self._threads = ThreadPoolExecutor(count)
+            self._stack.callback(self._threads.shutdown, cancel_futures=True)
+            self._begin(_AHEAD * count)
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._starting:
+        with self._stack, self._starting, self._workers:
             self._closed = True
-            for each in self._workers.values():
-                each.process.kill()
-        self._threads.shutdown(cancel_futures=True)
-        for each in self._workers.values():
-            each.close()
-        for _entry, future in self._begun:
-            if not future.cancelled() and not future.exception() and (result := future.result()):
-                result.close()
 
     def parsed(self, entry: Entry, notify: Callable[[str], None]) -> Iterator[ParsedSource] | None:
         """What `parse_file` gives for the entry, or None if the caller has to parse it."""
@@ -112,55 +77,58 @@ class ParserPool:
                 return _replay(result, notify)
         return None
 
+    def _allow_children(self) -> None:
+        """A daemonic process, such as Celery's, may have none, lest it orphan them. Ours die with their parent."""
+        process = multiprocessing.current_process()
+        self._stack.callback(setattr, process, "daemon", process.daemon)
+        process.daemon = False
+        for name in _ENVIRONMENT.keys() - os.environ.keys():  # loky's `env` would not reach its resource trackers
+            os.environ[name] = _ENVIRONMENT[name]
+            self._stack.callback(os.environ.pop, name, None)
+
     def _begin(self, count: int) -> None:
         self._begun.extend((entry, self._threads.submit(self._parse, entry)) for entry in islice(self._waiting, count))
 
-    def _parse(self, entry: Entry) -> IO[bytes] | None:
+    def _parse(self, entry: Entry) -> Path | None:
+        result = self._results / str(entry.id)
+        task = (result, self._workspace.staged(entry.id), entry.path, self._settings(entry), entry.neighbours)
         with self._large if entry.size > _LARGE else nullcontext():
             for _ in range(2):  # the first death may be the doing of an earlier file, or of someone else
                 if not (own := self._own_worker()):
                     return None
-                own.send((self._workspace.staged(entry.id), entry.path, self._settings(entry), entry.neighbours))
-                with ExitStack() as stack:
-                    result = stack.enter_context(SpooledTemporaryFile(_HELD, dir=str(self._workspace.root)))
-                    while (message := own.receive()) and message not in (worker.DONE, worker.FAILED):
-                        result.write(message)
-                    if message == worker.FAILED:
-                        return None  # the caller meets the same exception, with its traceback
-                    if message == worker.DONE:
-                        stack.pop_all()
-                        return result
-                self._dismiss_worker()
+                try:
+                    own.submit(worker.parse, *task).result()
+                except BrokenExecutor:
+                    self._own.worker = None
+                except Exception:
+                    return None  # the caller meets the same exception, with its traceback
+                else:
+                    return result
         raise VysolError(PARSER_CRASHED)
 
-    def _own_worker(self) -> _Worker | None:
+    def _own_worker(self) -> Executor | None:
         """This thread's worker, or None if none can be started."""
-        with self._starting:
-            if self._closed:
-                return None
-            if own := self._workers.get(threading.get_ident()):
-                return own
+        import loky
+
+        if not getattr(self._own, "worker", None):
             try:
-                own = self._workers[threading.get_ident()] = _Worker()
-            except OSError:
-                return None
-        if own.receive() == worker.READY:
-            return own
-        self._dismiss_worker()
-        self._closed = True  # or each file would pay for another try
-        return None
-
-    def _dismiss_worker(self) -> None:
-        with self._starting:
-            self._workers.pop(threading.get_ident()).close()
+                with self._starting:
+                    if self._closed:
+                        return None
+                    self._own.worker = loky.ProcessPoolExecutor(1, initializer=worker.prepare, initargs=(os.getpid(),))
+                    self._workers.callback(self._own.worker.shutdown, kill_workers=True)
+                    ready = self._own.worker.submit(int)  # a death before this is no file's fault
+                ready.result()
+            except (OSError, RuntimeError):
+                self._closed = True  # or each file would pay for another try
+        return None if self._closed else self._own.worker
 
 
-def _replay(result: IO[bytes], notify: Callable[[str], None]) -> Iterator[ParsedSource]:
-    with result:
-        end = result.tell()
-        result.seek(0)
-        while result.tell() < end:
-            item = pickle.load(result)
+def _replay(result: Path, notify: Callable[[str], None]) -> Iterator[ParsedSource]:
+    with result.open("rb") as file:
+        result.unlink()
+        while file.peek(1):
+            item = pickle.load(file)
             if isinstance(item, VysolError):
                 raise item
             if isinstance(item, str):

@@ -1,8 +1,4 @@
-"""The process that parses files for a `ParserPool`, and what the two say to each other.
-
-It sends READY once. Then, for each file that it is given, it sends the pickled notices, sources and error in the
-order in which they arose, and DONE.
-"""
+"""What runs in the processes of a `ParserPool`."""
 
 import ctypes
 import os
@@ -11,7 +7,7 @@ import resource
 import signal
 import sys
 import threading
-from multiprocessing.connection import Connection
+import time
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
@@ -19,48 +15,30 @@ from vysol_assets.model import Neighbours
 from vysol_assets.parsing import parse_file
 from vysol_assets.settings.parsing import ParseSettings
 
-READY, DONE = b"ready", b"done"
-FAILED = b"failed"  # in place of DONE, for a reason that is not the file's
-
 _PR_SET_PDEATHSIG = 1
 
 
-def serve(parent: Connection) -> None:
-    _die_with_parent()
+def prepare(parent: int) -> None:
+    os.setpgid(0, 0)  # or Ctrl-C would reach it, and look like a crash
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the text
-    parent.send_bytes(READY)
-    while True:
-        task = parent.recv()
-        try:
-            _parse(parent, *task)
-        except Exception:
-            parent.send_bytes(FAILED)
-        else:
-            parent.send_bytes(DONE)
-
-
-def _parse(
-    parent: Connection, content: Path, origin: Path, settings: ParseSettings, neighbours: Neighbours | None
-) -> None:
-    def send(item: object) -> None:
-        parent.send_bytes(pickle.dumps(item))
-
-    try:
-        for source in parse_file(content, origin, settings, send, neighbours):
-            send(source)
-    except VysolError as error:
-        send(error)
-
-
-def _die_with_parent() -> None:
-    def watch() -> None:
-        os.read(0, 1)  # nothing is ever written: this returns when the parent's end closes
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
+    for stream in (1, 2):  # and so may what a parser prints
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     if sys.platform == "linux":  # this also ends a parser that never lets go of the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
 
 
-if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
+def parse(result: Path, content: Path, origin: Path, settings: ParseSettings, neighbours: Neighbours | None) -> None:
+    """Pickle the notices, sources and error into `result`, in the order in which they arise."""
+    with result.open("wb") as file:
+        try:
+            for source in parse_file(content, origin, settings, lambda notice: pickle.dump(notice, file), neighbours):
+                pickle.dump(source, file)
+        except VysolError as error:
+            pickle.dump(error, file)
+
+
+def _die_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(0)
