@@ -23,6 +23,14 @@ def test_rows_come_as_a_table_or_as_json(catalog, write, sql):
     assert shown.err == "2 rows; --json gives long values whole.\n"
 
 
+def test_a_table_reads_no_markup_and_is_not_cut_to_the_terminal(sql, monkeypatch):
+    for name, value in (("COLUMNS", "20"), ("TERM", "dumb"), ("FORCE_COLOR", "1")):
+        monkeypatch.setenv(name, value)
+    cell = "[red]a[/] :smile: " + "x" * 40
+    lines = sql(f"SELECT '{cell}' AS \"[b]\", '{cell}' AS b").out.splitlines()
+    assert lines == [f"{'[b]':58}  b", f"{'-' * 59} {'-' * 58}", f"{cell}  {cell}"]
+
+
 def test_json_is_valid_and_loses_no_column(sql):
     query = "SELECT 1 a, 2 a, 3 a_1, 1.5 d, ['nan'::DOUBLE] n, 'A'::BLOB b, TIMESTAMPTZ '2024-01-01 01:00+01' t"
     assert sql(query, "--json").row == {

@@ -10,11 +10,10 @@ from itertools import islice
 from typing import Any
 
 import duckdb
-from rich.cells import cell_len
 
 from vysol_assets.api.tables import connect
 from vysol_assets.cli.arguments import add_json, add_world
-from vysol_assets.cli.terminal import Terminal, counted, inert, one_line
+from vysol_assets.cli.terminal import Terminal, counted, one_line, table
 from vysol_assets.errors import Kind, Problem, VysolError
 
 BAD_QUERY = Problem(
@@ -112,14 +111,9 @@ def _show_table(terminal: Terminal, names: Sequence[str], rows: Iterator[tuple[A
     shown = list(islice(rows, _MOST_ROWS))
     whole = [["NULL" if value is None else str(value) for value in row] for row in (names, *shown)]
     widest = _WIDEST_CELL if len(names) > 1 else 4 * _WIDEST_CELL
-    cells = [[inert(one_line(value, widest)) for value in row] for row in whole]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    numeric = [any(isinstance(row[n], int | float | Decimal) for row in shown) for n in range(len(names))]
-    cells.insert(1, ["-" * width for width in widths])
-    for row in cells:
-        pads = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        padded = (pad + cell if right else cell + pad for cell, pad, right in zip(row, pads, numeric, strict=True))
-        terminal.result({}, "  ".join(padded).rstrip())
+    header, *cells = ([one_line(value, widest) for value in row] for row in whole)
+    numeric = [n for n in range(len(names)) if any(isinstance(row[n], int | float | Decimal) for row in shown)]
+    terminal.result({}, table(cells, header, right=numeric))
     if next(rows, None) is not None:
         terminal.note(f"The first {counted(len(shown), 'row')}; --json gives all.")
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.closing import describe_held, held_back, summary
-from vysol_assets.cli.terminal import Terminal, counted, shown
+from vysol_assets.cli.terminal import Terminal, counted, shown, table
 from vysol_assets.graph import registry
 from vysol_assets.graph.grouping import world_group
 from vysol_assets.naming import as_text
@@ -72,31 +72,30 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         "set_aside": [file._asdict() | {"path": as_text(file.path)} for file in aside],
         "attempts": [_attempt_record(attempt) for attempt in recent],
     }
-    lines = [f"World {world.name}: {counted(counts['sources'], 'source')}, {counted(counts['chunks'], 'chunk')}"]
+    head = f"World {world.name}: {counted(counts['sources'], 'source')}, {counted(counts['chunks'], 'chunk')}"
+    rows = []
     if world.splitter:
-        lines.append(f"  splitter  {', '.join(f'{name} {value}' for name, value in world.splitter.given().items())}")
+        rows.append(("splitter", ", ".join(f"{name} {value}" for name, value in world.splitter.given().items())))
     if world.graph.extractor:
         tally = ", ".join(f"{count:,} {state}" for state, count in states.items())
-        lines.append(f"  episodes  {tally} (extractor {world.graph.extractor}, group {record['group_id']})")
+        rows.append(("episodes", f"{tally} (extractor {world.graph.extractor}, group {record['group_id']})"))
     if counts["sources_unplanned"]:
-        lines.append(f"  waiting   {counted(counts['sources_unplanned'], 'source')} for the next load of the graph")
-    lines += [f"  {label:<9} {text}" for label, text in describe_held(record).items()]
+        rows.append(("waiting", f"{counted(counts['sources_unplanned'], 'source')} for the next load of the graph"))
+    rows += describe_held(record).items()
     if read:
-        lines.append(f"  older     {counted(read, 'source')} would be read better now: ingest the files with --force")
+        rows.append(("older", f"{counted(read, 'source')} would be read better now: ingest the files with --force"))
     if extracted:
-        lines.append(
-            f"  older     {counted(extracted, 'episode')} would be extracted better now: ingest with --rebuild"
-        )
-    lines += [f"  failed    {e.key} ({e.name}): {e.error_code}" for e in failed[:_MOST_LISTED]]
+        rows.append(("older", f"{counted(extracted, 'episode')} would be extracted better now: ingest with --rebuild"))
+    rows += [("failed", f"{e.key} ({e.name}): {e.error_code}") for e in failed[:_MOST_LISTED]]
     if len(failed) > _MOST_LISTED:
-        lines.append("            ... vysol episodes --state failed lists them all")
+        rows.append(("", "... vysol episodes --state failed lists them all"))
     if waiting:
-        lines.append(f"  waiting   {counted(waiting, 'file')} for the sensor")
-    lines += [f"  set aside {as_text(file.path)}: {file.error}" for file in aside[:_MOST_LISTED]]
+        rows.append(("waiting", f"{counted(waiting, 'file')} for the sensor"))
+    rows += [("set aside", f"{as_text(file.path)}: {file.error}") for file in aside[:_MOST_LISTED]]
     if len(aside) > _MOST_LISTED:
-        lines.append(f"            ... vysol status --json lists all {len(aside):,}")
-    lines += [f"  attempt   {_attempt_line(attempt)}" for attempt in recent]
-    terminal.result(record, "\n".join(map(shown, lines)))
+        rows.append(("", f"... vysol status --json lists all {len(aside):,}"))
+    rows += [("attempt", _attempt_line(attempt)) for attempt in recent]
+    terminal.result(record, f"{head}\n{table(rows, indent=2)}".rstrip())
 
 
 def _show_sources(catalog: Catalog, world: World, terminal: Terminal) -> None:

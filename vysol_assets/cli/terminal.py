@@ -4,13 +4,14 @@ import io
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from vysol_assets.naming import as_text
 
+_LABEL_WIDTH = 8  # so that tables with no header line up with each other
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -31,6 +32,27 @@ def one_line(text: str, width: int = 110) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def table(
+    rows: Iterable[Sequence[str]], header: Sequence[str] = (), *, right: Collection[int] = (), indent: int = 0
+) -> str:
+    """Cells in aligned columns, of which `right` are flush right. No cell is read as markup, wrapped or cut."""
+    from rich.box import Box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[Text(shown(cell)) for cell in row] for row in rows]
+    rule = Box("    \n" * 2 + " -  \n" + "    \n" * 5, ascii=True)  # under the header, in any encoding
+    grid = Table(box=rule, show_header=bool(header), show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+    for number, name in enumerate(header or [""] * max(map(len, cells), default=0)):
+        least = None if header else _LABEL_WIDTH
+        grid.add_column(Text(shown(name)), justify="right" if number in right else "left", min_width=least)
+    for row in cells:
+        grid.add_row(*row)
+    lines = Console(file=io.StringIO(), width=sys.maxsize, force_terminal=False).render_lines(grid, pad=False)
+    return "\n".join((" " * indent + "".join(part.text for part in line)).rstrip() for line in lines)
 
 
 class Terminal:
