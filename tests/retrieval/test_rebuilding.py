@@ -57,6 +57,17 @@ def test_an_older_index_is_cut_again_and_keeps_its_vectors(older, server, first)
     assert_whole_for_nothing(older, server)
 
 
+def test_a_new_rule_for_sentences_moves_no_cut_that_the_index_holds(catalog, write, server, vysol, monkeypatch):
+    text = " ".join(f"the tide came in for time number {n}." for n in range(90))
+    with monkeypatch.context() as earlier:
+        earlier.setattr("vysol_assets.retrieval.passages.sentence_spans", lambda _: [])
+        vysol("ingest", write("tides.txt", text), "--world", "notes")
+    assert len(server.embedded) > 5
+    assert index_faults(catalog, "notes") == []
+    rebuild_index(catalog, "notes")
+    assert_whole_for_nothing(catalog, server)
+
+
 def test_a_search_builds_an_older_index_again_and_embeds_only_its_query(older, server):
     assert by_meaning(older) == (["Anna lives in Oslo since 2001. Anna met Boris."], [])
     assert server.embedded == ["Boris"]

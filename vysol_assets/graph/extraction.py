@@ -11,7 +11,7 @@ from vysol_assets.model import Chunk
 
 ENTITY_KINDS = ("Person", "Organization", "Location")
 
-EXTRACTOR_VERSIONS = {"none": 1, "local": 1, "llm": 1}
+EXTRACTOR_VERSIONS = {"none": 1, "local": 2, "llm": 1}
 """Raise one when it finds more, so that `status` says so. What is loaded stays until `--force` or `--rebuild`."""
 
 

@@ -1,28 +1,19 @@
-"""The closed classes of English words on which sentence ends and name boundaries depend."""
+"""The closed classes of English words on which name boundaries depend."""
 
 
 def _words(listing: str) -> frozenset[str]:
     return frozenset(listing.split())
 
 
-# Abbreviations, by what their full stop means.
 TITLES = _words(
     "Mr Mrs Ms Mx Dr Prof St Ste Mt Ft Mme Mlle Messrs Rev Fr Hon Capt Col Gen Lt Sgt Cpl Maj Adm Cmdr Gov Sen Rep "
     "Pres Supt Insp Det Sra Srta"
 )
-NEVER_FINAL = TITLES | _words("e.g i.e E.g I.e cf Cf vs viz v")
-SOMETIMES_FINAL = _words("Inc Ltd Co Corp Bros Jr Sr Esq Dept Univ Ave")
-BEFORE_NUMBERS = _words(
-    "no nos fig figs vol vols p pp ch sec art eq approx ca al jan feb mar apr jun jul aug sep sept oct nov dec"
-)
 
-# After an abbreviation, one of these shows that a new sentence has begun.
-OPENERS = _words(
-    "A After Also An And As At Because Before But By Did Do For From He Her Here His How However I If In It Its Let "
-    "My No Not Now Oh On Our She Since So That The Their Then There These They This Those To We What When Where "
-    "Which While Who Why With Yes Yet You Your"
-)
-NEVER_NAMES = {word.lower() for word in OPENERS} | _words(
+NEVER_NAMES = _words(
+    "a after also an and as at because before but by did do for from he her here his how however i if in it its let "
+    "my no not now oh on our she since so that the their then there these they this those to we what when where "
+    "which while who why with yes yet you your "
     "o ah alas am are is was were be been has have had does can could shall should would must might me him them us "
     "of or nor about into over under between through without against until unless although though whether whose "
     "whom each every all any some both meanwhile dear poor hi hello hey thanks ok okay please thou thee thy thine "

@@ -14,8 +14,8 @@ from vysol_assets.inference.names import LABELS, Evidence, Name, NameFinder, Usa
 from vysol_assets.inference.phrases import Lexicon, Phrase, phrases_of
 from vysol_assets.inference.prose import Word, readable, words_of
 from vysol_assets.inference.runtime import in_parallel, once
-from vysol_assets.inference.sentences import CHAT_STAMP, sentence_spans
 from vysol_assets.inference.vocabulary import Vocabulary
+from vysol_assets.splitting.sentences import CHAT_STAMP, sentence_spans
 
 REPOSITORY = "dslim/distilbert-NER"
 _READINGS = 3  # how many of a phrase's occurrences in one text the model is asked about

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from vysol_assets.inference.english import TITLES
-from vysol_assets.inference.sentences import CHAT_STAMP
+from vysol_assets.splitting.sentences import CHAT_STAMP
 
 HIDDEN = "\x00"  # stands for code or an address that is part of a sentence
 

@@ -7,12 +7,12 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from vysol_assets.inference.sentences import CHAT_STAMP
 from vysol_assets.model import Chunk, Span
 from vysol_assets.retrieval.citations import Locator
 from vysol_assets.retrieval.dates import moment_of
 from vysol_assets.retrieval.turns import ROLES, Line, is_dialogue, label_at
 from vysol_assets.splitting import cut_points
+from vysol_assets.splitting.sentences import CHAT_STAMP, sentence_spans
 from vysol_assets.world.reader import Stretch, latest_added
 
 LONGEST = 800
@@ -21,10 +21,6 @@ _SCRAP = 160  # a paragraph shorter than this says too little alone
 _LINE = re.compile(r"^[^\S\n]*\S.*", re.MULTILINE)
 _DATING = re.compile(r"[\[(][^\])\n]{6,80}[\])]\s*|[^\n]{6,80}\n\s*(?=\S)")
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*")
-_SENTENCE_END = re.compile(
-    r"[.!?。！？|](?:(?<=[。！？])[」』）]*|(?<=\|)\r?\n"
-    r"|(?<=[.!?])(?<!\bM[rs]\.|\b[DS][rt]\.)(?<!\bMrs\.|\be\.g\.|\bi\.e\.)[\"'”’)\]*_]*\s+(?![a-z\s]))"
-)
 
 
 class Passage(NamedTuple):
@@ -52,10 +48,16 @@ class _Piece(NamedTuple):
     end: int
     speaker: str = ""
     time: datetime | None = None
+    divisible: bool = False
 
 
-def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span], added: Sequence[Stretch] = ()) -> Iterator[Passage]:
-    """In order. Together they hold everything but white space, and the marks and dates that open turns."""
+def cut_passages(
+    chunks: Iterable[Chunk], spans: Sequence[Span], added: Sequence[Stretch] = (), held: Sequence[int] = ()
+) -> Iterator[Passage]:
+    """In order. Together they hold everything but white space, and the marks and dates that open turns.
+
+    `held` is where an index's passages of this text start. A long paragraph stays divided there, to keep its vectors.
+    """
     locator, cutter = Locator(spans), _Cutter()
     messages = [span for span in spans if span.kind == "message"]
     headings = sorted((span for span in spans if span.kind == "heading"), key=lambda span: span.start)
@@ -66,7 +68,8 @@ def cut_passages(chunks: Iterable[Chunk], spans: Sequence[Span], added: Sequence
             pieces = list(cutter.messages(chunk.text, said))
         else:
             pieces = list(cutter.block(chunk.text, 0, len(chunk.text), titles))
-        for start, end, speaker, time in _by_age(pieces, chunk, titles, edges) if added else pieces:
+        pieces = [part for piece in pieces for part in _divided(chunk, piece, held)]
+        for start, end, speaker, time, _ in _by_age(pieces, chunk, titles, edges) if added else pieces:
             raw = chunk.text[start:end]
             if text := raw.strip():
                 start += len(raw) - len(raw.lstrip())
@@ -142,7 +145,7 @@ class _Cutter:
             self._speakers = frozenset(piece.speaker for piece in turns) - {""}
             return turns
         self._speakers, self._time = frozenset(), None
-        return (_Piece(*extent) for extent in _paragraphs(text, start, end, headings))
+        return (_Piece(*extent, divisible=True) for extent in _paragraphs(text, start, end, headings))
 
     def _turns(self, text: str, start: int, end: int, headings: Sequence[Span]) -> list[_Piece]:
         if text.find(":", start, end) < 0 and text.find("：", start, end) < 0:
@@ -180,7 +183,8 @@ def _turn(text: str, turn: _Piece) -> Iterator[_Piece]:
     if turn.end - turn.start <= LONGEST:
         yield turn
     else:
-        yield from (turn._replace(start=start, end=end) for start, end in _paragraphs(text, turn.start, turn.end, ()))
+        for start, end in _paragraphs(text, turn.start, turn.end, ()):
+            yield turn._replace(start=start, end=end, divisible=True)
 
 
 def _paragraphs(text: str, start: int, end: int, headings: Sequence[Span]) -> Iterator[tuple[int, int]]:
@@ -191,23 +195,33 @@ def _paragraphs(text: str, start: int, end: int, headings: Sequence[Span]) -> It
     for first, after in pairwise(edges):
         ample = first - opened >= _SCRAP and (after - first >= _SCRAP or after - opened > _USUAL)
         if not bare and (first in titles or ample):
-            yield from _bounded(text, opened, first)
+            yield opened, first
             opened, bare = first, True
         bare = bare and not text[titles.get(first, first) : after].strip()
-    yield from _bounded(text, opened, end)
+    yield opened, end
 
 
-def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Parts of about even size, cut after sentences where there are any."""
-    if end - start > LONGEST - _SCRAP:
-        stops = [stop.end() for stop in _SENTENCE_END.finditer(text, start, end)]
-        while end - start > LONGEST - _SCRAP:
-            aim = start + (end - start) // -((start - end) // _USUAL)
-            low, high = start + _SCRAP, min(start + LONGEST, end - _SCRAP // 2)
-            if near := stops[bisect_left(stops, low) : bisect_right(stops, high)]:
-                cut = min(near, key=lambda stop: abs(stop - aim))
-            else:
-                cut = start + cut_points(text[start : aim + _SCRAP], aim - start, _SCRAP)[0]
-            yield start, cut
-            start = cut
+def _divided(chunk: Chunk, piece: _Piece, held: Sequence[int]) -> list[_Piece]:
+    if not piece.divisible or piece.end - piece.start <= LONGEST - _SCRAP:
+        return [piece]
+    first = chunk.start + piece.end - len(chunk.text[piece.start : piece.end].lstrip())
+    cuts = [cut - chunk.start for cut in held[bisect_right(held, first) : bisect_left(held, chunk.start + piece.end)]]
+    parts = list(pairwise([piece.start, *cuts, piece.end]))
+    if not cuts or any(len(chunk.text[start:end].strip()) > LONGEST for start, end in parts):
+        parts = list(_even_parts(chunk.text, piece.start, piece.end))
+    return [piece._replace(start=start, end=end) for start, end in parts]
+
+
+def _even_parts(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Cut between sentences where there are any."""
+    stops = [start + opening for opening, _ in sentence_spans(text[start:end])]
+    while end - start > LONGEST - _SCRAP:
+        aim = start + (end - start) // -((start - end) // _USUAL)
+        low, high = start + _SCRAP, min(start + LONGEST, end - _SCRAP // 2)
+        if near := stops[bisect_left(stops, low) : bisect_right(stops, high)]:
+            cut = min(near, key=lambda stop: abs(stop - aim))
+        else:
+            cut = start + cut_points(text[start : aim + _SCRAP], aim - start, _SCRAP)[0]
+        yield start, cut
+        start = cut
     yield start, end

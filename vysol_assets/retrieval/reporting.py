@@ -10,10 +10,10 @@ from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.scope import Scope
 from vysol_assets.retrieval.signals import neighbours
 from vysol_assets.retrieval.turns import spoken
+from vysol_assets.splitting.sentences import sentence_spans
 
 _SELF = re.compile(r"\b(?:I(?:['’](?:m|ve|d|ll))?|me|[Mm]y)\b")
 _ENDINGS = {"i'm": " is", "i've": " has", "i'd": " would", "i'll": " will", "my": "'s"}
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _LONGEST_CUE = 160
 
 
@@ -33,12 +33,16 @@ def as_reported(scope: Scope, question: Question, numbers: Numbers) -> list[str]
     for number, passage, before, follows in zip(numbers, passages, earlier, together[:, 0], strict=True):
         text = passage.in_context()
         if passage.speaker:
-            cue = _SENTENCE_END.split(said(before))[-1][-_LONGEST_CUE:] if follows and before.speaker else ""
+            cue = _last_sentence(said(before))[-_LONGEST_CUE:] if follows and before.speaker else ""
             text = f"{cue} {_third_person(said(passage), called.get(int(snapshot.speaker[number]), passage.speaker))}"
         if question.periods and passage.time:
             text += f" ({passage.time.day} {passage.time:%B %Y})"
         texts.append(text)
     return texts
+
+
+def _last_sentence(text: str) -> str:
+    return "".join(text[start:end] for start, end in sentence_spans(text)[-1:])
 
 
 def _third_person(text: str, speaker: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from vysol_assets.inference.english import NEVER_NAMES
 from vysol_assets.inference.prose import HIDDEN, readable
-from vysol_assets.inference.sentences import sentence_spans
+from vysol_assets.splitting.sentences import sentence_spans
 from vysol_assets.summaries.tree import Node
 
 # Japanese and Chinese have no spaces, so pairs of characters stand in for words.

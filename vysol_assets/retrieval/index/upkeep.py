@@ -103,7 +103,7 @@ def _checked_manifest(folder: Path) -> Manifest | None:
 def _differs(reader: WorldReader, source: Source, table: pa.Table) -> bool:
     held = (passage for batch in table.to_batches() for passage in pages.as_passages(batch))
     try:
-        due = cut_passages(reader.chunks(source), reader.spans(source), source.added)
+        due = cut_passages(reader.chunks(source), reader.spans(source), source.added, table["start"].to_pylist())
         return any(next(held, None) != passage for passage in due) or next(held, None) is not None
     except VysolError:  # the world's own files are at fault, which is another check's to say
         return False

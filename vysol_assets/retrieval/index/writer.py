@@ -1,6 +1,6 @@
 """Adding revisions to an index, and writing it afresh. Hold the index lock."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import batched, chain
 from pathlib import Path
 from typing import Self
@@ -51,10 +51,10 @@ class IndexWriter:
         manifest.revisions[revision] = [first, manifest.count - first]
         return manifest.count - first
 
-    def cut(self, reader: WorldReader, source: Source) -> VysolError | None:
+    def cut(self, reader: WorldReader, source: Source, held: Sequence[int] = ()) -> VysolError | None:
         """Add a source from its text. If that cannot be read, the error is returned, so that others can follow."""
         try:
-            self.add(source.revision, cut_passages(reader.chunks(source), reader.spans(source), source.added))
+            self.add(source.revision, cut_passages(reader.chunks(source), reader.spans(source), source.added, held))
         except VysolError as error:
             if error.problem not in (DAMAGED_WORLD, REVISION_GONE):
                 raise
@@ -101,10 +101,12 @@ def rewrite(
     new, sources = Manifest(embedder=embedder), reader.sources()
     with IndexWriter(folder, new) as writer:
         for done, source in enumerate(sources, 1):
+            rows = table.slice(*held.get(source.revision, (0, 0)))
             # What is held of a source that cannot be read is better than nothing, and keeps its vectors.
-            if (source.revision in copied or writer.cut(reader, source)) and source.revision in held:
-                batches = table.slice(*held[source.revision]).to_batches()
-                writer.add(source.revision, chain.from_iterable(map(pages.as_passages, batches)))
+            if (
+                source.revision in copied or writer.cut(reader, source, rows["start"].to_pylist())
+            ) and source.revision in held:
+                writer.add(source.revision, chain.from_iterable(map(pages.as_passages, rows.to_batches())))
             progress(done, len(sources))
         writer.flush()
     for page in new.pages if embedder else ():

@@ -1,9 +1,12 @@
-"""Divides text into sentences, in one pass: prose, Markdown and chat lines."""
+"""Sentences. `sentencex` says where one ends; the lines of Markdown and chats, and a bound on length, are added here.
+
+Chunks are not cut by this: their cuts are fixed by the splitter's version, which a library's next release would break.
+"""
 
 import re
 from collections.abc import Iterator
 
-from vysol_assets.inference.english import BEFORE_NUMBERS, NEVER_FINAL, OPENERS, SOMETIMES_FINAL, TITLES
+import sentencex
 
 MAX_SENTENCE = 600
 CHAT_STAMP = re.compile(r"\[\d{4}-\d\d-\d\d[^\]\n]{0,30}\] ")
@@ -13,10 +16,13 @@ _STANDS_ALONE = re.compile(r"#{1,6}\s|\||```|~~~|[-=*_]{3,}\s*$|\[[^\]\n]{1,100}
 _STARTS_BLOCK = re.compile(rf"[-*+•]\s|\d{{1,3}}[.)]\s|{CHAT_STAMP.pattern}|[A-Z][\w.-]*(?: [A-Z][\w.-]*){{0,2}}: ")
 _UNWRAPPED = 40  # a line shorter than this, with the next word added, was not broken for want of room
 
-_CLOSERS = r"\"'”’»)\]*_"
-_STOP = re.compile(rf"[。！？｡]+[」』）】{_CLOSERS}]*|(?<![.!?…])(?P<mark>[.!?…।؟]++)[{_CLOSERS}]*+(?=\s)")
-_NEXT_WORD = re.compile(r"\s+[\"'“‘«(\[*_]{0,4}(\w*)")
-_LAST_WORD = re.compile(r"[^\W_]+(?:\.[^\W_]+)*\Z")
+_WINDOW = 2 * MAX_SENTENCE  # the library's time grows with the square of the length, in Japanese for one
+# It ends no sentence inside quotes or brackets, however long the speech. Lone surrogates it refuses.
+_UNSEEN = re.compile(r"[\"“”‘«»()\[\]*_「」『』（）【】\r\n\ud800-\udfff]|['’](?:(?!\w)|(?<!\w.))")
+_PRONOUN = re.compile(r"I(?<=[a-z] I)(?=\.)")  # it would take "So did I." to end in an initial
+_CLOSERS = re.compile(r"[\"'”’»)\]*_」』）】]*")
+_LOWER_CASE = re.compile(r"\s+[a-z]")
+_ITEM_NUMBER = re.compile(r"[\s>#*]*[\d.]+")
 _WEAKER_STOPS = tuple(map(re.compile, (r"[;:；：]\s|\s\|\s", r"[,，、—]\s?", r"(?<=[a-z])\s(?=[a-z])", r"\s")))
 
 
@@ -45,8 +51,6 @@ def _blocks(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _starts_block(previous: str, line: str) -> bool:
-    if previous.endswith(".") and previous[-12:-1].rpartition(" ")[2] in TITLES:
-        return False
     if _STARTS_BLOCK.match(line):
         # "Word: " is a speaker's turn, unless a full line of wrapped prose runs into it.
         return not (line[0].isupper() and _runs_on(previous))
@@ -54,44 +58,44 @@ def _starts_block(previous: str, line: str) -> bool:
 
 
 def _runs_on(line: str) -> bool:
-    return _UNWRAPPED <= len(line) <= 100 and line[-1].isalpha() and not _STARTS_BLOCK.match(line)
+    return _UNWRAPPED <= len(line) <= 100 and _may_go_on(line) and not _STARTS_BLOCK.match(line)
 
 
 def _mid_clause(line: str) -> bool:
     """Whether a short line reads as a sentence cut off, rather than as a title or an entry in a list of names."""
     words = line.split()
-    return line[-1:].isalpha() and any(word.islower() for word in words)
+    return _may_go_on(line) and any(word.islower() for word in words)
+
+
+def _may_go_on(line: str) -> bool:
+    """A full stop may be an abbreviation's, which is for the library to say."""
+    return line[-1:].isalpha() or line.endswith(".")
 
 
 def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    for stop in _STOP.finditer(text, start, end):
-        if not stop["mark"] or _ends_sentence(text, start, stop, end):
-            yield start, stop.end()
-            start = stop.end()
+    read = start
+    while read < end:
+        limit = min(end, read + _WINDOW)
+        stops = list(_stops(text, read, limit))
+        for stop in stops:
+            if not _ITEM_NUMBER.fullmatch(text, start, stop):
+                yield start, stop
+                start = stop
+        read = end if limit == end else stops[-1] if stops else limit - MAX_SENTENCE
     yield start, end
 
 
-def _ends_sentence(text: str, start: int, stop: re.Match[str], end: int) -> bool:
-    following = match[1] if (match := _NEXT_WORD.match(text, stop.end(), end)) else ""
-    if following[:1].islower() and (stop[0] != "." or following.islower()):
-        return False
-    if stop[0] != ".":
-        return True
-    before = _LAST_WORD.search(text, max(start, stop.start() - 12), stop.start())
-    word = before[0] if before else ""
-    if word in NEVER_FINAL or (word.isupper() and word.title() in TITLES):
-        return False
-    if word.lower() in BEFORE_NUMBERS and following[:1].isdigit():
-        return False
-    if before and word.replace(".", "").isdigit():
-        numbers_an_item = before.start() - start < 12 and not text[start : before.start()].strip(" \t\r\n>#*")
-        return not numbers_an_item
-    initials = word.isupper() and all(len(part) == 1 for part in word.split("."))
-    if word == "I" and before:  # the pronoun, unless a name or nothing comes before it
-        initials = not text[max(start, before.start() - 30) : before.start()].strip().rpartition(" ")[2].islower()
-    if initials or word in SOMETIMES_FINAL:
-        return following in OPENERS and not (len(following) == 1 and match and text.startswith(".", match.end()))
-    return True
+def _stops(text: str, start: int, end: int) -> Iterator[int]:
+    """Where each sentence but the last ends, after its closing quotes. The library reads a copy of equal length."""
+    seen = _PRONOUN.sub("0", _UNSEEN.sub(" ", text[start:end]))
+    for sentence in sentencex.segment("en", seen)[:-1]:
+        mark = start + len(sentence.rstrip())
+        start += len(sentence)
+        stop = closers.end() if (closers := _CLOSERS.match(text, mark, end)) else mark
+        apart = text[stop : stop + 1].isspace() or not text[mark - 1].isascii()  # not `os.Path`, but as in Japanese
+        runs_on = text[stop - 1] != "." and _LOWER_CASE.match(text, stop, end)  # "Stop!" cried the boy
+        if sentence.strip() and apart and not runs_on:
+            yield stop
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

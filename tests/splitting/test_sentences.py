@@ -1,8 +1,9 @@
 import pytest
+import sentencex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vysol_assets.inference.sentences import MAX_SENTENCE, sentence_spans
+from vysol_assets.splitting.sentences import MAX_SENTENCE, sentence_spans
 
 
 def sentences(text):
@@ -16,6 +17,10 @@ def sentences(text):
         (" ", ["J. R. R. Tolkien visited the U.S. Senate.", "So did I.", "Tom works at Acme Inc.", "He likes it."]),
         (" ", ["“Stop!” cried the boy.", "“Why?”", "She ran... and ran.", '"Go home."', "(He did.)", "The end."]),
         (" ", ["It was 1818.", "iPhones came later."]),
+        (
+            " ",
+            ['"It points to the wreck.', 'We want it."', "Call os.Path now.", "**Bold.**", "Zoë \ud800 𠮷 ran.", "So."],
+        ),
         ("", ["吾輩は猫である。", "「名前は？」", "まだ無い！"]),
         (
             "\r\n",
@@ -38,6 +43,15 @@ def test_a_long_sentence_is_divided_at_its_pauses():
     parts = sentences("and so it went on and on; " * 100)
     assert len(parts) > 4
     assert all(part.endswith(";") for part in parts)
+
+
+@pytest.mark.parametrize(("sentence", "joint"), [("猫である。", ""), ("“It was Mr. Lee.", " ")])
+def test_the_library_reads_a_long_paragraph_in_bounded_windows_and_no_end_is_lost(monkeypatch, sentence, joint):
+    read, segment = [], sentencex.segment
+    monkeypatch.setattr(sentencex, "segment", lambda *given: read.append(len(given[1])) or segment(*given))
+    text = joint.join([sentence] * 2000)
+    assert sentences(text) == [sentence] * 2000
+    assert max(read) <= 2 * MAX_SENTENCE and sum(read) < 1.1 * len(text)
 
 
 FRAGMENTS = ["Mr.", "I", "A", "word", ".", "!", "。", "”", " ", "\n", "\r", "\x0c", "\xa0", "- ", "|", "1.", "x" * 350]
