@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.cluster.backends import named_servers
+from tests.corpus import pytest_runtest_makereport  # noqa: F401 - a hook
 from tests.scripted_llm import server  # noqa: F401 - a fixture
 from vysol_assets.cli.main import main
 from vysol_assets.graph.store import open_store
