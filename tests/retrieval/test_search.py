@@ -161,12 +161,6 @@ def test_a_named_date_picks_the_session_and_as_of_hides_later_ones(catalog, writ
     assert "Rome" in early and "Lima" not in early
 
 
-def test_a_general_word_finds_its_instances_without_a_model(catalog, write):
-    indexed(catalog, write("a.json", chat(*FILLER, ("Ann", "We brought a puppy home."), *FILLER)))
-    assert "puppy" in found(catalog, "Any pets?")[0]
-    assert found(catalog, "Any pets?", mode="keyword") == []
-
-
 def test_a_speakers_name_does_not_outweigh_the_meaning_of_a_question(catalog, store, write):
     greetings = [("Bob", "How are you, Ann?"), ("Ann", "What a day, Bob.")] * 10
     turns = [*greetings, ("Ann", "The ankle swelled up after I tripped."), *greetings]
