@@ -7,9 +7,10 @@ from contextlib import closing
 import pytest
 
 from tests.scripted_llm import completion
-from vysol_assets.catalog.answers import Asker
+from vysol_assets.catalog.answers import Answers
 from vysol_assets.errors import VysolError
 from vysol_assets.llm.budget import Request
+from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.counting import upper_bound
 from vysol_assets.llm.embedding import ServerEmbedder
@@ -29,7 +30,7 @@ def connect(catalog, home, server, monkeypatch):
     def open_llm(**settings):
         for name, value in settings.items():
             monkeypatch.setenv(f"VYSOL_LLM_{name.upper()}", str(value))
-        opened.append(Llm(catalog, Meter(home.llm()), ""))
+        opened.append(Llm(Answers(catalog), Meter(home.llm()), ""))
         return opened[-1]
 
     yield open_llm

@@ -7,9 +7,10 @@ import pytest
 
 from tests.llm.smol_gguf import convert
 from tests.servers import free_port, running
-from vysol_assets.catalog.answers import Asker
+from vysol_assets.catalog.answers import Answers
 from vysol_assets.errors import VysolError
 from vysol_assets.llm.budget import Budget, Request
+from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import BadAnswer
@@ -33,7 +34,9 @@ def url(tmp_path_factory):
 
 @pytest.fixture
 def connect(catalog, url):
-    return lambda **settings: closing(Llm(catalog, Meter(ServerSettings(model="smol", base_url=url, **settings)), ""))
+    return lambda **settings: closing(
+        Llm(Answers(catalog), Meter(ServerSettings(model="smol", base_url=url, **settings)), "")
+    )
 
 
 def request(text):

@@ -5,7 +5,8 @@ import pytest
 
 from tests.sessions import START, chatgpt_conversation, openclaw
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing import is_sidecar, is_supported, parse_file, sidecar_paths
+from vysol_assets.parsing.dispatch import is_supported, parse_file
+from vysol_assets.parsing.sidecar import is_sidecar, sidecar_paths
 from vysol_assets.records import Grouping
 from vysol_assets.settings.world import ParseSettings
 

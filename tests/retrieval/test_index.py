@@ -20,9 +20,10 @@ from vysol_assets.errors import VysolError
 from vysol_assets.graph.choice import world_of
 from vysol_assets.llm.embedding import choose_embedder
 from vysol_assets.llm.meter import Meter
-from vysol_assets.retrieval.index import index_attempt, index_faults, pages, purge_index, rebuild_index, update_index
+from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
-from vysol_assets.retrieval.index.upkeep import being_written, index_lock
+from vysol_assets.retrieval.index.updating import index_attempt, update_index
+from vysol_assets.retrieval.index.upkeep import being_written, index_faults, index_lock, purge_index, rebuild_index
 from vysol_assets.retrieval.search import Searcher
 
 KILLED_AT_A_SYNC = """

@@ -12,7 +12,7 @@ from tests.stories import book, commit_only, tell
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.retrieval.index import update_index
+from vysol_assets.retrieval.index.updating import update_index
 from vysol_assets.retrieval.mcp import tools
 from vysol_assets.retrieval.mcp.server import open_server
 from vysol_assets.retrieval.search import MODES

@@ -13,8 +13,10 @@ from tests.pipeline import WORLD, commit, prose, stage
 from tests.searching import indexed
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import read_world
-from vysol_assets.retrieval.index import index_faults, pages, purge_index, rebuild_index, update_index
+from vysol_assets.retrieval.index import pages
 from vysol_assets.retrieval.index.manifest import FORMAT, index_folder, read_manifest
+from vysol_assets.retrieval.index.updating import update_index
+from vysol_assets.retrieval.index.upkeep import index_faults, purge_index, rebuild_index
 from vysol_assets.retrieval.search import Searcher
 
 STORED = Path(__file__).parents[1] / "stored_worlds" / "format_1.tar.gz"

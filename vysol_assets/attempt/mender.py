@@ -22,7 +22,7 @@ from vysol_assets.catalog.revisions import copy_revision, listed_files, move_rev
 from vysol_assets.catalog.sources import Source, among, update_sources
 from vysol_assets.catalog.worlds import World, update_world
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing import PARSER_VERSION, parse_file
+from vysol_assets.parsing.dispatch import PARSER_VERSION, parse_file
 from vysol_assets.records import Neighbours, ParsedSource, key_prefix
 from vysol_assets.splitting import SPLITTER_VERSION, split_source, stored_spans
 from vysol_assets.world import files

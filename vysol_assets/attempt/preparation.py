@@ -19,7 +19,7 @@ from vysol_assets.catalog.attempts import read_manifest, record_result, update_e
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.errors import Kind, VysolError, about_file, as_text
-from vysol_assets.parsing import PARSER_VERSION, is_slow, parse_file
+from vysol_assets.parsing.dispatch import PARSER_VERSION, is_slow, parse_file
 from vysol_assets.records import Chunk, ParsedSource, Progress, Span, no_progress
 from vysol_assets.settings.world import AttemptSettings, ParseSettings, SplitterChoice
 from vysol_assets.splitting import SPLITTER_VERSION, split_source, stored_spans

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.parsing import size_limit, survey
 from vysol_assets.parsing.problems import MISSING, TOO_LARGE, UNREADABLE
 from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings

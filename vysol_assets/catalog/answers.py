@@ -7,10 +7,7 @@ Each row belongs to the episode or summary that asked, and goes when `gc` finds 
 - `suspect`: derived, and episodes have been withdrawn since. `gc` drops it, unless it is asked for again first.
 """
 
-import hashlib
-import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,43 +15,30 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from vysol_assets.catalog.connection import Catalog, Transaction
 from vysol_assets.catalog.schema import answers, episodes, sources, summaries
+from vysol_assets.llm.cache import Asker
 
 
-@dataclass(frozen=True, slots=True)
-class Asker:
-    world: str
-    source: str
-    owner: str
-    derived: bool = False
+class Answers:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
 
-    @property
-    def standing(self) -> str:
-        return "derived" if self.derived else "own"
+    def recall(self, requests: Sequence[str], asker: Asker) -> dict[str, Any]:
+        rows = self._catalog.rows(sa.select(answers).where(answers.c.request.in_(requests)))
+        found = {row.request: row.answer for row in rows}
+        owned = {row.request for row in rows if (row.owner, row.standing) == (asker.owner, asker.standing)}
+        self.keep({request: answer for request, answer in found.items() if request not in owned}, asker)
+        return found
 
-
-def request_digest(*parts: str) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-def recall(catalog: Catalog, requests: list[str], asker: Asker) -> dict[str, Any]:
-    """The answers that anyone was given to these requests. The asker becomes an owner of each."""
-    rows = catalog.rows(sa.select(answers).where(answers.c.request.in_(requests)))
-    found = {row.request: row.answer for row in rows}
-    owned = {row.request for row in rows if (row.owner, row.standing) == (asker.owner, asker.standing)}
-    keep(catalog, {request: answer for request, answer in found.items() if request not in owned}, asker)
-    return found
-
-
-def keep(catalog: Catalog, given: Mapping[str, Any], asker: Asker) -> None:
-    if not given:
-        return
-    insert = (sqlite.insert if catalog.embedded else postgresql.insert)(answers)
-    common = {"owner": asker.owner, "world": asker.world, "source": asker.source, "standing": asker.standing}
-    with catalog.write() as db:
-        db.execute(
-            insert.on_conflict_do_update(index_elements=["request", "owner"], set_={"standing": asker.standing}),
-            [common | {"request": request, "answer": answer} for request, answer in given.items()],
-        )
+    def keep(self, given: Mapping[str, Any], asker: Asker) -> None:
+        if not given:
+            return
+        insert = (sqlite.insert if self._catalog.embedded else postgresql.insert)(answers)
+        common = {"owner": asker.owner, "world": asker.world, "source": asker.source, "standing": asker.standing}
+        with self._catalog.write() as db:
+            db.execute(
+                insert.on_conflict_do_update(index_elements=["request", "owner"], set_={"standing": asker.standing}),
+                [common | {"request": request, "answer": answer} for request, answer in given.items()],
+            )
 
 
 def suspect_derived(db: Transaction, world: str) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vysol_assets.attempt.walk import is_ignored, natural_key, walk
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing import is_sidecar, sidecar_paths
+from vysol_assets.parsing.sidecar import is_sidecar, sidecar_paths
 from vysol_assets.settings.config import Config
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import check_world_name

@@ -7,11 +7,10 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
-from vysol_assets.catalog import answers
-from vysol_assets.catalog.connection import Catalog
 from vysol_assets.errors import VysolError
 from vysol_assets.llm import problems
 from vysol_assets.llm.budget import Budget, Request
+from vysol_assets.llm.cache import Asker, Cache, request_digest
 from vysol_assets.llm.counting import choose_counter
 from vysol_assets.llm.discovery import Server, discover
 from vysol_assets.llm.meter import Meter
@@ -29,11 +28,11 @@ _FORMATS = ("json_schema", "json_object", "text")
 class Llm:
     """Safe to share between threads. Making one reaches the server, but calls no model."""
 
-    def __init__(self, catalog: Catalog, meter: Meter, fixed_wording: str) -> None:
+    def __init__(self, cache: Cache, meter: Meter, fixed_wording: str) -> None:
         self.meter, settings = meter, meter.settings
         if not settings.model:
             raise VysolError(problems.NO_MODEL_NAMED)
-        self.settings, self.model, self._catalog = settings, settings.model, catalog
+        self.settings, self.model, self._cache = settings, settings.model, cache
         self._transport = Transport(settings.base_url, settings.api_key, settings)
         try:
             server = Server() if settings.base_url == OPENAI_URL else discover(self._transport, self.model)
@@ -56,24 +55,24 @@ class Llm:
         self._fault: VysolError | None = None
         self._dialect: dict[str, Any] = {"limit": "max_tokens", "temperature": True, "format": _FORMATS[0]}
 
-    def ask(self, request: Request, asker: answers.Asker, scrub: Callable[[Answer], Answer] = dict) -> Answer:
+    def ask(self, request: Request, asker: Asker, scrub: Callable[[Answer], Answer] = dict) -> Answer:
         """`scrub` takes from an answer what need not be kept. A request that is under way is not sent again."""
-        digest = answers.request_digest(self.model, request.system, request.user, request.schema)
+        digest = request_digest(self.model, request.system, request.user, request.schema)
         with self._state:
             other = self._asked.get(digest)
             own = self._asked[digest] = other or Future()
         if other:
             answer = other.result()
-            answers.recall(self._catalog, [digest], asker)
+            self._cache.recall([digest], asker)
             return answer
         try:
-            if digest in (known := answers.recall(self._catalog, [digest], asker)):
+            if digest in (known := self._cache.recall([digest], asker)):
                 answer = known[digest]
                 self.meter.tally(llm_cache_hits=digest not in self._answered)
             else:
                 with self._slot():
                     answer = scrub(self._complete(request))
-                    answers.keep(self._catalog, {digest: answer}, asker)
+                    self._cache.keep({digest: answer}, asker)
         except BaseException as error:
             own.set_exception(error)
             raise

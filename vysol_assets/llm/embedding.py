@@ -9,9 +9,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from vysol_assets.catalog import answers
-from vysol_assets.catalog.connection import Catalog
 from vysol_assets.errors import VysolError
+from vysol_assets.llm.cache import Asker, Cache, request_digest
 from vysol_assets.llm.meter import Meter
 from vysol_assets.llm.problems import REJECTED
 from vysol_assets.llm.replies import read_usage
@@ -91,17 +90,17 @@ def embed_by_request(embedder: Embedder, texts: Sequence[str]) -> Iterator[Vecto
         yield embedder.embed(texts[first:])
 
 
-def embed_once(catalog: Catalog, embedder: Embedder, texts: Sequence[str], asker: answers.Asker) -> list[list[float]]:
+def embed_once(cache: Cache, embedder: Embedder, texts: Sequence[str], asker: Asker) -> list[list[float]]:
     """A server's vectors are paid for, so they go through the cache of answers."""
     if not isinstance(embedder, ServerEmbedder):
         return [vector.tolist() for vector in embedder.embed(texts)]
-    digests = {text: answers.request_digest(embedder.name, text) for text in texts}
-    known = answers.recall(catalog, list(digests.values()), asker)
+    digests = {text: request_digest(embedder.name, text) for text in texts}
+    known = cache.recall(list(digests.values()), asker)
     missing = [text for text, digest in digests.items() if digest not in known]
     due = (digests[text] for text in missing)
     for vectors in embed_by_request(embedder, missing):
         fresh = {next(due): base64.b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors}
-        answers.keep(catalog, fresh, asker)
+        cache.keep(fresh, asker)
         known |= fresh
     return [np.frombuffer(base64.b64decode(known[digests[text]]), "<f4").tolist() for text in texts]
 

@@ -14,6 +14,7 @@ from vysol_assets.attempt.preparation import parse_entries
 from vysol_assets.attempt.stage import effective_settings, list_files, snapshot
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.workspace import Entry, Workspace
+from vysol_assets.catalog.answers import Answers
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.episodes import select_episodes, with_work_left
 from vysol_assets.catalog.holds import UNHELD
@@ -48,7 +49,7 @@ def preview(
         scratch_folder() as folder,
         WorldReader(catalog, name) as reader,
         closing(make_extractor(catalog, world, meter)) as extractor,
-        closing(Llm(catalog, meter, FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
+        closing(Llm(Answers(catalog), meter, FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
     ):
         workspace, standing = Workspace(folder), Standing(catalog, name)
 

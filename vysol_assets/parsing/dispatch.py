@@ -12,7 +12,7 @@ from vysol_assets.parsing.readers import read_document
 from vysol_assets.parsing.redaction import without_secrets
 from vysol_assets.parsing.sidecar import filed, is_sidecar
 from vysol_assets.parsing.sniffing import format_by_name
-from vysol_assets.parsing.transcripts import claims, is_transcript_name, read_transcripts
+from vysol_assets.parsing.transcripts.files import claims, is_transcript_name, read_transcripts
 from vysol_assets.records import Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
 

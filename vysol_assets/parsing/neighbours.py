@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from vysol_assets.parsing.sidecar import is_sidecar, read_sidecars
-from vysol_assets.parsing.transcripts import survey_sessions
+from vysol_assets.parsing.transcripts.files import survey_sessions
 from vysol_assets.records import Neighbours
 
 

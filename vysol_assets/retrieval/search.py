@@ -36,7 +36,6 @@ from vysol_assets.world.segments import DAMAGED_WORLD
 if TYPE_CHECKING:
     from vysol_assets.llm.embedding import Embedder
 
-__all__ = ["MODES", "Filters", "Mode", "Result", "Searcher"]
 
 Mode = Literal["keyword", "semantic", "graph", "hybrid"]
 MODES: tuple[Mode, ...] = get_args(Mode)

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from vysol_assets.attempt.later_steps import Report, is_rebuild, metered_step, run_later_step
 from vysol_assets.attempt.record import Attempt
+from vysol_assets.catalog.answers import Answers
 from vysol_assets.catalog.connection import Catalog, Condition
 from vysol_assets.catalog.holds import asked_by
 from vysol_assets.catalog.sources import EVERY, Source, sighted_by, source_ids
@@ -68,7 +69,7 @@ def update_summaries(
         )
         due = [source for source in due if allowed is None or source.id in allowed]
         if due and kind == "llm":
-            llm = stack.enter_context(closing(Llm(catalog, meter or Meter(catalog.home.llm()), FIXED_WORDING)))
+            llm = stack.enter_context(closing(Llm(Answers(catalog), meter or Meter(catalog.home.llm()), FIXED_WORDING)))
         total, done = sum(source.chunk_count for source in due), 0
 
         def on_chunk(number: int) -> None:

@@ -6,8 +6,8 @@ from itertools import batched
 
 from pydantic import BaseModel, Field
 
-from vysol_assets.catalog.answers import Asker
 from vysol_assets.llm.budget import Request
+from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.counting import BOUND
 from vysol_assets.llm.problems import BadAnswer

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from vysol_assets.parsing import parse_file
+from vysol_assets.parsing.dispatch import parse_file
 from vysol_assets.settings.world import ParseSettings
 
 

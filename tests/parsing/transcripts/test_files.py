@@ -10,7 +10,7 @@ import pytest
 from tests.corpus import CORPUS, needs_corpus
 from tests.sessions import chatgpt_conversation, claude_code, codex, jsonl, openclaw, openclaw_entry, turns
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing import parse_file
+from vysol_assets.parsing.dispatch import parse_file
 from vysol_assets.settings.world import ParseSettings
 
 

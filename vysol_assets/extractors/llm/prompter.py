@@ -16,10 +16,10 @@ from graphiti_core.llm_client.client import LLMClient
 from graphiti_core.llm_client.llm_runtime import LLMRuntime
 from graphiti_core.prompts.lib import default_chat_prompt_library
 
-from vysol_assets.catalog.answers import Asker
 from vysol_assets.extractors.llm import prompts
 from vysol_assets.extractors.llm.prompts import Context, render
 from vysol_assets.llm.budget import MARK_TOKENS, TRUNCATED, Budget, Request
+from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Answer, Llm
 from vysol_assets.llm.threads import in_background
 

@@ -11,7 +11,7 @@ from graphiti_core.nodes import EpisodeType, EpisodicNode
 from graphiti_core.utils.maintenance.edge_operations import extract_edges
 from graphiti_core.utils.maintenance.node_operations import extract_nodes
 
-from vysol_assets.catalog.answers import Asker
+from vysol_assets.catalog.answers import Answers
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.extractors.extractor import Extraction, GraphView, Surroundings
 from vysol_assets.extractors.graphiti import remembering_name_hashes
@@ -20,6 +20,7 @@ from vysol_assets.extractors.llm.driver import Candidates, NoReranker, ReadingDr
 from vysol_assets.extractors.llm.findings import findings
 from vysol_assets.extractors.llm.prompter import Fitter, Prompter
 from vysol_assets.extractors.llm.size import PREVIOUS_EPISODES, Sizing
+from vysol_assets.llm.cache import Asker
 from vysol_assets.llm.client import Llm
 from vysol_assets.llm.embedding import Embedder, ServerEmbedder, choose_embedder, embed_once
 from vysol_assets.llm.meter import Meter
@@ -37,7 +38,7 @@ class Session:
     def __init__(self, catalog: Catalog, meter: Meter) -> None:
         self._catalog = catalog
         with ExitStack() as stack:
-            self.llm = stack.enter_context(closing(Llm(catalog, meter, prompts.fixed_wording())))
+            self.llm = stack.enter_context(closing(Llm(Answers(catalog), meter, prompts.fixed_wording())))
             self.sizing = Sizing(self.llm.budget)
             stack.enter_context(remembering_name_hashes())
             self._held = stack.pop_all()
@@ -132,7 +133,7 @@ class Session:
             self._vectors = {}
         vectors = self._vectors
         if missing := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors.update(zip(missing, embed_once(self._catalog, self.embedder, missing, asker), strict=True))
+            vectors.update(zip(missing, embed_once(Answers(self._catalog), self.embedder, missing, asker), strict=True))
         return [vectors[text] for text in texts]
 
 
