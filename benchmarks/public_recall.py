@@ -17,7 +17,7 @@ from statistics import mean
 from benchmarks.recall import build, plain_bm25
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.inference.embedder import load_embedder
+from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.retrieval.search import Searcher
 from vysol_assets.settings.home import Home
 from vysol_assets.splitting import divide

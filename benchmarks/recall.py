@@ -27,8 +27,8 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.graph.choice import world_of
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.step import load_attempt
-from vysol_assets.retrieval.dates import moment_of
-from vysol_assets.retrieval.index.updating import update_index
+from vysol_assets.index.dates import moment_of
+from vysol_assets.index.step import update_index
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings

@@ -25,10 +25,10 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.extractors.extractor import Entity, Extraction, Fact
 from vysol_assets.extractors.local import RELATION, LocalExtractor
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.inference.embedder import load_embedder
+from vysol_assets.index.manifest import index_folder, read_manifest
+from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.records import stable_uuid
 from vysol_assets.registry.contents import Content
-from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
 
@@ -83,7 +83,7 @@ def main() -> None:
         open_store(catalog.home),
     ):
         with (
-            patch("vysol_assets.retrieval.index.embedding.choose_embedder", return_value=SummedEmbedder(sentences)),
+            patch("vysol_assets.index.vectors.choose_embedder", return_value=SummedEmbedder(sentences)),
             patch.object(LocalExtractor, "extract", meetings),
         ):
             for size in SIZES:

@@ -5,8 +5,8 @@ import zipfile
 
 from reportlab.pdfgen.canvas import Canvas
 
+from vysol_assets.attempt.parser import parse_file
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.dispatch import parse_file
 from vysol_assets.settings.world import ParseSettings
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"

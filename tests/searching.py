@@ -3,8 +3,8 @@
 import json
 
 from tests.pipeline import WORLD, ingest
+from vysol_assets.index.step import index_attempt
 from vysol_assets.registry.filters import as_names
-from vysol_assets.retrieval.index.updating import index_attempt
 from vysol_assets.retrieval.scope import Filters
 from vysol_assets.retrieval.search import Searcher
 

@@ -9,17 +9,11 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.worlds import require_world
-from vysol_assets.errors import BAD_SETTING, VysolError
-from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.privacy.containment import contained
-from vysol_assets.registry.filters import as_names
 from vysol_assets.registry.snapshot import open_snapshot
-from vysol_assets.retrieval.scope import Filters
-from vysol_assets.retrieval.search import Searcher
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
+from vysol_assets.world.reader import open_world
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,8 +32,8 @@ def connect(world: str = DEFAULT_WORLD, *, home: Folder = None) -> duckdb.DuckDB
 
     It is a snapshot: it blocks no commit, and answers the same until it is closed. `home` stands in for VYSOL_HOME.
     """
-    with contained(), open_catalog(home) as catalog:
-        return open_snapshot(catalog, require_world(catalog, world).name)
+    with contained(), open_world(Home.from_environment(home), world) as reader:
+        return open_snapshot(reader.catalog, world)
 
 
 def sources(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame":
@@ -55,10 +49,6 @@ def chunks(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame"
 def episodes(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame":
     """The world's episodes with their text and state, in story order."""
     return _frame("FROM episodes ORDER BY book_number, start_offset", world, home)
-
-
-def open_catalog(home: Folder) -> Catalog:
-    return Catalog(Home.from_environment(home), create=False)
 
 
 def _frame(query: str, world: str, home: Folder) -> "pd.DataFrame":
@@ -84,17 +74,14 @@ def search(
     import pandas as pd
 
     from vysol_assets.retrieval.results import Result
+    from vysol_assets.retrieval.scope import Filters
+    from vysol_assets.retrieval.search import Searcher
 
-    try:
-        day = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
-    except ValueError:
-        raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
-    bound = None if until is None else Bound.parse(str(until))
-    filters = Filters(as_names(source), as_names(session), as_names(phase), day, bound)
+    filters = Filters.asked(source, session, phase, as_of, until)
     with (
         contained(),
-        open_catalog(home) as catalog,
-        Searcher(catalog, require_world(catalog, world).name, max_calls=max_llm_calls) as searcher,
+        open_world(Home.from_environment(home), world) as reader,
+        Searcher(reader.catalog, world, max_calls=max_llm_calls) as searcher,
     ):
         results = searcher.search(query, limit=limit, mode=mode, filters=filters)
     for notice in searcher.notices:

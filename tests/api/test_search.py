@@ -2,7 +2,7 @@ import pytest
 
 import vysol_assets
 from tests.pipeline import WORLD, ingest, texts
-from vysol_assets.retrieval.index.upkeep import index_lock
+from vysol_assets.index.upkeep import index_lock
 
 
 def test_results_are_a_frame_of_citations_within_the_bound(catalog, write):

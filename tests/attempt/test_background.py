@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from vysol_assets.attempt.background import Background
+from vysol_assets.attempt.table import Background
 
 
 def test_calls_run_in_order_and_the_caller_stays_close_behind():

@@ -9,11 +9,10 @@ import pytest
 from tests.graphs import fault_codes, joined_sagas
 from tests.pipeline import WORLD, commit, forget, ingest, prepare, prose, registered, stage, texts
 from tests.sessions import claude_code, claude_code_line, jsonl, research_cycle
-from vysol_assets.attempt import preparation
+from vysol_assets.attempt import parser, preparation
 from vysol_assets.attempt.commit import commit_attempt
 from vysol_assets.errors import VysolError
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
-from vysol_assets.parsing import dispatch
 from vysol_assets.parsing.problems import DAMAGED
 from vysol_assets.world.reader import WorldReader
 
@@ -48,7 +47,7 @@ def upgrade(monkeypatch):
 
         monkeypatch.setattr(preparation, "parse_file", better)
         monkeypatch.setattr(preparation, "PARSER_VERSION", 99)
-        monkeypatch.setitem(dispatch._IMPROVED_IN, "text", 99)
+        monkeypatch.setitem(parser._IMPROVED_IN, "text", 99)
         return parsed
 
     return install

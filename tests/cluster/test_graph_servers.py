@@ -19,7 +19,7 @@ from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.falkor import FalkorStore
 from vysol_assets.graph.knowledge import read_overview
 from vysol_assets.graph.neo4j import with_iso_times, with_native_times
-from vysol_assets.graph.sagas import read_links
+from vysol_assets.graph.upkeep import read_links
 from vysol_assets.graph.withdrawal import withdraw_episodes
 from vysol_assets.graph.writer import owned_episodes
 from vysol_assets.settings.home import Home

@@ -25,7 +25,7 @@ _WARMED = (
     "alembic.command",
     "pandas",
     *(f"vysol_assets.cli.{name}" for name in ("main", "ingest", "forget", "gc", "verify")),
-    *(f"vysol_assets.{name}" for name in ("runtime.launch", "extractors.llm.session", "retrieval.index.embedding")),
+    *(f"vysol_assets.{name}" for name in ("runtime.launch", "extractors.llm.session", "index.vectors")),
 )
 
 

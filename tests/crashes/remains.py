@@ -13,7 +13,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.revisions import listed_files
 from vysol_assets.catalog.summaries import read_tree
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.retrieval.index.manifest import index_folder, read_manifest
+from vysol_assets.index.manifest import index_folder, read_manifest
 from vysol_assets.world.reader import WorldReader
 
 _QUERIES = {

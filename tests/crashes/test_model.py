@@ -19,9 +19,9 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.falkor import FalkorStore
 from vysol_assets.graph.step import load_attempt
+from vysol_assets.index.step import index_attempt
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.maintenance.verify import examine
-from vysol_assets.retrieval.index.updating import index_attempt
 from vysol_assets.settings.home import Home
 from vysol_assets.summaries.upkeep import summarize_attempt
 from vysol_assets.world.reader import WorldReader

@@ -14,8 +14,8 @@ from vysol_assets.catalog.attempts import record_error
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.graph.step import load_attempt
-from vysol_assets.llm.problems import BadAnswer, CallLimit
 from vysol_assets.maintenance.retry import catch_up
+from vysol_assets.models.llm.problems import BadAnswer, CallLimit
 
 # ruff: noqa: F811
 

@@ -10,7 +10,7 @@ import pytest
 from tests.graphs import column, entities, facts, fault_codes
 from tests.pipeline import GROUP, WORLD, ingest, texts
 from vysol_assets.catalog.worlds import World
-from vysol_assets.inference.embedder import load_embedder
+from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.registry.groups import world_group
 
 MEETING = "Dorothy met the Tin Woodman in Kansas."

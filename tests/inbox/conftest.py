@@ -7,8 +7,7 @@ import pytest
 
 from tests.pipeline import WORLD, commit
 from vysol_assets.catalog.attempts import read_manifest
-from vysol_assets.inbox.launches import Run
-from vysol_assets.inbox.tick import run_tick
+from vysol_assets.inbox.tick import Run, run_tick
 
 
 class Sensor:

@@ -9,7 +9,7 @@ from vysol_assets.attempt.record import list_attempts
 from vysol_assets.attempt.workspace import Workspace
 from vysol_assets.inbox import intake
 from vysol_assets.inbox.aside import set_aside
-from vysol_assets.inbox.launches import Launch
+from vysol_assets.inbox.tick import Launch
 
 
 @pytest.fixture

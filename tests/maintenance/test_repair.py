@@ -7,7 +7,7 @@ from tests.pipeline import GROUP, WORLD, ingest
 from tests.scripted_llm import story
 from vysol_assets.catalog.schema import episodes
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.retrieval.index.updating import index_attempt
+from vysol_assets.index.step import index_attempt
 
 PARAGRAPHS = story(4, people=8, facts=2)
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.documents import read
-from vysol_assets.parsing.cleaning import clean_text
+from vysol_assets.parsing.document import clean_text
 
 PAYLOAD = "iVBORw0KGgo" * 8
 MARKDOWN = (

@@ -22,8 +22,8 @@ from tests.sessions import (
     research_report,
 )
 from tests.traces import holders
+from vysol_assets.attempt.parser import parse_file
 from vysol_assets.parsing import redaction
-from vysol_assets.parsing.dispatch import parse_file
 from vysol_assets.settings.world import ParseSettings
 
 _RANDOM = random.Random(1)

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.sessions import START, chatgpt_conversation, openclaw
+from vysol_assets.attempt.parser import parse_file
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.dispatch import is_supported, parse_file
 from vysol_assets.parsing.sidecar import is_sidecar, sidecar_paths
 from vysol_assets.records import Grouping
 from vysol_assets.settings.world import ParseSettings
@@ -61,7 +61,7 @@ def test_a_bad_sidecar_is_named_with_its_fault(write, content, fault):
 @pytest.mark.parametrize("name", ["vysol.json", "a.txt.vysol.json"])
 def test_a_sidecar_is_never_a_source(write, name):
     path = write(name, '{"role": "user", "content": "Hi"}')
-    assert (parse(path), is_sidecar(path), is_supported(path)) == ([], True, False)
+    assert (parse(path), is_sidecar(path)) == ([], True)
 
 
 def test_a_name_too_long_for_a_sidecar_is_still_read(write):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from vysol_assets.defs.containment import contained
-from vysol_assets.llm.threads import in_background
+from vysol_assets.models.llm.threads import in_background
 from vysol_assets.privacy.silence import silenced
 
 

@@ -9,7 +9,7 @@ from tests.scripted_llm import server  # noqa: F401
 from tests.searching import chat, found, indexed, search
 from vysol_assets.errors import VysolError
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.retrieval.assembling import READING
+from vysol_assets.retrieval.results import READING
 from vysol_assets.retrieval.scope import Filters
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.world.reader import WorldReader

@@ -7,7 +7,7 @@ from tests.scripted_llm import completion, tagged
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.choice import make_extractor, world_of
-from vysol_assets.llm.meter import Meter
+from vysol_assets.models.llm.meter import Meter
 from vysol_assets.registry.plan import plan_source
 from vysol_assets.summaries.upkeep import summaries_of, summarize_attempt
 from vysol_assets.world.reader import WorldReader

@@ -9,7 +9,7 @@ from vysol_assets.catalog.attempts import add_result, attempt_to_change, update_
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.holds import UNHELD, WAITING, set_hold
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.llm.meter import Meter, calls_in
+from vysol_assets.models.llm.meter import Meter, calls_in
 
 NOT_COMMITTED = Problem(
     "attempt_not_committed", "The attempt is not in the world yet.", "Materialize committed_world first.", Kind.INPUT

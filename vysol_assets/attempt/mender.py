@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.attempt.parsed import FileReading, fingerprint, text_sha256
+from vysol_assets.attempt.parser import PARSER_VERSION, parse_file
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.catalog.connection import Catalog, Transaction
@@ -22,7 +23,6 @@ from vysol_assets.catalog.revisions import copy_revision, listed_files, move_rev
 from vysol_assets.catalog.sources import Source, among, update_sources
 from vysol_assets.catalog.worlds import World, update_world
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.dispatch import PARSER_VERSION, parse_file
 from vysol_assets.records import Neighbours, ParsedSource, key_prefix
 from vysol_assets.splitting import SPLITTER_VERSION, split_source, stored_spans
 from vysol_assets.world import files

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from vysol_assets.attempt import checks
 from vysol_assets.attempt.parsed import FileReading, ParsedWriter, SourceInfo, parsed_version, read_sources
+from vysol_assets.attempt.parser import PARSER_VERSION, is_slow, parse_file
 from vysol_assets.attempt.pool import ParserPool
 from vysol_assets.attempt.record import NEVER_STAGED, Attempt, entry_row, read_attempt, read_entries
 from vysol_assets.attempt.standing import Standing, contested_files
@@ -19,7 +20,6 @@ from vysol_assets.catalog.attempts import read_manifest, record_result, update_e
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.errors import Kind, VysolError, about_file, as_text
-from vysol_assets.parsing.dispatch import PARSER_VERSION, is_slow, parse_file
 from vysol_assets.records import Chunk, ParsedSource, Progress, Span, no_progress
 from vysol_assets.settings.world import AttemptSettings, ParseSettings, SplitterChoice
 from vysol_assets.splitting import SPLITTER_VERSION, split_source, stored_spans

@@ -15,12 +15,12 @@ from itertools import count, pairwise
 from pathlib import Path
 
 from vysol_assets.attempt.parsed import SourceInfo
+from vysol_assets.attempt.parser import improved_in
 from vysol_assets.attempt.standing import Standing, latest
 from vysol_assets.attempt.workspace import Entry
 from vysol_assets.catalog.places import Place
 from vysol_assets.catalog.sources import FORGOTTEN, among, select_sources, source_rows
 from vysol_assets.errors import VysolError, as_text
-from vysol_assets.parsing.dispatch import improved_in
 from vysol_assets.records import ParsedSource, Talk, identity, key_prefix, source_name
 from vysol_assets.world.reader import WorldReader
 

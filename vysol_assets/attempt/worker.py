@@ -10,8 +10,8 @@ import threading
 import time
 from pathlib import Path
 
+from vysol_assets.attempt.parser import parse_file
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.dispatch import parse_file
 from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings
 

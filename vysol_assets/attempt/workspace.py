@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from vysol_assets.attempt.parser import size_limit, survey
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.parsing.problems import MISSING, TOO_LARGE, UNREADABLE
 from vysol_assets.records import Neighbours

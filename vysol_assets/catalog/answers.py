@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from vysol_assets.catalog.connection import Catalog, Transaction
 from vysol_assets.catalog.schema import answers, episodes, sources, summaries
-from vysol_assets.llm.cache import Asker
+from vysol_assets.models.llm.cache import Asker
 
 
 class Answers:

@@ -242,7 +242,7 @@ answers = Table(
     Column("owner", Text, primary_key=True),  # the episode or summary that asked
     Column("world", Text, nullable=False),
     Column("source", Text, nullable=False),
-    Column("standing", Text, nullable=False),  # own, derived or suspect: see llm/cache.py
+    Column("standing", Text, nullable=False),  # own, derived or suspect: see answers.py
     Column("answer", _Json, nullable=False),
     Index("answers_standing", "world", "standing"),
     Index("answers_source", "source"),

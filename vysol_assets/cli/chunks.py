@@ -2,14 +2,12 @@
 
 import argparse
 
-from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_filter, add_json, add_world
 from vysol_assets.cli.split import show_chunk
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.retrieval.scope import named_by_any
 from vysol_assets.settings.home import Home
-from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.reader import open_world
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,15 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    with Catalog(Home.from_environment(), create=False) as catalog:
-        world = require_world(catalog, arguments.world)
-        with WorldReader(catalog, world.name) as reader:
-            sources = reader.sources()
-            if arguments.source:
-                sources = named_by_any(arguments.source, world.name, sources)
-            for source in sources:
-                for chunk in reader.chunks(source):
-                    show_chunk(terminal, source.name, chunk, path=source.path, book_number=source.book_number)
+    with open_world(Home.from_environment(), arguments.world) as reader:
+        sources = reader.sources()
+        if arguments.source:
+            sources = named_by_any(arguments.source, reader.world, sources)
+        for source in sources:
+            for chunk in reader.chunks(source):
+                show_chunk(terminal, source.name, chunk, path=source.path, book_number=source.book_number)
     if not sources:
-        terminal.note(f"World {world.name} holds no source.")
+        terminal.note(f"World {reader.world} holds no source.")
     return 0

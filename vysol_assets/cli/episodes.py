@@ -3,14 +3,12 @@
 import argparse
 from dataclasses import asdict, fields
 
-from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_filter, add_json, add_world, day
 from vysol_assets.cli.terminal import Terminal, one_line
 from vysol_assets.registry.contents import Contents
 from vysol_assets.registry.filters import EpisodeFilter, list_episodes
 from vysol_assets.settings.home import Home
-from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.reader import open_world
 
 _SHOWN = (
     *("uuid", "key", "name", "group_id", "group_path", "session", "phase", "role", "source_description"),
@@ -31,20 +29,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     wanted = EpisodeFilter(**{field.name: getattr(arguments, field.name) for field in fields(EpisodeFilter)})
     shown = 0
-    with Catalog(Home.from_environment(), create=False) as catalog:
-        world = require_world(catalog, arguments.world)
-        with WorldReader(catalog, world.name) as reader:
-            contents = Contents(reader)
-            for episode in list_episodes(catalog, world.name, wanted):
-                text, values = contents.of(episode).text, asdict(episode)
-                place = {"start": episode.start_offset, "end": episode.end_offset}
-                source = contents.source(episode.revision).name
-                terminal.result(
-                    {name: values[name] for name in _SHOWN} | {"source": source, **place, "text": text},
-                    f"{episode.reference_time:%Y-%m-%d %H:%M}  {episode.state:<7}  {episode.group_path}  {episode.name}"
-                    f"\n    {one_line(text)}",
-                )
-                shown += 1
+    with open_world(Home.from_environment(), arguments.world) as reader:
+        contents = Contents(reader)
+        for episode in list_episodes(reader.catalog, reader.world, wanted):
+            text, values = contents.of(episode).text, asdict(episode)
+            place = {"start": episode.start_offset, "end": episode.end_offset}
+            source = contents.source(episode.revision).name
+            terminal.result(
+                {name: values[name] for name in _SHOWN} | {"source": source, **place, "text": text},
+                f"{episode.reference_time:%Y-%m-%d %H:%M}  {episode.state:<7}  {episode.group_path}  {episode.name}"
+                f"\n    {one_line(text)}",
+            )
+            shown += 1
     if not shown:
-        terminal.note(f"No episode of world {world.name} matches.")
+        terminal.note(f"No episode of world {reader.world} matches.")
     return 0

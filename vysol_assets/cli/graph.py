@@ -12,9 +12,8 @@ from vysol_assets.cli.arguments import add_json, add_until, add_world
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.retrieval.picture.page import MARK, render_page
-from vysol_assets.retrieval.picture.story import read_story
 from vysol_assets.settings.home import Home
+from vysol_assets.viewer.page import MARK, read_story, render_page
 
 BAD_OUTPUT = Problem(
     "bad_output", "The picture cannot be written there.", "Name another file with --output.", Kind.INPUT

@@ -13,13 +13,13 @@ from vysol_assets.attempt.stage import effective_settings, stage
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.closing import describe, describe_cost, held_back, learned, summary, tell_of_files
+from vysol_assets.cli.reports import describe, describe_cost, held_back, learned, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import BAD_SETTING, Kind, VysolError
 from vysol_assets.faults import DISK_FULL, classify, is_full, minding_the_disk
 from vysol_assets.graph.choice import chosen_world
-from vysol_assets.llm.problems import NO_MODEL_NAMED
 from vysol_assets.maintenance.preview import preview
+from vysol_assets.models.llm.problems import NO_MODEL_NAMED
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import (
     AttemptSettings,

@@ -8,7 +8,7 @@ from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_limit, add_until, add_world, read_limit
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.retrieval.mcp.server import open_server
+from vysol_assets.mcp.server import open_server
 from vysol_assets.settings.home import Home
 
 

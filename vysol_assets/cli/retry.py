@@ -5,7 +5,7 @@ import argparse
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_world, read_limit, read_settings
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.closing import describe_model_work, held_back, labelled, model_work
+from vysol_assets.cli.reports import describe_model_work, held_back, labelled, model_work
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.step import EPISODES_FAILED

@@ -3,19 +3,16 @@
 import argparse
 import textwrap
 
-from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import Once, add_filter, add_json, add_limit, add_until, add_world, day, read_limit
-from vysol_assets.cli.closing import describe_cost
+from vysol_assets.cli.reports import describe_cost
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.llm.meter import calls_in
-from vysol_assets.retrieval.assembling import READING
-from vysol_assets.retrieval.results import Result
+from vysol_assets.models.llm.meter import calls_in
+from vysol_assets.retrieval.results import READING, Result
 from vysol_assets.retrieval.scope import Filters
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
+from vysol_assets.world.reader import open_world
 
 EMPTY_QUERY = Problem("empty_query", "The query is empty.", "Give some words or a question.", Kind.INPUT)
 
@@ -42,20 +39,20 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     query = " ".join(arguments.query)
     if not query.strip():
         raise VysolError(EMPTY_QUERY)
-    until = None if arguments.until is None else Bound.parse(arguments.until)
-    filters = Filters(arguments.source, arguments.session, arguments.phase, arguments.as_of, until)
-    with Catalog(Home.from_environment(), create=False) as catalog:
-        world = require_world(catalog, arguments.world)
-        with Searcher(catalog, world.name, terminal.note, read_limit(arguments)) as searcher:
-            results = searcher.search(query, limit=arguments.limit, mode=arguments.mode, filters=filters)
-            for notice in searcher.notices:
-                terminal.note(notice)
-            if calls_in(spent := searcher.meter.usage()):
-                terminal.note(f"Model: {describe_cost(spent)}.")
+    filters = Filters.asked(arguments.source, arguments.session, arguments.phase, arguments.as_of, arguments.until)
+    with (
+        open_world(Home.from_environment(), arguments.world) as reader,
+        Searcher(reader.catalog, reader.world, terminal.note, read_limit(arguments)) as searcher,
+    ):
+        results = searcher.search(query, limit=arguments.limit, mode=arguments.mode, filters=filters)
+    for notice in searcher.notices:
+        terminal.note(notice)
+    if calls_in(spent := searcher.meter.usage()):
+        terminal.note(f"Model: {describe_cost(spent)}.")
     for rank, result in enumerate(results, 1):
         terminal.result(result.record(), f"{rank}. {citation(result)}\n{textwrap.indent(_lines(result), '   ')}\n")
     if not results:
-        terminal.note(f"Nothing in world {world.name} matches.")
+        terminal.note(f"Nothing in world {reader.world} matches.")
     return 0
 
 

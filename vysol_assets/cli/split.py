@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from vysol_assets.attempt.parser import parse_file
 from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import VysolError, about_file, as_text
-from vysol_assets.parsing.dispatch import parse_file
 from vysol_assets.records import Chunk, key_prefix, source_name
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import ParseSettings, SplitterChoice, SplitterSettings, check_world_name

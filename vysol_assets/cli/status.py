@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from vysol_assets.attempt.parser import improved_in
 from vysol_assets.attempt.record import Attempt, list_attempts, read_attempt
 from vysol_assets.catalog.attempts import read_manifest
 from vysol_assets.catalog.connection import Catalog
@@ -12,12 +13,11 @@ from vysol_assets.catalog.sources import source_counts
 from vysol_assets.catalog.watched import waiting_rows
 from vysol_assets.catalog.worlds import World, read_world, require_home, require_world, used_world_names
 from vysol_assets.cli.arguments import add_json, add_world
-from vysol_assets.cli.closing import describe_held, held_back, summary
+from vysol_assets.cli.reports import describe_held, held_back, summary
 from vysol_assets.cli.terminal import Terminal, counted, shown, table
 from vysol_assets.errors import as_text
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
 from vysol_assets.inbox.aside import hindrances, set_aside
-from vysol_assets.parsing.dispatch import improved_in
 from vysol_assets.registry.groups import world_group
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import WorldReader

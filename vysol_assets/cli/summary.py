@@ -4,15 +4,13 @@ import argparse
 import textwrap
 from dataclasses import asdict
 
-from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.summaries import Summary
-from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_json, add_source, add_world
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.settings.home import Home
 from vysol_assets.summaries.upkeep import summaries_of
-from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.reader import open_world
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    with (
-        Catalog(Home.from_environment(), create=False) as catalog,
-        WorldReader(catalog, require_world(catalog, arguments.world).name) as reader,
-    ):
+    with open_world(Home.from_environment(), arguments.world) as reader:
         for source in reader.named(arguments.source):
             for summary in summaries_of(reader, source):
                 if arguments.depth is None or summary.depth <= max(0, arguments.depth):

@@ -7,11 +7,11 @@ from typing import Any
 
 from vysol_assets.cli.arguments import add_json, add_limit, add_world, read_limit
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.closing import describe_cost
+from vysol_assets.cli.reports import describe_cost
 from vysol_assets.cli.terminal import Terminal, shown
-from vysol_assets.llm.meter import calls_in
-from vysol_assets.llm.problems import CALL_LIMIT
 from vysol_assets.maintenance.verify import Verified, verify_home
+from vysol_assets.models.llm.meter import calls_in
+from vysol_assets.models.llm.problems import CALL_LIMIT
 from vysol_assets.settings.home import Home
 
 

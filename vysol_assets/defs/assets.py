@@ -21,8 +21,8 @@ from vysol_assets.defs.progress import progress_of
 from vysol_assets.defs.resources import home_of
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.step import EPISODES_FAILED, load_attempt
-from vysol_assets.retrieval.index.pages import SCHEMA
-from vysol_assets.retrieval.index.updating import index_attempt
+from vysol_assets.index.pages import SCHEMA
+from vysol_assets.index.step import index_attempt
 from vysol_assets.settings.base import Settings
 from vysol_assets.settings.world import AttemptSettings, GraphChoice, SplitterChoice
 from vysol_assets.summaries.upkeep import summarize_attempt

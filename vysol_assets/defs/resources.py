@@ -11,7 +11,6 @@ from pydantic import Field
 
 from vysol_assets.catalog.attempts import record_error
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.worlds import require_world
 from vysol_assets.defs.containment import contained
 from vysol_assets.defs.names import Names
 from vysol_assets.errors import Kind, Problem, VysolError
@@ -19,6 +18,7 @@ from vysol_assets.registry.snapshot import open_snapshot
 from vysol_assets.settings.config import record_worlds
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
+from vysol_assets.world.reader import open_world
 
 VARIABLE_UNSET = Problem(
     "variable_unset", "A variable that a resource names is not set.", "Set it wherever Dagster runs.", Kind.INPUT
@@ -79,8 +79,8 @@ class VysolHome(_Unlisted):
     @contextmanager
     def connect(self, world: str = DEFAULT_WORLD) -> Iterator[duckdb.DuckDBPyConnection]:
         """A snapshot of the world, as `vysol_assets.connect` gives. What your own block logs or raises is yours."""
-        with contained(), Catalog(self._home(), create=False) as catalog:
-            db = open_snapshot(catalog, require_world(catalog, world).name)
+        with contained(), open_world(self._home(), world) as reader:
+            db = open_snapshot(reader.catalog, world)
         with db:
             yield db
 

@@ -17,8 +17,7 @@ from vysol_assets.defs.runs import PARTITION_TAG, RUN_DIED, WORLD_TAG, attempt_o
 from vysol_assets.defs.webhook import post_failure
 from vysol_assets.errors import Kind
 from vysol_assets.faults import classify
-from vysol_assets.inbox.launches import Outcome, Run
-from vysol_assets.inbox.tick import Tick, run_tick
+from vysol_assets.inbox.tick import Outcome, Run, Tick, run_tick
 from vysol_assets.settings.environment import Environment
 
 LARGEST_AUDIT_IN_A_TICK = 64 << 20  # bytes of files; a tick dies at 60 s

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.extractors.extractor import Extraction, Extractor, GraphView, Surroundings
-from vysol_assets.llm.meter import Meter
+from vysol_assets.models.llm.meter import Meter
 from vysol_assets.records import Chunk
 from vysol_assets.registry.contents import Content
 

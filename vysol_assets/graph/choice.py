@@ -9,7 +9,7 @@ from vysol_assets.catalog.sources import EVERY, update_sources
 from vysol_assets.catalog.worlds import World, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.extractors.extractor import Extractor
-from vysol_assets.llm.meter import Meter
+from vysol_assets.models.llm.meter import Meter
 from vysol_assets.registry.groups import world_group
 from vysol_assets.settings.world import GraphChoice
 

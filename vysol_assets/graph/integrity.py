@@ -33,8 +33,8 @@ from vysol_assets.catalog.sources import (
 )
 from vysol_assets.catalog.worlds import World, read_world, update_world
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.sagas import read_links, saga_order
 from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.upkeep import read_links, saga_order
 from vysol_assets.graph.writer import owned_episodes, placement
 from vysol_assets.world.integrity import Finding
 

@@ -24,7 +24,7 @@ from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor, Sur
 from vysol_assets.graph import upkeep
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.writer import has_episode, write_episode
-from vysol_assets.llm.problems import BadAnswer, CallLimit
+from vysol_assets.models.llm.problems import BadAnswer, CallLimit
 from vysol_assets.records import Progress
 from vysol_assets.registry.contents import Content, Contents
 from vysol_assets.registry.plan import plan_label, plan_source

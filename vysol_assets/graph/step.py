@@ -16,7 +16,7 @@ from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.graph.choice import chosen_world, make_extractor, remember
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.loader import Loader, Tally
-from vysol_assets.llm.meter import Meter
+from vysol_assets.models.llm.meter import Meter
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.world.reader import WorldReader

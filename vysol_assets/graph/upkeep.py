@@ -1,11 +1,16 @@
-"""The graph work that needs no extractor: healing the registry, withdrawing, and placing.
+"""The graph work that needs no extractor: healing the registry, withdrawing, and chaining episodes in sagas.
 
-Each function expects the caller to hold the world's graph lock.
+The caller holds the world's graph lock.
 """
+
+import heapq
+from collections.abc import Sequence
+from itertools import groupby, pairwise
 
 from vysol_assets.catalog.answers import suspect_derived
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.episodes import (
+    Episode,
     episode_states,
     finish_withdrawal,
     queued_withdrawals,
@@ -14,13 +19,78 @@ from vysol_assets.catalog.episodes import (
     update_episodes,
 )
 from vysol_assets.catalog.worlds import World
-from vysol_assets.graph.ownership import check_groups, foreign_episodes
-from vysol_assets.graph.sagas import place_saga
+from vysol_assets.extractors.extractor import Row
+from vysol_assets.graph.ownership import check_groups, foreign_episodes, refuse_foreign
+from vysol_assets.graph.provenance import Change, stamp
 from vysol_assets.graph.store import GraphStore
-from vysol_assets.graph.withdrawal import withdraw_episodes
-from vysol_assets.graph.writer import owned_episodes
+from vysol_assets.graph.withdrawal import drop_empty_sagas, withdraw_episodes
+from vysol_assets.graph.writer import owned_episodes, placement
+from vysol_assets.records import stable_uuid
 
 _WITHDRAWN_AT_ONCE = 50
+
+
+def saga_order(members: Sequence[Episode]) -> list[Episode]:
+    """In time order, except that each source keeps its own order: its times may run backwards."""
+    in_story_order = sorted(members, key=lambda episode: (episode.book_number, episode.start_offset))
+    by_source = [list(own) for _, own in groupby(in_story_order, key=lambda episode: episode.source)]
+    return list(heapq.merge(*by_source, key=lambda episode: episode.reference_time))
+
+
+def read_links(store: GraphStore, group: str, uuids: Sequence[str]) -> dict[str, Row]:
+    """For each episode, the sagas that hold it and the episodes that follow it."""
+    query = """UNWIND $uuids AS uuid MATCH (p:Episodic {uuid: uuid, group_id: $group})
+        OPTIONAL MATCH (p)<-[:HAS_EPISODE]-(s:Saga) WITH p, collect(s.uuid) AS sagas
+        OPTIONAL MATCH (p)-[:NEXT_EPISODE]->(q) WITH p, sagas, collect(q.uuid) AS following
+        RETURN collect({uuid: p.uuid, sagas: sagas, following: following}) AS links"""
+    return {link["uuid"]: link for row in store.read(group, query, uuids=list(uuids)) for link in row["links"]}
+
+
+def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> None:
+    """Make the graph agree with the loaded episodes of one saga, changing only the links that differ."""
+    ordered = saga_order(members)
+    first, group, saga = ordered[0], ordered[0].group_id, ordered[0].saga
+    common = {"group_id": group, "created_at": stamp(first.reference_time)}
+    uuids = [episode.uuid for episode in ordered]
+    refuse_foreign(store, group, owner, uuids)
+    following = dict(pairwise(uuids))
+    links = read_links(store, group, uuids)
+
+    change = Change()
+    moved = [{"uuid": episode.uuid, "node": placement(episode, owner)} for episode in ordered if not episode.placed]
+    change.for_each(moved, "MATCH (p:Episodic {uuid: row.uuid, group_id: $group}) SET p += row.node")
+    node = common | {"name": first.session, "first_episode_uuid": uuids[0], "last_episode_uuid": uuids[-1]}
+    change.for_each([{"uuid": saga, "node": node}], "MERGE (s:Saga {uuid: row.uuid}) SET s += row.node")
+
+    unheld = [uuid for uuid, link in links.items() if link["sagas"] != [saga]]
+    change.for_each(
+        [{"uuid": uuid} for uuid in unheld if links[uuid]["sagas"]],
+        "MATCH (:Episodic {uuid: row.uuid, group_id: $group})<-[h:HAS_EPISODE]-() DELETE h",
+    )
+    change.for_each(
+        [{"a": saga, "b": uuid, "edge": common | {"uuid": stable_uuid("has", saga, uuid)}} for uuid in unheld],
+        """MATCH (a:Saga {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b, group_id: $group})
+        CREATE (a)-[h:HAS_EPISODE]->(b) SET h = row.edge""",
+    )
+    drop_empty_sagas(change, {old for uuid in unheld for old in links[uuid]["sagas"]} - {saga})
+
+    astray = [
+        uuid for uuid, link in links.items() if link["following"] != ([following[uuid]] if uuid in following else [])
+    ]
+    change.for_each(
+        [{"uuid": uuid} for uuid in astray if links[uuid]["following"]],
+        "MATCH (:Episodic {uuid: row.uuid, group_id: $group})-[x:NEXT_EPISODE]->() DELETE x",
+    )
+    change.for_each(
+        [
+            {"a": uuid, "b": following[uuid], "edge": common | {"uuid": stable_uuid("next", uuid, following[uuid])}}
+            for uuid in astray
+            if uuid in following
+        ],
+        """MATCH (a:Episodic {uuid: row.a, group_id: $group}) WITH row, a
+        MATCH (b:Episodic {uuid: row.b, group_id: $group}) CREATE (a)-[x:NEXT_EPISODE]->(b) SET x = row.edge""",
+    )
+    change.apply(store, group)
 
 
 def heal(catalog: Catalog, store: GraphStore, world: World) -> None:

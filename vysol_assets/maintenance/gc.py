@@ -18,10 +18,10 @@ from vysol_assets.catalog.revisions import (
 from vysol_assets.catalog.worlds import update_world, world_names
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.drivers import open_store
+from vysol_assets.index.upkeep import purge_index
 from vysol_assets.maintenance.forget import finish_withdrawals
 from vysol_assets.maintenance.sweep import sweep_early, sweep_workspaces
 from vysol_assets.privacy.scratch import sweep_scratch
-from vysol_assets.retrieval.index.upkeep import purge_index
 from vysol_assets.world import files
 from vysol_assets.world.files import finish_change, require_known_files
 from vysol_assets.world.segments import DAMAGED_WORLD, EXTENT, PARTS, PartReader, Segment, SegmentWriter, segment_name

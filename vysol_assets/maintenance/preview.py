@@ -21,8 +21,8 @@ from vysol_assets.catalog.holds import UNHELD
 from vysol_assets.catalog.sources import SourceHead, source_ids
 from vysol_assets.errors import VysolError, about_file
 from vysol_assets.graph.choice import chosen_world, make_extractor
-from vysol_assets.llm.client import Llm
-from vysol_assets.llm.meter import Meter
+from vysol_assets.models.llm.client import Llm
+from vysol_assets.models.llm.meter import Meter
 from vysol_assets.privacy.scratch import scratch_folder
 from vysol_assets.records import Chunk, Grouping, Span
 from vysol_assets.registry.contents import content_of

@@ -10,8 +10,8 @@ from vysol_assets.catalog.worlds import read_world
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.embedded import GRAPH_NOT_STARTED
 from vysol_assets.graph.integrity import graph_faults, mend
+from vysol_assets.index.upkeep import rebuild_index
 from vysol_assets.maintenance.retry import Show, catch_up
-from vysol_assets.retrieval.index.upkeep import rebuild_index
 from vysol_assets.world.files import CATALOG_BEHIND
 from vysol_assets.world.integrity import Finding, is_lossless
 from vysol_assets.world.reader import WorldReader

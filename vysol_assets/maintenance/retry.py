@@ -15,7 +15,7 @@ from vysol_assets.catalog.worlds import read_world, require_world
 from vysol_assets.errors import Kind
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.graph.step import load_world
-from vysol_assets.retrieval.index.updating import update_index
+from vysol_assets.index.step import update_index
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.summaries.upkeep import update_summaries
 

@@ -12,10 +12,10 @@ from vysol_assets.errors import VysolError
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.embedded import GRAPH_NOT_STARTED
 from vysol_assets.graph.integrity import graph_faults, summarize
+from vysol_assets.index.upkeep import index_faults
 from vysol_assets.maintenance.recovery import recover_all, recover_unknown
 from vysol_assets.maintenance.repair import repair
 from vysol_assets.maintenance.retry import Show
-from vysol_assets.retrieval.index.upkeep import index_faults
 from vysol_assets.settings.home import Home
 from vysol_assets.world.files import unknown_files
 from vysol_assets.world.integrity import Finding, check_files

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.cleaning import clean_decoded, clean_text
-from vysol_assets.parsing.decoding import decode
-from vysol_assets.parsing.document import titled
+from vysol_assets.parsing.charsets import decode
+from vysol_assets.parsing.document import clean_decoded, clean_text, titled
 from vysol_assets.parsing.problems import EMPTY
 from vysol_assets.records import ParsedSource
 

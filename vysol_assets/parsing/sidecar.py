@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
-from vysol_assets.parsing.transcripts.fields import moment, name
+from vysol_assets.parsing.fields import moment, name
 from vysol_assets.records import Grouping, Neighbours, ParsedSource
 
 BAD_SIDECAR = Problem(

@@ -9,7 +9,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from vysol_assets.parsing.decoding import decode
+from vysol_assets.parsing.charsets import decode
 from vysol_assets.parsing.document import converted_source
 from vysol_assets.parsing.markup import MarkdownWriter, one_line, span_of
 from vysol_assets.records import ParsedSource

@@ -16,7 +16,10 @@ type Names = tuple[str, ...] | None
 """The values of a filter, any of which will do. None is no filter."""
 
 
-def as_names(given: str | int | PathLike[str] | Iterable[str | int | PathLike[str]] | None) -> Names:
+type Given = str | int | PathLike[str] | Iterable[str | int | PathLike[str]] | None
+
+
+def as_names(given: Given) -> Names:
     if given is None:
         return None
     return (str(given),) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(map(str, given))

@@ -1,1 +1,1 @@
-"""Using a world: passages, search with citations, and views of the graph."""
+"""From a question to cited results."""

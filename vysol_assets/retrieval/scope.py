@@ -5,17 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.worlds import World
+from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.index.snapshot import NO_TIME, Snapshot
+from vysol_assets.index.terms import spaced
+from vysol_assets.index.words import Mask
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.registry.filters import Names, is_among
+from vysol_assets.registry.filters import Given, Names, as_names, is_among
 from vysol_assets.registry.groups import file_source
-from vysol_assets.retrieval.index.snapshot import NO_TIME, Snapshot
-from vysol_assets.retrieval.index.terms import spaced
-from vysol_assets.retrieval.index.words import Mask
 from vysol_assets.world.reader import choose_named
 
 
@@ -28,6 +30,18 @@ class Filters:
     phase: Names = None
     as_of: date | None = None  # a date stands for its end, in UTC
     until: Bound | None = None
+
+    @classmethod
+    def asked(
+        cls, source: Given, session: Given, phase: Given, as_of: date | str | None, until: Bound | str | int | None
+    ) -> Self:
+        """From the arguments of any door."""
+        try:
+            day = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
+        except ValueError:
+            raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
+        bound = None if until is None else Bound.parse(str(until))
+        return cls(as_names(source), as_names(session), as_names(phase), day, bound)
 
 
 def named_by_any(names: Iterable[str], world: str, sources: Sequence[Source]) -> list[Source]:

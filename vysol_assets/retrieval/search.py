@@ -15,26 +15,24 @@ from vysol_assets.catalog.worlds import World, generation_of, read_world
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore
-from vysol_assets.llm.meter import Meter
-from vysol_assets.retrieval.assembling import assemble
-from vysol_assets.retrieval.citations import Citations
-from vysol_assets.retrieval.fact_ranking import beside_passages, best_prose, rank_facts
-from vysol_assets.retrieval.facts import episodes_holding, find_facts
-from vysol_assets.retrieval.index.manifest import FORMAT, index_folder
-from vysol_assets.retrieval.index.pages import as_codes
-from vysol_assets.retrieval.index.snapshot import manifest_mark, open_snapshot
-from vysol_assets.retrieval.index.updating import update_index
-from vysol_assets.retrieval.index.upkeep import being_written
-from vysol_assets.retrieval.index.words import Numbers
+from vysol_assets.index.citations import Citations
+from vysol_assets.index.manifest import FORMAT, index_folder
+from vysol_assets.index.pages import as_codes
+from vysol_assets.index.snapshot import manifest_mark, open_snapshot
+from vysol_assets.index.step import update_index
+from vysol_assets.index.upkeep import being_written
+from vysol_assets.index.words import Numbers
+from vysol_assets.models.llm.meter import Meter
+from vysol_assets.retrieval.facts import beside_passages, best_prose, episodes_holding, find_facts, rank_facts
 from vysol_assets.retrieval.question import Question, read_question
-from vysol_assets.retrieval.ranking import Judge, Ranked, rank, rerank
-from vysol_assets.retrieval.results import Result
+from vysol_assets.retrieval.ranker import Judge, Ranked, rank, rerank
+from vysol_assets.retrieval.results import Result, assemble
 from vysol_assets.retrieval.scope import Filters, Scope
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
 if TYPE_CHECKING:
-    from vysol_assets.llm.embedding import Embedder
+    from vysol_assets.models.llm.embedder import Embedder
 
 
 Mode = Literal["keyword", "semantic", "graph", "hybrid"]
@@ -95,7 +93,7 @@ class Searcher:
     def search(
         self, query: str, *, limit: int | None = None, mode: Mode = "hybrid", filters: Filters | None = None
     ) -> list[Result]:
-        """Without a limit, as many results as fill `assembling.READING` characters."""
+        """Without a limit, as many results as fill `results.READING` characters."""
         if mode not in MODES or (limit is not None and limit < 1):
             raise VysolError(BAD_SETTING, f"The mode is one of {', '.join(MODES)}, and the limit at least 1")
         with self._turn:
@@ -176,7 +174,7 @@ class Searcher:
                     raise VysolError(NO_VECTORS, world=self._name)
                 return None
             if extractor not in self._embedders:
-                from vysol_assets.retrieval.index.embedding import world_embedder
+                from vysol_assets.index.vectors import world_embedder
 
                 self._embedders[extractor] = self._stack.enter_context(world_embedder(self.meter, extractor))
             embedder = self._embedders[extractor]
@@ -195,7 +193,7 @@ class Searcher:
         letters = [letter for letter in query if letter.isalpha()]
         if 2 * sum(letter < "\u0250" for letter in letters) <= len(letters):
             return None
-        from vysol_assets.inference.reranker import load_reranker
+        from vysol_assets.models.onnx.reranker import load_reranker
 
         try:
             return partial(load_reranker().score, query[:_QUERY_FOR_JUDGE])

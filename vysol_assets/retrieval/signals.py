@@ -4,9 +4,9 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from vysol_assets.retrieval.dates import Period
-from vysol_assets.retrieval.index.snapshot import NO_TIME
-from vysol_assets.retrieval.index.words import Mask, Numbers, Scores
+from vysol_assets.index.dates import Period
+from vysol_assets.index.snapshot import NO_TIME
+from vysol_assets.index.words import Mask, Numbers, Scores
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.scope import Scope
 

@@ -2,9 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 
-from vysol_assets.splitting.boundaries import BLANK_LINE, NEWLINE, boundaries, pick
 from vysol_assets.splitting.outline import Block, Outline
-from vysol_assets.splitting.prose import prose_cut
+from vysol_assets.splitting.prose import BLANK_LINE, NEWLINE, boundaries, pick, prose_cut
 from vysol_assets.splitting.windows import Window
 
 # Rows and sections often end alike, so here the hash also reads the text after a cut.

@@ -16,11 +16,11 @@ from vysol_assets.catalog.summaries import Summary, read_tree, store_tree, store
 from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.graph.choice import world_of
-from vysol_assets.llm.client import Llm
-from vysol_assets.llm.meter import Meter
-from vysol_assets.llm.problems import CallLimit
+from vysol_assets.models.llm.client import Llm
+from vysol_assets.models.llm.meter import Meter
+from vysol_assets.models.llm.problems import CallLimit
 from vysol_assets.records import Chunk, Progress, Span, no_progress
-from vysol_assets.summaries.picking import Picker
+from vysol_assets.summaries.picker import Picker
 from vysol_assets.summaries.tree import Node, as_summaries, build_tree
 from vysol_assets.summaries.writer import FIXED_WORDING, Writer
 from vysol_assets.world.reader import REVISION_GONE, WorldReader

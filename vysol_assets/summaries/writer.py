@@ -6,12 +6,11 @@ from itertools import batched
 
 from pydantic import BaseModel, Field
 
-from vysol_assets.llm.budget import Request
-from vysol_assets.llm.cache import Asker
-from vysol_assets.llm.client import Llm
-from vysol_assets.llm.counting import BOUND
-from vysol_assets.llm.problems import BadAnswer
-from vysol_assets.llm.threads import map_in_background
+from vysol_assets.models.llm.budget import BOUND, Request
+from vysol_assets.models.llm.cache import Asker
+from vysol_assets.models.llm.client import Llm
+from vysol_assets.models.llm.problems import BadAnswer
+from vysol_assets.models.llm.threads import map_in_background
 from vysol_assets.splitting import divide
 from vysol_assets.summaries.tree import Node
 

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
 from vysol_assets.catalog.connection import Catalog, Condition
 from vysol_assets.catalog.sources import Named, Source, select_sources, source_at
+from vysol_assets.catalog.worlds import require_world
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.records import Chunk, Span
+from vysol_assets.settings.home import Home
 from vysol_assets.world.segments import Part, PartReader
 
 NO_SUCH_SOURCE = Problem(
@@ -127,3 +130,10 @@ class WorldReader:
         if len(self._open) > _OPEN_FILES:
             del self._open[next(iter(self._open))]  # closes once no iterator holds it
         return reader, source
+
+
+@contextmanager
+def open_world(home: Home, name: str) -> Iterator[WorldReader]:
+    """How every door opens a world to read it. One that is missing is an error, and nothing is created."""
+    with Catalog(home, create=False) as catalog, WorldReader(catalog, require_world(catalog, name).name) as reader:
+        yield reader

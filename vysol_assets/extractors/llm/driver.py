@@ -20,7 +20,7 @@ from graphiti_core.nodes import EntityNode, EpisodicNode
 from graphiti_core.utils.datetime_utils import utc_now
 
 from vysol_assets.extractors.extractor import GraphView, Row, short
-from vysol_assets.llm.threads import in_background
+from vysol_assets.models.llm.threads import in_background
 from vysol_assets.records import stable_uuid
 
 _ENTITY = "found.uuid AS uuid, found.name AS name, found.summary AS summary, labels(found) AS labels"

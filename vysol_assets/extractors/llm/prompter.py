@@ -18,10 +18,10 @@ from graphiti_core.prompts.lib import default_chat_prompt_library
 
 from vysol_assets.extractors.llm import prompts
 from vysol_assets.extractors.llm.prompts import Context, render
-from vysol_assets.llm.budget import MARK_TOKENS, TRUNCATED, Budget, Request
-from vysol_assets.llm.cache import Asker
-from vysol_assets.llm.client import Answer, Llm
-from vysol_assets.llm.threads import in_background
+from vysol_assets.models.llm.budget import MARK_TOKENS, TRUNCATED, Budget, Request
+from vysol_assets.models.llm.cache import Asker
+from vysol_assets.models.llm.client import Answer, Llm
+from vysol_assets.models.llm.threads import in_background
 
 type Ranking = Callable[[Sequence[str], Sequence[str]], Sequence[int]]
 """From some names and the names of candidates, to the candidates' indices, likeliest first."""

@@ -19,12 +19,12 @@ from vysol_assets.extractors.llm import prompts
 from vysol_assets.extractors.llm.driver import Candidates, NoReranker, ReadingDriver
 from vysol_assets.extractors.llm.findings import findings
 from vysol_assets.extractors.llm.prompter import Fitter, Prompter
-from vysol_assets.extractors.llm.size import PREVIOUS_EPISODES, Sizing
-from vysol_assets.llm.cache import Asker
-from vysol_assets.llm.client import Llm
-from vysol_assets.llm.embedding import Embedder, ServerEmbedder, choose_embedder, embed_once
-from vysol_assets.llm.meter import Meter
-from vysol_assets.llm.threads import in_background
+from vysol_assets.extractors.llm.prompts import PREVIOUS_EPISODES, Sizing
+from vysol_assets.models.llm.cache import Asker
+from vysol_assets.models.llm.client import Llm
+from vysol_assets.models.llm.embedder import Embedder, ServerEmbedder, choose_embedder, embed_once
+from vysol_assets.models.llm.meter import Meter
+from vysol_assets.models.llm.threads import in_background
 from vysol_assets.registry.contents import Content
 
 _MOST_AHEAD = 3  # episodes

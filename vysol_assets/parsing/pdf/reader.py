@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +14,20 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.cleaning import clean_text
-from vysol_assets.parsing.document import titled
+from vysol_assets.parsing.document import clean_text, titled
 from vysol_assets.parsing.pdf.fragments import page_characters, page_fragments, spelled_out
 from vysol_assets.parsing.pdf.headings import Bookmark, Heading, find_headings
-from vysol_assets.parsing.pdf.hyphens import mend_divided_words
 from vysol_assets.parsing.pdf.layout import Line, reading_order
 from vysol_assets.parsing.pdf.margins import drop_running_lines
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, ENCRYPTED, SCANNED, TOO_LARGE, UNMAPPED_FONTS
 from vysol_assets.records import ParsedSource, Span
 from vysol_assets.settings.world import ParseSettings
+
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_HEAD = re.compile(r"([^\W\d_]+)[-\xad‐]$")
+_TAIL = re.compile(r"([^\W\d_]+)\S*")
+_LONGEST_HEAD = 40
+
 
 _PDFIUM = threading.Lock()  # it is not thread-safe, even across documents
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -31,6 +35,40 @@ _UNMAPPED = re.compile("[\0\x01\x03-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\
 _CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f]")
 _LONGEST_STAMP = 80
 _MOST_RULES = 50
+
+
+def mend_divided_words(pages: list[list[Line]]) -> None:
+    """Moves the rest of each divided word up to its start, and drops the lines which that empties.
+
+    The document's own spelling says whether the hyphen belongs to the word.
+    """
+    divided = [
+        (above, below, head[1].lower(), tail[1].lower())
+        for lines in pages
+        for above, below in pairwise(lines)
+        if not (below.opens_paragraph or below.is_row)
+        and (head := _HEAD.search(above.text[-_LONGEST_HEAD:]))
+        and (tail := _TAIL.match(below.text))
+    ]
+    if not divided:
+        return
+    tails = {id(below) for _, below, _, _ in divided}
+    known: set[str] = set()
+    for lines in pages:
+        for line in lines:
+            words = _WORD.findall(line.text.lower())
+            known.update(words[id(line) in tails : -1 if line.text.endswith("-") else None])
+    evidence = sum((head + tail in known) - (f"{head}-{tail}" in known) for _, _, head, tail in divided)
+    for above, below, head, tail in reversed(divided):
+        if head + tail in known or f"{head}-{tail}" in known:
+            is_soft = f"{head}-{tail}" not in known
+        else:
+            is_soft = evidence > 0 and below.text[0].islower() and not (head in known and tail in known)
+        rest, *others = below.text.split(maxsplit=1)
+        above.text = (above.text[:-1] if is_soft or above.text.endswith("\xad") else above.text) + rest
+        below.text = "".join(others)
+    for lines in pages:
+        lines[:] = [line for line in lines if line.text]
 
 
 class _Page(NamedTuple):

@@ -1,0 +1,78 @@
+"""The protocol, against a real llama.cpp server. To run it, name `llama-server` in VYSOL_TEST_LLAMA_SERVER."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+from tests.models.llm.smol_gguf import convert
+from tests.servers import free_port, running
+from vysol_assets.catalog.answers import Answers
+from vysol_assets.errors import VysolError
+from vysol_assets.models.llm.budget import Budget, Request
+from vysol_assets.models.llm.cache import Asker
+from vysol_assets.models.llm.client import Llm
+from vysol_assets.models.llm.meter import Meter
+from vysol_assets.models.llm.problems import BadAnswer
+from vysol_assets.settings.llm import ServerSettings
+from vysol_assets.summaries.writer import Summary
+
+BINARY = os.environ.get("VYSOL_TEST_LLAMA_SERVER")
+pytestmark = [pytest.mark.skipif(not BINARY, reason="opt-in"), pytest.mark.xdist_group("llama.cpp")]
+ASKER = Asker("w", "source", "owner")
+TEXT = "Marta Quill sailed the ferry to Cape Ferrin, where Zoë paid $5 for 吾輩は猫である. "
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    model, port = tmp_path_factory.mktemp("model") / "smol.gguf", free_port()
+    convert(model)
+    slots = ["--ctx-size", 8192, "--parallel", 2, "--no-kv-unified"]
+    with running([BINARY, "--model", model, "--host", "127.0.0.1", "--port", port, *slots], port):
+        yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def connect(catalog, url):
+    return lambda **settings: closing(
+        Llm(Answers(catalog), Meter(ServerSettings(model="smol", base_url=url, **settings)), "")
+    )
+
+
+def request(text):
+    return Request("You answer in JSON.", f"Summarize in five words: {text}", Summary)
+
+
+def test_the_window_is_that_of_one_slot(connect):
+    with connect() as llm:
+        assert (llm.budget.window, llm.budget.counter.name, llm.concurrency) == (4096, "server", 4)
+
+
+def test_a_constrained_answer_is_valid_and_its_tokens_were_counted_right(connect):
+    with connect() as llm:
+        asked = request(TEXT * 3)
+        assert llm.ask(asked, ASKER)["summary"]
+        counted = llm.budget.count(asked.system) + llm.budget.count(asked.user) + llm.budget.counter.framing
+        assert 0 <= counted - llm.meter.usage()["llm_prompt_tokens"] <= 8
+
+
+def test_a_prompt_that_overflows_stops_the_work(connect):
+    with connect() as llm:
+        llm.budget = Budget(32768, llm.budget.counter, llm.settings)
+        with pytest.raises(VysolError, match="llm_overflow"):
+            llm.ask(request(TEXT * 200), ASKER)
+
+
+def test_an_answer_that_is_cut_fails_its_request(connect):
+    with connect(max_answer_tokens=3) as llm, pytest.raises(BadAnswer, match="llm_answer_cut"):
+        llm.ask(request(TEXT), ASKER)
+
+
+def test_the_server_takes_the_schema_of_each_of_graphitis_prompts(connect):
+    from vysol_assets.extractors.llm import prompts
+
+    names = ("NODES_OF_TEXT", "SAME_NODES", "EDGES", "SAME_EDGES", "TIMES", "SUMMARIES")
+    with connect(max_answer_tokens=2) as llm:
+        for name in names:
+            with pytest.raises(BadAnswer, match="llm_answer_cut"):
+                llm.ask(Request("s", "u", prompts.blank(getattr(prompts, name)).answer), ASKER)

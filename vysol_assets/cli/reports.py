@@ -1,0 +1,133 @@
+"""What a command says when an attempt has run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vysol_assets.attempt.identity import Outcome
+from vysol_assets.attempt.record import Attempt
+from vysol_assets.catalog.attempts import passed_over, read_manifest
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import episode_groups
+from vysol_assets.catalog.holds import PRIVATE, WAITING, count_held
+from vysol_assets.catalog.worlds import read_world
+from vysol_assets.cli.terminal import Terminal, counted, one_line, shown
+from vysol_assets.errors import as_text
+from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.knowledge import read_overview
+from vysol_assets.models.llm.problems import CALL_LIMIT
+
+_EPISODE_COUNTS = ("loaded", "skipped", "failed", "pending", "withdrawn")
+_MENDED = ("restored", "read_anew")
+_WHY_PASSED_OVER = {
+    Outcome.DUPLICATE: "a duplicate of {}, and kept as another place of it",
+    Outcome.OUTDATED: "a later attempt has already brought {}",
+    Outcome.LESSER: "there is a later or fuller state of {}",
+    Outcome.FORGOTTEN: "it was forgotten as {}; name the file to bring it back",
+}
+
+
+def summary(key: str | None, results: Mapping[str, Any]) -> dict[str, Any]:
+    commit = results.get("commit", {})
+    record: dict[str, Any] = {"attempt": key} | {f"sources_{outcome}": commit.get(outcome, 0) for outcome in Outcome}
+    record |= {f"sources_{name}": commit.get(name, 0) for name in _MENDED}
+    record |= {"chunks": commit.get("chunks", 0), "omitted": results.get("parse", {}).get("omitted", {})}
+    return record | model_work(results)
+
+
+def model_work(results: Mapping[str, Any]) -> dict[str, Any]:
+    """The load's report, with what all steps have spent."""
+    graph, summaries, spent = (results.get(step, {}) for step in ("graph", "summaries", "spent"))
+    record: dict[str, Any] = {f"episodes_{name}": 0 for name in _EPISODE_COUNTS} | {
+        "llm_calls": 0,
+        "embedding_calls": 0,
+    }
+    record |= {name: value for name, value in graph.items() if name not in ("version", "run", "calls_left")}
+    record |= {name: value for name, value in spent.items() if name.startswith(("llm_", "embedding_"))}
+    record |= {"stopped": CALL_LIMIT.code} if spent.get("stopped") else {}
+    return record | ({"summaries_made": summaries["summaries_made"]} if "method" in summaries else {})
+
+
+def describe(record: Mapping[str, Any], seconds: float) -> str:
+    sources = {outcome.value: record[f"sources_{outcome}"] for outcome in Outcome}
+    lines = {"sources": _some(sources, "added"), "chunks": f"{record['chunks']:,} committed"}
+    if mended := _some({name.replace("_", " "): record[f"sources_{name}"] for name in _MENDED}):
+        lines["mended"] = f"{mended}, as the world's files of them were damaged"
+    if record["omitted"]:
+        lines["left out"] = _some({kind.replace("_", " "): count for kind, count in record["omitted"].items()})
+    if "extractor" in record:
+        lines |= describe_model_work(record)
+    return labelled(f"World {record['world']}, attempt {record['attempt']}, {seconds:.1f} s", lines)
+
+
+def labelled(head: str, lines: Mapping[str, str]) -> str:
+    return "\n".join([head, *(f"  {name:<9} {text}" for name, text in lines.items())])
+
+
+def held_back(catalog: Catalog, world: str) -> dict[str, int]:
+    held = count_held(catalog, world) if read_world(catalog, world).is_paid else {}
+    return {"sources_held": held.get(WAITING, 0), "sources_private": held.get(PRIVATE, 0)}
+
+
+def describe_held(record: Mapping[str, Any]) -> dict[str, str]:
+    lines = {}
+    if count := record.get("sources_held"):
+        lines["held"] = f"{counted(count, 'source')}, until vysol retry or an ingest of each pays for the rest"
+    if count := record.get("sources_private"):
+        lines["private"] = (
+            f"{counted(count, 'source')}, kept from the model until an ingest names the file, or --extractor llm"
+        )
+    return lines
+
+
+def describe_model_work(record: Mapping[str, Any]) -> dict[str, str]:
+    counts = _some({name: record[f"episodes_{name}"] for name in _EPISODE_COUNTS}, "loaded")
+    lines = {"episodes": f"{counts} (extractor {record['extractor']})"}
+    if record["extractor"] == "llm":
+        lines["model"] = f"{describe_cost(record)}; {counted(record['llm_cache_hits'], 'answer')} from the cache"
+    if record["stopped"]:
+        lines["stopped"] = "at the limit on model calls: run again, or vysol retry, to go on"
+    if record.get("sources_damaged"):
+        lines["damaged"] = f"{counted(record['sources_damaged'], 'source')} passed over: run vysol verify --repair"
+    return lines | describe_held(record)
+
+
+def describe_cost(record: Mapping[str, Any], prefix: str = "llm") -> str:
+    tokens = f"{record[f'{prefix}_prompt_tokens']:,} prompt and {record[f'{prefix}_answer_tokens']:,} answer tokens"
+    if embedding := record.get("embedding_calls"):
+        tokens += f"; {counted(embedding, 'call')} to embed {counted(record['embedding_tokens'], 'token')}"
+    cost = record.get(f"{prefix}_cost")
+    return f"{counted(record[f'{prefix}_calls'], 'call')}, {tokens}" + (
+        "" if cost is None else f", costing {cost:,.4f}"
+    )
+
+
+def learned(catalog: Catalog, attempt: Attempt) -> str:
+    """A glimpse of the graph, if the attempt added to it."""
+    report = attempt.results.get("graph", {})
+    if not report.get("episodes_loaded") or report["extractor"] == "none":
+        return ""
+    groups = episode_groups(catalog, attempt.world)
+    with open_store(catalog.home) as store:
+        seen = read_overview(store, groups)
+    lines = [f"\n  graph     {counted(seen.entities, 'entity', 'entities')}, {counted(seen.facts, 'fact')}"]
+    if seen.main_entities:
+        lines.append(f"\nMost mentioned: {', '.join(one_line(name, 40) for name, _ in seen.main_entities)}")
+    lines += [f"  {one_line(a, 40)} ~ {one_line(b, 40)}: {one_line(fact, 140)}" for a, b, fact in seen.main_facts]
+    return "\n".join(lines)
+
+
+def tell_of_files(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> list[dict[str, str]]:
+    """Print each notice and each source that was passed over, and return the files that could not be read."""
+    manifest = read_manifest(catalog, attempt.key)
+    for row in manifest:
+        for notice in row.notices or ():
+            terminal.note(shown(f"{row.path}: {notice}"))
+        if row.error:
+            terminal.note(shown(f"Left out {row.path}: {row.error}"))
+    for path, outcome, name in passed_over(catalog, attempt.key):
+        terminal.note(shown(f"Skipped {path}: {_WHY_PASSED_OVER[Outcome(outcome)].format(name)}"))
+    return [{"path": as_text(row.path), "code": row.error_code, "error": row.error} for row in manifest if row.error]
+
+
+def _some(counts: Mapping[str, int], always: str = "") -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == always)

@@ -1,0 +1,1 @@
+"""Finding the names in prose, with a local model."""

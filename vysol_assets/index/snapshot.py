@@ -1,0 +1,103 @@
+"""An index as one manifest left it. It takes no lock, and stays whole whatever writers do afterwards."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from vysol_assets.errors import VysolError
+from vysol_assets.index import pages
+from vysol_assets.index.manifest import MANIFEST, Manifest, read_manifest
+from vysol_assets.index.pages import PAGE_ROWS, Codes
+from vysol_assets.index.passages import Passage
+from vysol_assets.index.words import Mask, Numbers, Scores, Words
+
+NO_TIME = np.iinfo(np.int64).min
+_DAY = 86_400
+
+
+class Snapshot:
+    """Its arrays have an element for each passage."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.manifest, self.count = manifest, manifest.count
+        self._tables = [pages.read_passages(folder, page.passages) for page in manifest.pages]
+        # A page's vectors may stop short of its passages.
+        self._vectors = {
+            at: pages.read_codes(folder, page.vectors) for at, page in enumerate(manifest.pages) if page.vectors
+        }
+        self.words = Words(folder / manifest.words if manifest.count else None)
+        table = pages.joined(self._tables)
+        self.chunk, self.start, self.end = (_numbers(table[name].chunks) for name in ("chunk", "start", "end"))
+        self.time = _numbers(table["time"].chunks)  # in seconds, or NO_TIME
+        speakers = table["speaker"].dictionary_encode().chunks  # they share one dictionary
+        self.speakers: list[str] = speakers[-1].dictionary.to_pylist() if speakers else []
+        self.speaker = _numbers(part.indices for part in speakers)  # a position in `speakers`
+        self.is_turn: Mask = np.array([bool(name) for name in self.speakers], bool)[self.speaker]
+        self.revision: Numbers = np.zeros(self.count, np.int64)  # a position in the manifest's revisions
+        for position, (first, count) in enumerate(manifest.revisions.values()):
+            self.revision[first : first + count] = position
+        self.embedded: Mask = np.zeros(self.count, bool)
+        for at, codes in self._vectors.items():
+            rows, done = self.embedded[at * PAGE_ROWS :], manifest.pages[at].embedded
+            rows[:done] = True
+            rows[done : len(codes)] = codes[done:].any(axis=1)
+
+    def passages(self, numbers: Sequence[int]) -> list[Passage]:
+        rows = (self._tables[number // PAGE_ROWS].slice(number % PAGE_ROWS, 1) for number in numbers)
+        return pages.as_passages(pa.concat_tables(rows).combine_chunks()) if len(numbers) else []
+
+    def similarities(self, code: Codes, admitted: Mask) -> Scores:
+        """The cosine of every passage to one vector: an exact scan, so that no filter can cost recall."""
+        import numkong
+
+        found = np.zeros(self.count)
+        for at, codes in self._vectors.items():
+            rows = slice(at * PAGE_ROWS, at * PAGE_ROWS + len(codes))
+            if admitted[rows].any():
+                found[rows] = 1 - np.asarray(numkong.cdist(code, codes, metric="angular"))[0]
+        return found
+
+    @cached_property
+    def days(self) -> tuple[Numbers, Numbers]:
+        """The distinct days since 1970, NO_TIME among them, and each passage's position there."""
+        return np.unique(np.where(self.time == NO_TIME, NO_TIME, self.time // _DAY), return_inverse=True)
+
+    @property
+    def dimensions(self) -> int:
+        return next((codes.shape[1] for codes in self._vectors.values()), 0)
+
+
+def _numbers(chunks: Iterable[pa.Array]) -> Numbers:
+    """Read from the buffers, as `to_numpy` imports pandas, which takes longer than a search."""
+    parts = [np.zeros(0, np.int64)]
+    for part in chunks:
+        if len(part):
+            validity, data = part.buffers()
+            rows = slice(part.offset, part.offset + len(part))
+            values = np.frombuffer(data, f"<i{part.type.byte_width}")[rows].astype(np.int64)
+            if part.null_count:
+                values[np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows] == 0] = NO_TIME
+            parts.append(values)
+    return np.concatenate(parts)
+
+
+def manifest_mark(folder: Path) -> bytes:
+    """Differs whenever the index does."""
+    try:
+        with (folder / MANIFEST).open("rb") as file:
+            return file.read(64)  # its checksum, and the name of its keyword index
+    except FileNotFoundError:
+        return b""
+
+
+def open_snapshot(folder: Path) -> Snapshot:
+    while True:
+        mark = manifest_mark(folder)
+        try:
+            return Snapshot(folder, read_manifest(folder) or Manifest())
+        except VysolError:
+            if manifest_mark(folder) == mark:  # else a writer has just swept what the old manifest listed
+                raise

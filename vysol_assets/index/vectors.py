@@ -1,0 +1,126 @@
+"""An index's vectors, kept by the digest of their text, so that no text is embedded twice. Hold the index lock."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import batched
+from pathlib import Path
+
+import numpy as np
+
+from vysol_assets.errors import VysolError
+from vysol_assets.index import pages
+from vysol_assets.index.manifest import Manifest, publish
+from vysol_assets.index.pages import PAGE_ROWS, Codes
+from vysol_assets.index.words import Mask
+from vysol_assets.models.llm.embedder import Embedder, ServerEmbedder, choose_embedder, embed_by_request
+from vysol_assets.models.llm.meter import Meter
+from vysol_assets.models.llm.problems import CallLimit
+from vysol_assets.records import Progress
+
+_AT_ONCE = 128
+_SECONDS_BETWEEN_SAVES = 15
+
+
+def held_vectors(folder: Path, manifest: Manifest | None) -> tuple[str | None, dict[bytes, Codes]]:
+    """The embedder, and its vectors in every sound file, whatever else is damaged or lost."""
+    embedder = manifest.embedder if manifest else None
+    passages = {page.vectors: page.passages for page in manifest.pages} if manifest else {}
+    known: dict[bytes, Codes] = {}
+    for name in sorted(path.name for path in folder.glob("vectors-*")):
+        with suppress(VysolError):  # a damaged file has none to give
+            if label := pages.read_label(folder, name):
+                made_with, digests = label
+                embedder = embedder or made_with
+                if made_with != embedder:
+                    continue
+            elif name in passages:
+                digests = pages.read_passages(folder, passages[name])["digest"].to_pylist()
+            else:
+                continue
+            codes = pages.read_codes(folder, name)
+            known.update((digests[row], codes[row]) for row in np.flatnonzero(codes.any(axis=1)))
+    return embedder, known
+
+
+def write_vectors(folder: Path, embedder: str, digests: Sequence[bytes], known: Mapping[bytes, Codes]) -> str:
+    """A page's file, with zeros for the passages that have no vector. No name if none has."""
+    blank = next((np.zeros_like(known[digest]) for digest in digests if digest in known), None)
+    if blank is None:
+        return ""
+    return pages.write_codes(folder, np.stack([known.get(digest, blank) for digest in digests]), embedder, digests)
+
+
+@contextmanager
+def world_embedder(meter: Meter, extractor: str | None) -> Iterator[Embedder]:
+    embedder = choose_embedder(meter, extractor)
+    try:
+        yield embedder
+    finally:
+        if isinstance(embedder, ServerEmbedder):
+            embedder.close()
+
+
+def switch_embedder(folder: Path, manifest: Manifest, name: str | None) -> None:
+    """Another embedder's vectors are of no use."""
+    if manifest.embedder != name:
+        manifest.embedder = name
+        for page in manifest.pages:
+            page.vectors, page.embedded = "", 0
+        publish(folder, manifest)
+
+
+def embed_missing(
+    folder: Path,
+    manifest: Manifest,
+    revisions: Iterable[str],
+    held: Iterable[str],
+    embedder: Embedder,
+    progress: Progress,
+) -> int:
+    """Returns how many passages were embedded: none that any revision in the index has a vector for, and none that
+    is only in the `held` revisions. At the limit on calls it stops, and keeps what it has."""
+    wanted, waiting = _rows_of(manifest, revisions), _rows_of(manifest, held)
+    for at, page in enumerate(manifest.pages):
+        wanted[at * PAGE_ROWS : at * PAGE_ROWS + page.embedded] = False
+    if not wanted.any():
+        return 0
+
+    _, known = held_vectors(folder, manifest)
+
+    def save(at: int, digests: list[bytes], reached: int) -> None:
+        left = np.flatnonzero(waiting[at * PAGE_ROWS : at * PAGE_ROWS + reached]).tolist()
+        reached = next((row for row in left if digests[row] not in known), reached)
+        if name := write_vectors(folder, embedder.name, digests, known):
+            manifest.pages[at].vectors, manifest.pages[at].embedded = name, reached
+            publish(folder, manifest)
+
+    done, total, made = 0, int(wanted.sum()), 0
+    for at in np.unique(np.flatnonzero(wanted) // PAGE_ROWS).tolist():
+        table = pages.read_passages(folder, manifest.pages[at].passages)
+        passages, digests = pages.as_passages(table), table["digest"].to_pylist()
+        saved, reached = time.monotonic(), manifest.pages[at].embedded
+        try:
+            for rows in batched(np.flatnonzero(wanted[at * PAGE_ROWS : (at + 1) * PAGE_ROWS]).tolist(), _AT_ONCE):
+                texts = {digests[row]: passages[row].in_context() for row in rows if digests[row] not in known}
+                missing = iter(texts)
+                for vectors in embed_by_request(embedder, list(texts.values())):
+                    known.update((next(missing), codes) for codes in pages.as_codes(vectors))
+                    made += len(vectors)
+                done, reached = done + len(rows), rows[-1] + 1
+                progress(done, total)
+                if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                    save(at, digests, reached)
+                    saved = time.monotonic()
+        except CallLimit:
+            break
+        finally:  # a server's vectors are paid for, also when its next answer fails
+            save(at, digests, reached)
+    return made
+
+
+def _rows_of(manifest: Manifest, revisions: Iterable[str]) -> Mask:
+    rows = np.zeros(manifest.count, bool)
+    for first, count in (manifest.revisions[revision] for revision in revisions):
+        rows[first : first + count] = True
+    return rows

@@ -1,1 +1,0 @@
-"""Small local models on onnxruntime: embeddings, reranking and named entities."""

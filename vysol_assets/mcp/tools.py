@@ -1,0 +1,228 @@
+"""The tools. Their docstrings and annotations are what an agent reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.summaries import Summary
+from vysol_assets.graph.knowledge import fold
+from vysol_assets.index.citations import Citations
+from vysol_assets.knowledge.bounds import Bound, earlier
+from vysol_assets.knowledge.known import KnownEntity, KnownFact
+from vysol_assets.mcp.replies import Record, clipped, page, shortened
+from vysol_assets.mcp.shelf import Resources, Shelf
+from vysol_assets.registry.filters import EpisodeFilter, as_names, filed_elsewhere
+from vysol_assets.registry.placement import Placed, placed_episodes
+from vysol_assets.retrieval.results import Result
+from vysol_assets.retrieval.scope import Filters
+from vysol_assets.retrieval.search import Mode
+from vysol_assets.world.reader import WorldReader
+
+_LONGEST_READ = 20_000
+_OPENING = 300
+
+# No path can hold one, and asking the system about such a path raises.
+_NO_NUL = AfterValidator(lambda name: name.replace("\0", "\ufffd") if isinstance(name, str) else name)
+_A_SOURCE = "A source as results name it, or its file name, session id or book number."
+_Name = Annotated[str | int, _NO_NUL]
+SourceName = Annotated[_Name, Field(description=_A_SOURCE)]
+OnlySource = Annotated[_Name | list[_Name] | None, Field(description=f"Only this source, or these. {_A_SOURCE}")]
+OnlyNamed = Annotated[str | list[str] | None, Field(description="Only those with this name, or any of these.")]
+Until = Annotated[
+    str | int | None,
+    Field(description="BOOK or BOOK:CHUNK: leave out all that comes later. It never reaches past the server's bound."),
+]
+Limit = Annotated[int, Field(ge=1, le=200, description="The most items to return.")]
+Offset = Annotated[int, Field(ge=0, description="How many items to skip: the last answer's next_offset.")]
+
+
+class Tools:
+    def __init__(self, resources: Resources, bound: Bound | None) -> None:
+        self._resources, self._fixed = resources, bound
+
+    def search(
+        self,
+        query: Annotated[str, Field(description="A question or some words, as plain text.")],
+        limit: Annotated[int | None, Field(ge=1, le=200, description="Default: about 1,600 tokens of results.")] = None,
+        mode: Annotated[Mode, Field(description="keyword for exact words, graph for facts alone.")] = "hybrid",
+        source: OnlySource = None,
+        session: OnlyNamed = None,
+        phase: OnlyNamed = None,
+        as_of: Annotated[date | None, Field(description="Only what was known by the end of this day.")] = None,
+        offset: Offset = 0,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """Find passages and facts, best first, each with its citation. Start here for any question."""
+        filters = Filters.asked(source, session, phase, as_of, self._bound(until))
+        searcher = self._resources.opened.searcher
+        results = searcher.search(query, limit=limit, mode=mode, filters=filters)
+        spent = searcher.meter.usage()
+        listed = page("results", results, offset, len(results), Result.record) | {"notices": searcher.notices}
+        return listed | {name: amount for name, amount in spent.items() if amount}
+
+    def find_entities(
+        self,
+        name: Annotated[str, Field(description="A name or a part of one. Leave it out for the main entities.")] = "",
+        limit: Limit = 20,
+        offset: Offset = 0,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """Look up people, places, organizations and things: their summaries, and where they first appear."""
+        found: list[KnownEntity] = []
+        if knowledge := self._resources.opened.knowledge(self._bound(until)):
+            found = knowledge.entities_named(name) if name.strip() else knowledge.entities()
+        return page("entities", found, offset, limit, _entity)
+
+    def entity_facts(
+        self,
+        name: Annotated[str, Field(description="The entity's name. Failing an exact match, the best is taken.")],
+        other: Annotated[str, Field(description="Only facts that link it to an entity with this in its name.")] = "",
+        limit: Limit = 30,
+        offset: Offset = 0,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """The facts about an entity in story order, each with its citation. One with invalid_at no longer holds."""
+        facts: dict[str, KnownFact] = {}
+        chosen: list[KnownEntity] = []
+        if knowledge := self._resources.opened.knowledge(self._bound(until)):
+            found = knowledge.entities_named(name)
+            chosen = [entity for entity in found if fold(name) in map(fold, entity.names)] or found[:1]
+            for entity in chosen:
+                for fact in knowledge.facts_of_entity(entity.uuid, entity.group_id):
+                    if fold(other) in fold(fact.object_name if fact.subject == entity.uuid else fact.subject_name):
+                        facts[fact.uuid] = fact
+        with self._shelf(until) as (_, citations):
+            ordered = sorted(facts.values(), key=lambda fact: fact.order)
+            listed = page("facts", ordered, offset, limit, lambda fact: _fact(fact, citations))
+        return {"entity": clipped(chosen[0].name) if chosen else None, **listed}
+
+    def list_sources(self, limit: Limit = 50, offset: Offset = 0, until: Until = None) -> dict[str, Any]:
+        """The documents and conversations of the world, in book order, with their sizes."""
+        with self._shelf(until) as (shelf, _):
+            return page("sources", shelf.sources, offset, limit, lambda source: _source(source, shelf))
+
+    def list_episodes(
+        self,
+        source: OnlySource = None,
+        session: OnlyNamed = None,
+        phase: OnlyNamed = None,
+        role: OnlyNamed = None,
+        on: Annotated[date | list[date] | None, Field(description="Only this day, or these, in UTC.")] = None,
+        limit: Limit = 20,
+        offset: Offset = 0,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """The pieces of text that the graph was made from, in story order, each with its opening and its span."""
+        days = None if on is None else tuple(on) if isinstance(on, list) else (on,)
+        opened, wanted = self._resources.opened, EpisodeFilter(as_names(session), as_names(phase), as_names(role), days)
+        with self._shelf(until) as (shelf, _):
+            chosen = shelf.named(as_names(source))
+            elsewhere = filed_elsewhere(opened.catalog, opened.world)
+            counts = {one.revision: shelf.chunk_count(one) for one in chosen}
+            found = [
+                placed
+                for placed in placed_episodes(opened.catalog, opened.world)
+                if placed.episode.chunk_number <= counts.get(placed.source.revision, 0)
+                and wanted.admits(placed.episode, elsewhere.get(placed.source.id, ()))
+            ]
+            return page("episodes", found, offset, limit, lambda placed: _episode(placed, shelf))
+
+    def get_summaries(
+        self,
+        source: SourceName,
+        depth: Annotated[int, Field(ge=0, description="Levels to give below the widest summaries.")] = 1,
+        first_chunk: Annotated[int, Field(ge=1)] = 1,
+        last_chunk: Annotated[int | None, Field(ge=1)] = None,
+        limit: Limit = 30,
+        offset: Offset = 0,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """A source's tree of summaries, parents first. Give one summary's chunks to see its parts."""
+        with self._shelf(until) as (shelf, _):
+            one = shelf.one(str(source))
+            found = [summary for summary in shelf.summaries(one, first_chunk, last_chunk) if summary.depth <= depth]
+        return shortened({"source": one.name, "book_number": one.book_number}) | page(
+            "summaries", found, offset, limit, _summary
+        )
+
+    def read_span(
+        self,
+        source: SourceName,
+        start: Annotated[int, Field(ge=0, description="A citation's start, or less to see what precedes it.")],
+        end: Annotated[int, Field(ge=1, description="Its end, or more to see what follows.")],
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """A source's exact text between two offsets, at most 20,000 characters a call. Go on from next_start."""
+        with self._shelf(until) as (shelf, citations):
+            one = shelf.one(str(source))
+            end = min(end, shelf.length(one))
+            chunk, text = shelf.text(one, start, min(end, start + _LONGEST_READ))
+            place = citations.place(one, start)
+        reached = start + len(text)
+        cited = _cited(one, chunk, start, reached) | {"section": place.section, "page": place.page}
+        return shortened(cited) | {"text": text, "next_start": reached if reached < end else None}
+
+    def _bound(self, until: str | int | None) -> Bound | None:
+        return earlier(self._fixed, None if until is None else Bound.parse(str(until)))
+
+    @contextmanager
+    def _shelf(self, until: str | int | None) -> Iterator[tuple[Shelf, Citations]]:
+        opened = self._resources.opened
+        with WorldReader(opened.catalog, opened.world) as reader:
+            yield Shelf(reader, self._bound(until)), Citations(reader)
+
+
+def _cited(source: Source, chunk: int, start: int, end: int) -> Record:
+    return {"source": source.name, "book_number": source.book_number, "chunk_number": chunk, "start": start, "end": end}
+
+
+def _whole(placed: Placed) -> Record:
+    episode, source = placed
+    return _cited(source, episode.chunk_number, episode.start_offset, episode.end_offset)
+
+
+def _source(source: Source, shelf: Shelf) -> Record:
+    sizes = {"chunk_count": shelf.chunk_count(source), "length": shelf.length(source)}
+    return {"source": source.name, "book_number": source.book_number, "source_type": source.source_type, **sizes}
+
+
+def _entity(entity: KnownEntity) -> Record:
+    return {
+        "name": entity.name,
+        "other_names": entity.names[1:],
+        "kind": entity.kind,
+        "summary": entity.summary,
+        "episodes": len(entity.mentions),
+        "first_mention": _whole(entity.mentions[0].placed),
+    }
+
+
+def _fact(fact: KnownFact, citations: Citations) -> Record:
+    place = citations.place(fact.source, fact.start)
+    return {
+        "text": fact.text,
+        "subject": fact.subject_name,
+        "relation": fact.relation,
+        "object": fact.object_name,
+        "valid_at": place.time if fact.verbatim else fact.valid_at,
+        "invalid_at": fact.invalid_at,
+        **_cited(fact.source, fact.chunk_number, fact.start, fact.end),
+        "section": place.section,
+        "page": place.page,
+    }
+
+
+def _episode(placed: Placed, shelf: Shelf) -> Record:
+    episode, source = placed
+    _, opening = shelf.text(source, episode.start_offset, min(episode.end_offset, episode.start_offset + _OPENING))
+    filed = {name: getattr(episode, name) for name in ("uuid", "session", "phase", "role", "reference_time", "state")}
+    return _whole(placed) | filed | {"opening": opening}
+
+
+def _summary(summary: Summary) -> Record:
+    shown = {name: getattr(summary, name) for name in ("depth", "title", "first_chunk", "last_chunk", "text")}
+    return shown | {"start": summary.start_offset, "end": summary.end_offset, "verbatim": summary.method == "local"}

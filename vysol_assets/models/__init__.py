@@ -1,0 +1,1 @@
+"""Running a model, with no idea what for."""

@@ -1,0 +1,122 @@
+"""Running a BERT-like ONNX model: text to token ids, and one sequence at a time on each core."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, wraps
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vysol_assets.errors import VysolError
+from vysol_assets.models.onnx.hub import MODEL_DAMAGED, model_file
+
+_MAX_THREADS = 8
+
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Model:
+    """A loaded network, safe to share between threads.
+
+    There are no batches. Dynamic int8 quantization takes its scales from the whole input, so in a batch a text's
+    result would depend on its neighbours and their padding.
+    """
+
+    def __init__(self, path: Path, repository: str) -> None:
+        # onnxruntime reads this once, as it starts.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        onnxruntime.set_default_logger_severity(4)
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would keep a plan for every sequence length
+        try:
+            self._session = onnxruntime.InferenceSession(
+                str(path), options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception:  # onnxruntime's errors share no base class, and quote the path
+            raise VysolError(MODEL_DAMAGED, f"{repository} does not load") from None
+        self._inputs = [value.name for value in self._session.get_inputs()]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, ids: Sequence[int], second_from: int | None = None) -> NDArray[np.float32]:
+        """The output for one sequence. In a pair of texts, `second_from` is where the second starts."""
+        tokens = np.array([ids], dtype=np.int64)
+        types = np.zeros_like(tokens)
+        if second_from is not None:
+            types[0, second_from:] = 1
+        feed = {"input_ids": tokens, "token_type_ids": types, "attention_mask": np.ones_like(tokens)}
+        output: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        return output
+
+
+def in_parallel[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`map` over the cores, in order."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = min(cores, len(items), _MAX_THREADS)
+    if threads < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def once[T](load: Callable[[], T]) -> Callable[[], T]:
+    """Keeps a loader's result for the process. Threads that ask at the same moment share one load."""
+    cached, lock = cache(load), threading.Lock()
+
+    @wraps(load)
+    def shared() -> T:
+        with lock:
+            return cached()
+
+    return shared
+
+
+class Vocabulary:
+    """WordPiece, built from the bare word list.
+
+    A model's `tokenizer.json` would truncate silently, and would take a `[SEP]` in the text for the control token.
+    """
+
+    def __init__(self, pieces: Sequence[str], *, lowercase: bool) -> None:
+        from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+        ids = {piece: number for number, piece in enumerate(pieces)}
+        self.first, self.separator = ids["[CLS]"], ids["[SEP]"]
+        tokenizer = Tokenizer(models.WordPiece(ids, unk_token="[UNK]"))
+        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        self._tokenizer = tokenizer.compile()
+
+    def encode(self, text: str) -> list[int]:
+        return self._tokenizer.encode(_SURROGATE.sub(" ", text), add_special_tokens=False).ids
+
+    def framed(self, ids: Sequence[int]) -> list[int]:
+        """The ids between the control tokens that the model expects."""
+        return [self.first, *ids, self.separator]
+
+
+def read_pieces(repository: str) -> list[str]:
+    """A model's word list, in order of token id."""
+    path = model_file(repository, "vocab.txt")
+    try:
+        pieces = path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
+    except (OSError, UnicodeError):
+        pieces = []
+    if not {"[CLS]", "[SEP]", "[UNK]"} <= set(pieces):
+        raise VysolError(MODEL_DAMAGED, f"{repository}/vocab.txt is not a word list") from None
+    return pieces
+
+
+def windows(ids: list[int], limit: int) -> list[list[int]]:
+    """All of `ids` in the fewest windows of at most `limit`, and of even size, so that none is a scrap."""
+    count = max(1, -(-len(ids) // limit))
+    return [ids[len(ids) * number // count : len(ids) * (number + 1) // count] for number in range(count)]
