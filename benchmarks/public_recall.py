@@ -9,6 +9,7 @@ evidence that the first 3,200 characters returned overlap. Both peers rank passa
 
 import argparse
 import json
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -35,11 +36,12 @@ def plain_vectors(texts: list[str]) -> Callable[[str], list[str]]:
 def recall(evidence: list[dict[str, int]], found: list[str], stories: list[dict[str, str]]) -> float:
     overlapped, left = set(), BUDGET
     for text in found:
+        words = re.compile(r"\s+".join(map(re.escape, text[:left].split())))  # parsing changes line ends
         for number, place in enumerate(evidence):
             story = stories[place["document"]]
-            start = story["markdown"].find(text)
             heading = len(story["markdown"]) - len(story["text"])
-            if start >= 0 and start - heading < place["end"] and place["start"] < start - heading + len(text[:left]):
+            at = words.search(story["markdown"])
+            if at and at.start() - heading < place["end"] and place["start"] < at.end() - heading:
                 overlapped.add(number)
         if (left := left - len(text)) <= 0:
             break
