@@ -11,7 +11,7 @@ from typing import Any
 
 from vysol_assets.naming import as_text
 
-_LABEL_WIDTH = 8  # so that tables with no header line up with each other
+_LABEL_WIDTH = 9  # so that tables with no header line up with each other
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -45,9 +45,9 @@ def table(
 
     cells = [[Text(shown(cell)) for cell in row] for row in rows]
     rule = Box("    \n" * 2 + " -  \n" + "    \n" * 5, ascii=True)  # under the header, in any encoding
-    grid = Table(box=rule, show_header=bool(header), show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+    least, gap = (None, 1) if header else (_LABEL_WIDTH, 0)
+    grid = Table(box=rule, show_header=bool(header), show_edge=False, padding=(0, gap, 0, 0), pad_edge=False)
     for number, name in enumerate(header or [""] * max(map(len, cells), default=0)):
-        least = None if header else _LABEL_WIDTH
         grid.add_column(Text(shown(name)), justify="right" if number in right else "left", min_width=least)
     for row in cells:
         grid.add_row(*row)
