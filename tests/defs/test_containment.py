@@ -18,8 +18,7 @@ import sqlalchemy
 from tests.defs.toy_pipeline import NAMES, everything_kept, new_attempt, only, open_instance, run
 from vysol_assets.defs import audit, gate
 from vysol_assets.defs.containment import contained
-from vysol_assets.errors import BAD_SETTING, Kind, VysolError
-from vysol_assets.faults import classify
+from vysol_assets.errors import BAD_SETTING, Kind, VysolError, classify
 
 CANARY = "zanzibar" + "-canary"
 HEARD = "Workspaces swept: 3."

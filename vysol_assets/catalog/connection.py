@@ -14,8 +14,18 @@ from vysol_assets.catalog.homes import make_home, mark_home
 from vysol_assets.catalog.journal import journal_mode, leave_wal
 from vysol_assets.catalog.locks import advisory_lock, confirm_locks, file_lock, lock_number, locking_session
 from vysol_assets.catalog.postgres import create_schema, server_engine
-from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, as_text
-from vysol_assets.faults import PATH_TOO_LONG, READ_ONLY, UNEXPECTED, classify, is_read_only
+from vysol_assets.errors import (
+    BAD_SETTING,
+    PATH_TOO_LONG,
+    READ_ONLY,
+    UNEXPECTED,
+    Kind,
+    Problem,
+    VysolError,
+    as_text,
+    classify,
+    is_read_only,
+)
 from vysol_assets.settings.home import MARK, Home
 
 type Transaction = sa.Connection

@@ -11,8 +11,7 @@ from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_json, add_source, add_world
 from vysol_assets.cli.gc import is_live
 from vysol_assets.cli.terminal import Terminal, counted, shown
-from vysol_assets.errors import Kind, Problem, VysolError, as_text
-from vysol_assets.faults import minding_the_disk
+from vysol_assets.errors import Kind, Problem, VysolError, as_text, minding_the_disk
 from vysol_assets.maintenance.forget import forget, sources_named
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.settings.home import Home

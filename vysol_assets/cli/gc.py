@@ -7,7 +7,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import require_home, require_world, world_names
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.terminal import Terminal
-from vysol_assets.faults import minding_the_disk
+from vysol_assets.errors import minding_the_disk
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.settings.home import Home
 

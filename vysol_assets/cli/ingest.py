@@ -15,8 +15,7 @@ from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_wo
 from vysol_assets.cli.bars import progress_bars
 from vysol_assets.cli.reports import describe, describe_cost, held_back, learned, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal
-from vysol_assets.errors import BAD_SETTING, Kind, VysolError
-from vysol_assets.faults import DISK_FULL, classify, is_full, minding_the_disk
+from vysol_assets.errors import BAD_SETTING, DISK_FULL, Kind, VysolError, classify, is_full, minding_the_disk
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.maintenance.preview import preview
 from vysol_assets.models.llm.problems import NO_MODEL_NAMED

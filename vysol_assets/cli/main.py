@@ -11,8 +11,7 @@ from itertools import takewhile
 from typing import NoReturn
 
 from vysol_assets.cli.terminal import Terminal
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.faults import classify
+from vysol_assets.errors import Kind, Problem, VysolError, classify
 from vysol_assets.privacy.silence import silenced
 
 COMMANDS = {

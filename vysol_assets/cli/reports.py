@@ -10,7 +10,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.episodes import episode_groups
 from vysol_assets.catalog.holds import PRIVATE, WAITING, count_held
 from vysol_assets.catalog.worlds import read_world
-from vysol_assets.cli.terminal import Terminal, counted, one_line, shown
+from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.knowledge import read_overview
@@ -60,7 +60,7 @@ def describe(record: Mapping[str, Any], seconds: float) -> str:
 
 
 def labelled(head: str, lines: Mapping[str, str]) -> str:
-    return "\n".join([head, *(f"  {name:<9} {text}" for name, text in lines.items())])
+    return f"{head}\n{table(list(lines.items()), indent=2)}"
 
 
 def held_back(catalog: Catalog, world: str) -> dict[str, int]:

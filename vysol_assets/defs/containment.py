@@ -7,8 +7,7 @@ from types import TracebackType
 from dagster import DagsterExecutionInterruptedError, Failure, RetryRequested
 
 from vysol_assets.defs.internals import without_stack
-from vysol_assets.errors import Kind, VysolError
-from vysol_assets.faults import classify
+from vysol_assets.errors import Kind, VysolError, classify
 from vysol_assets.privacy.silence import silenced
 
 _INTERRUPTS = (KeyboardInterrupt, DagsterExecutionInterruptedError)

@@ -17,8 +17,7 @@ from vysol_assets.catalog.attempts import record_error
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.locks import file_lock
 from vysol_assets.defs.names import Names
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.faults import UNEXPECTED
+from vysol_assets.errors import UNEXPECTED, Kind, Problem, VysolError
 from vysol_assets.settings.home import Home
 
 RUN_DIED = Problem(

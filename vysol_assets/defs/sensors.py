@@ -15,8 +15,7 @@ from vysol_assets.defs.names import Names
 from vysol_assets.defs.resources import home_of
 from vysol_assets.defs.runs import PARTITION_TAG, RUN_DIED, WORLD_TAG, attempt_of, fail_dead_runs, failure_of, is_ours
 from vysol_assets.defs.webhook import post_failure
-from vysol_assets.errors import Kind
-from vysol_assets.faults import classify
+from vysol_assets.errors import Kind, classify
 from vysol_assets.inbox.tick import Outcome, Run, Tick, run_tick
 from vysol_assets.settings.environment import Environment
 

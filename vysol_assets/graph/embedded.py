@@ -17,8 +17,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from vysol_assets.catalog.locks import file_lock
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.faults import FILE_TOO_LARGE, is_read_only, size_limit
+from vysol_assets.errors import FILE_TOO_LARGE, Kind, Problem, VysolError, is_read_only, size_limit
 
 NOT_INSTALLED = Problem("graph_not_installed", "The package falkordblite is not installed.", "Install VySol again.")
 INTEL_MAC = Problem(

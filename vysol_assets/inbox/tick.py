@@ -10,8 +10,7 @@ from typing import Literal, Protocol
 
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.watched import close_launch, open_launches
-from vysol_assets.errors import VysolError
-from vysol_assets.faults import classify
+from vysol_assets.errors import VysolError, classify
 from vysol_assets.inbox.aside import reconsider
 from vysol_assets.inbox.folders import look_at, watched_folders
 from vysol_assets.inbox.intake import record_looks, stage_batch, waiting_files

@@ -11,8 +11,7 @@ import pyarrow as pa
 from vysol_assets.catalog.attempts import select_attempts
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.sources import Source
-from vysol_assets.errors import VysolError
-from vysol_assets.faults import is_read_only
+from vysol_assets.errors import VysolError, is_read_only
 from vysol_assets.index import pages
 from vysol_assets.index.manifest import FORMAT, INDEX_DAMAGED, MANIFEST, Manifest, index_folder, read_manifest
 from vysol_assets.index.passages import cut_passages

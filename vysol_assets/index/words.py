@@ -14,8 +14,7 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import FieldType, Occur, Query
 
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.faults import DISK_FULL, FILE_TOO_LARGE, is_read_only
+from vysol_assets.errors import DISK_FULL, FILE_TOO_LARGE, Kind, Problem, VysolError, is_read_only
 from vysol_assets.index.manifest import INDEX_DAMAGED
 from vysol_assets.index.passages import Passage
 from vysol_assets.index.terms import ANALYZER, fragments, spaced

@@ -10,8 +10,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.faults import classify
+from vysol_assets.errors import Kind, Problem, VysolError, classify
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.mcp.replies import clipped
 from vysol_assets.mcp.shelf import Resources

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from vysol_assets.faults import classify
+from vysol_assets.errors import classify
 from vysol_assets.privacy.silence import silenced
 from vysol_assets.settings.environment import Environment
 

@@ -14,8 +14,7 @@ from vysol_assets.catalog.locks import file_lock
 from vysol_assets.defs.internals import instance_in
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.runs import attempts_with_runs, fail_dead_runs
-from vysol_assets.errors import Problem, VysolError
-from vysol_assets.faults import READ_ONLY, is_read_only
+from vysol_assets.errors import READ_ONLY, Problem, VysolError, is_read_only
 from vysol_assets.settings.home import Home, bundled
 
 HISTORY_DAMAGED = Problem(

@@ -166,6 +166,14 @@ def test_passing_faults_are_waited_out(connect, server):
     assert server.calls[1].time - server.calls[0].time >= 1
 
 
+def test_a_wait_that_is_too_long_for_the_client_is_still_heeded(connect, server, monkeypatch):
+    for name in ("openai._base_client.MAX_RETRY_AFTER_DELAY", "vysol_assets.models.llm.transport._CLIENTS_PATIENCE"):
+        monkeypatch.setattr(name, 0.2)
+    server.faults.append((429, {}, {"Retry-After": "1"}))
+    assert ask(connect())
+    assert server.calls[1].time - server.calls[0].time >= 1
+
+
 def test_a_time_out_is_tried_again(connect, server):
     server.intercept = lambda call: time.sleep(3) if len(server.calls) == 1 else None
     assert ask(connect(timeout_seconds=1))

@@ -9,9 +9,8 @@ from typing import Any
 from graphiti_core.llm_client.client import get_extraction_language_instruction
 from graphiti_core.prompts.lib import default_chat_prompt_library, get_prompt_builder, resolve_response_model
 
-from vysol_assets.errors import VysolError
+from vysol_assets.errors import UNEXPECTED, VysolError
 from vysol_assets.extractors.graphiti import default_entity_types
-from vysol_assets.faults import UNEXPECTED
 from vysol_assets.models.llm.budget import Budget, Request
 from vysol_assets.registry.contents import Content
 

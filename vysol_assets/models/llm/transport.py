@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _PROBE_SECONDS = 15
 _RATE_LIMIT_SECONDS = "12"  # after a 429 that names no wait, so that the default retries outlast a limit by the minute
+_CLIENTS_PATIENCE, _PATIENCE = 120, 900  # the longest Retry-After that the client heeds, and that we do
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|context size has been exceeded"
     r"|exceeds? (the )?(available |model's )?context|prompt is too long|longer than the maximum model length"
@@ -136,6 +137,10 @@ class Transport:
         reply.headers["x-should-retry"] = "true" if self._sending.passing(reply) else "false"
         if reply.status_code == 429:
             reply.headers.setdefault("retry-after", _RATE_LIMIT_SECONDS)
+        asked = reply.headers.get("retry-after", "")
+        if self._sending.passing(reply) and asked.isdecimal() and _CLIENTS_PATIENCE < int(asked) <= _PATIENCE:
+            self._closed.wait(int(asked) - _CLIENTS_PATIENCE)
+            reply.headers["retry-after"] = str(_CLIENTS_PATIENCE)
 
     def _pause_all(self, retry: "RetryEvent") -> None:
         if retry.status_code == 429:  # the limit is the account's, so every request waits

@@ -7,8 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from vysol_assets.errors import VysolError
-from vysol_assets.faults import FILE_TOO_LARGE
+from vysol_assets.errors import FILE_TOO_LARGE, VysolError
 from vysol_assets.models.onnx.hub import CACHE_FULL, MODEL_DAMAGED, MODEL_NOT_SAVED, model_file, saving_problem
 from vysol_assets.models.onnx.runtime import Model, read_pieces
 from vysol_assets.settings.environment import Environment

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.faults import DISK_FULL, FILE_TOO_LARGE, NOT_PERMITTED, classify, is_full
+from vysol_assets.errors import DISK_FULL, FILE_TOO_LARGE, NOT_PERMITTED, Kind, Problem, VysolError, classify, is_full
 from vysol_assets.privacy.silence import silenced
 from vysol_assets.settings.environment import Environment
 
