@@ -24,7 +24,15 @@ def test_importing_the_package_loads_nothing_else():
 
 
 def test_the_public_names_are_those_promised():
-    assert vysol_assets.__all__ == ["VysolError", "chunks", "connect", "episodes", "search", "sources"]
+    assert vysol_assets.__all__ == [
+        "VysolComponent",
+        "VysolError",
+        "chunks",
+        "connect",
+        "episodes",
+        "search",
+        "sources",
+    ]
     assert all(getattr(vysol_assets, name).__doc__ and name in dir(vysol_assets) for name in vysol_assets.__all__)
     assert not hasattr(vysol_assets, "absent")
 

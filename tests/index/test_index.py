@@ -30,7 +30,7 @@ KILLED_AT_A_SYNC = """
 import itertools, os, signal, sys
 import pandas  # Arrow would import it in every child
 from vysol_assets.graph.choice import world_of
-from vysol_assets.index import vectors as embedding, update_index
+from vysol_assets.index.step import update_index
 from vysol_assets.settings.home import Home
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.catalog.connection import Catalog

@@ -163,7 +163,7 @@ def test_a_name_that_is_no_text_encoding_is_a_bad_setting(write, name):
 
 def test_utf8_loads_no_detector_and_no_other_format(write):
     script = (
-        "import sys; from pathlib import Path; from vysol_assets.parsing import parse_file;"
+        "import sys; from pathlib import Path; from vysol_assets.attempt.parser import parse_file;"
         "from vysol_assets.settings.world import ParseSettings;"
         "path = Path(sys.argv[1]); list(parse_file(path, path, ParseSettings(), print));"
         "print(*{'chardet', 'lxml', 'pypdfium2', 'selectolax'} & set(sys.modules))"

@@ -11,6 +11,7 @@ import pytest
 import vysol_assets
 from tests.scripted_llm import completion
 from vysol_assets import api
+from vysol_assets.catalog.connection import Catalog
 
 REPLY = "Xqzcanary\x1b]0;title\x07"
 
@@ -21,7 +22,7 @@ def test_graphitis_complaint_of_a_reply_stays_off_the_terminal(command, home, se
     answer = completion(json.dumps({"edges": [edge | {"invalid_at": REPLY}]}))
     vysol("ingest", write("a.txt", "Anna met Bert."), "--no-summaries")
     shutil.rmtree(home.graph)
-    with api.Catalog(home) as catalog, catalog.write() as db:
+    with Catalog(home) as catalog, catalog.write() as db:
         db.exec_driver_sql("DELETE FROM answers")
     server.calls.clear()
     server.intercept = lambda call: answer if call.kind == "ExtractedEdges" else None

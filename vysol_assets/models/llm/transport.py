@@ -57,6 +57,7 @@ class Transport:
                 event_hooks={"request": [lambda _: self._sending.before()], "response": [self._judge]},
             ),
         )
+        vars(self._client)["platform_headers"] = dict  # or it would start `uname`, for headers that are not sent
         # The client fills its own headers from OPENAI_* variables, which were not meant for this server.
         theirs: dict[str, str | openai.Omit] = {name.lower(): openai.omit for name in self._client.default_headers}
         self._headers = theirs | {
