@@ -5,7 +5,6 @@ keeps the number that it first had in its file.
 """
 
 import hashlib
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,11 +20,11 @@ from vysol_assets.attempt.workspace import Entry
 from vysol_assets.catalog.places import Place
 from vysol_assets.catalog.sources import FORGOTTEN, among, select_sources, source_rows
 from vysol_assets.errors import VysolError, as_text
+from vysol_assets.parsing.fields import UUID
 from vysol_assets.records import ParsedSource, Talk, identity, key_prefix, source_name
 from vysol_assets.world.reader import WorldReader
 
 _COMMON = 8  # a message that more conversations of a file hold, such as a greeting, tells none of them apart
-_UNIQUE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 def source_id(world: str, identity: str) -> str:
@@ -180,4 +179,4 @@ def _are_one(info: SourceInfo, talk: Talk | None, omitted: dict[str, int], in_on
     # An edit of the first message abandons all that the earlier state held.
     rewound = Counter(info.omitted)["abandoned"] >= len(talk.digests())
     rewound = rewound or Counter(omitted)["abandoned"] >= len(info.talk.digests())
-    return rewound and (in_one_file or _UNIQUE_ID.search(info.name) is not None)
+    return rewound and (in_one_file or UUID.search(info.name) is not None)

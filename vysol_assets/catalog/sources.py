@@ -32,7 +32,7 @@ def source_counts(catalog: Catalog, world: str) -> dict[str, int]:
             sa.func.count().label("sources"),
             sa.func.sum(revisions.c.chunk_count).label("chunks"),
             sa.func.sum(revisions.c.length).label("characters"),
-            sa.func.count().filter(sources.c.planned == sa.false()).label("sources_unplanned"),
+            sa.func.count().filter(UNPLANNED).label("sources_unplanned"),
         )
         .join_from(sources, revisions, revisions.c.id == sources.c.revision)
         .where(sources.c.world == world)

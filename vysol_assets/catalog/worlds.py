@@ -6,7 +6,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog import schema
 from vysol_assets.catalog.connection import Catalog, Transaction
 from vysol_assets.catalog.schema import attempts, watched, worlds
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
@@ -72,7 +71,7 @@ class World:
 
 
 def find_world(db: Transaction, name: str) -> World | None:
-    row = db.execute(sa.select(schema.worlds).where(schema.worlds.c.name == check_world_name(name))).first()
+    row = db.execute(sa.select(worlds).where(worlds.c.name == check_world_name(name))).first()
     if row is None:
         return None
     splitter = SplitterSettings(**row.splitter) if row.splitter else None
@@ -102,7 +101,7 @@ def require_world(catalog: Catalog, name: str) -> World:
 
 
 def world_names(catalog: Catalog) -> list[str]:
-    return [row.name for row in catalog.rows(sa.select(schema.worlds.c.name).order_by(schema.worlds.c.name))]
+    return [row.name for row in catalog.rows(sa.select(worlds.c.name).order_by(worlds.c.name))]
 
 
 def check_name_is_free(catalog: Catalog, name: str) -> None:
@@ -113,7 +112,6 @@ def check_name_is_free(catalog: Catalog, name: str) -> None:
 
 def update_world(db: Transaction, name: str, **values: Any) -> None:
     """Create or change the world's row, and tell loaders in other processes to look again."""
-    worlds = schema.worlds
     changed = db.execute(
         worlds.update().where(worlds.c.name == name).values(generation=worlds.c.generation + 1, **values)
     )
@@ -130,10 +128,10 @@ def used_world_names(catalog: Catalog) -> list[str]:
 
 def generation_of(catalog: Catalog, name: str) -> int:
     """It rises whenever the world changes, and is 0 before its first commit."""
-    rows = catalog.rows(sa.select(schema.worlds.c.generation).filter_by(name=name))
+    rows = catalog.rows(sa.select(worlds.c.generation).filter_by(name=name))
     return int(rows[0].generation) if rows else 0
 
 
 def owners(catalog: Catalog) -> set[str]:
     """The marks that this home's worlds put on their episodes."""
-    return {row.owner for row in catalog.rows(sa.select(schema.worlds.c.owner))}
+    return {row.owner for row in catalog.rows(sa.select(worlds.c.owner))}

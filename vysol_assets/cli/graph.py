@@ -5,15 +5,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.sources import is_source_file
-from vysol_assets.catalog.worlds import require_world
 from vysol_assets.cli.arguments import add_json, add_until, add_world
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.settings.home import Home
 from vysol_assets.viewer.page import MARK, read_story, render_page
+from vysol_assets.world.reader import open_world
 
 BAD_OUTPUT = Problem(
     "bad_output", "The picture cannot be written there.", "Name another file with --output.", Kind.INPUT
@@ -29,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     bound = None if arguments.until is None else Bound.parse(arguments.until)
-    with Catalog(Home.from_environment(), create=False) as catalog:
-        world = require_world(catalog, arguments.world).name
+    with open_world(Home.from_environment(), arguments.world) as reader:
+        catalog, world = reader.catalog, reader.world
         path = Path(arguments.output or f"{world}.html").expanduser().absolute()
         is_source = is_source_file(catalog, path.resolve())
         story = read_story(catalog, world, bound)

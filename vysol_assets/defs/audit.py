@@ -15,7 +15,7 @@ from vysol_assets.attempt.preparation import holding
 from vysol_assets.attempt.private import private_names, private_texts
 from vysol_assets.catalog.attempts import record_error
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.worlds import read_world
+from vysol_assets.catalog.worlds import generation_of
 from vysol_assets.defs.gate import latest_materialization
 from vysol_assets.defs.internals import check_target, logging_code
 from vysol_assets.defs.names import RUN_LOGS_CHECK, Names
@@ -75,7 +75,7 @@ def secrets_of(catalog: Catalog, key: str) -> Iterator[Secrets]:
     def texts() -> Iterator[str]:
         """Read again if `gc` has rewritten the world's files meanwhile. A text that comes twice does no harm."""
         generation = None
-        while generation != (generation := read_world(catalog, attempt.world).generation):
+        while generation != (generation := generation_of(catalog, attempt.world)):
             unread: list[str] = []
             yield from private_texts(catalog, attempt, unread.append)
             if not unread:

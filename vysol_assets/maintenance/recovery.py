@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.worlds import World, read_world, world_names
+from vysol_assets.catalog.worlds import World, owners, read_world
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.withdrawal import withdraw_episodes
 from vysol_assets.registry.groups import world_group
@@ -44,11 +44,11 @@ def _clear_group(catalog: Catalog, name: str) -> None:
     if catalog.home.graph_url or not catalog.home.graph.exists():
         return
     group = world_group(World(name, graph=catalog.home.config().world(name).graph))
-    owners = [read_world(catalog, other).owner for other in world_names(catalog)]
+    known = list(owners(catalog))
     query = """MATCH (p:Episodic {group_id: $group}) WHERE p.vysol_owner IS NOT NULL AND NOT p.vysol_owner IN $owners
         RETURN p.uuid AS uuid LIMIT 50"""
     with open_store(catalog.home) as store:
-        while rows := store.read(group, query, owners=owners):
+        while rows := store.read(group, query, owners=known):
             withdraw_episodes(store, group, [row["uuid"] for row in rows])
 
 

@@ -36,8 +36,9 @@ def sweep_early(catalog: Catalog, world: str, is_live: Callable[[str], bool]) ->
 
 def _is_outrun(catalog: Catalog, attempt: Attempt, held: set[tuple[Path, str]]) -> bool:
     """Whether later attempts have committed the very same files, as running a stopped command again does."""
-    later = files_committed_after(catalog, attempt.world, attempt.sequence)
-    return attempt.origin == "cli" and bool(held) and held <= later
+    if attempt.origin != "cli" or not held:
+        return False
+    return held <= files_committed_after(catalog, attempt.world, attempt.sequence)
 
 
 def sweep_workspaces(catalog: Catalog, is_live: Callable[[str], bool], idle: timedelta = IDLE) -> int:
@@ -78,5 +79,6 @@ def _sweep(catalog: Catalog, attempt: Attempt) -> None:
         discard(catalog, attempt)
         return
     attempt.workspace.remove()
-    with catalog.write() as db:
-        abandon_attempt(db, attempt.key)
+    if not attempt.committed:
+        with catalog.write() as db:
+            abandon_attempt(db, attempt.key)

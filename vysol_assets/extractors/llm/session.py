@@ -36,9 +36,9 @@ class Session:
     """One load's use of the model."""
 
     def __init__(self, catalog: Catalog, meter: Meter) -> None:
-        self._catalog = catalog
+        self._answers = Answers(catalog)
         with ExitStack() as stack:
-            self.llm = stack.enter_context(closing(Llm(Answers(catalog), meter, prompts.fixed_wording())))
+            self.llm = stack.enter_context(closing(Llm(self._answers, meter, prompts.fixed_wording())))
             self.sizing = Sizing(self.llm.budget)
             stack.enter_context(remembering_name_hashes())
             self._held = stack.pop_all()
@@ -133,7 +133,7 @@ class Session:
             self._vectors = {}
         vectors = self._vectors
         if missing := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors.update(zip(missing, embed_once(Answers(self._catalog), self.embedder, missing, asker), strict=True))
+            vectors.update(zip(missing, embed_once(self._answers, self.embedder, missing, asker), strict=True))
         return [vectors[text] for text in texts]
 
 
