@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 
 from vysol_assets.extractors.extractor import ENTITY_KINDS, Entity, Extraction, Extractor, Fact, GraphView, Surroundings
-from vysol_assets.extractors.prose.recognizer import Mention, load_recognizer, name_key
+from vysol_assets.extractors.keys import name_key
+from vysol_assets.extractors.prose.recognizer import Mention, load_recognizer
 from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.records import stable_uuid
 from vysol_assets.registry.contents import Content

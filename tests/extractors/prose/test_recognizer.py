@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.corpus import CORPUS, needs_corpus
-from vysol_assets.extractors.prose.recognizer import load_recognizer, name_key
+from vysol_assets.extractors.keys import name_key
+from vysol_assets.extractors.prose.recognizer import load_recognizer
 from vysol_assets.models.onnx.runtime import Model
 
 

@@ -1,6 +1,5 @@
 """Named entities, by sentence, with offsets into the text."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vysol_assets.extractors import document
 from vysol_assets.extractors.prose.names import LABELS, Evidence, Name, NameFinder, Usage
 from vysol_assets.extractors.prose.phrases import Lexicon, Phrase, phrases_of
 from vysol_assets.extractors.prose.words import Word, readable, words_of
@@ -70,6 +70,9 @@ class Recognizer:
         verdicts = self._verdicts(list(sentences.values()))
         found = (Sentence(*span, tuple(_mentions(sentence, verdicts))) for span, sentence in sentences.items())
         return [sentence for sentence in found if sentence.mentions]
+
+    def names(self, text: str) -> list[document.Name]:
+        return [document.Name(*mention) for sentence in self.read(text) for mention in sentence.mentions]
 
     def _verdicts(self, sentences: list[_Window]) -> dict[Usage, list[Name]]:
         uses = [(words, phrase) for words, phrases in sentences for phrase in phrases]
@@ -151,15 +154,6 @@ def _mentions(sentence: _Window, verdicts: dict[Usage, list[Name]]) -> Iterator[
             words = sentence.words[phrase.first + first : phrase.first + last]
             spaced = (" " * (before.end < word.start) + word.text for before, word in pairwise(words))
             yield Mention(words[0].start, words[-1].end, words[0].text + "".join(spaced), kind)
-
-
-def name_key(name: str) -> str:
-    """The form by which mentions merge: no case, compatibility forms, leading "the" or abbreviations' full stops."""
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
-    words = folded.replace("’", "'").split()
-    while len(words) > 1 and words[0] == "the":
-        del words[0]
-    return " ".join(word.rstrip(".") or word for word in words) or name
 
 
 @once
