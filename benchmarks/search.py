@@ -83,7 +83,7 @@ def main() -> None:
         open_store(catalog.home),
     ):
         with (
-            patch("vysol_assets.index.vectors.choose_embedder", return_value=SummedEmbedder(sentences)),
+            patch("vysol_assets.models.onnx.embedder.load_embedder", return_value=SummedEmbedder(sentences)),
             patch.object(LocalExtractor, "extract", meetings),
         ):
             for size in SIZES:

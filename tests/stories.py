@@ -33,7 +33,7 @@ class LineExtractor:
             facts.append(Fact(uuid, *ends, line[2].upper(), line[0], None, line.span(), ENDED if line[4] else BEGUN))
             if line[4]:
                 invalidations.append(Invalidation(line[4], uuid, ENDED))
-        return Extraction(list(entities.values()), facts, invalidations, cumulative=True)
+        return Extraction(list(entities.values()), facts, invalidations)
 
 
 def book(*chunks):
@@ -53,4 +53,5 @@ def tell(catalog, monkeypatch, *paths, **settings):
     key = commit_only(catalog, *paths, **settings)
     with monkeypatch.context() as patch:
         patch.setattr(Extractor, "extract", LineExtractor.extract)
+        patch.setattr(Extractor, "reads_graph", True)
         step.load_attempt(catalog, key)

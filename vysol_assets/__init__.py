@@ -4,11 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vysol_assets.api import chunks, connect, episodes, search, sources
+    from vysol_assets.api import chunks, connect, entities, episodes, facts, graphiti, mentions, search, sources
     from vysol_assets.defs.component import VysolComponent
     from vysol_assets.errors import VysolError
 
-__all__ = ["VysolComponent", "VysolError", "chunks", "connect", "episodes", "search", "sources"]
+__all__ = [
+    "VysolComponent",
+    "VysolError",
+    "chunks",
+    "connect",
+    "entities",
+    "episodes",
+    "facts",
+    "graphiti",
+    "mentions",
+    "search",
+    "sources",
+]
 
 _MODULES = dict.fromkeys(__all__, "api") | {"VysolComponent": "defs.component", "VysolError": "errors"}
 

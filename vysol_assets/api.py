@@ -1,22 +1,27 @@
 """The Python API. Its names are those that `vysol_assets` itself exports."""
 
+import asyncio
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import fields
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from vysol_assets.graph.tables import open_knowledge, open_sql
+from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.knowledge.export import whole
 from vysol_assets.privacy.containment import contained
-from vysol_assets.registry.snapshot import open_snapshot
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
 from vysol_assets.world.reader import open_world
 
 if TYPE_CHECKING:
     import pandas as pd
+    from graphiti_core import Graphiti
 
     from vysol_assets.retrieval.search import Mode
 
@@ -28,12 +33,12 @@ _TYPES = {"page": "Int64", "time": "datetime64[us, UTC]", "invalid_at": "datetim
 
 
 def connect(world: str = DEFAULT_WORLD, *, home: Folder = None) -> duckdb.DuckDBPyConnection:
-    """A DuckDB connection with the views `sources`, `chunks` and `episodes`, as the world stands now.
+    """A DuckDB connection with views of the world's text and its graph, as they stand now.
 
     It is a snapshot: it blocks no commit, and answers the same until it is closed. `home` stands in for VYSOL_HOME.
     """
     with contained(), open_world(Home.from_environment(home), world) as reader:
-        return open_snapshot(reader.catalog, world)
+        return open_sql(reader)
 
 
 def sources(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame":
@@ -49,6 +54,50 @@ def chunks(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame"
 def episodes(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFrame":
     """The world's episodes with their text and state, in story order."""
     return _frame("FROM episodes ORDER BY book_number, start_offset", world, home)
+
+
+def entities(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
+    """The world's entities, the most mentioned first. `until` is BOOK or BOOK:CHUNK."""
+    return _known("entities", world, until, home)
+
+
+def mentions(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
+    """Each place where an entity is named, in story order."""
+    return _known("mentions", world, until, home)
+
+
+def facts(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
+    """Each place that supports a fact, in story order."""
+    return _known("facts", world, until, home)
+
+
+@asynccontextmanager
+async def graphiti(
+    world: str = DEFAULT_WORLD, *, group: str | None = None, home: Folder = None, **options: Any
+) -> AsyncIterator["Graphiti"]:
+    """A stock `Graphiti` on the world's graph, with its embedder.
+
+    `options`, such as `llm_client`, go to its constructor. `group` is needed only where the world has several.
+    """
+
+    def enter(stack: ExitStack) -> "Graphiti":
+        with contained(), open_world(Home.from_environment(home), world) as reader:
+            from vysol_assets.graph.client import open_client
+
+            return stack.enter_context(open_client(reader.catalog, world, group, options))
+
+    with ExitStack() as stack:
+        client = await asyncio.to_thread(enter, stack)
+        try:
+            yield client
+        finally:
+            await client.close()  # type: ignore[no-untyped-call]
+
+
+def _known(table: str, world: str, until: str | int | None, home: Folder) -> "pd.DataFrame":
+    bound = None if until is None else Bound.parse(str(until))
+    with contained(), open_world(Home.from_environment(home), world) as reader, open_knowledge(reader, bound) as known:
+        return known.db.sql(whole(table)).df()
 
 
 def _frame(query: str, world: str, home: Folder) -> "pd.DataFrame":

@@ -86,7 +86,7 @@ def test_ctrl_c_holds_the_rest_back_and_a_fault_does_not(catalog, write, server,
         raise stop
 
     with monkeypatch.context() as patched, pytest.raises(stop):
-        patched.setattr(loader, "write_episode", stopped)
+        patched.setattr(loader.Loader, "_record", stopped)
         ingest(catalog, write("a.txt", PRIVATE), extractor="llm")
     ingest(catalog, write("b.txt", LINE), extractor="llm")
     assert [episode.state for episode in registered(catalog, WORLD)].count("loaded") == loaded

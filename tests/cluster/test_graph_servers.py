@@ -17,11 +17,10 @@ from vysol_assets.catalog.worlds import read_world
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.falkor import FalkorStore
-from vysol_assets.graph.knowledge import read_overview
 from vysol_assets.graph.neo4j import with_iso_times, with_native_times
-from vysol_assets.graph.upkeep import read_links
-from vysol_assets.graph.withdrawal import withdraw_episodes
-from vysol_assets.graph.writer import owned_episodes
+from vysol_assets.graph.sagas import read_links
+from vysol_assets.graph.wanted import Wanted
+from vysol_assets.graph.writer import Writer, stored_digests
 from vysol_assets.settings.home import Home
 
 SLOW = "UNWIND range(1, 1000) AS a UNWIND range(1, 1000) AS b WITH a, b WHERE a = b RETURN count(*) AS n"
@@ -60,16 +59,14 @@ def test_a_wrong_password_is_reported_without_being_quoted():
 def test_groups_that_share_a_database_as_on_neo4j_do_not_see_each_others_episodes(catalog, monkeypatch, store, write):
     tell(catalog, monkeypatch, write("a.txt", book("Ann in Rome.", "Bob in Oslo.")))
     owner = read_world(catalog, WORLD).owner
-    uuids = sorted(owned_episodes(store, "vysol_w", owner))
+    uuids = sorted(stored_digests(store, "vysol_w", owner))
     assert len(uuids) == 2
     if isinstance(store, FalkorStore):
         graph = store._client.select_graph("vysol_w")
         monkeypatch.setattr(store._client, "select_graph", lambda group: graph)
     assert column(store, "MATCH (p:Episodic) RETURN count(p)", "other") == [2]
-    assert (owned_episodes(store, "other", owner), read_links(store, "other", uuids)) == (set(), {})
-    assert withdraw_episodes(store, "other", uuids) == 0
-    theirs, ours = read_overview(store, ["other"]), read_overview(store, ["vysol_w"])
-    assert (theirs.entities, theirs.facts, theirs.main_entities, ours.entities, ours.facts) == (0, 0, [], 4, 2)
+    assert (stored_digests(store, "other", owner), read_links(store, "other", uuids)) == ({}, {})
+    assert Writer(store, "other", owner, Wanted()).withdraw(uuids) == 0
 
 
 @pytest.mark.parametrize("scheme", ["bolt", "bolt+s", "neo4j", "neo4j+s"])

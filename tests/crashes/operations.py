@@ -17,6 +17,8 @@ STEPS = {
     "parse_attempt": "parsing",
     "split_attempt": "splitting",
     "commit_attempt": "committing",
+    "extract_attempt": "extracting",
+    "resolve_attempt": "resolving",
     "load_attempt": "loading",
     "index_attempt": "indexing",
     "summarize_attempt": "summarizing",
@@ -24,7 +26,7 @@ STEPS = {
     "collect": "collecting",
 }
 _AUDITED = {"os.rename", "os.remove", "os.rmdir", "os.link", "os.mkdir", "os.truncate", "subprocess.Popen"}
-_PLUMBING = ("catalog.connection", "catalog.locks", "graph.falkor", "graph.provenance")
+_PLUMBING = ("catalog.connection", "catalog.locks", "graph.falkor", "graph.store")
 
 
 def watch(notice):

@@ -8,7 +8,8 @@ import pytest
 from tests.pipeline import prose, texts
 from vysol_assets.attempt import commit, preparation
 from vysol_assets.defs import assets
-from vysol_assets.graph import loader
+from vysol_assets.graph.writer import Writer
+from vysol_assets.knowledge import resolution
 from vysol_assets.runtime.instance import open_instance
 
 CANARY = "Xqzcanary"
@@ -41,7 +42,13 @@ def test_a_run_that_succeeds_leaves_no_canary(home, source, vysol):
 
 @pytest.mark.parametrize(
     ("module", "function"),
-    [(preparation, "parse_file"), (preparation, "split_source"), (commit, "judge"), (loader, "write_episode")],
+    [
+        (preparation, "parse_file"),
+        (preparation, "split_source"),
+        (commit, "judge"),
+        (resolution, "read_document"),
+        (Writer, "write"),
+    ],
 )
 def test_a_library_that_quotes_the_source_as_it_fails_leaves_no_canary(
     home, source, vysol, monkeypatch, module, function

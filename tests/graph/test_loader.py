@@ -6,9 +6,10 @@ from tests.graphs import column, fault_codes, joined_sagas, sagas
 from tests.pipeline import GROUP, commit, ingest, prose, registered, stage
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.errors import VysolError
-from vysol_assets.graph import loader
+from vysol_assets.graph import projection
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.step import load_attempt
+from vysol_assets.graph.writer import Writer
 from vysol_assets.settings.home import Home
 
 SMALL = {"chunk_size": 500}
@@ -65,9 +66,9 @@ def test_identical_chunks_are_distinct_episodes(catalog, store, write):
     assert len(set(column(store, "MATCH (p:Episodic) RETURN p.uuid"))) == 50
 
 
-@pytest.mark.parametrize("step", ["write_episode", "update_episodes"])
+@pytest.mark.parametrize("step", [(Writer, "write"), (projection, "update_episodes")])
 def test_a_load_that_died_is_finished_by_running_it_again(catalog, store, write, monkeypatch, step):
-    real, calls = getattr(loader, step), iter(range(5))
+    real, calls = getattr(*step), iter(range(5))
 
     def die_at_the_sixth(*arguments, **keywords):
         if next(calls, None) is None:
@@ -75,11 +76,12 @@ def test_a_load_that_died_is_finished_by_running_it_again(catalog, store, write,
         real(*arguments, **keywords)
 
     with monkeypatch.context() as patched:
-        patched.setattr(loader, step, die_at_the_sixth)
+        patched.setattr(*step, die_at_the_sixth)
+        patched.setattr(projection, "_AT_ONCE", 2)
         with pytest.raises(RuntimeError):
             ingest(catalog, write("a.txt", A), splitter=SMALL)
-    in_graph = len(column(store, "MATCH (p:Episodic) RETURN p.uuid"))
-    assert ingest(catalog, write("a.txt", A))["episodes_loaded"] == len(registered(catalog)) - in_graph
+    assert len(column(store, "MATCH (p:Episodic) RETURN p.uuid")) in (10, 12)
+    assert ingest(catalog, write("a.txt", A))["episodes_loaded"] == len(registered(catalog)) - 10
     assert joined_sagas(store) == [A]
     assert fault_codes(catalog, store) == set()
 

@@ -22,7 +22,7 @@ from vysol_assets.index import pages
 from vysol_assets.index.manifest import index_folder, read_manifest
 from vysol_assets.index.step import index_attempt, update_index
 from vysol_assets.index.upkeep import being_written, index_faults, index_lock, purge_index, rebuild_index
-from vysol_assets.models.llm.embedder import choose_embedder
+from vysol_assets.models.llm.embedder import ServerEmbedder
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.retrieval.search import Searcher
 
@@ -88,7 +88,7 @@ def test_passages_and_vectors_stay_together_over_many_pages(catalog, write, serv
     folder = index_folder(catalog, WORLD)
     (page,) = read_manifest(folder).pages
     held = [passage.in_context() for passage in pages.as_passages(pages.read_passages(folder, page.passages))]
-    embedder = choose_embedder(Meter(catalog.home.llm()), "llm")
+    embedder = ServerEmbedder(Meter(catalog.home.llm()))
     assert len(held) == 250 and (pages.read_codes(folder, page.vectors) == pages.as_codes(embedder.embed(held))).all()
     embedder.close()
 

@@ -1,5 +1,6 @@
 from tests.graphs import fault_codes, joined_sagas
 from tests.pipeline import commit, ingest, prose, registered, stage
+from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.graph.step import load_attempt
 
 TEXT = prose(1, 15)
@@ -18,7 +19,9 @@ def test_content_over_the_size_is_divided_into_parts_that_join_to_it(catalog, st
     assert joined_sagas(store) == sorted([TEXT, "Short."])
 
 
-def test_a_changed_size_replans_only_what_is_not_loaded(catalog, store, write):
+def test_a_changed_size_replans_only_what_is_not_extracted(catalog, store, write, monkeypatch):
+    monkeypatch.setattr(Extractor, "reads_graph", True)  # so that it goes an episode at a time
+
     def stop_after_two(done, total):
         if done == 2:
             raise KeyboardInterrupt

@@ -43,7 +43,8 @@ class Mended:
 def mend_world(catalog: Catalog, world: World, ending: str = "") -> Mended:
     """Mend the files whose names have that ending. Hold the world's commit lock."""
     listed = listed_files(catalog, world.name)
-    damaged = damaged_files(catalog, world.name, {name: listed[name] for name in listed if name.endswith(ending)})
+    kept = (name for name in listed if name.endswith(ending) and not name.startswith("tables/"))  # those are derived
+    damaged = damaged_files(catalog, world.name, {name: listed[name] for name in kept})
     if not damaged:
         return Mended()
     standing = Standing(catalog, world.name)

@@ -11,9 +11,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
-from vysol_assets.catalog.connection import Catalog, Transaction
+from vysol_assets.catalog.connection import Catalog, Transaction, upsert_rows
 from vysol_assets.catalog.schema import answers, episodes, sources, summaries
 from vysol_assets.models.llm.cache import Asker
 
@@ -32,13 +31,9 @@ class Answers:
     def keep(self, given: Mapping[str, Any], asker: Asker) -> None:
         if not given:
             return
-        insert = (sqlite.insert if self._catalog.embedded else postgresql.insert)(answers)
         common = {"owner": asker.owner, "world": asker.world, "source": asker.source, "standing": asker.standing}
         with self._catalog.write() as db:
-            db.execute(
-                insert.on_conflict_do_update(index_elements=["request", "owner"], set_={"standing": asker.standing}),
-                [common | {"request": request, "answer": answer} for request, answer in given.items()],
-            )
+            upsert_rows(db, answers, ({"request": key, "answer": answer} for key, answer in given.items()), **common)
 
 
 def suspect_derived(db: Transaction, world: str) -> None:

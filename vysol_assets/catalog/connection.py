@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from itertools import batched
 from pathlib import Path
 from typing import Any, Self
@@ -142,7 +143,7 @@ class Catalog:
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[None]:
-        """Take them in this order: `attempt:`, `model:`, `graph:`, `group:`, `commit:`. They are not re-entrant.
+        """Take them in this order: `attempt:`, `model:`, `extract:`, `graph:`, `group:`, `commit:`. None is re-entrant.
 
         Without `wait`, a lock that is taken raises BlockingIOError.
         """
@@ -270,6 +271,14 @@ class Catalog:
 def insert_rows(db: Transaction, table: sa.Table, rows: Iterable[Mapping[str, Any]], **shared: Any) -> None:
     for some in batched(rows, AT_ONCE):
         db.execute(table.insert().values(**shared), some)
+
+
+def upsert_rows(db: Transaction, table: sa.Table, rows: Iterable[Mapping[str, Any]], **shared: Any) -> None:
+    """Each takes the place of the row with its key."""
+    insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(table).values(**shared)
+    others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    for some in batched(rows, AT_ONCE):
+        db.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others), some)
 
 
 def _check_path(root: Path) -> None:

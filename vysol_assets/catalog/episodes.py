@@ -9,8 +9,8 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows
-from vysol_assets.catalog.schema import episodes, sources, withdrawals
-from vysol_assets.catalog.sources import UNPLANNED
+from vysol_assets.catalog.schema import episodes, findings, sources, withdrawals
+from vysol_assets.catalog.sources import UNPLANNED, raise_editions
 
 type State = Literal["pending", "loaded", "failed"]
 
@@ -23,9 +23,13 @@ _ORDERS = {
     "any": (),
 }
 
+EXTRACTED: Condition = episodes.c.extracted == sa.true()
 STAYING: Condition = ~sa.exists().where(
     withdrawals.c.uuid == episodes.c.uuid, withdrawals.c.group_id == episodes.c.group_id
 )
+
+
+_QUEUED: Condition = sa.exists().where(withdrawals.c.uuid == episodes.c.uuid)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,7 @@ class Episode:
     placed: bool = False
     error_code: str | None = None
     extractor_version: int = 1
+    extracted: bool = False  # what it holds is on record, whether or not the graph store has it
 
     @property
     def length(self) -> int:
@@ -73,10 +78,9 @@ def of_sources(which: Condition) -> Condition:
     return episodes.c.source.in_(sa.select(sources.c.id).where(which))
 
 
-def due(which: Condition, redo: Collection[str]) -> Condition:
-    """The episodes of those sources and those in `redo`, judged one by one: for finding the next in story order."""
-    allowed = sa.exists().where(sources.c.id == episodes.c.source, which)
-    return allowed | episodes.c.uuid.in_(sa.bindparam(None, list(redo), literal_execute=True)) if redo else allowed
+def due(which: Condition) -> Condition:
+    """The episodes of those sources, judged one by one: for finding the next in story order."""
+    return sa.exists().where(sources.c.id == episodes.c.source, which)
 
 
 def with_uuids(uuids: Collection[str]) -> Condition:
@@ -101,8 +105,8 @@ def with_work_left(world: str) -> Condition:
 
 
 def planned_otherwise(world: str, plan: str) -> Condition:
-    """The sources with episodes that are not loaded, and were cut under other limits."""
-    other = (episodes.c.world == world, episodes.c.state != "loaded", episodes.c.plan != plan)
+    """The sources with episodes that are not extracted, and were cut under other limits."""
+    other = (episodes.c.world == world, ~EXTRACTED, episodes.c.plan != plan)
     return sources.c.id.in_(sa.select(episodes.c.source).where(*other))
 
 
@@ -114,22 +118,11 @@ def select_episodes(
 
 
 def episode_states(catalog: Catalog, *conditions: Condition, **equal: object) -> list[Row]:
-    """The uuid, source, group and state of each, by uuid."""
-    query = sa.select(*episodes.c["uuid", "source", "group_id", "state"]).filter_by(**equal).where(*conditions)
-    return sorted(catalog.rows(query))
-
-
-def loaded_at(catalog: Catalog, places: Iterable[tuple[str, int]]) -> list[str]:
-    """The loaded episodes that hold these offsets of these sources."""
-    last = (
-        sa.select(episodes.c.uuid, episodes.c.state)
-        .where(episodes.c.source == sa.bindparam("source"), episodes.c.start_offset <= sa.bindparam("start"))
-        .order_by(episodes.c.start_offset.desc())
-        .limit(1)
+    """The uuid, source, group and state of each, and whether it is extracted, by uuid."""
+    query = (
+        sa.select(*episodes.c["uuid", "source", "group_id", "state", "extracted"]).filter_by(**equal).where(*conditions)
     )
-    with catalog.read() as db:
-        found = (row for source, start in places for row in db.execute(last, {"source": source, "start": start}))
-        return [row.uuid for row in found if row.state == "loaded"]
+    return sorted(catalog.rows(query))
 
 
 def unplaced_sagas(catalog: Catalog, world: str) -> list[str]:
@@ -170,11 +163,18 @@ def retry_failed(db: Transaction, world: str, which: Condition) -> None:
     )
 
 
-def reload_episode(db: Transaction, world: str, uuid: str, group: str) -> None:
-    """What is left of it in the graph goes first. It is loaded again only if the registry has it."""
+def mark_extracted(db: Transaction, done: Collection[Episode], version: int) -> None:
+    """Unless they have since been planned for another extractor."""
+    for batch in batched(done, AT_ONCE):
+        same = episodes.c.uuid.in_([episode.uuid for episode in batch]), episodes.c.extractor == batch[0].extractor
+        db.execute(episodes.update().where(*same).values(extracted=True, extractor_version=version))
+    raise_editions(db, {episode.source for episode in done})
+
+
+def queue_stray(db: Transaction, world: str, uuid: str, group: str) -> None:
+    """An episode that the graph store has, and the registry does not."""
     finish_withdrawal(db, uuid, group)
     db.execute(withdrawals.insert().values(uuid=uuid, group_id=group, world=world, source="", forced=True))
-    db.execute(episodes.update().filter_by(uuid=uuid, group_id=group).values(state="pending", placed=False))
 
 
 def replace_plan(db: Transaction, source: str, before: Sequence[Episode], after: Sequence[Episode]) -> None:
@@ -189,6 +189,10 @@ def replace_plan(db: Transaction, source: str, before: Sequence[Episode], after:
             finish_withdrawal(db, row.uuid, row.group_id)
     db.execute(episodes.delete().where(episodes.c.source == source))
     insert_rows(db, episodes, ({name: getattr(episode, name) for name in _FIELDS} for episode in after))
+    # One that comes back before it was withdrawn still has its findings.
+    kept = sa.exists().where(findings.c.episode == episodes.c.uuid)
+    db.execute(episodes.update().where(episodes.c.source == source, ~EXTRACTED, kept, ~_QUEUED).values(extracted=True))
+    raise_editions(db, [source])
     _unplace(db, before)
 
 
@@ -199,7 +203,9 @@ def withdraw_sources(db: Transaction, world: str, *which: Condition) -> None:
     db.execute(withdrawals.update().where(withdrawals.c.source.in_(chosen)).values(forced=True))
     queue_withdrawals(db, going, forced=True)
     db.execute(episodes.delete().where(episodes.c.source.in_(chosen)))
-    db.execute(sources.update().where(sources.c.world == world, *which).values(planned=False))
+    db.execute(
+        sources.update().where(sources.c.world == world, *which).values(planned=False, edition=sources.c.edition + 1)
+    )
     _unplace(db, going)
 
 

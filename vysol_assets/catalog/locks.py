@@ -20,13 +20,16 @@ LOCK_LOST = Problem(
 )
 
 
+_OF_ATTEMPTS = ("attempt", "extract")
+
+
 @contextmanager
 def file_lock(folder: Path, name: str, *, wait: bool = True) -> Iterator[None]:
     """Waiters queue at a turnstile first, so a holder who lets go and asks again goes behind them."""
     folder.mkdir(parents=True, exist_ok=True)
     # Names share 4,096 files by their hash within a kind, or every attempt would leave one behind.
     kind = name.partition(":")[0]
-    stem = f"{kind}-{hashlib.sha256(name.encode()).hexdigest()[: 3 if kind == 'attempt' else 16]}"
+    stem = f"{kind}-{hashlib.sha256(name.encode()).hexdigest()[: 3 if kind in _OF_ATTEMPTS else 16]}"
     with (folder / f"{stem}.lock").open("ab") as lock:
         with (folder / f"{stem}.queue").open("ab") as turnstile:
             fcntl.flock(turnstile, fcntl.LOCK_EX)

@@ -63,7 +63,9 @@ worlds = Table(
     Column("grouping", _Json, nullable=False),  # vysol.toml's grouping, as the registry last followed it
     Column("embedder", Text),
     Column("owner", Text, nullable=False),  # marks its episodes, in a graph that others may write to as well
-    Column("generation", Integer, nullable=False),  # rises whenever episodes may need planning
+    Column("generation", Integer, nullable=False),  # rises whenever episodes may need planning or projecting
+    Column("corrections", _Json),  # vysol.toml's, as the last load found them
+    Column("to_import", Boolean, nullable=False, server_default=sa.false()),  # only its graph has what format 1 found
 )
 
 attempts = Table(
@@ -115,6 +117,7 @@ sources = Table(
     Column("planned", Boolean, nullable=False),  # whether the registry reflects this row
     Column("hold", Text),  # waiting or private, if no model server may be paid for it unasked: see holds.py
     Column("messages", _Json),  # digests that tell a forgotten conversation when it is seen again
+    Column("edition", Integer, nullable=False, server_default="0"),  # rises when its episodes or their findings change
     sa.UniqueConstraint("world", "book_number"),
     Index("sources_planned", "world", "planned"),
 )
@@ -217,6 +220,7 @@ episodes = Table(
     Column("placed", Boolean, nullable=False),  # whether the graph has its placement and saga links
     Column("error_code", Text),
     Column("extractor_version", Integer, nullable=False, server_default="1"),
+    Column("extracted", Boolean, nullable=False, server_default=sa.false()),
     Index("episodes_order", "world", "state", "book_number", "start_offset"),
     Index("episodes_source", "source", "start_offset"),
     Index("episodes_saga", "saga"),
@@ -233,6 +237,59 @@ withdrawals = Table(
     Column("forced", Boolean, nullable=False),  # goes even if the same episode is planned again
     Index("withdrawals_world", "world"),
     Index("withdrawals_source", "source"),
+)
+
+readings = Table(
+    "readings",  # the names that a local model found in a text
+    metadata,
+    Column("world", Text, primary_key=True),
+    Column("content_hash", Text, primary_key=True),
+    Column("reader", Text, nullable=False),  # the model, and the extractor's version
+    Column("names", _Json, nullable=False),
+)
+
+findings = Table(
+    "findings",  # an episode's finished entities and facts, as `llm` gives them and as format 1 left them
+    metadata,
+    Column("episode", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("written", BigInteger, nullable=False),  # the order in which they were found
+    Column("found", _Json, nullable=False),
+    Index("findings_order", "world", "written"),
+    Index("findings_source", "source"),
+)
+
+endings = Table(
+    "endings",  # each stands for as long as any episode supports its cause
+    metadata,
+    Column("world", Text, primary_key=True),
+    Column("fact", Text, primary_key=True),
+    Column("cause", Text, primary_key=True),  # the fact that ended it
+    Column("invalid_at", UtcTime, nullable=False),
+    Column("written", BigInteger, nullable=False),
+)
+
+vectors = Table(
+    "vectors",  # of names and facts
+    metadata,
+    Column("world", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # a digest of the text; for `llm`, the entity's or fact's id
+    Column("embedder", Text, nullable=False),
+    Column("vector", sa.LargeBinary, nullable=False),
+)
+
+resolutions = Table(
+    "resolutions",  # where a source's rows of the graph's tables lie, and what they were made from
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("revision", Text, nullable=False),
+    Column("edition", Integer, nullable=False),
+    Column("corrections", Text, nullable=False),  # their digest
+    Column("segment", Text, nullable=False),
+    Column("counts", _Json, nullable=False),  # of rows, by table
+    Index("resolutions_world", "world"),
 )
 
 answers = Table(

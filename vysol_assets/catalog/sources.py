@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import sqlalchemy as sa
 
 from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows
-from vysol_assets.catalog.schema import answers, places, revisions, sightings, sources, summaries
+from vysol_assets.catalog.schema import answers, places, resolutions, revisions, sightings, sources, summaries
 from vysol_assets.errors import as_text
 from vysol_assets.records import Chunk, Grouping, Layout, Talk
 
@@ -200,6 +200,12 @@ def update_sources(db: Transaction, world: str, which: Condition, /, **values: A
     db.execute(sources.update().where(sources.c.world == world, which).values(**values))
 
 
+def raise_editions(db: Transaction, ids: Iterable[str]) -> None:
+    """So that these sources are resolved again."""
+    for some in batched(ids, AT_ONCE):
+        db.execute(sources.update().where(among(*some)).values(edition=sources.c.edition + 1))
+
+
 def refresh_sources(db: Transaction, rows: Iterable[Mapping[str, Any]]) -> None:
     """Each row names its source under `which`, and says under `same` whether that can stay as it was planned."""
     update = sources.update().where(sources.c.id == sa.bindparam("which"))
@@ -224,5 +230,5 @@ def blank_source(db: Transaction, source: str, sequence: int, talk: Talk | None)
     """Leave of a forgotten source only what tells it when it is seen again."""
     blank: dict[str, object] = {"revision": None, "grouping": {}, "grouping_flags": {}, "planned": True}
     db.execute(sources.update().filter_by(id=source).values(sequence=sequence, messages=talk, **blank))
-    for table in (summaries, answers):
+    for table in (summaries, answers, resolutions):
         db.execute(table.delete().filter_by(source=source))

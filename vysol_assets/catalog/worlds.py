@@ -10,6 +10,7 @@ from vysol_assets.catalog.connection import Catalog, Transaction
 from vysol_assets.catalog.schema import attempts, watched, worlds
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.records import Grouping
+from vysol_assets.settings.corrections import Corrections
 from vysol_assets.settings.world import GraphChoice, SplitterChoice, SplitterSettings, check_world_name
 
 SETTINGS_LOCKED = Problem(
@@ -42,6 +43,8 @@ class World:
     embedder: str | None = None
     owner: str = ""
     generation: int = 0
+    corrections: Corrections = field(default_factory=Corrections)
+    to_import: bool = False
 
     @property
     def is_paid(self) -> bool:
@@ -76,7 +79,8 @@ def find_world(db: Transaction, name: str) -> World | None:
         return None
     splitter = SplitterSettings(**row.splitter) if row.splitter else None
     graph, grouping = GraphChoice(**row.graph), Grouping(**row.grouping)
-    return World(name, splitter, row.splitter_version, graph, grouping, row.embedder, row.owner, row.generation)
+    state = row.embedder, row.owner, row.generation, Corrections(**row.corrections or {}), row.to_import
+    return World(name, splitter, row.splitter_version, graph, grouping, *state)
 
 
 def read_world(catalog: Catalog, name: str) -> World:

@@ -2,21 +2,18 @@
 
 import argparse
 import os
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from vysol_assets.catalog.sources import is_source_file
 from vysol_assets.cli.arguments import add_json, add_until, add_world
+from vysol_assets.cli.output import BAD_OUTPUT, private_file
 from vysol_assets.cli.terminal import Terminal, counted
-from vysol_assets.errors import Kind, Problem, VysolError, as_text
+from vysol_assets.errors import VysolError, as_text
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.settings.home import Home
 from vysol_assets.viewer.page import MARK, read_story, render_page
 from vysol_assets.world.reader import open_world
-
-BAD_OUTPUT = Problem(
-    "bad_output", "The picture cannot be written there.", "Name another file with --output.", Kind.INPUT
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,15 +29,13 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         catalog, world = reader.catalog, reader.world
         path = Path(arguments.output or f"{world}.html").expanduser().absolute()
         is_source = is_source_file(catalog, path.resolve())
-        story = read_story(catalog, world, bound)
+        story = read_story(reader, bound)
     page = render_page(story)
-    try:
-        # A world is often named after its book, which may well be WORLD.html.
-        if (is_source or not arguments.output) and path.exists() and not _is_picture(path):
-            raise VysolError(BAD_OUTPUT, f"{as_text(path)} exists, and is not an earlier picture")
-        _write_private(path, page)
-    except OSError as error:
-        raise VysolError(BAD_OUTPUT, f"{as_text(path)}: {error.strerror}") from None
+    # A world is often named after its book, which may well be WORLD.html.
+    if (is_source or not arguments.output) and os.path.exists(path) and not _is_picture(path):
+        raise VysolError(BAD_OUTPUT, f"{as_text(path)} exists, and is not an earlier picture")
+    with private_file(path) as file:
+        file.write(page)
     entities, facts = len(story["entities"]), len(story["facts"])
     terminal.note(f"{counted(entities, 'entity', 'entities')} and {counted(facts, 'fact')}. Open it in a browser:")
     terminal.result(
@@ -49,22 +44,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     return 0
 
 
-def _write_private(path: Path, page: bytes) -> None:
-    """As a new file that only its owner can read: one that is overwritten would keep its mode, and its readers."""
-    if path.exists() and not path.is_file():  # such as a pipe
-        path.write_bytes(page)
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".vysol-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(page)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
 def _is_picture(path: Path) -> bool:
-    with path.open("rb") as file:
+    with suppress(OSError), path.open("rb") as file:
         return MARK in file.read(1024)
+    return False

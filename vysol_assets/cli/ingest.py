@@ -34,7 +34,7 @@ _SWITCHES = {
     "--dry-run": "Count what would be done, and store nothing.",
     "--skip-bad": "Take the files that can be read, and list the others.",
     "--force": "Parse and load these files again, though they are as committed.",
-    "--rebuild": "Load the whole world again from its chunks; needed to switch extractor or group.",
+    "--rebuild": "Load the whole world again from its chunks; needed to switch extractor, model or group.",
 }
 
 
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, "splitting, locked at the world's first commit", SplitterChoice)
     add_settings(parser, "reading", ParseSettings, ("encoding", "include_tools"))
     add_settings(
-        parser, "episodes", GraphChoice, ("extractor", "subchunk_size", "group_id", "group_per_path", "summaries")
+        parser, "the graph", GraphChoice, (name for name in GraphChoice.model_fields if name != "whole_chunk_groups")
     )
     add_limit(parser)
     add_settings(parser, "grouping", GroupingChoice)

@@ -7,16 +7,22 @@ from vysol_assets.attempt.identity import Outcome
 from vysol_assets.attempt.record import Attempt
 from vysol_assets.catalog.attempts import passed_over, read_manifest
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.episodes import episode_groups
 from vysol_assets.catalog.holds import PRIVATE, WAITING, count_held
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
-from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.knowledge import read_overview
+from vysol_assets.extractors.document import MENTIONED_WITH
+from vysol_assets.graph.tables import open_knowledge
 from vysol_assets.models.llm.problems import CALL_LIMIT
+from vysol_assets.world.reader import WorldReader
 
 _EPISODE_COUNTS = ("loaded", "skipped", "failed", "pending", "withdrawn")
+_MAIN = """SELECT entity_id, name FROM mentions JOIN internal.named USING (entity_id)
+    GROUP BY ALL ORDER BY count(*) DESC, name LIMIT 8"""
+_TELLING = """SELECT subject, relation, object, text FROM facts
+    WHERE subject_id IN (SELECT unnest($ids::VARCHAR[])) AND invalid_at IS NULL
+    QUALIFY row_number() OVER (PARTITION BY subject_id ORDER BY relation = $plain, abs(length(text) - 90), fact_id) = 1
+    ORDER BY relation = $plain, list_position($ids::VARCHAR[], subject_id) LIMIT 4"""
 _MENDED = ("restored", "read_anew")
 _WHY_PASSED_OVER = {
     Outcome.DUPLICATE: "a duplicate of {}, and kept as another place of it",
@@ -106,13 +112,15 @@ def learned(catalog: Catalog, attempt: Attempt) -> str:
     report = attempt.results.get("graph", {})
     if not report.get("episodes_loaded") or report["extractor"] == "none":
         return ""
-    groups = episode_groups(catalog, attempt.world)
-    with open_store(catalog.home) as store:
-        seen = read_overview(store, groups)
-    lines = [f"\n  graph     {counted(seen.entities, 'entity', 'entities')}, {counted(seen.facts, 'fact')}"]
-    if seen.main_entities:
-        lines.append(f"\nMost mentioned: {', '.join(one_line(name, 40) for name, _ in seen.main_entities)}")
-    lines += [f"  {one_line(a, 40)} ~ {one_line(b, 40)}: {one_line(fact, 140)}" for a, b, fact in seen.main_facts]
+    with WorldReader(catalog, attempt.world) as reader, open_knowledge(reader) as knowledge:
+        counts, main = knowledge.counts(), knowledge.rows(_MAIN)
+        facts = knowledge.rows(_TELLING, ids=[uuid for uuid, _ in main], plain=MENTIONED_WITH)
+    lines = [f"\n  graph     {counted(counts['entities'], 'entity', 'entities')}, {counted(counts['facts'], 'fact')}"]
+    if main:
+        lines.append(f"\nMost mentioned: {', '.join(one_line(name, 40) for _, name in main)}")
+    for a, relation, b, text in facts:
+        link = "~" if relation == MENTIONED_WITH else one_line(relation, 40)
+        lines.append(f"  {one_line(a, 40)} {link} {one_line(b, 40)}: {one_line(text, 140)}")
     return "\n".join(lines)
 
 

@@ -1,4 +1,4 @@
-"""`vysol sql`: a query over the world's sources, chunks and episodes."""
+"""`vysol sql`: a query over the world's text and its graph."""
 
 import argparse
 import math
@@ -19,13 +19,13 @@ from vysol_assets.errors import Kind, Problem, VysolError
 BAD_QUERY = Problem(
     "bad_query",
     "The query cannot be run.",
-    "The tables are sources, chunks and episodes: try DESCRIBE chunks.",
+    "The tables are sources, chunks, episodes, entities, mentions, facts and sections: try DESCRIBE facts.",
     Kind.INPUT,
 )
 NOT_A_QUERY = Problem(
     "not_a_query",
     "vysol sql only reads.",
-    "End with a SELECT. To export, redirect --json, or use vysol_assets.connect() in Python.",
+    "End with a SELECT. To export, use vysol export, redirect --json, or use vysol_assets.connect() in Python.",
     Kind.INPUT,
 )
 
@@ -35,7 +35,7 @@ _MOST_ROWS, _WIDEST_CELL = 1000, 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", help="DuckDB SQL over sources, chunks and episodes; - reads stdin.")
+    parser.add_argument("query", metavar="QUERY", help="DuckDB SQL; SHOW TABLES lists them. - reads stdin.")
     add_world(parser)
     add_json(parser)
 

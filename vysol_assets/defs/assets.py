@@ -3,8 +3,8 @@
 No asset has a backfill policy, so each partition gets a run of its own, as partitioned checks require.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from vysol_assets.defs.names import Names
 from vysol_assets.defs.progress import progress_of
 from vysol_assets.defs.resources import home_of
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.step import EPISODES_FAILED, load_attempt
+from vysol_assets.graph.step import EPISODES_FAILED, Request, extract_attempt, load_attempt, resolve_attempt
 from vysol_assets.index.pages import SCHEMA
 from vysol_assets.index.step import index_attempt
 from vysol_assets.settings.base import Settings
@@ -35,6 +35,12 @@ _PARSED = pa.schema(
 _EPISODES = pa.schema(
     dict.fromkeys(("uuid", "key", "name", "group_id", "group_path", "source_description", "state"), _TEXT)
     | {"reference_time": TIME, "book_number": _NUMBER, "chunk_number": _NUMBER}
+)
+_NAMES = pa.schema({"start": _NUMBER, "end": _NUMBER, "text": _TEXT, "kind": _TEXT})
+_FACTS = pa.schema(
+    dict.fromkeys(("fact_id", "subject_id", "relation", "object_id", "text", "source"), _TEXT)
+    | dict.fromkeys(("valid_at", "invalid_at"), TIME)
+    | dict.fromkeys(("book_number", "chunk_number", "start_offset", "end_offset"), _NUMBER)
 )
 _SUMMARIES = pa.schema(
     dict.fromkeys(("source", "kind", "title", "method", "text"), _TEXT)
@@ -112,16 +118,31 @@ def build_assets(names: Names, upstream: Sequence[dg.AssetKey], **shared: Any) -
             result = commit_attempt(catalog, context.partition_key, gate)
             return _materialized(context, result, SCHEMAS["chunks"], "chunks")
 
-    @asset("graphiti", committed_world)
+    @asset("python", committed_world)
+    def extracted_names(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """The names that a local model finds in each episode. The config of graphiti_episodes applies here too."""
+        with home_of(context, names).catalog(context.partition_key) as catalog, _skipping(context, catalog, names):
+            report = extract_attempt(catalog, context.partition_key, _request(context, names), progress_of(context))
+        return _materialized(context, report, _NAMES, "names", extractor=report["extractor"])
+
+    @asset("parquet", extracted_names)
+    def resolved_graph(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """The tables entities, mentions, facts and sections. Under llm, graphiti_episodes fills them as it goes."""
+        with home_of(context, names).catalog(context.partition_key) as catalog, _skipping(context, catalog, names):
+            report = resolve_attempt(catalog, context.partition_key, _request(context, names), progress_of(context))
+        return _materialized(context, report, _FACTS, "facts")
+
+    # Its own edge to the commit keeps the order in a run that leaves the two out.
+    @asset("graphiti", committed_world, resolved_graph)
     def graphiti_episodes(context: dg.AssetExecutionContext, config: LoadConfig) -> dg.MaterializeResult[None]:
         """The world's current chunks as episodes in its Graphiti graph, each once, with their entities and facts."""
-        with home_of(context, names).catalog(context.partition_key) as catalog:
-            try:
-                report = _load(context, catalog, config)
-            except Exception:
-                _do_skipped_work(context, catalog, names)
-                raise
-            return _materialized(context, report, _EPISODES, "episodes", extractor=report["extractor"])
+        with home_of(context, names).catalog(context.partition_key) as catalog, _skipping(context, catalog, names):
+            report = load_attempt(
+                catalog, context.partition_key, _request(context, names, config), progress_of(context)
+            )
+            if report["episodes_failed"]:
+                raise VysolError(EPISODES_FAILED, "", **{name: n for name, n in report.items() if isinstance(n, int)})
+        return _materialized(context, report, _EPISODES, "episodes", extractor=report["extractor"])
 
     # These two follow the load: its config may choose their models, and they get the calls that it leaves.
     @asset("python", committed_world, graphiti_episodes)
@@ -138,32 +159,31 @@ def build_assets(names: Names, upstream: Sequence[dg.AssetKey], **shared: Any) -
             report = summarize_attempt(catalog, context.partition_key, context.run.run_id, progress_of(context))
             return _materialized(context, report, _SUMMARIES, "trees", method=report["method"])
 
-    return [parsed_sources, split_chunks, committed_world, graphiti_episodes, passage_index, source_summaries]
+    graph = [extracted_names, resolved_graph, graphiti_episodes]
+    return [parsed_sources, split_chunks, committed_world, *graph, passage_index, source_summaries]
 
 
-def _load(context: dg.AssetExecutionContext, catalog: Catalog, config: LoadConfig) -> Mapping[str, Any]:
-    report = load_attempt(
-        catalog,
-        context.partition_key,
-        GraphChoice(**config.model_dump(include=set(GraphChoice.model_fields), exclude_none=True)),
-        force=config.force,
-        rebuild=config.rebuild,
-        max_calls=config.max_llm_calls,
-        run=context.run.run_id,
-        progress=progress_of(context),
-    )
-    if report["episodes_failed"]:
-        raise VysolError(EPISODES_FAILED, "", **{name: n for name, n in report.items() if isinstance(n, int)})
-    return report
+def _request(context: dg.AssetExecutionContext, names: Names, config: LoadConfig | None = None) -> Request:
+    if config is None:
+        steps: Any = context.run.run_config.get("ops") or {}
+        given = steps.get(names.asset("graphiti_episodes").to_python_identifier()) or {}
+        config = LoadConfig(**given.get("config") or {})
+    choice = GraphChoice(**config.model_dump(include=set(GraphChoice.model_fields), exclude_none=True))
+    return Request(choice, config.force, config.rebuild, config.max_llm_calls, context.run.run_id)
 
 
-def _do_skipped_work(context: dg.AssetExecutionContext, catalog: Catalog, names: Names) -> None:
-    """Dagster skips what follows a failed step, but a world whose load has failed is still searched and summarized."""
-    selected = context.run.step_keys_to_execute or context.job_def.graph.node_names()
-    for name, work in (("passage_index", index_attempt), ("source_summaries", summarize_attempt)):
-        if names.asset(name).to_python_identifier() in selected:
-            with suppress(Exception):  # the load's error is the one to report, and the next run catches up
-                work(catalog, context.partition_key, run=context.run.run_id, progress=progress_of(context, name))
+@contextmanager
+def _skipping(context: dg.AssetExecutionContext, catalog: Catalog, names: Names) -> Iterator[None]:
+    """Dagster skips what follows a failed step, but a world whose graph has failed is still searched and summarized."""
+    try:
+        yield
+    except Exception:
+        selected = context.run.step_keys_to_execute or context.job_def.graph.node_names()
+        for name, work in (("passage_index", index_attempt), ("source_summaries", summarize_attempt)):
+            if names.asset(name).to_python_identifier() in selected:
+                with suppress(Exception):  # the graph's error is the one to report, and the next run catches up
+                    work(catalog, context.partition_key, run=context.run.run_id, progress=progress_of(context, name))
+        raise
 
 
 def _materialized(

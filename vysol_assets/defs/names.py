@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 from dagster import AssetCheckKey, AssetKey, DynamicPartitionsDefinition
 
-ASSETS = ("parsed_sources", "split_chunks", "committed_world", "graphiti_episodes", "passage_index", "source_summaries")
+ASSETS = (
+    *("parsed_sources", "split_chunks", "committed_world", "extracted_names", "resolved_graph"),
+    *("graphiti_episodes", "passage_index", "source_summaries"),
+)
 BLOCKING_CHECKS = ("chunk_ordering", "offset_continuity", "no_text_in_logs")
 RUN_LOGS_CHECK = "no_text_in_run_logs"
 

@@ -14,7 +14,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.containment import contained
 from vysol_assets.defs.names import Names
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.registry.snapshot import open_snapshot
+from vysol_assets.graph.tables import open_sql
 from vysol_assets.settings.config import record_worlds
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
@@ -80,7 +80,7 @@ class VysolHome(_Unlisted):
     def connect(self, world: str = DEFAULT_WORLD) -> Iterator[duckdb.DuckDBPyConnection]:
         """A snapshot of the world, as `vysol_assets.connect` gives. What your own block logs or raises is yours."""
         with contained(), open_world(self._home(), world) as reader:
-            db = open_snapshot(reader.catalog, world)
+            db = open_sql(reader)
         with db:
             yield db
 

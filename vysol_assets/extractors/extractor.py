@@ -1,15 +1,17 @@
-"""What an extractor is, and what it finds. Every extractor's findings are written and withdrawn by the same code."""
+"""What an extractor is. One kind gives the names in a text; the other reads the graph, and gives finished findings."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
+import numpy as np
+
+from vysol_assets.extractors.document import Name
+from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.records import Chunk
 from vysol_assets.registry.contents import Content
-
-ENTITY_KINDS = ("Person", "Organization", "Location")
 
 EXTRACTOR_VERSIONS = {"none": 1, "local": 2, "llm": 1}
 """Raise one when it finds more, so that `status` says so. What is loaded stays until `--force` or `--rebuild`."""
@@ -26,7 +28,7 @@ class Entity:
     name: str
     embedding: Sequence[float] | None
     summary: str
-    kind: str | None = None  # this episode's vote among ENTITY_KINDS
+    kind: str | None = None  # this episode's vote
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,10 +57,11 @@ class Invalidation:
 
 @dataclass(frozen=True, slots=True)
 class Extraction:
+    """Each summary builds on the entity's last one, and facts are in the extractor's own words."""
+
     entities: Sequence[Entity] = ()
     facts: Sequence[Fact] = ()
     invalidations: Sequence[Invalidation] = ()
-    cumulative: bool = False  # each summary builds on the entity's last one; facts are in the extractor's own words
 
 
 class GraphView(Protocol):
@@ -87,13 +90,18 @@ class Extractor:
     """The extractor `none`, which finds nothing; the others extend it."""
 
     name = "none"
+    reader = ""  # names the model behind `names`, so that no text is read twice
+    reads_graph = False  # then it gives `extract`, and not `names`
 
     def prepare(self) -> None:
         """Load the models or reach the server, so that a missing one is known before anything is withdrawn."""
 
-    def embedder(self) -> str | None:
-        """The name of what makes its embeddings."""
+    def embedder(self) -> Embedder | None:
         return None
+
+    def names(self, text: str) -> list[Name]:
+        """It depends on the text alone."""
+        return []
 
     def plan(self) -> str:
         """A label for the limit that `fits` applies. When it changes, episodes not yet loaded are planned again."""
@@ -127,6 +135,7 @@ class Surroundings:
     upcoming: Callable[[int], Iterator[Content]]  # up to n pending episodes that are due after this one
 
 
-def short(vector: Sequence[float] | None) -> list[float] | None:
+def short(vector: Collection[float]) -> list[float]:
     """Embeddings travel as query text, where digits beyond single precision only cost time and disk."""
-    return None if vector is None else [round(value, 7) for value in vector]
+    rounded: list[float] = np.asarray(vector, np.float32).astype(float).round(7).tolist()
+    return rounded

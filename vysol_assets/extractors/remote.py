@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.extractors.extractor import Extraction, Extractor, GraphView, Surroundings
+from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.records import Chunk
 from vysol_assets.registry.contents import Content
+from vysol_assets.settings.world import GraphChoice
 
 if TYPE_CHECKING:
     from vysol_assets.extractors.llm.session import Session
@@ -16,9 +18,10 @@ if TYPE_CHECKING:
 
 class LlmExtractor(Extractor):
     name = "llm"
+    reads_graph = True
 
-    def __init__(self, catalog: Catalog, meter: Meter) -> None:
-        self._catalog, self._meter = catalog, meter
+    def __init__(self, catalog: Catalog, meter: Meter, choice: GraphChoice) -> None:
+        self._catalog, self._meter, self._choice = catalog, meter, choice
         self._opened: Session | None = None
 
     @property
@@ -26,14 +29,14 @@ class LlmExtractor(Extractor):
         if self._opened is None:
             from vysol_assets.extractors.llm.session import Session
 
-            self._opened = Session(self._catalog, self._meter)
+            self._opened = Session(self._catalog, self._meter, self._choice)
         return self._opened
 
     def prepare(self) -> None:
         self.embedder()
 
-    def embedder(self) -> str:
-        return self._session.embedder.name
+    def embedder(self) -> Embedder:
+        return self._session.embedder
 
     def plan(self) -> str:
         return self._session.llm.budget.label

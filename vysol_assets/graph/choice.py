@@ -15,7 +15,7 @@ from vysol_assets.settings.world import GraphChoice
 
 NEEDS_REBUILD = Problem(
     "needs_rebuild",
-    "The world's graph was loaded with another extractor or other groups.",
+    "The world's graph was loaded with another extractor, another model or other groups.",
     "Leave the setting out, or pass --rebuild to load the whole world again with it.",
     Kind.INPUT,
 )
@@ -26,8 +26,8 @@ def chosen_world(catalog: Catalog, name: str, asked: GraphChoice, *, rebuild: bo
     world = read_world(catalog, name)
     default = GraphChoice(extractor="llm" if catalog.home.llm().model else "local")
 
-    grouping = catalog.home.config().world(name).grouping.as_grouping()
-    chosen = replace(world, graph=asked.over(world.graph).over(default), grouping=grouping)
+    config, graph = catalog.home.config().world(name), asked.over(world.graph).over(default)
+    chosen = replace(world, graph=graph, grouping=config.grouping.as_grouping(), corrections=config.corrections)
     changes = _changes(world, chosen)
     if changes and not rebuild and count_states(catalog, name)["loaded"]:
         raise VysolError(NEEDS_REBUILD, "; ".join(changes), world=name)
@@ -49,25 +49,32 @@ def remember(db: Transaction, world: World, chosen: World, *, rebuild: bool) -> 
     elif chosen.grouping != world.grouping:
         update_sources(db, world.name, EVERY, planned=False)
     embedder = None if afresh else world.embedder
-    update_world(db, world.name, graph=chosen.graph.given(), grouping=asdict(chosen.grouping), embedder=embedder)
+    settings = {"graph": chosen.graph.given(), "grouping": asdict(chosen.grouping)}
+    update_world(db, world.name, **settings, corrections=chosen.corrections.given(), embedder=embedder)
 
 
 def make_extractor(catalog: Catalog, world: World, meter: Meter) -> Extractor:
     if world.graph.extractor == "local":
         from vysol_assets.extractors.local import LocalExtractor
 
-        return LocalExtractor()
+        return LocalExtractor(world.graph)
     if world.graph.extractor == "llm":
         from vysol_assets.extractors.remote import LlmExtractor
 
-        return LlmExtractor(catalog, meter)
+        return LlmExtractor(catalog, meter, world.graph)
     return Extractor()
 
 
 def _changes(world: World, chosen: World) -> list[str]:
     pairs = {
         "extractor": (world.graph.extractor, chosen.graph.extractor),
+        "ner_model": (world.graph.ner_model, chosen.graph.ner_model),
+        "embedder": (world.graph.embedder, chosen.graph.embedder),
         "group_id": (world_group(world), world_group(chosen)),
         "group_per_path": (bool(world.graph.group_per_path), bool(chosen.graph.group_per_path)),
     }
-    return [f"{name} is {old} in world {world.name}, not {new}" for name, (old, new) in pairs.items() if old != new]
+    return [
+        f"{name} is {'unset' if old is None else old} in world {world.name}, not {new}"
+        for name, (old, new) in pairs.items()
+        if old != new
+    ]

@@ -15,8 +15,8 @@ from vysol_assets.catalog.episodes import (
     count_states,
     episode_groups,
     of_sources,
+    queue_stray,
     queued_withdrawals,
-    reload_episode,
     select_episodes,
     update_episodes,
 )
@@ -33,9 +33,10 @@ from vysol_assets.catalog.sources import (
 )
 from vysol_assets.catalog.worlds import World, read_world, update_world
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.store import GraphStore
-from vysol_assets.graph.upkeep import read_links, saga_order
-from vysol_assets.graph.writer import owned_episodes, placement
+from vysol_assets.graph.format_1 import import_graph
+from vysol_assets.graph.sagas import read_links, saga_order
+from vysol_assets.graph.store import Change, GraphStore
+from vysol_assets.graph.writer import EPISODE, keyed, placement, stored_digests
 from vysol_assets.world.integrity import Finding
 
 _MESSAGES = {
@@ -57,23 +58,32 @@ def summarize(faults: Sequence[Fault]) -> list[Finding]:
     return [Finding(code, _MESSAGES[code] % count, repairable=True) for code, count in counts.items()]
 
 
-def mend(catalog: Catalog, world: World, faults: Sequence[Fault]) -> None:
-    """Leave it to the next load to put the faults right. Hold the world's graph lock."""
+def mend(catalog: Catalog, store: GraphStore, world: World, faults: Sequence[Fault]) -> None:
+    """Leave it to the next load to put the faults right, from what is on record. Hold the world's graph lock."""
+    broken: dict[str, list[str]] = defaultdict(list)
     with catalog.write() as db:
         for code, group, which in faults:
             if code == "registry_gap":
                 update_sources(db, world.name, among(which), planned=False)
             elif code == "episode_misplaced":
                 update_episodes(db, [which], placed=False)
+            elif code == "episode_unknown":
+                queue_stray(db, world.name, which, group)
             else:
-                reload_episode(db, world.name, which, group)
+                update_episodes(db, [which], state="pending", placed=False)
+                broken[group] += [which] if code in ("episode_doubled", "episode_altered") else []
         update_world(db, world.name)
+    for group, uuids in broken.items():
+        change = Change()
+        change.for_each(keyed(uuids), f"{EPISODE} DETACH DELETE p")
+        change.apply(store, group)
 
 
 def completeness(catalog: Catalog, key: str) -> dict[str, int]:
     """What keeps an attempt's sources from being whole in the graph, by kind: nothing, if they are."""
     name = committed_attempt(catalog, key).world
 
+    import_graph(catalog, name)
     with open_store(catalog.home) as store, catalog.lock(f"graph:{name}"):
         gaps = Counter(code for code, _, _ in graph_faults(catalog, store, read_world(catalog, name), key))
         states = count_states(catalog, name, of_sources(sighted_by(key)))
@@ -109,7 +119,7 @@ def graph_faults(catalog: Catalog, store: GraphStore, world: World, only: str | 
         if not only:
             expected = doomed | {episode.uuid for episode in rows if episode.group_id == group}
             yield from (
-                ("episode_unknown", group, uuid) for uuid in owned_episodes(store, group, world.owner) - expected
+                ("episode_unknown", group, uuid) for uuid in stored_digests(store, group, world.owner).keys() - expected
             )
         for batch in batched(by_group[group], 200):
             for fault in _episode_faults(store, world, batch):

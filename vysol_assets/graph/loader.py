@@ -1,39 +1,43 @@
-"""Reconciling the graph with the world's current revisions, one episode at a time."""
+"""Bringing a world's graph up to its commits: plan, extract, resolve, project. Each stage catches up its input."""
 
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import suppress
 
 from vysol_assets.catalog.connection import Condition
 from vysol_assets.catalog.episodes import (
+    EXTRACTED,
     Episode,
     count_states,
     due,
+    episode_states,
     in_states,
+    mark_extracted,
     of_sources,
-    planned_otherwise,
-    replace_plan,
+    queued_withdrawals,
     select_episodes,
     update_episodes,
 )
-from vysol_assets.catalog.sources import UNPLANNED, Source, among, mark_planned, select_sources, source_rows
-from vysol_assets.catalog.worlds import World, generation_of, read_world, update_world
+from vysol_assets.catalog.findings import keep_endings, keep_findings, keep_vectors, next_written
+from vysol_assets.catalog.sources import among
+from vysol_assets.catalog.worlds import World, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor, Surroundings
-from vysol_assets.graph import upkeep
-from vysol_assets.graph.store import GraphStore
-from vysol_assets.graph.writer import has_episode, write_episode
+from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extraction, Extractor, Surroundings
+from vysol_assets.extractors.step import Planner, passing_over, read_pending
+from vysol_assets.graph.nodes import held_nodes
+from vysol_assets.graph.ownership import check_groups
+from vysol_assets.graph.projection import Projection, Tally
+from vysol_assets.graph.sagas import place_loaded
+from vysol_assets.graph.store import GraphStore, stamp
+from vysol_assets.graph.wanted import FromExtraction
+from vysol_assets.graph.writer import FACT, Writer, keyed, stored_digests
+from vysol_assets.knowledge.findings import Findings, FoundEntity, FoundFact, packed, vector_key
+from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.models.llm.problems import BadAnswer, CallLimit
 from vysol_assets.records import Progress
 from vysol_assets.registry.contents import Content, Contents
-from vysol_assets.registry.plan import plan_label, plan_source
 from vysol_assets.world.reader import WorldReader
-from vysol_assets.world.segments import DAMAGED_WORLD
 
-EXTRACTOR_SWITCHED = Problem(
-    "extractor_switched", "Another run has switched the world's extractor.", "Run again.", Kind.TRANSIENT
-)
 OTHER_EMBEDDER = Problem(
     "embedder_differs",
     "The world was loaded with another embedder, and their vectors cannot be compared.",
@@ -45,162 +49,152 @@ _SECONDS_BETWEEN_PLACINGS = 5.0
 _SHARE_FOR_PLACING = 0.01  # of a load's time: placing reads a whole saga, so it grows dearer with it
 
 
-@dataclass(slots=True)
-class Tally:
-    """What one load has done so far."""
-
-    loaded: set[str] = field(default_factory=set)
-    failed: set[str] = field(default_factory=set)
-    damaged: set[str] = field(default_factory=set)  # sources whose chunks cannot be read
-    withdrawn: int = 0
-    stopped: str | None = None  # the code of the limit that ended it early
-
-
 class Loader:
-    """Each step decides under the world's graph lock, from the catalog as it then stands. So any number of loaders
-    may run, in any order, and each may die at any moment."""
-
     def __init__(
-        self,
-        reader: WorldReader,
-        store: GraphStore,
-        extractor: Extractor,
-        tally: Tally,
-        payable: Condition,
-        redo: Collection[str],
+        self, reader: WorldReader, store: GraphStore, extractor: Extractor, tally: Tally, payable: Condition
     ) -> None:
-        self._catalog, self._reader, self._store = reader.catalog, reader, store
-        self._extractor, self._tally = extractor, tally
-        self._world = World(reader.world, generation=-1)
+        """`payable` are the sources that it may extract."""
+        self._catalog, self._reader, self._store, self._name = reader.catalog, reader, store, reader.world
+        self._extractor, self._tally, self._payable = extractor, tally, payable
+        self._planner = Planner(reader, extractor, payable, tally.damaged)
         self._contents = Contents(reader)
-        self._payable = payable  # the sources that it may work on
-        self._allowed = due(payable, redo)
-        self._placed_at, self._between_placings = time.monotonic(), _SECONDS_BETWEEN_PLACINGS
 
     def run(self, progress: Progress) -> None:
-        name, tally = self._world.name, self._tally
-        with self._catalog.lock(f"graph:{name}"):
-            upkeep.heal(self._catalog, self._store, read_world(self._catalog, name))
+        with self._catalog.lock(f"graph:{self._name}"):
+            self._heal(read_world(self._catalog, self._name))
+            self._planner.follow()
+        if not self._extractor.reads_graph:
+            read_pending(self._reader, self._extractor, self._tally.damaged, progress)
+            self._project(progress)
+            return
         try:
-            remaining, counted_at = 0, -1.0
-            while True:
-                with self._catalog.lock(f"graph:{name}"):
-                    self._follow_world()
-                    if counted_at != self._placed_at:  # other loaders take their share, so count afresh now and then
-                        remaining = count_states(self._catalog, name, *self._due)["pending"]
-                        counted_at = self._placed_at
-                    done = len(tally.loaded) + len(tally.failed)
-                    progress(done, done + remaining)
-                    if not self._step():
-                        progress(done, done)
-                        return
-                    remaining = max(0, remaining + done - len(tally.loaded) - len(tally.failed))
+            self._project()
+            while not self._load_in_turn(progress):
+                self._project()
         except CallLimit as stop:
-            tally.stopped = stop.code
-            self._place_finished()
+            self._tally.stopped = stop.code
         except BaseException:
-            with suppress(Exception):  # the first failure is the one to report
-                self._place_finished()
+            with suppress(Exception), self._catalog.lock(f"graph:{self._name}"):  # the first failure is to be reported
+                place_loaded(self._catalog, self._store, self._planner.world)
             raise
+        if self._tally.loaded:
+            self._project()
+
+    def _project(self, *progress: Progress) -> None:
+        Projection(self._reader, self._store, self._tally, self._embedder).run(*progress)
+
+    def _heal(self, world: World) -> None:
+        """An episode that the store has lost is written again, from what is on record."""
+        check_groups(self._catalog, self._store, world)
+        rows = episode_states(self._catalog, world=world.name, state="loaded")
+        held = {group: stored_digests(self._store, group, world.owner) for group in {row.group_id for row in rows}}
+        if lost := [row.uuid for row in rows if row.uuid not in held[row.group_id]]:
+            with self._catalog.write() as db:
+                update_episodes(db, lost, state="pending", placed=False)
+
+    def _embedder(self) -> Embedder:
+        embedder = self._extractor.embedder()
+        assert embedder
+        self._hold_to(embedder.name)
+        return embedder
+
+    def _hold_to(self, embedder: str) -> None:
+        remembered = read_world(self._catalog, self._name).embedder
+        if remembered not in (None, embedder):
+            raise VysolError(OTHER_EMBEDDER, f"The world has {remembered}, not {embedder}", world=self._name)
+        if embedder != remembered:
+            with self._catalog.write() as db:
+                update_world(db, self._name, embedder=embedder)
+
+    def _load_in_turn(self, progress: Progress) -> bool:
+        """Each episode is resolved against those before it. Returns False if some must be withdrawn first."""
+        tally, left, next_placing = self._tally, 0, 0.0
+        while True:
+            with self._catalog.lock(f"graph:{self._name}"):
+                if self._planner.follow() or not next_placing:
+                    splitter = self._planner.world.splitter
+                    self._contents = Contents(self._reader, splitter.overlap if splitter else 0)
+                if queued_withdrawals(self._catalog, self._name, 1):
+                    return False
+                if (began := time.monotonic()) > next_placing:
+                    place_loaded(self._catalog, self._store, self._planner.world)
+                    left = count_states(self._catalog, self._name, *self._due)["pending"]
+                    pause = max(_SECONDS_BETWEEN_PLACINGS, (time.monotonic() - began) / _SHARE_FOR_PLACING)
+                    next_placing = time.monotonic() + pause
+                done, pending = len(tally.loaded) + len(tally.failed), self._next(1)
+                progress(done, done + (max(left, 1) if pending else 0))
+                if not pending:
+                    return True
+                with passing_over(pending[0].source, tally.damaged):
+                    self._load(pending[0])
+                left -= 1
 
     @property
     def _due(self) -> tuple[Condition, ...]:
         damaged = self._tally.damaged
-        return in_states(["pending"]), self._allowed, *([~of_sources(among(*damaged))] if damaged else [])
-
-    @contextmanager
-    def _passing_over(self, source: str) -> Iterator[None]:
-        """A source whose chunks are damaged waits for a repair, and holds up no other."""
-        try:
-            yield
-        except VysolError as error:
-            if error.problem is not DAMAGED_WORLD:
-                raise
-            self._tally.damaged.add(source)
-
-    def _place_finished(self) -> None:
-        with self._catalog.lock(f"graph:{self._world.name}"):
-            upkeep.place_loaded(self._catalog, self._store, self._world)
-
-    def _step(self) -> bool:
-        withdrawn = upkeep.withdraw_some(self._catalog, self._store, self._world)
-        if withdrawn is not None:
-            self._tally.withdrawn += withdrawn
-            return True
-        pending = self._next(1)
-        if pending:
-            with self._passing_over(pending[0].source):
-                self._load(pending[0])
-        if not pending or time.monotonic() - self._placed_at > self._between_placings:
-            began = time.monotonic()
-            upkeep.place_loaded(self._catalog, self._store, self._world)
-            self._placed_at = time.monotonic()
-            self._between_placings = max(_SECONDS_BETWEEN_PLACINGS, (self._placed_at - began) / _SHARE_FOR_PLACING)
-        return bool(pending)
+        return (
+            in_states(["pending"]),
+            ~EXTRACTED,
+            due(self._payable),
+            *([~of_sources(among(*damaged))] if damaged else []),
+        )
 
     def _next(self, count: int) -> list[Episode]:
         with self._catalog.read() as db:
-            return select_episodes(db, *self._due, world=self._world.name, limit=count)
+            return select_episodes(db, *self._due, world=self._name, limit=count)
 
     def _upcoming(self, count: int) -> Iterator[Content]:
         for episode in self._next(count + 1)[1:]:
-            with self._passing_over(episode.source):
+            with passing_over(episode.source, self._tally.damaged):
                 yield self._contents.of(episode)
 
     def _load(self, episode: Episode) -> None:
         outcome: dict[str, object] = {"state": "loaded", "placed": False, "error_code": None}
         with self._catalog.lock(f"group:{episode.group_id}"):
             self._store.prepare(episode.group_id)
-            if not has_episode(self._store, episode):
-                self._hold_to_embedder()
-                content = self._contents.of(episode)
-                try:
-                    found = self._extractor.extract(
-                        self._store, content, Surroundings(self._contents.before, self._upcoming)
-                    )
-                except BadAnswer as failure:
-                    outcome |= {"state": "failed", "error_code": failure.code}
-                    self._tally.failed.add(episode.uuid)
-                else:
-                    write_episode(self._store, self._world.owner, content, found)
-                    outcome["extractor_version"] = EXTRACTOR_VERSIONS[self._extractor.name]
-                    self._tally.loaded.add(episode.uuid)
+            if embedder := self._extractor.embedder():
+                self._hold_to(embedder.name)
+            content, around = self._contents.of(episode), Surroundings(self._contents.before, self._upcoming)
+            try:
+                found = self._extractor.extract(self._store, content, around)
+            except BadAnswer as failure:
+                outcome |= {"state": "failed", "error_code": failure.code}
+                self._tally.failed.add(episode.uuid)
+            else:
+                self._record(episode, found, embedder.name if embedder else "")
+                wanted = FromExtraction(episode.uuid, episode.reference_time, found)
+                writer = Writer(self._store, episode.group_id, self._planner.world.owner, wanted)
+                writer.write([episode.uuid], {episode.uuid: content})
+                self._tally.loaded.add(episode.uuid)
         with self._catalog.write() as db:
             update_episodes(db, [episode.uuid], **outcome)
 
-    def _hold_to_embedder(self) -> None:
-        embedder, remembered = self._extractor.embedder(), self._world.embedder
-        if remembered not in (None, embedder):
-            raise VysolError(OTHER_EMBEDDER, f"The world has {remembered}, not {embedder}", world=self._world.name)
-        if embedder != remembered:
-            with self._catalog.write() as db:
-                update_world(db, self._world.name, embedder=embedder)
-
-    def _follow_world(self) -> None:
-        """Plan whatever has been committed, or has had its limits changed, since the last step."""
-        name = self._world.name
-        if generation_of(self._catalog, name) == self._world.generation:
-            return
-        world = self._world = read_world(self._catalog, name)
-        if world.graph.extractor != self._extractor.name:
-            raise VysolError(EXTRACTOR_SWITCHED, world=name)
-        self._contents = Contents(self._reader, world.splitter.overlap if world.splitter else 0)
-        with self._catalog.read() as db:
-            waiting = select_episodes(db, ~in_states(["loaded"]), self._allowed, world=name, order="any", limit=1)
-        stale = UNPLANNED | planned_otherwise(name, plan_label(world, self._extractor)) if waiting else UNPLANNED
-        stale &= self._payable  # planning shows the text to a server that counts its tokens
-        with self._catalog.read() as db:
-            unplanned = select_sources(db, name, stale)
-            seen = {row.id: row.sequence for row in source_rows(db, name, stale)}
-        for source in unplanned:
-            with self._passing_over(source.id):
-                self._plan(source, seen[source.id])
-        self._placed_at = time.monotonic()
-
-    def _plan(self, source: Source, sequence: int) -> None:
-        with self._catalog.read() as db:
-            before = select_episodes(db, source=source.id)
-        after = plan_source(self._world, source, self._reader.chunks(source), before, self._extractor)
+    def _record(self, episode: Episode, found: Extraction, embedder: str) -> None:
+        """Before the store is written, so that it can always be written again."""
+        world, group = self._planner.world, episode.group_id
+        nodes = held_nodes(self._store, group, world.owner, [entity.uuid for entity in found.entities])
+        query = f"UNWIND $rows AS row {FACT} RETURN e.uuid AS uuid"
+        edges = {row["uuid"] for row in self._store.read(group, query, rows=keyed([f.uuid for f in found.facts]))}
+        entities = []
+        for entity in found.entities:
+            node = nodes.get(entity.uuid)
+            is_own = not node or (node["base"] is None and node["every"] == node["own"] > 0)
+            summary = entity.summary if is_own else None
+            entities.append(FoundEntity(entity.uuid, entity.name, entity.kind, summary, node["own"] if node else 0))
+        facts = [
+            FoundFact(
+                *(fact.uuid, fact.source, fact.target, fact.name, fact.text, *fact.evidence),
+                *(stamp(fact.valid_at), stamp(fact.invalid_at), False, fact.uuid not in edges),
+            )
+            for fact in found.facts
+        ]
+        new = [*((e.uuid, e.name, e.embedding) for e in found.entities if e.uuid not in nodes)]
+        new += [(f.uuid, f.text, f.embedding) for f in found.facts if f.uuid not in edges]
         with self._catalog.write() as db:
-            replace_plan(db, source.id, before, after)
-            mark_planned(db, source, sequence)
+            written = next_written(db, world.name)
+            keep_findings(
+                db, world.name, [(episode.uuid, episode.source, written, Findings(entities, facts)._asdict())]
+            )
+            keep_endings(db, world.name, [(end.fact, end.by, end.invalid_at, written) for end in found.invalidations])
+            keep_vectors(db, world.name, embedder, {vector_key(world, *n[:2]): packed(n[2]) for n in new if n[2]})
+            mark_extracted(db, [episode], EXTRACTOR_VERSIONS[self._extractor.name])

@@ -13,8 +13,7 @@ from neo4j.time import DateTime
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.extractors.extractor import Row
 from vysol_assets.extractors.graphiti import neo4j_driver
-from vysol_assets.graph.provenance import stamp
-from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE
+from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE, stamp
 
 _TIMES = {"created_at", "valid_at", "invalid_at", "expired_at", "reference_time"}
 _EMBEDDINGS = {
@@ -24,18 +23,22 @@ _EMBEDDINGS = {
 _PASSING = (exceptions.DriverError, exceptions.AuthError, exceptions.TransientError, OSError)
 
 
+def driver_at(url: str) -> Any:
+    """The URL is SCHEME://USER:PASSWORD@HOST:PORT/DATABASE."""
+    try:
+        parts = urlsplit(url)
+        address = parts._replace(netloc=parts.netloc.rpartition("@")[2], path="").geturl()
+        login = unquote(parts.username or ""), unquote(parts.password or "")
+        return neo4j_driver(address, *login, unquote(parts.path.strip("/")) or "neo4j")
+    except (ValueError, exceptions.ConfigurationError):
+        raise VysolError(BAD_SETTING, "VYSOL_GRAPH_URL is not a valid URL") from None
+
+
 class Neo4jStore:
     def __init__(self, url: str) -> None:
-        """The URL is SCHEME://USER:PASSWORD@HOST:PORT/DATABASE."""
         self.url = url
         self._prepared = False
-        try:
-            parts = urlsplit(url)
-            address = parts._replace(netloc=parts.netloc.rpartition("@")[2], path="").geturl()
-            login = unquote(parts.username or ""), unquote(parts.password or "")
-            self._driver = neo4j_driver(address, *login, unquote(parts.path.strip("/")) or "neo4j")
-        except (ValueError, exceptions.ConfigurationError):
-            raise VysolError(BAD_SETTING, "VYSOL_GRAPH_URL is not a valid URL") from None
+        self._driver = driver_at(url)
         # A loop of its own: the driver is bound to one, and callers may be inside another.
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)

@@ -1,21 +1,29 @@
-"""The graph step of an attempt, and the loading of whatever a world still lacks."""
+"""The graph's three steps of an attempt, and the loading of whatever a world still lacks."""
 
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 
 from vysol_assets.attempt.later_steps import Report, committed_attempt, is_rebuild, metered_step
+from vysol_assets.attempt.record import Attempt
 from vysol_assets.catalog.attempts import record_result
 from vysol_assets.catalog.connection import Catalog, Condition, Row
 from vysol_assets.catalog.episodes import episode_states, of_sources, retry_failed, withdraw_sources
 from vysol_assets.catalog.holds import NOT_PRIVATE, asked_by, release
-from vysol_assets.catalog.sources import EVERY, sighted_by, unseen_after
-from vysol_assets.catalog.worlds import read_world
+from vysol_assets.catalog.resolutions import select_resolutions
+from vysol_assets.catalog.sources import EVERY, sighted_by, source_ids, unseen_after
+from vysol_assets.catalog.worlds import World, read_world
 from vysol_assets.errors import Problem
 from vysol_assets.extractors.extractor import Extractor
+from vysol_assets.extractors.step import Planner, read_pending
 from vysol_assets.graph.choice import chosen_world, make_extractor, remember
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.loader import Loader, Tally
+from vysol_assets.graph.format_1 import import_graph
+from vysol_assets.graph.loader import Loader
+from vysol_assets.graph.projection import Tally
+from vysol_assets.knowledge.upkeep import resolve_some
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.settings.world import GraphChoice
@@ -28,72 +36,135 @@ EPISODES_FAILED = Problem(
 )
 
 
-def load_attempt(
-    catalog: Catalog,
-    key: str,
-    asked: GraphChoice | None = None,
-    *,
-    force: bool = False,
-    rebuild: bool = False,
-    max_calls: int | None = None,
-    run: str = "",
-    progress: Progress = no_progress,
-) -> Report:
-    """Bring the world's graph up to date, but for what others have held back, and report on the attempt's sources.
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What a run asks for, beside the attempt's own settings. Whichever step comes first carries it out."""
 
-    The attempt's settings take effect once, so that materializing it again neither undoes later choices nor reloads.
-    """
-    attempt = committed_attempt(catalog, key)
-    name, asked, is_first = attempt.world, asked or GraphChoice(), "adopted" not in attempt.results
-    overruled = asked.extractor == "llm"  # in the Launchpad, whatever was chosen when the attempt was staged
-    if is_first:
-        asked = asked.over(attempt.settings.graph)
-        force, rebuild = force or attempt.settings.force, rebuild or attempt.settings.rebuild
-    own, whole = sighted_by(key), rebuild or is_rebuild(attempt)
+    choice: GraphChoice = field(default_factory=GraphChoice)
+    force: bool = False
+    rebuild: bool = False
+    max_calls: int | None = None
+    run: str = ""
+
+
+class _Adoption:
+    """An attempt's settings take effect once: materializing it again neither undoes later choices nor reloads."""
+
+    def __init__(self, catalog: Catalog, key: str, request: Request | None) -> None:
+        self._catalog, self._request = catalog, (request := request or Request())
+        self.attempt: Attempt = (attempt := committed_attempt(catalog, key))
+        self._choice, self._force, self._rebuild = request.choice, request.force, request.rebuild
+        if (adopted := attempt.results.get("adopted")) is None:
+            self._choice = request.choice.over(attempt.settings.graph)
+            self._force, self._rebuild = (
+                request.force or attempt.settings.force,
+                request.rebuild or attempt.settings.rebuild,
+            )
+        self._is_done = bool(adopted and request.run and adopted.get("run") == request.run)
+        self.is_rebuild = self._rebuild or is_rebuild(attempt)
+        asked = GraphChoice() if self._is_done else self._choice
+        self.world: World = chosen_world(catalog, attempt.world, asked, rebuild=self._rebuild)
+
+    def carry_out(self, extractor: Extractor, meter: Meter) -> None:
+        catalog, attempt, name, own = self._catalog, self.attempt, self.world.name, sighted_by(self.attempt.key)
+        if self._is_done:
+            return
+        if self._force or self._rebuild:
+            extractor.prepare()
+        import_graph(catalog, name)
+        with catalog.lock(f"graph:{name}"):
+            before, chosen = read_world(catalog, name), chosen_world(catalog, name, self._choice, rebuild=self._rebuild)
+            with catalog.write() as db:
+                remember(db, before, chosen, rebuild=self._rebuild)
+                if self._force:
+                    withdraw_sources(db, name, own)
+                if self.world.is_paid:
+                    # The Launchpad overrules the choice at staging. A later attempt may have brought a private text.
+                    overruled = self._request.choice.extractor == "llm"
+                    named = own & unseen_after(attempt.sequence) & (EVERY if overruled else NOT_PRIVATE)
+                    release(db, name, EVERY if self._rebuild else named, limited=meter.is_limited)
+                retry_failed(db, name, own)
+                record_result(db, attempt.key, "adopted", {"rebuild": self.is_rebuild, "run": self._request.run})
+
+
+def extract_attempt(
+    catalog: Catalog, key: str, request: Request | None = None, progress: Progress = no_progress
+) -> Report:
+    """Plan the world's episodes, and find the names in the attempt's own. `llm` does both as it loads the graph."""
+    adoption, counts = _Adoption(catalog, key, request), Counter[str]()
+    world, own, damaged = adoption.world, sighted_by(key), set[str]()
+    if not world.is_paid:
+        meter = Meter(catalog.home.llm())
+        with WorldReader(catalog, world.name) as reader, closing(make_extractor(catalog, world, meter)) as extractor:
+            adoption.carry_out(extractor, meter)
+            with catalog.lock(f"graph:{world.name}"):
+                Planner(reader, extractor, EVERY, damaged).follow()
+            counts = read_pending(reader, extractor, damaged, progress, EVERY if adoption.is_rebuild else own)
+    done = [row.uuid for row in episode_states(catalog, of_sources(own), world=world.name) if row.extracted]
+    return {name: counts[name] for name in ("episodes_extracted", "texts_read", "names")} | {
+        "version": _digest(str(world.graph.extractor), *done),
+        "extractor": world.graph.extractor,
+        "episodes": len(done),
+        "sources_damaged": len(damaged),
+    }
+
+
+def resolve_attempt(
+    catalog: Catalog, key: str, request: Request | None = None, progress: Progress = no_progress
+) -> Report:
+    """Bring the world's tables up to what is extracted, and count the rows of the attempt's sources."""
+    extracted, name = extract_attempt(catalog, key, request, progress), committed_attempt(catalog, key).world
+    done, damaged = 0, set[str]()
+    with WorldReader(catalog, name) as reader:
+        while extracted["extractor"] != "llm":
+            with catalog.lock(f"graph:{name}"):
+                resolved, due = resolve_some(reader, read_world(catalog, name), damaged)
+            progress(done + resolved, done + due)
+            done += resolved
+            if resolved in (0, due):
+                break
+    own = source_ids(catalog, name, sighted_by(key))
+    with catalog.read() as db:
+        states = [state for state in select_resolutions(db, name).values() if state.source in own and state.is_current]
+    counts = sum((Counter(state.counts) for state in states), Counter[str]())
+    return {table: counts[table] for table in ("mentions", "facts", "sections")} | {
+        "entities": counts["things"],
+        "sources_resolved": done,
+        "version": _digest(extracted["version"], *(f"{state.revision} {state.corrections}" for state in states)),
+    }
+
+
+def load_attempt(
+    catalog: Catalog, key: str, request: Request | None = None, progress: Progress = no_progress
+) -> Report:
+    """Bring the world's graph up to date, but for what others have held back, and report on the attempt's sources."""
+    adoption, request = _Adoption(catalog, key, request), request or Request()
+    world = adoption.world
 
     def keep(report: Report) -> None:
         with catalog.write() as db:
             record_result(db, key, "graph", report)
 
-    world = chosen_world(catalog, name, asked, rebuild=rebuild)
     with (
-        metered_step(catalog, attempt, run, max_calls, paid=world.is_paid) as meter,
+        metered_step(catalog, adoption.attempt, request.run, request.max_calls, paid=world.is_paid) as meter,
         closing(make_extractor(catalog, world, meter)) as extractor,
     ):
-        if force or rebuild:
-            extractor.prepare()
-        with catalog.lock(f"graph:{name}"):
-            before, chosen = read_world(catalog, name), chosen_world(catalog, name, asked, rebuild=rebuild)
-            with catalog.write() as db:
-                remember(db, before, chosen, rebuild=rebuild)
-                if force:
-                    withdraw_sources(db, name, own)
-                if world.is_paid:
-                    # A later attempt may have brought a text that is not for the model.
-                    named = own & unseen_after(attempt.sequence) & (EVERY if overruled else NOT_PRIVATE)
-                    release(db, name, EVERY if rebuild else named, limited=meter.is_limited)
-                retry_failed(db, name, own)
-                record_result(db, key, "adopted", {"rebuild": whole})
-        payable = asked_by(key, rebuild=whole) if world.is_paid else EVERY
-        return _load(catalog, name, extractor, meter, progress, payable, (), own, keep)
+        adoption.carry_out(extractor, meter)
+        payable = asked_by(key, rebuild=adoption.is_rebuild) if world.is_paid else EVERY
+        return _load(catalog, world.name, extractor, meter, progress, payable, sighted_by(key), keep)
 
 
 def load_world(
-    catalog: Catalog,
-    name: str,
-    meter: Meter,
-    payable: Condition,
-    asked: GraphChoice,
-    progress: Progress = no_progress,
-    redo: Collection[str] = (),
+    catalog: Catalog, name: str, meter: Meter, payable: Condition, asked: GraphChoice, progress: Progress = no_progress
 ) -> Report:
-    """Load the pending episodes of the `payable` sources, and those in `redo` whatever their source's hold."""
+    """Load the pending episodes of the `payable` sources, and any whose findings are on record."""
+    import_graph(catalog, name)
     with catalog.lock(f"graph:{name}"):
         world, chosen = read_world(catalog, name), chosen_world(catalog, name, asked, rebuild=False)
         with catalog.write() as db:
             remember(db, world, chosen, rebuild=False)
     with closing(make_extractor(catalog, chosen, meter)) as extractor:
-        return _load(catalog, name, extractor, meter, progress, payable, redo, EVERY, lambda report: None)
+        return _load(catalog, name, extractor, meter, progress, payable, EVERY, lambda report: None)
 
 
 def _load(
@@ -103,7 +174,6 @@ def _load(
     meter: Meter,
     progress: Progress,
     payable: Condition,
-    redo: Collection[str],
     own: Condition,
     keep: Callable[[Report], None],
 ) -> Report:
@@ -112,7 +182,7 @@ def _load(
     try:
         with WorldReader(catalog, name) as reader, open_store(catalog.home) as store:
             try:
-                Loader(reader, store, extractor, tally, payable, redo).run(progress)
+                Loader(reader, store, extractor, tally, payable).run(progress)
             except Exception:  # but Ctrl-C does not wait
                 extractor.settle()
                 raise
@@ -127,7 +197,7 @@ def _load(
 def _report(rows: Sequence[Row], tally: Tally, extractor: Extractor) -> Report:
     loaded = sorted(row.uuid for row in rows if row.state == "loaded")
     return {
-        "version": hashlib.sha256(" ".join([extractor.name, *loaded]).encode()).hexdigest(),
+        "version": _digest(extractor.name, *loaded),
         "extractor": extractor.name,
         "episodes": len(loaded),
         "episodes_loaded": len(tally.loaded),
@@ -137,4 +207,9 @@ def _report(rows: Sequence[Row], tally: Tally, extractor: Extractor) -> Report:
         "episodes_withdrawn": tally.withdrawn,
         "sources_damaged": len(tally.damaged),
         "stopped": tally.stopped,
+        **{f"world_{table}": tally.counts.get(table, 0) for table in ("entities", "facts")},
     }
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()

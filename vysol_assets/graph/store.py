@@ -1,8 +1,10 @@
 """The graph store, as the rest of the package sees it: Cypher in, rows out, and errors that hold no text."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, Protocol
 
+from vysol_assets.catalog.locks import confirm_locks
 from vysol_assets.errors import Kind, Problem
 from vysol_assets.extractors.extractor import GraphView
 
@@ -35,3 +37,27 @@ class GraphStore(GraphView, Protocol):
         """Rewrite the server's files if they have grown or, if `thorough`, so that deleted text leaves them."""
 
     def close(self) -> None: ...
+
+
+class Change:
+    """Statements that reach the graph together or not at all."""
+
+    def __init__(self) -> None:
+        self._statements: list[str] = []
+        self._parameters: dict[str, Any] = {}
+
+    def for_each(self, rows: Sequence[Mapping[str, Any]], statement: str) -> None:
+        """Run the statement once for each `row`."""
+        if rows:
+            name = f"rows{len(self._statements)}"
+            self._statements.append(f"UNWIND ${name} AS row {statement}")
+            self._parameters[name] = list(rows)
+
+    def apply(self, store: GraphStore, group: str) -> None:
+        if self._statements:
+            confirm_locks()
+            store.write(group, self._statements, self._parameters)
+
+
+def stamp(time: datetime | None) -> str | None:
+    return time.astimezone(UTC).isoformat() if time else None

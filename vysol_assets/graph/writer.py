@@ -1,29 +1,48 @@
-"""Writing one episode, with all that was found in it, as Graphiti's own nodes and edges."""
+"""Making some episodes, with their entities and facts, what they should be in the store: in one atomic write.
 
-import json
-from collections import Counter, defaultdict
+They are Graphiti's own nodes and edges. What is ours is told from the episodes, which no other client rewrites.
+
+| on | property | holds |
+|---|---|---|
+| Episodic | vysol_owner, vysol_world | the world that wrote it, and its name, which another home's may have too |
+| Episodic | vysol_digest | of what the tables wanted of it when it was written; empty if they are yet to be asked |
+| Episodic | vysol_mentions, vysol_ends | how many entities it mentions, and the facts whose end it brought |
+| Entity | vysol_kind, vysol_base_summary | the label that is ours, and the summary of the client that made the node |
+| RELATES_TO | vysol_repeats | another edge has the same sentence, and only that one has its embedding |
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Container, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from vysol_assets.catalog.episodes import Episode
 from vysol_assets.errors import VysolError
-from vysol_assets.extractors.extractor import Extraction, short
+from vysol_assets.graph.nodes import NodeChanges
 from vysol_assets.graph.ownership import UNLESS_FOREIGN, refuse_foreign
-from vysol_assets.graph.provenance import FACT, Change, Ending, endings, read_facts, set_endings, set_kinds, stamp
-from vysol_assets.graph.store import GRAPH_REFUSED, GraphStore
+from vysol_assets.graph.store import GRAPH_REFUSED, Change, GraphStore, stamp
+from vysol_assets.graph.wanted import UNSETTLED, Edge, Links, Wanted
 from vysol_assets.records import stable_uuid
 from vysol_assets.registry.contents import Content
 
+EPISODE = "MATCH (p:Episodic {uuid: row.uuid, group_id: $group})"
+FACT = "MATCH ()-[e:RELATES_TO {uuid: row.uuid}]->()"
 
-def has_episode(store: GraphStore, episode: Episode) -> bool:
-    query = """MATCH (p:Episodic {uuid: $uuid, group_id: $group}) WHERE p.vysol_extractor IS NOT NULL
-        RETURN p.uuid AS uuid"""
-    return bool(store.read(episode.group_id, query, uuid=episode.uuid))
+_HELD_EPISODES = f"""UNWIND $rows AS row {EPISODE}
+    OPTIONAL MATCH (p)-[:MENTIONS]->(n:Entity) WITH p, collect(n.uuid) AS entities
+    OPTIONAL MATCH (p)<-[:HAS_EPISODE]-(s:Saga)
+    RETURN p.uuid AS uuid, p.vysol_digest AS digest, entities, coalesce(p.entity_edges, []) AS facts,
+        p.vysol_ends AS ends, collect(s.uuid) AS sagas"""
+_HELD_FACTS = f"""UNWIND $rows AS row {FACT}
+    RETURN e.uuid AS uuid, coalesce(e.episodes, []) AS episodes, startNode(e).uuid AS subject,
+        endNode(e).uuid AS object, e.fact AS text, e.fact_embedding IS NOT NULL AS embedded"""
 
 
-def owned_episodes(store: GraphStore, group: str, owner: str) -> set[str]:
-    query = "MATCH (p:Episodic {group_id: $group}) WHERE p.vysol_owner = $owner RETURN collect(p.uuid) AS uuids"
-    return {uuid for row in store.read(group, query, owner=owner) for uuid in row["uuids"]}
+def stored_digests(store: GraphStore, group: str, owner: str) -> dict[str, str | None]:
+    """Of each of the world's episodes. Those that format 1 wrote have none."""
+    query = """MATCH (p:Episodic {group_id: $group}) WHERE p.vysol_owner = $owner
+        RETURN collect([p.uuid, p.vysol_digest]) AS held"""
+    return {uuid: digest for row in store.read(group, query, owner=owner) for uuid, digest in row["held"]}
 
 
 def placement(episode: Episode, owner: str) -> dict[str, Any]:
@@ -45,120 +64,147 @@ def placement(episode: Episode, owner: str) -> dict[str, Any]:
     }
 
 
-def write_episode(store: GraphStore, owner: str, content: Content, found: Extraction) -> None:
-    """One atomic write: the episode is either in the graph with all of its effects, or not there at all."""
-    episode, now = content.episode, stamp(datetime.now(UTC))
-    common = {"group_id": episode.group_id, "created_at": now}
-    node = placement(episode, owner) | {
-        **common,
-        "uuid": episode.uuid,
-        "source": "message" if content.conversation else "text",
-        "content": content.text,
-        "context": content.context,
-        "entity_edges": [fact.uuid for fact in found.facts],
-        "vysol_evidence": json.dumps({fact.uuid: fact.evidence for fact in found.facts}),
-        "vysol_mentions": len(found.entities),
-        "vysol_extractor": episode.extractor,
-        "vysol_world": episode.world,
-    }
-    if found.cumulative:
-        node["vysol_wordings"] = json.dumps({fact.uuid: [fact.name, fact.text] for fact in found.facts})
-    change = Change()
-    change.for_each([{"uuid": episode.uuid, "owner": owner}], UNLESS_FOREIGN)  # homes share no lock
-    change.for_each([node], "CREATE (p:Episodic) SET p = row")
-    _add_entities(change, store, episode, found, common)
-    _add_facts(change, store, episode, found, common)
-    try:
-        change.apply(store, episode.group_id)
-    except VysolError as error:
-        if error.problem is GRAPH_REFUSED:
-            refuse_foreign(store, episode.group_id, owner, [episode.uuid])
-        raise
+def drop_empty_sagas(change: Change, sagas: Collection[str]) -> None:
+    change.for_each(
+        keyed(sagas),
+        """MATCH (s:Saga {uuid: row.uuid}) OPTIONAL MATCH (s)-[h:HAS_EPISODE]->()
+        WITH s, count(h) AS held WHERE held = 0 DETACH DELETE s""",
+    )
 
 
-def _add_entities(
-    change: Change, store: GraphStore, episode: Episode, found: Extraction, common: dict[str, Any]
-) -> None:
-    if not found.entities:
-        return
-    # With no kind to vote on, it is enough to know whether there is an earlier mention.
-    enough = "LIMIT 1" if found.cumulative and not any(entity.kind for entity in found.entities) else ""
-    query = f"""UNWIND $uuids AS uuid MATCH (n:Entity {{uuid: uuid}})
-        CALL {{ WITH n OPTIONAL MATCH (n)<-[m:MENTIONS]-() WHERE m.vysol_at IS NOT NULL RETURN m {enough} }}
-        RETURN uuid, m.vysol_kind AS kind, count(m) AS votes"""
-    votes: dict[str, Counter[str | None]] = defaultdict(Counter)
-    for row in store.read(episode.group_id, query, uuids=[entity.uuid for entity in found.entities]):
-        votes[row["uuid"]][row["kind"]] = row["votes"]
-    new = [
-        {"node": {"uuid": e.uuid, "name": e.name, "summary": e.summary, **common}, "vector": short(e.embedding)}
-        for e in found.entities
-        if e.uuid not in votes
-    ]
-    change.for_each(new, f"CREATE (n:Entity) SET n = row.node SET n.name_embedding = {store.vector('row.vector')}")
-    if found.cumulative:
-        foreign = [{"uuid": uuid} for uuid, cast in votes.items() if not cast.total()]
-        change.for_each(foreign, "MATCH (n:Entity {uuid: row.uuid}) SET n.vysol_base_summary = coalesce(n.summary, '')")
-        known = [{"uuid": e.uuid, "summary": e.summary} for e in found.entities if e.uuid in votes]
-        change.for_each(known, "MATCH (n:Entity {uuid: row.uuid}) SET n.summary = row.summary")
-    mentions = []
-    for entity in found.entities:
-        votes[entity.uuid][entity.kind] += 1
-        edge = {
-            "uuid": stable_uuid("mention", episode.uuid, entity.uuid),
-            "vysol_name": entity.name,
-            "vysol_kind": entity.kind,
-            "vysol_summary": entity.summary,
-            "vysol_cumulative": found.cumulative,
+def keyed(uuids: Collection[str]) -> list[dict[str, str]]:
+    return [{"uuid": uuid} for uuid in uuids]
+
+
+class Writer:
+    """Hold the group's lock. `ours` has the uuids of the world's episodes."""
+
+    def __init__(self, store: GraphStore, group: str, owner: str, wanted: Wanted, ours: Container[str] = ()) -> None:
+        self._store, self._group, self._owner, self._wanted, self._ours = store, group, owner, wanted, ours
+        self._common = {"group_id": group, "created_at": stamp(datetime.now(UTC))}
+
+    def write(self, uuids: Sequence[str], contents: Mapping[str, Content]) -> None:
+        """`contents` are of those that the store may lack."""
+        held = self._held(_HELD_EPISODES, uuids)
+        links = self._wanted.links(uuids)
+        links = {uuid: links.get(uuid, Links()) for uuid in uuids if uuid in held or uuid in contents}
+        change = Change()
+        change.for_each([{"uuid": uuid, "owner": self._owner} for uuid in links], UNLESS_FOREIGN)  # homes share no lock
+        change.for_each([self._node(contents[u]) for u in links if u not in held], "CREATE (p:Episodic) SET p = row")
+        change.for_each(keyed(held), f"{EPISODE}-[m:MENTIONS]->() DELETE m")
+        nodes = NodeChanges(self._store, self._group, self._owner, self._wanted, held, links)
+        is_whole = nodes.add_wanted(change, self._common)
+        change.for_each(
+            [
+                {"uuid": uuid, "entity": entity, "edge": self._common | {"uuid": stable_uuid("mention", uuid, entity)}}
+                for uuid, each in links.items()
+                for entity in each.entities
+            ],
+            f"""{EPISODE} WITH row, p MATCH (n:Entity {{uuid: row.entity}})
+            CREATE (p)-[m:MENTIONS]->(n) SET m = row.edge""",
+        )
+        is_whole &= self._change_facts(change, held, links)
+        nodes.release_others(change)
+        change.for_each(
+            [
+                each._asdict()
+                | {"uuid": uuid, "entities": len(each.entities)}
+                | ({} if is_whole else {"digest": UNSETTLED})
+                for uuid, each in links.items()
+            ],
+            f"""{EPISODE} SET p.vysol_digest = row.digest, p.vysol_mentions = row.entities, p.entity_edges = row.facts,
+            p.vysol_ends = row.ends, p.vysol_evidence = null, p.vysol_wordings = null""",
+        )
+        try:
+            change.apply(self._store, self._group)
+        except VysolError as error:
+            if error.problem is GRAPH_REFUSED:
+                refuse_foreign(self._store, self._group, self._owner, uuids)
+            raise
+
+    def withdraw(self, uuids: Collection[str]) -> int:
+        """With just what rested on them alone. Returns how many of them the store had."""
+        held, change = self._held(_HELD_EPISODES, uuids), Change()
+        nodes = NodeChanges(self._store, self._group, self._owner, self._wanted, held, {})
+        change.for_each(keyed(held), f"{EPISODE} DETACH DELETE p")
+        nodes.add_wanted(change, self._common)
+        self._change_facts(change, held, {})
+        nodes.release_others(change)
+        drop_empty_sagas(change, {saga for row in held.values() for saga in row["sagas"]})
+        change.apply(self._store, self._group)
+        return len(held)
+
+    def _held(self, query: str, uuids: Collection[str]) -> dict[str, Any]:
+        return {row["uuid"]: row for row in self._store.read(self._group, query, rows=keyed(uuids))} if uuids else {}
+
+    def _node(self, content: Content) -> dict[str, Any]:
+        episode = content.episode
+        return placement(episode, self._owner) | {
+            **self._common,
+            "uuid": episode.uuid,
+            "source": "message" if content.conversation else "text",
+            "content": content.text,
+            "context": content.context,
+            "vysol_extractor": episode.extractor,
+            "vysol_world": episode.world,
         }
-        mentions.append({"episode": episode.uuid, "entity": entity.uuid, "edge": edge | common})
-    change.for_each(
-        mentions,
-        """MATCH (p:Episodic {uuid: row.episode, group_id: $group}) WITH row, p MATCH (n:Entity {uuid: row.entity})
-        CREATE (p)-[m:MENTIONS]->(n) SET m = row.edge SET m.vysol_at = timestamp()""",
-    )
-    set_kinds(change, votes)
+
+    def _change_facts(self, change: Change, held: Mapping[str, Any], links: Mapping[str, Links]) -> bool:
+        """Returns whether every edge has the vector that it should."""
+        supporters: dict[str, list[str]] = defaultdict(
+            list, {fact: [] for row in held.values() for fact in row["facts"]}
+        )
+        for uuid, each in links.items():
+            for fact in each.facts:
+                supporters[fact].append(uuid)
+        stored, edges = self._held(_HELD_FACTS, supporters), self._wanted.edges(supporters)
+        gone, new, kept, unembedded = [], [], [], {}
+        for uuid, joining in supporters.items():
+            old, edge = stored.get(uuid), edges.get(uuid)
+            staying = [one for one in old["episodes"] if one in joining or one not in held] if old else []
+            values: dict[str, Any] = {"episodes": list(dict.fromkeys([*staying, *joining]))}
+            if not values["episodes"]:
+                gone += [uuid] if old else []
+                continue
+            # An edge keeps the words of another client that made it.
+            if edge and not (old and (self._wanted.adds_only or values["episodes"][0] not in self._ours)):
+                values |= _properties(edge) | ({"fact_embedding": None} if edge.repeats else {})
+                if old and joining and (old["subject"], old["object"]) != edge[:2]:
+                    gone, old = [*gone, uuid], None
+                if not (edge.repeats or (old and old["embedded"] and old["text"] == edge.text)):
+                    unembedded[uuid] = edge.text
+            if old:
+                kept.append({"uuid": uuid, "edge": values})
+            elif edge:
+                ends = {"source_node_uuid": edge.subject, "target_node_uuid": edge.object}
+                new.append(
+                    {name: v for name, v in (values | ends | self._common | {"uuid": uuid}).items() if v is not None}
+                )
+        change.for_each(keyed(gone), f"{FACT} DELETE e")
+        change.for_each(kept, f"{FACT} SET e += row.edge SET e.vysol_endings = null, e.vysol_ends = null")
+        change.for_each(
+            new,
+            """MATCH (a:Entity {uuid: row.source_node_uuid}) WITH row, a MATCH (b:Entity {uuid: row.target_node_uuid})
+            CREATE (a)-[e:RELATES_TO]->(b) SET e = row""",
+        )
+        vectors = self._wanted.vectors(unembedded)
+        rows = [{"uuid": uuid, "vector": vector} for uuid, vector in vectors.items()]
+        change.for_each(rows, f"{FACT} SET e.fact_embedding = {self._store.vector('row.vector')}")
+        self._change_ends(change, held, links)
+        return len(vectors) == len(unembedded) or not self._wanted.needs_vectors
+
+    def _change_ends(self, change: Change, held: Mapping[str, Any], links: Mapping[str, Links]) -> None:
+        """An end that another client has set is left alone."""
+        ended = {fact for row in held.values() for fact in (row["facts"] if row["ends"] is None else row["ends"])}
+        ended.update(fact for each in links.values() for fact in each.ends)
+        ends, now = self._wanted.ends(ended), self._common["created_at"]
+        change.for_each(
+            [{"uuid": uuid, "invalid_at": stamp(time), "expired_at": now} for uuid, time in ends.items()],
+            f"{FACT} SET e.invalid_at = row.invalid_at, e.expired_at = coalesce(e.expired_at, row.expired_at)",
+        )
+        change.for_each(keyed(ended - ends.keys()), f"{FACT} SET e.invalid_at = null, e.expired_at = null")
 
 
-def _add_facts(change: Change, store: GraphStore, episode: Episode, found: Extraction, common: dict[str, Any]) -> None:
-    touched = {fact.uuid for fact in found.facts} | {ending.fact for ending in found.invalidations}
-    known = read_facts(store, episode.group_id, touched)
-    supported = [{"uuid": fact.uuid, "episode": episode.uuid} for fact in found.facts if fact.uuid in known]
-    change.for_each(
-        supported, f"{FACT} WHERE NOT row.episode IN e.episodes SET e.episodes = e.episodes + [row.episode]"
-    )
-    new = {
-        fact.uuid: {
-            "edge": {
-                **common,
-                "uuid": fact.uuid,
-                "source_node_uuid": fact.source,
-                "target_node_uuid": fact.target,
-                "name": fact.name,
-                "fact": fact.text,
-                "episodes": [episode.uuid],
-                "valid_at": stamp(fact.valid_at),
-                "invalid_at": stamp(fact.invalid_at),
-                "expired_at": fact.invalid_at and common["created_at"],
-                "reference_time": stamp(episode.reference_time),
-            },
-            "vector": short(fact.embedding),
-        }
-        for fact in found.facts
-        if fact.uuid not in known
-    }
-    change.for_each(
-        list(new.values()),
-        f"""MATCH (a:Entity {{uuid: row.edge.source_node_uuid}}) WITH row, a
-        MATCH (b:Entity {{uuid: row.edge.target_node_uuid}})
-        CREATE (a)-[e:RELATES_TO]->(b) SET e = row.edge SET e.fact_embedding = {store.vector("row.vector")}""",
-    )
-    facts: dict[str, Any] = known | {uuid: row["edge"] for uuid, row in new.items()}
-    histories: dict[str, list[Ending]] = {}
-    ends: dict[str, list[str]] = defaultdict(list)
-    for ending in found.invalidations:
-        history = histories.setdefault(ending.fact, endings(facts[ending.fact]))
-        history.append({"by": ending.by, "invalid_at": stamp(ending.invalid_at), "expired_at": common["created_at"]})
-        ends[ending.by].append(ending.fact)
-    set_endings(change, histories)
-    enders = [{"uuid": uuid, "ends": ended} for uuid, ended in ends.items()]
-    change.for_each(enders, f"{FACT} SET e.vysol_ends = coalesce(e.vysol_ends, []) + row.ends")
+def _properties(edge: Edge) -> dict[str, Any]:
+    times = {"valid_at": stamp(edge.valid_at), "reference_time": stamp(edge.reference_time)}
+    return {"name": edge.relation, "fact": edge.text, "vysol_repeats": edge.repeats or None, **times}

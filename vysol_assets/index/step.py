@@ -112,12 +112,13 @@ def _add(
 def _add_vectors(
     world: World, meter: Meter, folder: Path, manifest: Manifest, is_held: Mapping[str, bool], progress: Progress
 ) -> int:
-    from vysol_assets.index.vectors import embed_missing, switch_embedder, world_embedder
+    from vysol_assets.index.vectors import embed_missing, switch_embedder
+    from vysol_assets.models.llm.embedder import world_embedder
 
     if world.graph.extractor in (None, "none"):
         switch_embedder(folder, manifest, None)
         return 0
-    with world_embedder(meter, world.graph.extractor) as embedder:
+    with world_embedder(meter, world.graph) as embedder:
         switch_embedder(folder, manifest, embedder.name)
         due, held = ([revision for revision in is_held if is_held[revision] is kind] for kind in (False, True))
         return embed_missing(folder, manifest, due, held, embedder, progress)

@@ -1,8 +1,8 @@
 """An index's vectors, kept by the digest of their text, so that no text is embedded twice. Hold the index lock."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import batched
 from pathlib import Path
 
@@ -13,8 +13,7 @@ from vysol_assets.index import pages
 from vysol_assets.index.manifest import Manifest, publish
 from vysol_assets.index.pages import PAGE_ROWS, Codes
 from vysol_assets.index.words import Mask
-from vysol_assets.models.llm.embedder import Embedder, ServerEmbedder, choose_embedder, embed_by_request
-from vysol_assets.models.llm.meter import Meter
+from vysol_assets.models.llm.embedder import Embedder, embed_by_request
 from vysol_assets.models.llm.problems import CallLimit
 from vysol_assets.records import Progress
 
@@ -49,16 +48,6 @@ def write_vectors(folder: Path, embedder: str, digests: Sequence[bytes], known: 
     if blank is None:
         return ""
     return pages.write_codes(folder, np.stack([known.get(digest, blank) for digest in digests]), embedder, digests)
-
-
-@contextmanager
-def world_embedder(meter: Meter, extractor: str | None) -> Iterator[Embedder]:
-    embedder = choose_embedder(meter, extractor)
-    try:
-        yield embedder
-    finally:
-        if isinstance(embedder, ServerEmbedder):
-            embedder.close()
 
 
 def switch_embedder(folder: Path, manifest: Manifest, name: str | None) -> None:

@@ -1,1 +1,1 @@
-"""What is known of a world, and how far a reader has come."""
+"""The graph as data: entities, mentions, facts and sections, resolved from what the extractors found."""

@@ -18,8 +18,9 @@ from vysol_assets.catalog.holds import WAITING
 from vysol_assets.catalog.places import Place, write_places
 from vysol_assets.catalog.sources import Named, among, blank_source, source_names
 from vysol_assets.catalog.worlds import read_world, update_world
-from vysol_assets.graph import upkeep
 from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.format_1 import import_graph
+from vysol_assets.graph.projection import Projection, Tally
 from vysol_assets.world import files
 from vysol_assets.world.reader import WorldReader, find_named
 
@@ -79,7 +80,10 @@ def _take_out(catalog: Catalog, world: str, ids: Sequence[str], file: Path | Non
 
 
 def finish_withdrawals(catalog: Catalog, world: str) -> int:
-    if not episode_groups(catalog, world):
-        return 0
-    with open_store(catalog.home) as store, catalog.lock(f"graph:{world}"):
-        return upkeep.finish_withdrawals(catalog, store, read_world(catalog, world))
+    """Empty the queue, and bring up to date what is left. Returns how many episodes the graph lost."""
+    tally = Tally()
+    if episode_groups(catalog, world):
+        with open_store(catalog.home) as store, WorldReader(catalog, world) as reader:
+            import_graph(catalog, world)
+            Projection(reader, store, tally).run()
+    return tally.withdrawn

@@ -7,6 +7,7 @@ from contextlib import closing
 from vysol_assets.catalog.answers import drop_answers
 from vysol_assets.catalog.attempts import attempt_states, forgotten_files
 from vysol_assets.catalog.connection import Catalog, Row
+from vysol_assets.catalog.findings import drop_unused_readings, drop_vectors_but, select_findings
 from vysol_assets.catalog.revisions import (
     delete_revisions,
     listed_files,
@@ -15,15 +16,19 @@ from vysol_assets.catalog.revisions import (
     shared_copies,
     stored_revisions,
 )
-from vysol_assets.catalog.worlds import update_world, world_names
+from vysol_assets.catalog.worlds import read_world, update_world, world_names
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.index.upkeep import purge_index
+from vysol_assets.knowledge.findings import Findings, vector_key
+from vysol_assets.knowledge.known import Knowledge
+from vysol_assets.knowledge.upkeep import purge_tables
 from vysol_assets.maintenance.forget import finish_withdrawals
 from vysol_assets.maintenance.sweep import sweep_early, sweep_workspaces
 from vysol_assets.privacy.scratch import sweep_scratch
 from vysol_assets.world import files
 from vysol_assets.world.files import finish_change, require_known_files
+from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD, EXTENT, PARTS, PartReader, Segment, SegmentWriter, segment_name
 
 COUNTS = ("workspaces_swept", "episodes_withdrawn", "revisions_dropped", "files_removed", "answers_dropped")
@@ -91,6 +96,8 @@ def collect(
         counts["episodes_withdrawn"] += finish_withdrawals(catalog, world)
         with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
             counts.update(drop_unneeded(catalog, world, only_forgotten=only_forgotten))
+            counts["files_removed"] += purge_tables(catalog, world)
+            _drop_extracted(catalog, world)
             counts["answers_dropped"] += drop_answers(catalog, world)
         purge_index(catalog, world)
     sweep_scratch()
@@ -101,6 +108,22 @@ def collect(
     if counts["segments_damaged"]:
         raise VysolError(DAMAGED_WORLD, "Text that is no longer needed lies in a file that cannot be written again")
     return {name: counts[name] for name in COUNTS}
+
+
+def _drop_extracted(catalog: Catalog, name: str) -> None:
+    """The names and vectors of text that the world no longer has."""
+    world, used = read_world(catalog, name), set[str]()
+    with catalog.read() as db:
+        for found in (Findings.read(row.found) for row in select_findings(db, name)):
+            used.update(vector_key(world, entity.uuid, entity.name) for entity in found.entities)
+            used.update(vector_key(world, fact.uuid, fact.text) for fact in found.facts)
+    if world.graph.extractor == "local":
+        with WorldReader(catalog, name) as reader, Knowledge(reader) as knowledge:
+            texts = knowledge.rows("SELECT name FROM internal.named UNION SELECT text FROM internal.supports")
+        used.update(vector_key(world, "", text) for (text,) in texts)
+    with catalog.write() as db:
+        drop_unused_readings(db, name)
+        drop_vectors_but(db, name, used)
 
 
 def _sweep_unborn(catalog: Catalog) -> int:

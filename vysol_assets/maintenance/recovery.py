@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import World, owners, read_world
 from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.withdrawal import withdraw_episodes
+from vysol_assets.graph.wanted import Wanted
+from vysol_assets.graph.writer import Writer
 from vysol_assets.registry.groups import world_group
 from vysol_assets.settings.home import Home
 from vysol_assets.world.files import stored_files, unknown_files
@@ -46,10 +47,11 @@ def _clear_group(catalog: Catalog, name: str) -> None:
     group = world_group(World(name, graph=catalog.home.config().world(name).graph))
     known = list(owners(catalog))
     query = """MATCH (p:Episodic {group_id: $group}) WHERE p.vysol_owner IS NOT NULL AND NOT p.vysol_owner IN $owners
-        RETURN p.uuid AS uuid LIMIT 50"""
+        RETURN p.uuid AS uuid, p.vysol_owner AS owner LIMIT 50"""
     with open_store(catalog.home) as store:
         while rows := store.read(group, query, owners=known):
-            withdraw_episodes(store, group, [row["uuid"] for row in rows])
+            owner = rows[0]["owner"]
+            Writer(store, group, owner, Wanted()).withdraw([row["uuid"] for row in rows if row["owner"] == owner])
 
 
 def _new_folder(home: Home) -> Path:

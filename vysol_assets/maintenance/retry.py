@@ -1,7 +1,7 @@
 """Bringing a world's graph, summaries and index up to its commits, with no attempt."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -35,7 +35,6 @@ def catch_up(
     *,
     held: bool = True,
     failed: bool = True,
-    redo: Collection[str] = (),
 ) -> dict[str, dict[str, Any]]:
     """Each step's report, and what all have `spent`. `held` and `failed` say whether such work is wanted too."""
     require_world(catalog, name)
@@ -48,7 +47,7 @@ def catch_up(
                 release(db, name, payable, limited=meter.is_limited)
             if failed:
                 retry_failed(db, name, payable)
-        graph = load_world(catalog, name, meter, payable, asked, partial(show, "graphiti_episodes"), redo)
+        graph = load_world(catalog, name, meter, payable, asked, partial(show, "graphiti_episodes"))
         world = read_world(catalog, name)
         summaries = update_summaries(catalog, world, partial(show, "summaries"), meter, payable)
         update_index(catalog, world, partial(show, "passage_index"), meter, payable)

@@ -3,17 +3,14 @@
 import threading
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 
-from vysol_assets.catalog.episodes import episode_groups
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.summaries import Summary
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.knowledge import Knowledge
-from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.tables import KnowledgeCache
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.registry.filters import Names
 from vysol_assets.retrieval.scope import named_by_any
@@ -33,20 +30,12 @@ class Opened(ExitStack):
     def __init__(self, home: Home, world: str, max_calls: int | None) -> None:
         super().__init__()
         self.world, self._max_calls = world, max_calls
-        self.catalog = self.enter_context(open_world(home, world)).catalog
+        reader = self.enter_context(open_world(home, world))
+        self.catalog, self.knowledge = reader.catalog, self.enter_context(closing(KnowledgeCache(reader)))
 
     @cached_property
     def searcher(self) -> Searcher:
         return self.enter_context(Searcher(self.catalog, self.world, max_calls=self._max_calls))
-
-    @cached_property
-    def _store(self) -> GraphStore:
-        return self.enter_context(open_store(self.catalog.home))
-
-    def knowledge(self, bound: Bound | None) -> Knowledge | None:
-        """None if the world has no graph: asking would create the embedded one."""
-        groups = episode_groups(self.catalog, self.world)
-        return Knowledge(self.catalog, self._store, self.world, bound) if groups else None
 
 
 class Resources:

@@ -9,10 +9,9 @@ from pydantic import AfterValidator, Field
 
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.summaries import Summary
-from vysol_assets.graph.knowledge import fold
 from vysol_assets.index.citations import Citations
 from vysol_assets.knowledge.bounds import Bound, earlier
-from vysol_assets.knowledge.known import KnownEntity, KnownFact
+from vysol_assets.knowledge.known import Cited, KnownEntity, KnownFact, fold
 from vysol_assets.mcp.replies import Record, clipped, page, shortened
 from vysol_assets.mcp.shelf import Resources, Shelf
 from vysol_assets.registry.filters import EpisodeFilter, as_names, filed_elsewhere
@@ -71,10 +70,9 @@ class Tools:
         offset: Offset = 0,
         until: Until = None,
     ) -> dict[str, Any]:
-        """Look up people, places, organizations and things: their summaries, and where they first appear."""
-        found: list[KnownEntity] = []
-        if knowledge := self._resources.opened.knowledge(self._bound(until)):
-            found = knowledge.entities_named(name) if name.strip() else knowledge.entities()
+        """Look up people, places, terms, sections, files and the like: their summaries, and where they first appear."""
+        knowledge = self._resources.opened.knowledge.within(self._bound(until))
+        found = knowledge.entities_named(name) if name.strip() else knowledge.entities()
         return page("entities", found, offset, limit, _entity)
 
     def entity_facts(
@@ -86,18 +84,18 @@ class Tools:
         until: Until = None,
     ) -> dict[str, Any]:
         """The facts about an entity in story order, each with its citation. One with invalid_at no longer holds."""
-        facts: dict[str, KnownFact] = {}
-        chosen: list[KnownEntity] = []
-        if knowledge := self._resources.opened.knowledge(self._bound(until)):
-            found = knowledge.entities_named(name)
-            chosen = [entity for entity in found if fold(name) in map(fold, entity.names)] or found[:1]
-            for entity in chosen:
-                for fact in knowledge.facts_of_entity(entity.uuid, entity.group_id):
-                    if fold(other) in fold(fact.object_name if fact.subject == entity.uuid else fact.subject_name):
-                        facts[fact.uuid] = fact
+        knowledge = self._resources.opened.knowledge.within(self._bound(until))
+        found = knowledge.entities_named(name)
+        chosen = [entity for entity in found if entity.goes_by(name)] or found[:1]
+        own = {entity.uuid for entity in chosen}
+        facts = knowledge.facts_about(own)
+        if fold(other):
+            others = {entity.uuid for entity in knowledge.entities_named(other)}
+            facts = [
+                fact for fact in facts if (fact.object_id if fact.subject_id in own else fact.subject_id) in others
+            ]
         with self._shelf(until) as (_, citations):
-            ordered = sorted(facts.values(), key=lambda fact: fact.order)
-            listed = page("facts", ordered, offset, limit, lambda fact: _fact(fact, citations))
+            listed = page("facts", facts, offset, limit, lambda fact: _fact(fact, citations))
         return {"entity": clipped(chosen[0].name) if chosen else None, **listed}
 
     def list_sources(self, limit: Limit = 50, offset: Offset = 0, until: Until = None) -> dict[str, Any]:
@@ -163,7 +161,7 @@ class Tools:
             chunk, text = shelf.text(one, start, min(end, start + _LONGEST_READ))
             place = citations.place(one, start)
         reached = start + len(text)
-        cited = _cited(one, chunk, start, reached) | {"section": place.section, "page": place.page}
+        cited = Cited(one, chunk, start, reached).record() | {"section": place.section, "page": place.page}
         return shortened(cited) | {"text": text, "next_start": reached if reached < end else None}
 
     def _bound(self, until: str | int | None) -> Bound | None:
@@ -176,13 +174,9 @@ class Tools:
             yield Shelf(reader, self._bound(until)), Citations(reader)
 
 
-def _cited(source: Source, chunk: int, start: int, end: int) -> Record:
-    return {"source": source.name, "book_number": source.book_number, "chunk_number": chunk, "start": start, "end": end}
-
-
 def _whole(placed: Placed) -> Record:
     episode, source = placed
-    return _cited(source, episode.chunk_number, episode.start_offset, episode.end_offset)
+    return Cited(source, episode.chunk_number, episode.start_offset, episode.end_offset).record()
 
 
 def _source(source: Source, shelf: Shelf) -> Record:
@@ -193,24 +187,24 @@ def _source(source: Source, shelf: Shelf) -> Record:
 def _entity(entity: KnownEntity) -> Record:
     return {
         "name": entity.name,
-        "other_names": entity.names[1:],
+        "other_names": [alias for alias in entity.aliases if alias != entity.name],
         "kind": entity.kind,
         "summary": entity.summary,
-        "episodes": len(entity.mentions),
-        "first_mention": _whole(entity.mentions[0].placed),
+        "episodes": entity.episodes,
+        "first_mention": entity.first.record(),
     }
 
 
 def _fact(fact: KnownFact, citations: Citations) -> Record:
-    place = citations.place(fact.source, fact.start)
+    place = citations.place(fact.places[0].source, fact.places[0].start)
     return {
         "text": fact.text,
-        "subject": fact.subject_name,
+        "subject": fact.subject,
         "relation": fact.relation,
-        "object": fact.object_name,
+        "object": fact.object,
         "valid_at": place.time if fact.verbatim else fact.valid_at,
         "invalid_at": fact.invalid_at,
-        **_cited(fact.source, fact.chunk_number, fact.start, fact.end),
+        **fact.places[0].record(),
         "section": place.section,
         "page": place.page,
     }

@@ -35,12 +35,12 @@ def plan_label(world: World, extractor: Limits) -> str:
 def plan_source(
     world: World, source: SourceHead, chunks: Iterable[Chunk], before: Sequence[Episode], extractor: Limits
 ) -> list[Episode]:
-    """The episodes that cover the source exactly once. Those that are loaded already keep their extent and state."""
+    """The episodes that cover the source exactly once. Those that are extracted already keep their extent and state."""
     filing, label = file_source(world, source), plan_label(world, extractor)
     known = {episode.uuid: episode for episode in before if episode.group_id == filing.group_id}
     loaded: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for episode in known.values():
-        if episode.state == "loaded":
+        if episode.extracted:
             loaded[episode.chunk_hash].append((episode.chunk_offset, episode.chunk_offset + episode.length))
 
     chunks_seen: Counter[str] = Counter()
@@ -83,8 +83,8 @@ def plan_source(
                 plan=label,
             )
             old = known.get(episode.uuid)
-            if old and old.state != "pending" and (old.state == "loaded" or old.plan == label):
-                kept = ("state", "error_code", "extractor", "extractor_version", "plan")
+            if old and (old.extracted or (old.state == "failed" and old.plan == label)):
+                kept = ("state", "error_code", "extractor", "extractor_version", "extracted", "plan")
                 episode = replace(episode, **{name: getattr(old, name) for name in kept})
             planned.append(episode)
     return planned

@@ -1,25 +1,18 @@
 """The graph's facts that bear on a question, and those of them that earn a place beside passages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.episodes import loaded_at
-from vysol_assets.errors import VysolError
-from vysol_assets.extractors.extractor import short
-from vysol_assets.graph.knowledge import Knowledge
-from vysol_assets.graph.store import GRAPH_REFUSED, GraphStore
 from vysol_assets.index.citations import Citations
 from vysol_assets.index.terms import terms
 from vysol_assets.index.words import Numbers
-from vysol_assets.knowledge.known import KnownFact
+from vysol_assets.knowledge.known import Knowledge, KnownFact
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.ranker import Judge, Ranked
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Scope
-from vysol_assets.world.reader import WorldReader
 
 _NEAREST = 30
 
@@ -32,72 +25,34 @@ _JUDGED = 15
 _MOST_OF_A_PASSAGE = 0.8
 
 
-def episodes_holding(catalog: Catalog, scope: Scope, numbers: Sequence[int]) -> list[str]:
-    """The loaded episodes in which these passages begin."""
-    return loaded_at(catalog, ((scope.source_of(number).id, int(scope.snapshot.start[number])) for number in numbers))
-
-
 def find_facts(
-    reader: WorldReader,
-    citations: Citations,
-    store: GraphStore,
-    scope: Scope,
-    seeds: Sequence[str],
-    vector: Sequence[float] | None,
+    knowledge: Knowledge, citations: Citations, scope: Scope, seeds: Sequence[int], vector: Sequence[float] | None
 ) -> list[Result]:
-    """Those of the `seeds` episodes and, with a vector, the nearest of all. They have no scores yet."""
-    knowledge = Knowledge(reader.catalog, store, reader.world, scope.filters.until, scope.filters.as_of)
-    facts = knowledge.facts_of_episodes(seeds)
+    """Those in the chunks of the `seeds` passages and, with a vector, the nearest of all. They have no scores yet."""
+    facts = knowledge.facts_in([(scope.source_of(n).book_number, int(scope.snapshot.chunk[n])) for n in seeds])
     if vector is not None:
-        for group in knowledge.groups:
-            facts += knowledge.facts(_nearest(store, group, vector), group)
+        facts += knowledge.facts_near(vector, _NEAREST)
     found: dict[tuple[str, int, int], Result] = {}
     names: dict[tuple[str, int, int], dict[str, None]] = {}
     for fact in facts:
-        for result in _cited(reader, citations, scope, fact):
-            # One sentence links every pair of the names in it.
+        if result := _cited(citations, scope, fact):
+            # One sentence may link several pairs.
             key = (result.text, result.book_number, result.start)
             found.setdefault(key, result)
             names.setdefault(key, {}).update(dict.fromkeys(result.entities))
     return [replace(result, entities=tuple(names[key])) for key, result in found.items()]
 
 
-def _nearest(store: GraphStore, group: str, vector: Sequence[float]) -> list[str]:
-    def ask(query: str) -> list[str]:
-        rows = store.read(group, f"{query} RETURN found.uuid AS uuid", vector=short(vector), limit=_NEAREST)
-        return [row["uuid"] for row in rows]
-
-    try:
-        return ask(store.nearest("RELATES_TO"))
-    except VysolError as error:
-        if error.problem != GRAPH_REFUSED:
-            raise
-    # The vector index may not be there yet, or be loading after a start. A scan needs none, and fails on all else.
-    return ask(
-        f"""MATCH ()-[found:RELATES_TO]->() WHERE found.group_id = $group AND found.fact_embedding IS NOT NULL
-        WITH found, {store.similarity("found.fact_embedding")} AS score ORDER BY score DESC LIMIT $limit"""
-    )
-
-
-def _cited(reader: WorldReader, citations: Citations, scope: Scope, fact: KnownFact) -> Iterator[Result]:
-    """At most once: where the scope first supports it."""
-    for episode, source in fact.supporters:
-        if source.revision not in scope.sources:
-            continue
-        start, end = fact.start, fact.end
-        if episode.uuid != fact.episode.uuid:
-            start, end = episode.start_offset, episode.end_offset
-            if fact.verbatim:
-                chunk = reader.chunk(source, episode.chunk_number)
-                start = chunk.start + chunk.text.index(fact.text, start - chunk.start)
-                end = start + len(fact.text)
-        place = citations.place(source, start)
+def _cited(citations: Citations, scope: Scope, fact: KnownFact) -> Result | None:
+    """Where the scope first supports it."""
+    for source, chunk, start, end in fact.places:
         # An episode has the time of its first message, so its later ones may be beyond the date.
         if scope.admits_span(source, start, end):
-            where = (source.name, source.book_number, episode.chunk_number, start, end, place.section, place.page)
+            place, name = citations.place(source, start), scope.sources[source.revision].name
+            where = (name, source.book_number, chunk, start, end, place.section, place.page)
             time = place.time if fact.verbatim else fact.valid_at
-            yield Result("fact", fact.text, 0.0, *where, time, fact.invalid_at, (fact.subject_name, fact.object_name))
-            return
+            return Result("fact", fact.text, 0.0, *where, time, fact.invalid_at, (fact.subject, fact.object))
+    return None
 
 
 def rank_facts(

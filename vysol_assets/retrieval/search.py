@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.worlds import World, generation_of, read_world
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
-from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.store import GRAPH_UNREACHABLE, GraphStore
+from vysol_assets.graph.tables import KnowledgeCache
 from vysol_assets.index.citations import Citations
 from vysol_assets.index.manifest import FORMAT, index_folder
 from vysol_assets.index.pages import as_codes
@@ -22,18 +21,15 @@ from vysol_assets.index.snapshot import manifest_mark, open_snapshot
 from vysol_assets.index.step import update_index
 from vysol_assets.index.upkeep import being_written
 from vysol_assets.index.words import Numbers
+from vysol_assets.models.llm.embedder import Embedder, world_embedder
 from vysol_assets.models.llm.meter import Meter
-from vysol_assets.retrieval.facts import beside_passages, best_prose, episodes_holding, find_facts, rank_facts
+from vysol_assets.retrieval.facts import beside_passages, best_prose, find_facts, rank_facts
 from vysol_assets.retrieval.question import Question, read_question
 from vysol_assets.retrieval.ranker import Judge, Ranked, rank, rerank
 from vysol_assets.retrieval.results import Result, assemble
 from vysol_assets.retrieval.scope import Filters, Scope
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
-
-if TYPE_CHECKING:
-    from vysol_assets.models.llm.embedder import Embedder
-
 
 Mode = Literal["keyword", "semantic", "graph", "hybrid"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -58,7 +54,7 @@ _FACTS_JUDGED = 50
 
 
 class Searcher:
-    """Keeps the index, the models and the graph open, and follows later commits. Threads take turns."""
+    """Keeps the index, the models and the graph's tables open, and follows later commits. Threads take turns."""
 
     def __init__(
         self,
@@ -73,14 +69,13 @@ class Searcher:
         """What the last search has spent on an embedding server."""
         self._catalog, self._name = catalog, world if isinstance(world, str) else world.name
         self._folder = index_folder(catalog, self._name)
-        self._stack, self._graph, self._turn = ExitStack(), ExitStack(), threading.Lock()
-        self._stack.callback(self._graph.close)
+        self._stack, self._turn = ExitStack(), threading.Lock()
         self._reader = self._stack.enter_context(WorldReader(catalog, self._name))
         self._citations = Citations(self._reader)
+        self._knowledge = self._stack.enter_context(closing(KnowledgeCache(self._reader)))
         self._chunk = lru_cache(maxsize=256)(self._reader.chunk)
         self._state: tuple[object, bytes] | None = None
-        self._store: GraphStore | None = None
-        self._embedders: dict[str | None, Embedder] = {}
+        self._embedders: dict[object, Embedder] = {}
         self.notices: list[str] = []
         """What the last search could not take into account, in words for its user."""
 
@@ -173,11 +168,9 @@ class Searcher:
                 if needed:
                     raise VysolError(NO_VECTORS, world=self._name)
                 return None
-            if extractor not in self._embedders:
-                from vysol_assets.index.vectors import world_embedder
-
-                self._embedders[extractor] = self._stack.enter_context(world_embedder(self.meter, extractor))
-            embedder = self._embedders[extractor]
+            if (choice := (extractor, scope.world.graph.embedder)) not in self._embedders:
+                self._embedders[choice] = self._stack.enter_context(world_embedder(self.meter, scope.world.graph))
+            embedder = self._embedders[choice]
             vector = embedder.embed([question.text, *question.spoken]) if embedder.name == made_with else None
             if vector is None or vector.shape[1] != scope.snapshot.dimensions:
                 raise VysolError(OTHER_EMBEDDER, world=self._name)
@@ -207,19 +200,15 @@ class Searcher:
         """Those drawn from the first `chunks` chunks among these passages and, if a model wrote them, the nearest."""
         snapshot, reworded = scope.snapshot, scope.world.graph.extractor == "llm"
         first = np.unique(snapshot.revision[numbers] << 32 | snapshot.chunk[numbers], return_index=True)[1]
-        seeds = episodes_holding(self._catalog, scope, numbers[np.sort(first)[:chunks]].tolist())
+        seeds = numbers[np.sort(first)[:chunks]].tolist()
         comparable = reworded and scope.world.embedder == snapshot.manifest.embedder
         nearest: Sequence[float] | None = vector[0].tolist() if comparable and vector is not None else None
         if not (seeds or nearest):
             return []
         try:
-            if self._store is None:
-                self._store = self._graph.enter_context(open_store(self._catalog.home))
-            return find_facts(self._reader, self._citations, self._store, scope, seeds, nearest)
+            knowledge = self._knowledge.within(scope.filters.until, scope.filters.as_of)
+            return find_facts(knowledge, self._citations, scope, seeds, nearest)
         except VysolError as error:
-            if error.problem == GRAPH_UNREACHABLE:
-                self._store = None
-                self._graph.close()
             if needed:
                 raise
             self.notices.append(f"Facts are left out. {error.explain()}")

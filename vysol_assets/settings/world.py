@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.records import Grouping
 from vysol_assets.settings.base import Settings
+from vysol_assets.settings.corrections import Corrections
 
 _MIB = 1024**2
 
@@ -117,6 +118,12 @@ class GraphChoice(Settings):
     extractor: ExtractorName | None = Field(
         default=None, description="What finds entities and facts: none, local or llm."
     )
+    ner_model: str | None = Field(
+        default=None, min_length=1, description="With local, another model for names: a hub repository or a folder."
+    )
+    embedder: str | None = Field(
+        default=None, min_length=1, description="Another local embedding model: a hub repository or a folder."
+    )
     subchunk_size: int | None = Field(default=None, ge=1, description="Most characters in an episode. Default 10000.")
     group_id: str | None = Field(
         default=None, pattern=r"^[A-Za-z0-9_-]{1,64}$", description="The world's Graphiti group. Default vysol_<world>."
@@ -146,6 +153,7 @@ class WorldConfig(Settings):
     parsing: ParseSettings = ParseSettings()
     graph: GraphChoice = GraphChoice()
     grouping: GroupingChoice = GroupingChoice()
+    corrections: Corrections = Corrections()
 
 
 class AttemptSettings(Settings):

@@ -3,24 +3,23 @@
 import base64
 import hashlib
 import json
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from importlib.resources import files
-from itertools import accumulate
+from itertools import groupby
 from string import Template
 from typing import Any
 
-from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.episodes import episode_groups
 from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import as_text
-from vysol_assets.graph.drivers import open_store
-from vysol_assets.graph.knowledge import Knowledge, fold
+from vysol_assets.extractors.document import MENTIONED_WITH
+from vysol_assets.graph.tables import open_knowledge
 from vysol_assets.index.citations import Citations
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.knowledge.known import KnownEntity, KnownFact, Mention
-from vysol_assets.registry.placement import Placed
+from vysol_assets.knowledge.known import KnownEntity, KnownFact, fold
+from vysol_assets.registry.placement import placed_episodes
 from vysol_assets.world.reader import WorldReader
 
 type Record = dict[str, Any]
@@ -30,50 +29,54 @@ MARK = b'<meta name="generator" content="VySol">'
 
 _LIBRARY = "vis-network/vis-network.min.js"  # release 9.1.2, unchanged, with its copyright notice at its head
 _SCRIPTS = ("story.js", "drawing.js", "panel.js", "main.js")
+_MENTIONED = "SELECT entity_id, list((book_number, chunk_number)) FROM mentions GROUP BY ALL"
+# A summary that builds on others is known only once all that were written before it are. Of others, the best stands.
+_SUMMARIES = """
+    WITH told AS (
+        SELECT *, max((book_number, chunk_number)) OVER (PARTITION BY entity_id ORDER BY written) AS reached
+        FROM internal.summaries WHERE cumulative
+    )
+    SELECT entity_id, list((reached, summary) ORDER BY written) FROM told WHERE summary <> '' GROUP BY entity_id
+    UNION ALL
+    SELECT entity_id, [(min((book_number, chunk_number)), any_value(summary))]
+    FROM internal.summaries JOIN internal.described USING (entity_id, summary)
+    WHERE NOT cumulative GROUP BY entity_id"""
 
 
-def read_story(catalog: Catalog, world: str, bound: Bound | None) -> Record:
-    story: Record = {
-        "world": world,
-        "until": bound and str(bound),
-        "books": {},
-        "steps": [],
-        "entities": [],
-        "facts": [],
-    }
-    if not episode_groups(catalog, world):
-        return story
-    with open_store(catalog.home) as store:
-        knowledge = Knowledge(catalog, store, world, bound)
-        episodes = knowledge.episodes()
-        entities, facts = knowledge.entities(), knowledge.facts_of_episodes()
-    steps = _Steps(episodes)
-    merged = _across_groups(entities)
+def read_story(reader: WorldReader, bound: Bound | None) -> Record:
+    with open_knowledge(reader, bound) as knowledge:
+        entities, facts = knowledge.entities(), knowledge.facts()
+        mentioned = dict(knowledge.rows(_MENTIONED))
+        summaries = dict(knowledge.rows(_SUMMARIES))
+    placed = placed_episodes(reader.catalog, reader.world)
+    ends = {(e.book_number, e.chunk_number): (source, e.end_offset) for e, source in placed}
+    ends = {place: end for place, end in ends.items() if bound is None or bound.admits(*place)}
+    places, merged, citations = list(ends), _across_groups(entities), Citations(reader)
     numbers = {entity.uuid: number for number, same in enumerate(merged) for entity in same}
-    with WorldReader(catalog, world) as reader:
-        citations = Citations(reader)
-        return story | {
-            "books": {source.book_number: _short_name(source) for _, source in episodes},
-            "steps": [
-                {"book": book, "chunk": chunk, "section": _section(citations, source, episode.end_offset - 1)}
-                for (book, chunk), (episode, source) in steps.last_episodes.items()
-            ],
-            "entities": [_entity(same, steps) for same in merged],
-            "facts": [
-                _fact(fact, numbers, steps) | {"section": _section(citations, fact.source, fact.start)}
-                for fact in facts
-                if {fact.subject, fact.object} <= numbers.keys()  # a run may have written between the two readings
-            ],
+
+    def step(place: Sequence[int]) -> int:
+        return max(0, bisect_right(places, tuple(place)) - 1)
+
+    def drawn(same: Sequence[KnownEntity]) -> Record:
+        told = [(step(place), summary) for place, summary in summaries.get(same[0].uuid, ())]
+        return {
+            "name": same[0].name,
+            "kind": same[0].kind,
+            "mentions": sorted(step(place) for entity in same for place in mentioned[entity.uuid]),
+            "summaries": [next(run) for _, run in groupby(told, key=lambda pair: pair[1])],
         }
 
-
-class _Steps:
-    def __init__(self, episodes: Sequence[Placed]) -> None:
-        self.last_episodes = {(placed.episode.book_number, placed.episode.chunk_number): placed for placed in episodes}
-        self._numbers = {place: number for number, place in enumerate(self.last_episodes)}
-
-    def of(self, placed: Placed) -> int:
-        return self._numbers[placed.episode.book_number, placed.episode.chunk_number]
+    return {
+        "world": reader.world,
+        "until": bound and str(bound),
+        "books": {source.book_number: _short_name(source) for source, _ in ends.values()},
+        "steps": [
+            {"book": book, "chunk": chunk, "section": _section(citations, source, end - 1)}
+            for (book, chunk), (source, end) in ends.items()
+        ],
+        "entities": list(map(drawn, merged)),
+        "facts": [_fact(fact, numbers, step, citations) for fact in facts],
+    }
 
 
 def _section(citations: Citations, source: Source, offset: int) -> str:
@@ -97,39 +100,19 @@ def _across_groups(entities: Sequence[KnownEntity]) -> list[list[KnownEntity]]:
     return list(namesakes.values())
 
 
-def _entity(same: Sequence[KnownEntity], steps: _Steps) -> Record:
-    first = min(same, key=lambda entity: entity.mentions[0].placed.order)
-    return {
-        "name": first.name,
-        "kind": same[0].kind,
-        "mentions": sorted(steps.of(mention.placed) for entity in same for mention in entity.mentions),
-        "summaries": _summaries(first.mentions, steps),
-    }
-
-
-def _summaries(mentions: Sequence[Mention], steps: _Steps) -> list[tuple[int, str]]:
-    """Each with its step. One that builds on others is known only once all that were written before it are."""
-    written = sorted(mentions, key=lambda mention: mention.written)
-    reached = accumulate((steps.of(mention.placed) for mention in written), max)
-    versions = {step: m.summary for step, m in zip(reached, written, strict=True) if m.cumulative and m.summary}
-    alone = [(steps.of(mention.placed), mention.summary) for mention in mentions if mention.summary]
-    earliest = {summary: step for step, summary in reversed(versions.items())}
-    return [(step, summary) for step, summary in versions.items() if earliest[summary] == step] or alone[:1]
-
-
-def _fact(fact: KnownFact, numbers: Mapping[str, int], steps: _Steps) -> Record:
-    record = {
-        "from": numbers[fact.subject],
-        "to": numbers[fact.object],
-        "text": fact.text,
-        "step": steps.of(fact.supporters[0]),
-        "start": fact.start,
-        "end": fact.end,
-    }
+def _fact(
+    fact: KnownFact, numbers: Mapping[str, int], step: Callable[[Sequence[int]], int], citations: Citations
+) -> Record:
+    source, chunk, start, end = fact.places[0]
+    record = {"from": numbers[fact.subject_id], "to": numbers[fact.object_id], "text": fact.text}
+    record |= {"step": step((source.book_number, chunk)), "start": start, "end": end}
+    record |= {"section": _section(citations, source, start)}
+    if fact.relation != MENTIONED_WITH:
+        record["relation"] = fact.relation
     if not fact.verbatim:
-        record |= {"relation": fact.relation, "since": _day(fact.valid_at)}
+        record["since"] = _day(fact.valid_at)
     if fact.ended_in:
-        record |= {"ended": {"step": steps.of(fact.ended_in), "on": _day(fact.invalid_at)}}
+        record["ended"] = {"step": step(fact.ended_in), "on": _day(fact.invalid_at)}
     return record
 
 

@@ -1,12 +1,14 @@
 "use strict";
 
-/** The data of story.py, and what of it is known at a step. */
+const KINDS = ["Person", "Location", "Organization", "Term"];
+
+/** The data of page.py, and what of it is known at a step. */
 class Story {
   constructor(data) {
     Object.assign(this, data);
     this.last = this.steps.length - 1;
     const links = new Map();
-    this.entities.forEach((entity, id) => Object.assign(entity, { id, kind: entity.kind ?? "Other", links: [] }));
+    this.entities.forEach((entity, id) => Object.assign(entity, { id, kind: KINDS.includes(entity.kind) ? entity.kind : "Other", links: [] }));
     for (const fact of this.facts) {
       const ends = [fact.from, fact.to].sort((a, b) => a - b);
       const id = ends.join("-");

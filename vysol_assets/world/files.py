@@ -15,7 +15,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.revisions import listed_files
 from vysol_assets.errors import Kind, Problem, VysolError
 
-_FOLDERS = ("chunks", "spans", "copies")
+_FOLDERS = ("chunks", "spans", "copies", "tables")
 _JOURNAL = "changing"
 
 CATALOG_BEHIND = Problem(
@@ -58,9 +58,9 @@ def sync_folders(folder: Path) -> None:
         sync(path)
 
 
-def stored_files(folder: Path) -> set[str]:
+def stored_files(folder: Path, kinds: Iterable[str] = _FOLDERS) -> set[str]:
     """NFS gives a hidden name to a removed file that is still in use."""
-    there = ((kind, os.listdir(folder / kind)) for kind in _FOLDERS if (folder / kind).is_dir())
+    there = ((kind, os.listdir(folder / kind)) for kind in kinds if (folder / kind).is_dir())
     return {f"{kind}/{name}" for kind, names in there for name in names if not name.startswith(".")}
 
 

@@ -54,7 +54,7 @@ def findings(results: AddEpisodeResults, driver: ReadingDriver, notes: Notes) ->
                 edge.valid_at,
                 own_end,
             )
-    return Extraction(list(entities.values()), list(facts.values()), list(invalidations.values()), cumulative=True)
+    return Extraction(list(entities.values()), list(facts.values()), list(invalidations.values()))
 
 
 def _causes(ended: EntityEdge, others: Iterable[EntityEdge], notes: Notes) -> Iterable[EntityEdge]:

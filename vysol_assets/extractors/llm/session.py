@@ -22,10 +22,11 @@ from vysol_assets.extractors.llm.prompter import Fitter, Prompter
 from vysol_assets.extractors.llm.prompts import PREVIOUS_EPISODES, Sizing
 from vysol_assets.models.llm.cache import Asker
 from vysol_assets.models.llm.client import Llm
-from vysol_assets.models.llm.embedder import Embedder, ServerEmbedder, choose_embedder, embed_once
+from vysol_assets.models.llm.embedder import Embedder, embed_once, world_embedder
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.llm.threads import in_background
 from vysol_assets.registry.contents import Content
+from vysol_assets.settings.world import GraphChoice
 
 _MOST_AHEAD = 3  # episodes
 _CALLS_KEPT_BACK = 60  # near a limit on calls, they go to finishing episodes rather than to beginning more
@@ -35,7 +36,8 @@ _VECTORS_REMEMBERED = 4096
 class Session:
     """One load's use of the model."""
 
-    def __init__(self, catalog: Catalog, meter: Meter) -> None:
+    def __init__(self, catalog: Catalog, meter: Meter, choice: GraphChoice) -> None:
+        self._choice = choice
         self._answers = Answers(catalog)
         with ExitStack() as stack:
             self.llm = stack.enter_context(closing(Llm(self._answers, meter, prompts.fixed_wording())))
@@ -48,8 +50,7 @@ class Session:
 
     @cached_property
     def embedder(self) -> Embedder:
-        embedder = choose_embedder(self.llm.meter, "llm")
-        return self._held.enter_context(closing(embedder)) if isinstance(embedder, ServerEmbedder) else embedder
+        return self._held.enter_context(world_embedder(self.llm.meter, self._choice))
 
     def close(self) -> None:
         self._held.close()

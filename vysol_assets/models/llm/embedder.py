@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import batched
 from typing import Protocol
@@ -15,6 +16,7 @@ from vysol_assets.models.llm.client import read_usage
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.llm.problems import REJECTED
 from vysol_assets.models.llm.transport import Transport
+from vysol_assets.settings.world import GraphChoice
 
 type Vectors = NDArray[np.float32]
 
@@ -31,13 +33,16 @@ class Embedder(Protocol):
         """A unit vector for each text."""
 
 
-def choose_embedder(meter: Meter, extractor: str | None) -> Embedder:
+@contextmanager
+def world_embedder(meter: Meter, choice: GraphChoice) -> Iterator[Embedder]:
     """Only `llm` worlds use a server, and only when the user has named a model for it."""
-    if extractor == "llm" and meter.settings.embedding_model:
-        return ServerEmbedder(meter)
-    from vysol_assets.models.onnx.embedder import load_embedder
+    if choice.extractor == "llm" and meter.settings.embedding_model:
+        with closing(ServerEmbedder(meter)) as embedder:
+            yield embedder
+    else:
+        from vysol_assets.models.onnx.embedder import load_embedder
 
-    return load_embedder()
+        yield load_embedder()
 
 
 class ServerEmbedder:

@@ -1,4 +1,4 @@
-"""The second format: the places where each source lies, work that is held back, and when text was added."""
+"""The second format: where each source lies, work that is held back, when text was added, and the graph as data."""
 
 import json
 from typing import Any
@@ -51,6 +51,48 @@ def upgrade() -> None:
     db = op.get_bind()
     op.bulk_insert(places, _places(db))
     _hold_unfinished(db)
+    _add_findings()
+
+
+def _add_findings() -> None:
+    def required(**types: Any) -> list[sa.Column[Any]]:
+        return [sa.Column(name, kind, nullable=False) for name, kind in types.items()]
+
+    op.add_column("worlds", sa.Column("corrections", sa.JSON(), nullable=True))
+    op.add_column("worlds", sa.Column("to_import", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("sources", sa.Column("edition", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("episodes", sa.Column("extracted", sa.Boolean(), nullable=False, server_default=sa.false()))
+    text, key = sa.Text, sa.PrimaryKeyConstraint
+    op.create_table(
+        "readings", *required(world=text, content_hash=text, reader=text, names=sa.JSON), key("world", "content_hash")
+    )
+    op.create_table(
+        "findings",
+        *required(episode=text, world=text, source=text, written=sa.BigInteger, found=sa.JSON),
+        key("episode"),
+    )
+    op.create_index("findings_order", "findings", ["world", "written"])
+    op.create_index("findings_source", "findings", ["source"])
+    op.create_table(
+        "endings",
+        *required(world=text, fact=text, cause=text, invalid_at=sa.DateTime, written=sa.BigInteger),
+        key("world", "fact", "cause"),
+    )
+    op.create_table(
+        "vectors", *required(world=text, key=text, embedder=text, vector=sa.LargeBinary), key("world", "key")
+    )
+    op.create_table(
+        "resolutions",
+        *required(source=text, world=text, revision=text, edition=sa.Integer),
+        *required(corrections=text, segment=text, counts=sa.JSON),
+        key("source"),
+    )
+    op.create_index("resolutions_world", "resolutions", ["world"])
+    op.execute("UPDATE episodes SET extracted = true WHERE state = 'loaded'")
+    op.execute(
+        """UPDATE worlds SET to_import = true
+        WHERE name IN (SELECT world FROM episodes WHERE extractor <> 'none' UNION SELECT world FROM withdrawals)"""
+    )
 
 
 def _places(db: sa.Connection) -> list[dict[str, Any]]:

@@ -1,0 +1,147 @@
+"""Making the graph store agree with the registry and the tables, by writing the episodes that differ."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from vysol_assets.catalog.answers import suspect_derived
+from vysol_assets.catalog.episodes import (
+    EXTRACTED,
+    Episode,
+    episode_states,
+    finish_withdrawal,
+    queued_withdrawals,
+    select_episodes,
+    update_episodes,
+    with_uuids,
+)
+from vysol_assets.catalog.resolutions import select_resolutions
+from vysol_assets.catalog.worlds import World, generation_of, read_world
+from vysol_assets.errors import VysolError
+from vysol_assets.graph.ownership import foreign_episodes
+from vysol_assets.graph.sagas import place_loaded
+from vysol_assets.graph.store import GraphStore
+from vysol_assets.graph.wanted import EMPTY, FromTables, Wanted
+from vysol_assets.graph.writer import Writer, stored_digests
+from vysol_assets.knowledge.known import Knowledge
+from vysol_assets.knowledge.upkeep import resolve_some
+from vysol_assets.models.llm.embedder import Embedder
+from vysol_assets.records import Progress, no_progress
+from vysol_assets.registry.contents import Content, Contents
+from vysol_assets.world.reader import WorldReader
+from vysol_assets.world.segments import DAMAGED_WORLD
+
+_AT_ONCE = 50  # episodes
+
+
+@dataclass(slots=True)
+class Tally:
+    """What one load has done so far."""
+
+    loaded: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+    damaged: set[str] = field(default_factory=set)  # sources whose chunks cannot be read
+    withdrawn: int = 0
+    stopped: str | None = None  # the code of the limit that ended it early
+    counts: dict[str, int] = field(default_factory=dict)  # of the world's entities and facts
+
+
+class Projection:
+    """Each step decides under the world's graph lock, from the world as it then stands. So any number may run, in any
+    order, and each may die at any moment. Without an `embedder` it loads no new episode, and needs no model."""
+
+    def __init__(
+        self, reader: WorldReader, store: GraphStore, tally: Tally, embedder: Callable[[], Embedder] | None = None
+    ) -> None:
+        self._catalog, self._reader, self._store = reader.catalog, reader, store
+        self._tally, self._embedder = tally, embedder
+        self._world, self._wanted = World(reader.world, generation=-1), Wanted()
+        self._due: deque[Episode] = deque()
+        self._ours: set[str] = set()
+        self._open = ExitStack()
+
+    def run(self, progress: Progress = no_progress) -> None:
+        with self._open:
+            done = 0
+            while True:
+                with self._catalog.lock(f"graph:{self._world.name}"):
+                    progress(done, done + len(self._due))
+                    if generation_of(self._catalog, self._world.name) != self._world.generation:
+                        if not resolve_some(
+                            self._reader, read_world(self._catalog, self._world.name), self._tally.damaged
+                        )[0]:
+                            self._compare()
+                    elif not self._withdraw_some():
+                        if not self._due:
+                            return place_loaded(self._catalog, self._store, self._world)
+                        done += self._write_some()
+
+    def _compare(self) -> None:
+        self._open.close()
+        world = self._world = read_world(self._catalog, self._world.name)
+        with self._catalog.read() as db:
+            states = select_resolutions(db, world.name)
+            episodes = select_episodes(db, EXTRACTED, world=world.name)
+        self._wanted, unread = Wanted(), set()
+        if world.graph.extractor == "local" or any(state.has_findings for state in states.values()):
+            knowledge = self._open.enter_context(Knowledge(self._reader))
+            self._wanted, unread = FromTables(self._catalog, knowledge, self._embedder), knowledge.damaged
+            self._tally.counts = knowledge.counts()
+        self._contents = Contents(self._reader)
+        self._ours = {episode.uuid for episode in episodes}
+        wanted, going = self._wanted.digests(), {row.uuid for row in queued_withdrawals(self._catalog, world.name)}
+        stored = {group: stored_digests(self._store, group, world.owner) for group in {e.group_id for e in episodes}}
+
+        def is_due(episode: Episode) -> bool:
+            if episode.state == "loaded" and episode.uuid not in going:
+                differs = stored[episode.group_id].get(episode.uuid) != wanted.get(episode.uuid, EMPTY)
+                return differs and episode.source not in unread
+            return self._embedder is not None and episode.source in states and states[episode.source].is_current
+
+        self._due = deque(filter(is_due, episodes))
+
+    def _writer(self, group: str) -> Writer:
+        return Writer(self._store, group, self._world.owner, self._wanted, self._ours)
+
+    def _withdraw_some(self) -> bool:
+        if not (rows := queued_withdrawals(self._catalog, self._world.name, _AT_ONCE)):
+            return False
+        group = rows[0].group_id
+        uuids = {row.uuid for row in rows if row.group_id == group}
+        with self._catalog.lock(f"group:{group}"):
+            ours = uuids - foreign_episodes(self._store, group, self._world.owner, uuids)
+            self._tally.withdrawn += self._writer(group).withdraw(ours)
+        with self._catalog.write() as db:
+            for uuid in uuids:
+                finish_withdrawal(db, uuid, group)
+            suspect_derived(db, self._world.name)
+        return True
+
+    def _write_some(self) -> int:
+        group = self._due[0].group_id
+        count = sum(
+            1 for _ in takewhile(lambda n: self._due[n].group_id == group, range(min(_AT_ONCE, len(self._due))))
+        )
+        batch = {episode.uuid: episode for episode in (self._due.popleft() for _ in range(count))}
+        new = episode_states(self._catalog, with_uuids(batch), state="pending")  # another run may have taken some
+        contents = {row.uuid: content for row in new if (content := self._content(batch[row.uuid]))}
+        if uuids := [uuid for uuid, episode in batch.items() if episode.state == "loaded" or uuid in contents]:
+            with self._catalog.lock(f"group:{group}"):
+                self._store.prepare(group)
+                self._writer(group).write(uuids, contents)
+        if contents:
+            with self._catalog.write() as db:
+                update_episodes(db, contents, state="loaded", placed=False, error_code=None)
+            self._tally.loaded.update(contents)
+        return count
+
+    def _content(self, episode: Episode) -> Content | None:
+        try:
+            return self._contents.of(episode)
+        except VysolError as error:
+            if error.problem is not DAMAGED_WORLD:
+                raise
+            self._tally.damaged.add(episode.source)
+            return None

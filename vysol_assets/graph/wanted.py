@@ -1,0 +1,187 @@
+"""What the graph store should hold: all that the tables say, or what one `llm` episode adds to it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.findings import keep_vectors, select_vectors
+from vysol_assets.catalog.worlds import World
+from vysol_assets.extractors.document import MENTIONED_WITH
+from vysol_assets.extractors.extractor import Extraction, short
+from vysol_assets.knowledge.findings import packed, vector_key
+from vysol_assets.knowledge.known import Knowledge
+from vysol_assets.models.llm.embedder import Embedder
+
+UNSETTLED, EMPTY = "", "-"
+
+# Each entity and fact counts towards the digest of one episode only, so that changing it rewrites no others.
+_TABLES = f"""
+CREATE TABLE ends AS
+    SELECT fact AS fact_id, first(invalid_at ORDER BY written DESC, cause) AS invalid_at
+    FROM internal.endings GROUP BY ALL;
+CREATE TABLE said AS SELECT * EXCLUDE (source, source_id, segment, subject, object) FROM internal.facts;
+CREATE TABLE named_in AS SELECT DISTINCT episode, entity_id FROM internal.mentions
+    UNION SELECT episode, unnest([subject_id, object_id]) FROM said;
+CREATE TABLE nodes AS SELECT entity_id, name, kind, summary, aliases, home FROM entities
+    JOIN (SELECT entity_id, min(episode) AS home FROM named_in GROUP BY ALL) USING (entity_id);
+CREATE TABLE edges AS
+    SELECT fact_id, subject_id, object_id, relation, text, min(valid_at) OVER same AS valid_at,
+        min(reference_time) OVER same AS reference_time, coalesce(ends.invalid_at, own_end) AS invalid_at,
+        min(episode) OVER same AS home, group_id, verbatim
+    FROM said LEFT JOIN ends USING (fact_id) WINDOW same AS (PARTITION BY fact_id)
+    QUALIFY row_number() OVER (same ORDER BY book_number, start_offset) = 1;
+CREATE OR REPLACE TABLE edges AS SELECT *, verbatim AND row_number() OVER (
+    PARTITION BY group_id, text ORDER BY relation = '{MENTIONED_WITH}', fact_id) > 1 AS repeats FROM edges;
+CREATE TABLE links AS
+    SELECT episode, 'entity' AS what, entity_id AS id,
+        CASE WHEN episode = home THEN to_json([name, kind, summary]) END AS content
+    FROM named_in JOIN nodes USING (entity_id)
+    UNION SELECT episode, 'fact', fact_id, CASE WHEN episode = home THEN to_json({{'s': e.subject_id, 'o': e.object_id,
+        'r': e.relation, 't': e.text, 'v': e.valid_at, 'i': e.invalid_at, 'at': e.reference_time, 'p': repeats}}) END
+    FROM said JOIN edges e USING (fact_id)
+    UNION SELECT episode, 'end', fact, NULL FROM said JOIN internal.endings ON cause = fact_id
+    UNION SELECT episode, 'end', fact_id, NULL FROM said JOIN edges e USING (fact_id) WHERE e.invalid_at IS NOT NULL;
+"""
+_AMONG = "IN (SELECT unnest($ids::VARCHAR[]))"
+
+
+class Node(NamedTuple):
+    name: str
+    kind: str
+    summary: str
+    aliases: Sequence[str] = ()
+
+
+class Edge(NamedTuple):
+    subject: str
+    object: str
+    relation: str
+    text: str
+    valid_at: datetime | None
+    reference_time: datetime
+    repeats: bool = False  # another edge has the same sentence, and is the one to be found by it
+
+
+class Links(NamedTuple):
+    """Of one episode."""
+
+    digest: str = EMPTY
+    entities: Sequence[str] = ()
+    facts: Sequence[str] = ()
+    ends: Sequence[str] = ()  # the facts whose end is its doing, or that of one of its facts
+
+
+class Wanted:
+    """Nothing but bare episodes; the others extend it."""
+
+    adds_only = False  # names and wordings that the store has stay as they are
+    needs_vectors = False
+
+    def digests(self) -> dict[str, str]:
+        """By episode, for those that have anything."""
+        return {}
+
+    def links(self, episodes: Collection[str]) -> dict[str, Links]:
+        return {}
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        return {}
+
+    def edges(self, ids: Collection[str]) -> dict[str, Edge]:
+        return {}
+
+    def ends(self, ids: Collection[str]) -> dict[str, datetime]:
+        """Also of facts that other programs wrote."""
+        return {}
+
+    def vectors(self, texts: Mapping[str, str]) -> dict[str, list[float]]:
+        """By id, for as many as can be had."""
+        return {}
+
+
+class FromTables(Wanted):
+    def __init__(self, catalog: Catalog, knowledge: Knowledge, embedder: Callable[[], Embedder] | None) -> None:
+        """Without an embedder, only vectors that are on record are to be had."""
+        self._catalog, self._rows, self._embedder = catalog, knowledge.rows, embedder
+        self._world: World = knowledge.moment.world
+        self._made_with = self._world.embedder
+        self.needs_vectors = self._world.graph.extractor == "local"
+        self._rows(_TABLES)
+
+    def digests(self) -> dict[str, str]:
+        part = "concat_ws(' ', what, id, content)"
+        self._digests = dict(
+            self._rows(f"SELECT episode, md5(string_agg({part}, '' ORDER BY what, id)) FROM links GROUP BY 1")
+        )
+        return self._digests
+
+    def links(self, episodes: Collection[str]) -> dict[str, Links]:
+        lists = ", ".join(
+            f"coalesce(list(id ORDER BY id) FILTER (what = '{w}'), [])" for w in ("entity", "fact", "end")
+        )
+        rows = self._ask(f"SELECT episode, {lists} FROM links WHERE episode {_AMONG} GROUP BY 1", episodes)
+        return {episode: Links(self._digests[episode], *held) for episode, *held in rows}
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        rows = self._ask(f"SELECT * EXCLUDE (home) FROM nodes WHERE entity_id {_AMONG}", ids)
+        return {uuid: Node(*node) for uuid, *node in rows}
+
+    def edges(self, ids: Collection[str]) -> dict[str, Edge]:
+        columns = "fact_id, subject_id, object_id, relation, text, valid_at, reference_time, repeats"
+        return {
+            uuid: Edge(*edge) for uuid, *edge in self._ask(f"SELECT {columns} FROM edges WHERE fact_id {_AMONG}", ids)
+        }
+
+    def ends(self, ids: Collection[str]) -> dict[str, datetime]:
+        every = "SELECT fact_id, invalid_at FROM edges WHERE invalid_at IS NOT NULL UNION FROM ends"
+        return dict(self._ask(f"FROM ({every}) WHERE fact_id {_AMONG}", ids))
+
+    def vectors(self, texts: Mapping[str, str]) -> dict[str, list[float]]:
+        keys = {uuid: vector_key(self._world, uuid, text) for uuid, text in texts.items()}
+        held = select_vectors(self._catalog, self._world.name, self._made_with, set(keys.values()))
+        missing = {key: texts[uuid] for uuid, key in keys.items() if key not in held}
+        if missing and self._embedder and self.needs_vectors:
+            embedder = self._embedder()
+            if embedder.name != self._made_with:  # a rebuild has made the world forget it
+                self._made_with = embedder.name
+                return self.vectors(texts)
+            made = dict(zip(missing, map(packed, embedder.embed(list(missing.values()))), strict=True))
+            with self._catalog.write() as db:
+                keep_vectors(db, self._world.name, embedder.name, made)
+            held |= made
+        return {uuid: short(np.frombuffer(held[key], "<f4")) for uuid, key in keys.items() if key in held}
+
+    def _ask(self, query: str, ids: Collection[str]) -> list:  # type: ignore[type-arg]
+        return self._rows(query, ids=list(ids)) if ids else []
+
+
+class FromExtraction(Wanted):
+    """So that the next episode is resolved against this one. The tables have the last word, once the load has ended."""
+
+    adds_only = True
+
+    def __init__(self, episode: str, time: datetime, found: Extraction) -> None:
+        self._nodes = {e.uuid: Node(e.name, e.kind or "Other", e.summary) for e in found.entities}
+        self._edges = {f.uuid: Edge(f.source, f.target, f.name, f.text, f.valid_at, time) for f in found.facts}
+        self._ends = {fact.uuid: fact.invalid_at for fact in found.facts if fact.invalid_at}
+        self._ends |= {ending.fact: ending.invalid_at for ending in found.invalidations}
+        self._links = {episode: Links(UNSETTLED, list(self._nodes), list(self._edges), list(self._ends))}
+        self._vectors = {each.uuid: each.embedding for part in (found.entities, found.facts) for each in part}
+
+    def links(self, episodes: Collection[str]) -> dict[str, Links]:
+        return self._links
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        return self._nodes
+
+    def edges(self, ids: Collection[str]) -> dict[str, Edge]:
+        return self._edges
+
+    def ends(self, ids: Collection[str]) -> dict[str, datetime]:
+        return self._ends
+
+    def vectors(self, texts: Mapping[str, str]) -> dict[str, list[float]]:
+        return {uuid: short(vector) for uuid in texts if (vector := self._vectors[uuid])}

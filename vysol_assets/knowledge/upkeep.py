@@ -1,0 +1,163 @@
+"""Keeping the files of a world's tables in step with its sources. Hold the world's graph lock."""
+
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.resolutions import (
+    Resolution,
+    keep_resolutions,
+    move_resolutions,
+    outdate_resolutions,
+    select_resolutions,
+)
+from vysol_assets.catalog.revisions import listed_files, relist_files
+from vysol_assets.catalog.sources import among
+from vysol_assets.catalog.worlds import World, update_world
+from vysol_assets.knowledge.findings import retire_findings
+from vysol_assets.knowledge.resolution import resolve_sources
+from vysol_assets.knowledge.tables import Rows, as_tables, file_name, segment_of, write_table
+from vysol_assets.world import files
+from vysol_assets.world.integrity import damaged_files
+from vysol_assets.world.reader import WorldReader
+
+_SOURCES_A_SEGMENT, _CHARACTERS_A_SEGMENT = 2000, 4_000_000
+_SMALL, _MOST_SMALL = 20_000, 16  # a segment's rows; and how many such there may be, since a reader opens them all
+
+
+def unresolved(catalog: Catalog, world: World, damaged: Collection[str] = ()) -> list[Resolution]:
+    """A local extraction is waited for, as it may be another worker's. That of `llm` may rest for days."""
+    with catalog.read() as db:
+        states = select_resolutions(db, world.name).values()
+    digest, there = world.corrections.digest, files.stored_files(catalog.home.world(world.name), ["tables"])
+    return [
+        state
+        for state in states
+        if state.planned and state.source not in damaged and (world.is_paid or not state.is_waiting)
+        if not (state.is_current and state.corrections == digest and there.issuperset(files_of(state)))
+    ]
+
+
+def files_of(state: Resolution) -> list[str]:
+    return [file_name(state.segment or "", table) for table in state.counts or ()]
+
+
+def resolve_some(reader: WorldReader, world: World, damaged: set[str]) -> tuple[int, int]:
+    """Commit the rows of some sources. Returns how many those were, and how many had been due."""
+    catalog = reader.catalog
+    retire_findings(catalog, world.name)
+    due = unresolved(catalog, world, damaged)
+    states = {state.source: state for state in due[:_SOURCES_A_SEGMENT]}
+    sources = [s for s in reader.sources(among(*states)) if s.revision == states[s.id].revision] if due else []
+    resolved: dict[str, Rows] = {}
+    size = 0
+    for source, rows in resolve_sources(reader, world, sources):
+        if rows is None:
+            damaged.add(source.id)
+        else:
+            resolved[source.id] = rows
+        if (size := size + source.length) > _CHARACTERS_A_SEGMENT:
+            break
+    if resolved:
+        made = [
+            {name: getattr(states[source], name) for name in ("source", "revision", "edition")}
+            | {"corrections": world.corrections.digest, "counts": rows.counts()}
+            for source, rows in resolved.items()
+        ]
+        with catalog.lock(f"commit:{world.name}"):
+            _write_segment(catalog, world.name, as_tables(resolved), made)
+    return len(resolved), len(due)
+
+
+def purge_tables(catalog: Catalog, world: str) -> int:
+    """Leave no rows of a forgotten source, nor any that later ones have replaced. Hold the world's commit lock too.
+
+    Returns how many files went.
+    """
+    folder, live = catalog.home.world(world), _live_sources(catalog, world)
+    stale = set()
+    for name in listed_files(catalog, world):
+        if segment := segment_of(name):
+            table = _read(folder / name, ["source_id"])
+            if table is None or set(pc.unique(table["source_id"]).to_pylist()) - live[segment].keys():
+                stale.add(segment)
+    return sum(_write_segment(catalog, world, {}, [], [segment]) for segment in sorted(stale))
+
+
+def drop_damaged_tables(catalog: Catalog, world: str) -> None:
+    """Their sources are resolved again. Hold the world's commit lock too."""
+    listed = {name: sha256 for name, sha256 in listed_files(catalog, world).items() if segment_of(name)}
+    _give_up(catalog, world, {segment_of(name) or "" for name in damaged_files(catalog, world, listed)})
+
+
+def _give_up(catalog: Catalog, world: str, segments: Collection[str]) -> None:
+    if going := [name for name in listed_files(catalog, world) if segment_of(name) in segments] if segments else []:
+        with files.changing_files(catalog, world) as change:
+            change.announce(going)
+            with catalog.write() as db:
+                relist_files(db, world, removed=going)
+                outdate_resolutions(db, world, segments)
+                update_world(db, world)
+
+
+def _live_sources(catalog: Catalog, world: str, without: Collection[str] = ()) -> dict[str, dict[str, int]]:
+    """By segment, the sources whose rows are there, with the number of those."""
+    live: dict[str, dict[str, int]] = defaultdict(dict)
+    with catalog.read() as db:
+        for state in select_resolutions(db, world).values():
+            if state.is_current and state.segment and state.counts and state.source not in without:
+                live[state.segment][state.source] = Counter(state.counts).total()
+    return live
+
+
+def _write_segment(
+    catalog: Catalog,
+    world: str,
+    tables: Mapping[str, pa.Table],
+    made: Collection[Mapping[str, Any]],
+    absorbed: Iterable[str] = (),
+) -> int:
+    """A new segment with these tables and what is live of some old ones. Returns how many files went."""
+    folder, segment = catalog.home.world(world), f"t{secrets.token_hex(8)}"
+    live = _live_sources(catalog, world, {row["source"] for row in made})
+    small = [old for old, held in live.items() if sum(held.values()) < _SMALL]
+    moving, broken = {*absorbed, *(small if len(small) > _MOST_SMALL else ())}, set()
+    listed = {name: old for name in listed_files(catalog, world) if (old := segment_of(name))}
+    going = [name for name, old in listed.items() if old in moving or old not in live]
+    parts = defaultdict(list, {name: [table] for name, table in tables.items()})
+    for name in (name for name in going if listed[name] in live):
+        if (table := _read(folder / name)) is None:
+            broken.add(listed[name])
+        elif len(kept := table.filter(pc.field("source_id").isin(list(live[listed[name]])))):
+            parts[name.split(".")[-2]].append(kept)
+    with files.changing_files(catalog, world) as change:
+        written = {file_name(segment, name): pa.concat_tables(held) for name, held in parts.items()}
+        change.announce([*written, *going])
+        for name, table in written.items():
+            write_table(table, folder / name)
+            files.sync(folder / name)
+        if written:
+            files.sync_folders(folder)
+        added = [{"name": name, "sha256": files.file_sha256(folder / name), "shared": False} for name in written]
+        with catalog.write() as db:
+            relist_files(db, world, added, going)
+            outdate_resolutions(db, world, broken)
+            move_resolutions(db, world, moving, segment)
+            keep_resolutions(db, world, ({**row, "segment": segment} for row in made))
+            update_world(db, world)
+    return change.removed
+
+
+def _read(path: Path, columns: list[str] | None = None) -> pa.Table | None:
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            return file.read(columns, use_threads=False)
+    except (OSError, pa.ArrowException):
+        return None
