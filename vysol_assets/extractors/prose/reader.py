@@ -1,25 +1,57 @@
 """The entities and facts of stories, articles and chats, from the names in them."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
 
-from vysol_assets.extractors.document import MENTIONED_WITH, Document, Found, Link, Mention, Section, Stretches, Thing
-from vysol_assets.extractors.keys import name_key
-from vysol_assets.splitting.sentences import sentence_spans
+from vysol_assets.extractors.document import Document, Found, Mention, Name, Section, Stretches, Thing
+from vysol_assets.extractors.prose.aliases import resolve
+from vysol_assets.extractors.prose.forms import find_forms
+from vysol_assets.extractors.prose.layout import find_sentences, visible_text
+from vysol_assets.extractors.prose.links import links_of
+from vysol_assets.extractors.prose.marks import marked_names, overlay
+from vysol_assets.extractors.prose.portraits import Portraits
+from vysol_assets.extractors.prose.sifting import sift
+from vysol_assets.extractors.prose.subjects import Follower
+from vysol_assets.extractors.prose.voices import find_voices
 
 
 def read_prose(document: Document, sections: Sequence[Section], parts: Stretches) -> Found:
     """Only `parts` are read."""
-    found, things = Found(), {}
-    starts = [name.start for name in document.names]
-    for first, last in parts:
-        for start, end in ((first + a, first + b) for a, b in sentence_spans(document.text[first:last])):
-            keys = {}
-            for name in document.names[bisect_left(starts, start) : bisect_left(starts, end)]:
-                keys[key := name.key or name_key(name.text)] = None
-                things.setdefault(key, Thing(key, name.text, name.kind, document.text[start:end]))
-                found.mentions.append(Mention(name.start, name.end, name.text, key))
-            found.links += [Link(a, MENTIONED_WITH, b, start, end) for a, b in pairwise(keys)]
-    found.things = list(things.values())
+    visible = visible_text(document, parts)
+    voices = find_voices(document)
+    sentences = list(find_sentences(document, visible, parts, voices))
+    speakers = {voice.name.text for voice in voices if voice.chat}
+
+    given = _inside(document.names, parts)
+    guessed = [name for name in given if not name.key and not visible[name.start].isspace()]
+    marked, stated = marked_names(visible, guessed)
+    names = overlay(marked, sift(visible, guessed, sentences, speakers))
+    names = overlay(_inside([voice.name for voice in voices], parts), (name for name in names if name.text))
+    names = overlay([name for name in given if name.key], names)
+
+    forms = find_forms(visible, names, sentences, speakers)
+    meanings = resolve(list(dict.fromkeys(forms)), stated)
+    named = [(name, meanings[form]) for name, form in zip(names, forms, strict=True)]
+
+    found = Found(mentions=[Mention(name.start, name.end, name.text, entity.key) for name, entity in named])
+    starts, ends = [name.start for name in names], [name.end for name in names]
+    follower, portraits = Follower(visible), Portraits(document.text)
+    for sentence in sentences:
+        speaker = None
+        if sentence.voice:
+            label = sentence.voice.name
+            at = bisect_right(ends, label.start)
+            speaker = named[at][1] if at < len(names) and starts[at] < label.end else None
+        inside = named[bisect_left(starts, sentence.start) : bisect_left(starts, sentence.end)]
+        if statement := follower.read(sentence, inside, speaker):
+            found.links += (links := links_of(statement))
+            portraits.consider(statement, links)
+    for key, entity in {entity.key: entity for _, entity in named}.items():
+        summary, authority = portraits.summary(key), portraits.authority(key)
+        found.things.append(Thing(key, entity.name, entity.kind, summary, authority, entity.other_keys))
     return found
+
+
+def _inside(names: Sequence[Name], parts: Stretches) -> list[Name]:
+    starts = [start for start, _ in parts]
+    return [name for name in names if (at := bisect_right(starts, name.start)) and name.end <= parts[at - 1][1]]

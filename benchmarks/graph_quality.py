@@ -1,0 +1,129 @@
+"""Names, aliases and linked pairs of the graph that needs no LLM, against labels that people made.
+
+    python -m benchmarks.graph_quality DIR [--sample N] [--seed S]
+
+DIR holds litbank.jsonl and redocred.jsonl. A line has a `text` and its `mentions` (`start`, `end`, `kind`, `entity`);
+in Re-DocRED also `relations` (`head`, `tail`). Each text is read as a source of its own.
+
+- Names: a hit is any overlap.
+- Aliases: B-cubed over the labelled mentions. One that was not found is a node of its own.
+- Linked pairs: the unordered pairs that a fact joins. A node is the labelled entity that most of its mentions overlap,
+  and a pair with any other node is wrong. Relations to dates and numbers, which have no mentions, are left out.
+
+--sample prints named relations to be judged, from Re-DocRED's odd lines: the rules were tuned on the even ones.
+"""
+
+import argparse
+import json
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from vysol_assets.extractors.document import MENTIONED_WITH, Document, Found
+from vysol_assets.extractors.prose.recognizer import load_recognizer
+from vysol_assets.extractors.rules import read_document
+from vysol_assets.extractors.sections import find_sections
+from vysol_assets.records import ParsedSource
+from vysol_assets.settings.world import SplitterChoice
+from vysol_assets.splitting import split_source, stored_spans
+
+type Gold = dict[str, Any]
+
+
+def graphs_of(texts: Sequence[str]) -> list[Found]:
+    """The mentions and links of each text, read as a Markdown file."""
+    graphs = []
+    for text in texts:
+        source = ParsedSource(text, "markdown", "markdown")
+        split = split_source(source, SplitterChoice().with_defaults(), "gold")
+        names = [
+            name._replace(start=start + name.start, end=start + name.end)
+            for _, _, start, end, *_ in split.chunks
+            for name in load_recognizer().names(text[start:end])
+        ]
+        document = Document(text, stored_spans(source, split.headings), names)
+        graphs.append(read_document(document, find_sections(document)))
+    return graphs
+
+
+def overlapping(found: Found, label: Gold) -> list[str]:
+    """The keys of the mentions that overlap a labelled one, the longest overlap first."""
+    hits = [(min(m.end, label["end"]) - max(m.start, label["start"]), m.key) for m in found.mentions]
+    return [key for overlap, key in sorted(hits, reverse=True) if overlap > 0]
+
+
+def names(golds: Sequence[Gold], graphs: Sequence[Found]) -> tuple[float, float]:
+    right, reached = [], []
+    for gold, found in zip(golds, graphs, strict=True):
+        labels = gold["mentions"]
+        right += [any(m.start < label["end"] and label["start"] < m.end for label in labels) for m in found.mentions]
+        reached += [bool(overlapping(found, label)) for label in labels]
+    return mean(right), mean(reached)
+
+
+def aliases(golds: Sequence[Gold], graphs: Sequence[Found], kind: str = "") -> tuple[float, float]:
+    pairs = [
+        ((number, label["entity"]), (number, next(iter(overlapping(found, label)), label["start"])))
+        for number, (gold, found) in enumerate(zip(golds, graphs, strict=True))
+        for label in gold["mentions"]
+        if kind in ("", label["kind"])
+    ]
+    both, entities, nodes = Counter(pairs), Counter(pair[0] for pair in pairs), Counter(pair[1] for pair in pairs)
+    return mean(both[pair] / nodes[pair[1]] for pair in pairs), mean(both[pair] / entities[pair[0]] for pair in pairs)
+
+
+def linked_pairs(golds: Sequence[Gold], graphs: Sequence[Found]) -> tuple[float, float]:
+    right = made = wanted = 0
+    for gold, found in zip(golds, graphs, strict=True):
+        votes: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        for label in gold["mentions"]:
+            for key in overlapping(found, label):
+                votes[key][label["entity"]] += 1
+        entity = {key: counts.most_common(1)[0][0] for key, counts in votes.items()}
+        named = {label["entity"] for label in gold["mentions"]}
+        true = {pair for r in gold["relations"] if (pair := frozenset((r["head"], r["tail"]))) <= named}
+        linked = {frozenset(entity.get(key, key) for key in (link.subject, link.object)) for link in found.links}
+        linked = {pair for pair in linked if len(pair) == 2}
+        right, made, wanted = right + len(true & linked), made + len(linked), wanted + len(true)
+    return right / made, right / wanted
+
+
+def print_sample(golds: Sequence[Gold], graphs: Sequence[Found], size: int, seed: int) -> None:
+    lines = [
+        f"{link.subject} {link.relation} {link.object} | {gold['text'][link.start : link.end]}"
+        for gold, found in zip(golds, graphs, strict=True)
+        for link in found.links
+        if link.relation != MENTIONED_WITH
+    ]
+    print(f"\nOf {len(lines)} named relations:", *random.Random(seed).sample(lines, min(size, len(lines))), sep="\n")
+
+
+def report(measure: str, precision: float, recall: float) -> None:
+    f1 = 2 * precision * recall / (precision + recall)
+    print(f"{measure:<28} precision {precision:.3f}  recall {recall:.3f}  F1 {f1:.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--sample", type=int, default=0, metavar="N", help="Print N named relations.")
+    parser.add_argument("--seed", type=int, default=0, metavar="S")
+    arguments = parser.parse_args()
+    novels, articles = (
+        [json.loads(line) for line in (arguments.folder / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
+        for name in ("litbank", "redocred")
+    )
+    of_novels, of_articles = (graphs_of([gold["text"] for gold in golds]) for golds in (novels, articles))
+    report("Names, LitBank", *names(novels, of_novels))
+    report("Aliases of people, LitBank", *aliases(novels, of_novels, "PER"))
+    report("Aliases, Re-DocRED", *aliases(articles, of_articles))
+    report("Linked pairs, Re-DocRED", *linked_pairs(articles, of_articles))
+    if arguments.sample:
+        print_sample(articles[1::2], of_articles[1::2], arguments.sample, arguments.seed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""Mends the model's names with what the whole source shows: the model saw one episode at a time."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from vysol_assets.extractors.document import Name
+from vysol_assets.extractors.prose.layout import Sentence
+from vysol_assets.extractors.prose.marks import overlay
+from vysol_assets.extractors.prose.words import PERSONAL, RANKS, word_set
+
+_CHATTER = word_set(
+    "afaik aha ahh asap aw aww awww brb btw bye cheers congrats congratulations fwiw fyi gosh ha haha hahaha hey hiya "
+    "hmm idk iirc imho imo lgtm lmao lol nah nope omg ooh oof oops ouch phew pls ps sorry tbh thx tldr ttyl ugh whoa "
+    "woah woohoo wow wtf yay yeah yep yikes yo yup"
+)
+_NO_NAME = re.compile(
+    r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|Esq|Jr|Sr|Inc|Ltd|Sir|Madam|Ma['’]am|Majesty|Highness|Lordship"
+    r"|Ladyship|Mom|Mum|Dad|Mamm?a|Papa|Grandma|Grandpa"
+)
+_LOWER_CASE_WORD = re.compile(r" ([a-z]{2,20})\b")
+_CAPITALIZED = re.compile(r"[A-Z](?<![\w.'’-].)[\w]++(?:(?:-| |\r?\n)[A-Z]\w*+){0,5}+(?!['’]t\b|-\w)")
+_NUMBER = re.compile(r"[ \xa0](?:[1-9]\d?(?:\.\d{1,2})?)(?![\w%:/–-]|[.,]\d)")
+_COUNTED = re.compile(r"\s+(?:[a-z]+s\b(?<!\b[wh]as)(?<!\b[ia]s)|[ap]\.?m\b|per\b|[A-Z])")
+_NICKNAME_OPENS, _NICKNAME_CLOSES = re.compile(r" [\"“]"), re.compile(r"[\"”] ")
+_MARKS = " \t\r\n\"'“‘(_*>-—"
+
+
+def sift(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], speakers: set[str]) -> list[Name]:
+    """Takes away what only looks like a name, completes what was cut short, and adds what was missed."""
+    starts = [sentence.start for sentence in sentences]
+    placed = [(name, sentences[bisect_right(starts, name.start) - 1]) for name in _completed(visible, names)]
+    opens = [_opens(visible, name, sentence) for name, sentence in placed]
+    inside = Counter(
+        name.text for (name, at), first in zip(placed, opens, strict=True) if not first and at.role != "heading"
+    )
+    in_prose = {name.text for name, at in placed if at.role == "prose"} | speakers
+    ordinary = _CHATTER | set(_LOWER_CASE_WORD.findall(visible))
+    kept = []
+    for (name, sentence), first in zip(placed, opens, strict=True):
+        head, _, rest = name.text.partition(" ")
+        unproven = first and name.text not in inside and name.text not in speakers
+        if rest and name.text not in speakers and head not in PERSONAL and head not in RANKS:
+            greets = rest in speakers and visible[name.end : name.end + 1] in ",.!?"
+            if head.lower() in _CHATTER or (unproven and (greets or (head.lower() in ordinary and inside[rest] > 1))):
+                start = visible.find(rest.split()[0], name.start + len(head), name.end)
+                name, unproven = Name(max(start, name.start), name.end, rest, name.kind), False
+        if (name.text.lower() in _CHATTER and name.text not in speakers) or _NO_NAME.fullmatch(name.text):
+            continue
+        if unproven and not rest and name.text not in speakers and _is_exclaimed(visible, name, sentence, ordinary):
+            continue
+        if name.text in in_prose or _stands_alone(visible, name, sentence):
+            kept.append(name)
+    return overlay(kept, _missed(visible, kept, ordinary))
+
+
+def _opens(text: str, name: Name, sentence: Sentence) -> bool:
+    before = text[max(sentence.start, name.start - 12) : name.start]
+    return not before.strip(_MARKS) or before[-1] in '“‘"'
+
+
+def _is_exclaimed(text: str, name: Name, sentence: Sentence, ordinary: frozenset[str]) -> bool:
+    """Of a word that is never seen but at a sentence's start, where any word has a capital."""
+    after = text[name.end : name.end + 1]
+    talk = bool(sentence.voice and sentence.voice.chat)
+    return name.text.lower() in ordinary or after == "!" or (talk and after in ",.?")
+
+
+def _stands_alone(text: str, name: Name, sentence: Sentence) -> bool:
+    """Whether a name that no prose backs may stay. Title case, as in headings and captions, misleads the model."""
+    whole = len(text[sentence.start : sentence.end].strip("#*_. \t\r\n")) <= len(name.text)
+    if sentence.role == "heading":
+        return whole and name.kind in ("Person", "Location")
+    return not whole or (not any(map(str.isdigit, name.text)) and name.kind != "Other")
+
+
+def _completed(text: str, names: Sequence[Name]) -> Iterator[Name]:
+    """With the number of "Voyager 2", and in one piece for `Edward "Ned" Kelly`."""
+    skip = 0
+    for at, name in enumerate(names):
+        if name.start < skip:
+            continue
+        following = names[at + 1 : at + 3]
+        if len(following) == 2 and name.kind == "Person":
+            nick, last = following
+            if _NICKNAME_OPENS.fullmatch(text, name.end, nick.start) and _NICKNAME_CLOSES.fullmatch(
+                text, nick.end, last.start
+            ):
+                name = Name(name.start, last.end, f'{name.text} "{nick.text}" {last.text}', "Person")
+        number = _NUMBER.match(text, name.end)
+        if number and not (name.kind in ("Person", "Location") and _COUNTED.match(text, number.end())):
+            name = Name(name.start, number.end(), f"{name.text} {number[0][1:]}", name.kind)
+        skip = name.end
+        yield name
+
+
+def _missed(text: str, names: Sequence[Name], ordinary: frozenset[str]) -> Iterator[Name]:
+    """Further places where a known name is written. One that is also a plain word counts only after another word."""
+    kinds = {name.text: name.kind for name in names}
+    seen = Counter(name.text for name in names)
+    for match in _CAPITALIZED.finditer(text):
+        written, start = match[0].replace("\r\n", " ").replace("\n", " "), match.start()
+        if written.startswith("The "):
+            written, start = written[4:], match.end() - len(match[0][3:].lstrip())
+        if written in kinds and (
+            written.lower() not in ordinary or (seen[written] > 2 and text[max(0, start - 2) : start - 1].isalpha())
+        ):
+            yield Name(start, match.end(), written, kinds[written])
