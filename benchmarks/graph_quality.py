@@ -5,10 +5,10 @@
 DIR holds litbank.jsonl and redocred.jsonl. A line has a `text` and its `mentions` (`start`, `end`, `kind`, `entity`);
 in Re-DocRED also `relations` (`head`, `tail`). Each text is read as a source of its own.
 
-- Names: a hit is any overlap.
+- Names: a hit is any overlap. LitBank labels people, places and organizations, and no works, events or languages.
 - Aliases: B-cubed over the labelled mentions. One that was not found is a node of its own.
 - Linked pairs: the unordered pairs that a fact joins. A node is the labelled entity that most of its mentions overlap,
-  and a pair with any other node is wrong. Relations to dates and numbers, which have no mentions, are left out.
+  and a pair with any other node is wrong. Relations to dates and numbers count as missed.
 
 --sample prints named relations to be judged, from Re-DocRED's odd lines: the rules were tuned on the even ones.
 """
@@ -55,10 +55,11 @@ def overlapping(found: Found, label: Gold) -> list[str]:
     return [key for overlap, key in sorted(hits, reverse=True) if overlap > 0]
 
 
-def names(golds: Sequence[Gold], graphs: Sequence[Found]) -> tuple[float, float]:
+def names(golds: Sequence[Gold], graphs: Sequence[Found], left_out: str = "") -> tuple[float, float]:
     right, reached = [], []
     for gold, found in zip(golds, graphs, strict=True):
-        labels = gold["mentions"]
+        labels, keys = gold["mentions"], {thing.key for thing in found.things if thing.kind != left_out}
+        found = Found(mentions=[mention for mention in found.mentions if mention.key in keys])
         right += [any(m.start < label["end"] and label["start"] < m.end for label in labels) for m in found.mentions]
         reached += [bool(overlapping(found, label)) for label in labels]
     return mean(right), mean(reached)
@@ -83,8 +84,7 @@ def linked_pairs(golds: Sequence[Gold], graphs: Sequence[Found]) -> tuple[float,
             for key in overlapping(found, label):
                 votes[key][label["entity"]] += 1
         entity = {key: counts.most_common(1)[0][0] for key, counts in votes.items()}
-        named = {label["entity"] for label in gold["mentions"]}
-        true = {pair for r in gold["relations"] if (pair := frozenset((r["head"], r["tail"]))) <= named}
+        true = {frozenset((relation["head"], relation["tail"])) for relation in gold["relations"]}
         linked = {frozenset(entity.get(key, key) for key in (link.subject, link.object)) for link in found.links}
         linked = {pair for pair in linked if len(pair) == 2}
         right, made, wanted = right + len(true & linked), made + len(linked), wanted + len(true)
@@ -117,7 +117,8 @@ def main() -> None:
         for name in ("litbank", "redocred")
     )
     of_novels, of_articles = (graphs_of([gold["text"] for gold in golds]) for golds in (novels, articles))
-    report("Names, LitBank", *names(novels, of_novels))
+    report("Names, LitBank", *names(novels, of_novels, left_out="Other"))
+    report("  with the kind Other", *names(novels, of_novels))
     report("Aliases of people, LitBank", *aliases(novels, of_novels, "PER"))
     report("Aliases, Re-DocRED", *aliases(articles, of_articles))
     report("Linked pairs, Re-DocRED", *linked_pairs(articles, of_articles))

@@ -10,7 +10,6 @@ from vysol_assets.extractors.prose.forms import Form, commonest_kind, likeliest_
 from vysol_assets.extractors.prose.people import MALE, PersonalName, gender_of, personal_name
 from vysol_assets.extractors.prose.words import MINOR, word_set
 
-_ESTATES = word_set("hall house park abbey manor court grange castle")
 _COMPANIES = word_set("company corporation limited co group holdings")
 
 
@@ -72,6 +71,7 @@ def resolve(forms: Sequence[Form], stated: Sequence[tuple[str, str]]) -> dict[Fo
 
 def _variants(by_key: dict[str, Form]) -> Iterator[tuple[Form, Form]]:
     """Forms that differ by a hyphen, a plural or shouting."""
+    surnames = {key.split()[-1] for key, form in by_key.items() if " " in key and form.kind == "Person" and not form.articles}
     for key, form in by_key.items():
         if form.settled:
             continue
@@ -83,7 +83,7 @@ def _variants(by_key: dict[str, Form]) -> Iterator[tuple[Form, Form]]:
         elif key.endswith("s"):
             # "The Bennets" are a family, and not Bennet; "the Martians" are more than one of "a Martian".
             one = by_key.get(key[:-1]) or by_key.get(key.removesuffix("es"))
-            if one and one is not form and (one.articles or "Person" not in (one.kind, form.kind)):
+            if one and one is not form and one.key.split()[-1] not in surnames and (one.articles or one.kind != "Person"):
                 yield form, one
 
 
@@ -91,6 +91,7 @@ def _people(forms: Sequence[Form]) -> dict[Form, PersonalName]:
     """The personal names, with words of them that the model took for something else."""
     people = {form: personal_name(form.text) for form in forms if form.kind == "Person" and form.text.strip('" ')}
     people = {form: name for form, name in people.items() if not MINOR.intersection(name.parts[1:]) - {"a"}}
+    people = {form: name for form, name in people.items() if not (form.takes_article and form.key.endswith("s"))}
     parts = {part for name in people.values() if name.titled or len(name.parts) > 1 for part in name.parts}
     for form in forms:
         mistaken = form.kind != "Location" or 4 * form.kinds["Person"] > len(form.places)
@@ -112,7 +113,7 @@ def _shortenings(forms: Sequence[Form], taken: set[Form], people: dict[Form, Per
         if form.takes_article:
             found += longer.get((form.key, "the"), ())
         found = sorted(dict.fromkeys(found), key=lambda one: -len(one.places))
-        if found and len(found[0].places) > 3 * sum(len(one.places) for one in found[1:]) and form.is_near(found[0]):
+        if found and len(found[0].places) > 2 * sum(len(one.places) for one in found[1:]) and form.is_near(found[0]):
             yield form, found[0]
     speakers = [form for form in forms if form.speaks]
     if len(speakers) < 20:
@@ -128,7 +129,7 @@ def _cuts(form: Form, is_personal: bool) -> Iterator[tuple[str, str]]:
     if len(words) < 2 or form.kind not in ("Person", "Location", "Organization", "Other"):
         return
     head = " ".join(words[: words.index("of")]) if "of" in words else words[-1]
-    if form.kind == "Person" or form.takes_article:
+    if form.kind == "Person" or form.takes_article or "of" in words:
         yield head, "the"
     if is_personal:
         yield words[0], "the"
@@ -137,7 +138,7 @@ def _cuts(form: Form, is_personal: bool) -> Iterator[tuple[str, str]]:
         yield initials, "any" if len(initials) > 2 else form.kind
     if form.kind == "Person":
         yield head, "Person"
-    elif words[-1] in _COMPANIES or (words[-1] in _ESTATES and not form.takes_article):
+    elif words[-1] in _COMPANIES:
         yield " ".join(words[:-1]), form.kind
     elif form.kind == "Organization" and "of" not in words and not words[-1].isdigit():
         yield words[0], form.kind
@@ -155,32 +156,44 @@ def _entity(root: Form, group: list[Form], people: dict[Form, PersonalName], gen
         gender = gender or gender_of(root.key.partition(" ")[0]) or likeliest_gender(pronouns)
     if root.settled:
         return Entity(root.key, root.text, kind, gender, ())
-    shown, key, keys = root, root.key, [form.key for form in group]
+    text, key, keys = root.text, root.key, [form.key for form in group]
     if root in people:
-        shown = max((form for form in group if form in people), key=lambda form: _fitness(form, people[form]))
-        key, shorter = _personal_keys(shown, people[shown], set(keys), gender)
+        names = {form: people[form] for form in group if form in people}
+        fullest = max(names, key=lambda form: (_is_full(names[form]), len(names[form].parts) > 1 or names[form].titled, len(form.places)))
+        key, shorter = _personal_keys(fullest, names[fullest], set(keys), gender)
         keys += shorter
-    elif kind == "Location":
-        shown = max(group, key=lambda form: (not form.key.isupper(), len(form.places), form is root))
-        key = shown.key
-    return Entity(key, shown.text, kind, gender, tuple(sorted(set(keys) - {key})))
+        text = _expected_name(fullest, names)
+    return Entity(key, text, kind, gender, tuple(sorted(set(keys) - {key})))
 
 
-def _fitness(form: Form, name: PersonalName) -> tuple[bool | int, ...]:
-    """Highest for the name that a reader expects: a given name and a surname, as most often written."""
-    full = sum(len(part) > 1 for part in name.parts) > 1
-    plain = not name.titled or name.standing in ("sir", "lady")
-    return (full, full and plain, len(name.parts) > 1 or name.titled, len(form.places))
+def _is_full(name: PersonalName) -> bool:
+    return sum(len(part) > 1 for part in name.parts) > 1
+
+
+def _expected_name(fullest: Form, names: dict[Form, PersonalName]) -> str:
+    """The full name without its title, unless the source all but never uses that given name, as with Mr. Darcy."""
+    name, total = names[fullest], sum(len(form.places) for form in names)
+    if len(name.parts) > 1:
+        rare = 30 * sum(len(form.places) for form, own in names.items() if own.parts[0] == name.parts[0]) < total
+    else:
+        rare = 10 * len(fullest.places) < total
+    titled = [form for form in names if names[form].titled and 10 * len(form.places) >= total]
+    if rare and (titled or len(name.parts) == 1):
+        return max(titled or names, key=lambda form: len(form.places)).text
+    keeps_title = len(name.parts) == 1 or name.standing in ("sir", "lady", "saint") or name.is_husbands
+    words = fullest.text.split()[0 if keeps_title else name.titles :]
+    shouted = len(words) > 1 and fullest.text.isupper() and not name.generation
+    return " ".join(word.title() if shouted else word for word in words)
 
 
 def _personal_keys(form: Form, name: PersonalName, written: set[str], gender: str) -> tuple[str, list[str]]:
     """A person's key, which has no title if it needs none, and the keys that another source may use."""
     given, surname = name.parts[0], name.parts[-1]
-    if name.generation or name.standing == "saint" or (name.standing == "mrs" and gender_of(given) == MALE):
+    if name.generation or name.standing == "saint" or name.is_husbands:
         return form.key, []
     if len(name.parts) == 1:
         return form.key, [surname] if name.titled and name.standing not in ("mrs", "miss", "lady") else []
     shorter = [surname, f"{given} {surname}", *([f"mr {surname}"] if gender == MALE else [])]
     if len(given) > 1 and (surname not in written or given in written):
         shorter.append(given)
-    return (" ".join(name.parts) if name.titled else form.key), [] if form.takes_article else shorter
+    return (" ".join(name.parts) if name.titled or name.nickname else form.key), [] if form.takes_article else shorter

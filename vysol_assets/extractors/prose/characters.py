@@ -1,5 +1,6 @@
 """Which personal names mean one person. Fuller names are settled first, and shorter ones choose among them."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from vysol_assets.extractors.prose.forms import Form, likeliest_gender
 from vysol_assets.extractors.prose.people import FEMALE, FORMAL, MALE, PersonalName, gender_of, stands_for
 
 _MOST_NAMESAKES = 40  # more are not compared, which keeps the work linear
+_TOLD_APART = 15  # uses of a title with the full name: more than an introduction needs
 _BY_GIVEN_NAME = ("sir", "lady", "miss", "saint", "")  # Sir Walter, but not Captain Frederick
 
 
@@ -24,6 +26,22 @@ class Character:
     @property
     def standings(self) -> set[str]:
         return {name.standing for name in self.forms.values() if name.standing}
+
+    @property
+    def in_full(self) -> int:
+        return sum(len(form.places) for form, name in self.forms.items() if name.parts[0] == self.name.parts[0])
+
+    @property
+    def arrival(self) -> int:
+        """Where the given name is first written."""
+        return min(form.places[0] for form, name in self.forms.items() if name.parts[0] == self.name.parts[0])
+
+    def called(self, standing: str) -> int:
+        return sum(len(form.places) for form, name in self.forms.items() if name.standing == standing)
+
+    def comes_after(self, form: Form) -> bool:
+        """Whether most uses of the form lie before this person's arrival."""
+        return 2 * bisect_left(form.places, self.arrival) > len(form.places)
 
     def is_near(self, form: Form) -> bool:
         return any(map(form.is_near, self.forms))
@@ -42,13 +60,18 @@ class Cast:
         self._by_given: defaultdict[str, list[Character]] = defaultdict(list)
         self._by_surname: defaultdict[str, list[Character]] = defaultdict(list)
         self._bare = {name.parts[0]: form for form, name in names.items() if _is_bare(name)}
-        for form, name in sorted(names.items(), key=lambda item: _precedence(*item)):
+        givens = {name.parts[0] for name in names.values() if len(name.parts) > 1}
+        for form, name in sorted(names.items(), key=lambda item: _precedence(*item, givens)):
             gender = self._gender(form, name)
-            character = None if form.settled or form.speaks and len(name.parts) > 1 else self._find(form, name, gender)
+            character = None if form.settled else self._find(form, name)
+            if character and form.speaks and any(own.speaks for own in character.forms):
+                character = None
             if not character:
                 self.characters.append(character := Character(name))
-                if not (name.standing == "mrs" and gender_of(name.parts[0]) == MALE):
+                if not name.is_husbands and (len(name.parts) > 1 or name.standing in _BY_GIVEN_NAME):
                     self._by_given[name.parts[0]].append(character)
+                if name.nickname:
+                    self._by_given[name.nickname].append(character)
                 if not _is_bare(name):
                     self._by_surname[name.parts[-1]].append(character)
             character.forms[form] = name
@@ -60,7 +83,7 @@ class Cast:
         pronouns = form.pronouns + (self._bare[given].pronouns if given in self._bare else Counter())
         return name.gender or gender_of(given) or (likeliest_gender(pronouns) if pronouns.total() > 5 else "")
 
-    def _find(self, form: Form, name: PersonalName, gender: str) -> Character | None:
+    def _find(self, form: Form, name: PersonalName) -> Character | None:
         if len(name.parts) > 1:
             if all(len(part) == 1 for part in name.parts):
                 return self._by_initials(name)
@@ -68,12 +91,19 @@ class Cast:
             return max(fuller, key=lambda one: one.count, default=None)
         word = name.parts[0]
         bearers = [one for one in self._named(self._by_given, word) if _agrees(name, one)]
+        formal = [one for given in FORMAL.get(word, ()) for one in self._named(self._by_given, given)]
+        formal = [one for one in formal if _agrees(name, one) and not _is_always_titled(one)]
+        formal = [one for one in formal if one.is_near(form) and not one.is_beside(form)]
         if name.titled or name.generation:
             family = [one for one in self._named(self._by_surname, word) if _agrees(name, one)]
             if name.standing in _BY_GIVEN_NAME and not family:
-                return max(bearers, key=lambda one: one.count, default=None)
+                return max(bearers or formal, key=lambda one: one.count, default=None)
             return self._titled(form, name, family)
-        return self._untitled(form, word, gender, [one for one in bearers if len(one.name.parts) > 1])
+        return (
+            self._by_given_name(form, [one for one in bearers if len(one.name.parts) > 1])
+            or max(formal, key=self._weight, default=None)
+            or self._by_surname_alone(form, self._named(self._by_surname, word))
+        )
 
     def _named(self, index: dict[str, list[Character]], word: str) -> Sequence[Character]:
         return index.get(word, ())[:_MOST_NAMESAKES]
@@ -86,62 +116,61 @@ class Cast:
 
     def _titled(self, form: Form, name: PersonalName, family: list[Character]) -> Character | None:
         """A title and a surname."""
-        family = [one for one in family if not one.is_beside(form)]
-        if same := [one for one in family if name.standing in one.standings and name.standing != "miss"]:
-            # Beside Mr. John Knightley, plain Mr. Knightley is the elder brother.
-            family = [one for one in same if len(same) == 1]
-        elif name.standing in ("mrs", "lady"):
-            unmarried = any("miss" in one.standings for one in self._named(self._by_surname, name.parts[0]))
-            # Someone who mostly goes by her given name is more likely the daughter.
-            family = [one for one in family if not unmarried and self._familiarity(one) <= 5 * len(form.places)]
-            family = family if len(family) == 1 else []
-        elif name.standing == "miss":
+        uses = len(form.places)
+        family = [one for one in family if not one.name.is_husbands and not one.is_beside(form)]
+        if name.standing == "miss":
             # Only the eldest daughter is Miss with the surname alone; her sisters are Miss with their given names.
-            return min(family, key=lambda one: (self._as_younger(one), -self._familiarity(one)), default=None)
-        return max(family, key=lambda one: (one.gender == name.gender, one.count), default=None)
-
-    def _familiarity(self, one: Character) -> int:
-        bare = self._bare.get(one.name.parts[0])
-        return len(bare.places) if bare else 0
-
-    def _as_younger(self, one: Character) -> float:
-        called = sum(len(form.places) for form, name in one.forms.items() if name.standing == "miss")
-        return (called + 1) / (self._familiarity(one) + 1)
-
-    def _untitled(self, form: Form, word: str, gender: str, bearers: list[Character]) -> Character | None:
-        """One word: a given name, a surname or a familiar form."""
-        # Lady Mary is never plain Mary to the narrator.
-        bearers = [one for one in bearers if not _is_always_titled(one) or len(form.places) <= one.count // 20 + 1]
-        family = [one for one in self._named(self._by_surname, word) if not one.name.generation or not bearers]
-        shared = len(bearers) + len(family) > 1
-        if len(family) > 1:
-            family = [one for one in family if one.gender != FEMALE] or family
-        familiar = [
-            one
-            for formal in FORMAL.get(word, ())
-            for one in self._named(self._by_given, formal)
-            if not _is_always_titled(one) and one.is_near(form) and not one.is_beside(form)
-        ]
-        for group in (bearers, family, familiar):
-            group = [one for one in group if not (gender and one.gender) or gender == one.gender]
-            if shared or all(len(form.places) > 10 * one.count for one in group):
-                group = [one for one in group if one.is_near(form)]
-            if group and form.speaks and any(own.speaks for one in group for own in one.forms):
+            family = [one for one in family if one.called("miss") < max(3, uses / 6)]
+            return min(family, key=lambda one: (one.called("miss") + 1) / self._weight(one), default=None)
+        if same := [one for one in family if name.standing in one.standings]:
+            # Beside a frequent Mr. John Knightley, plain Mr. Knightley is his elder brother.
+            same = [one for one in same if name.standing != "mr" or one.called("mr") < _TOLD_APART]
+            return max(same, key=self._weight, default=None)
+        chief = max(family, key=lambda one: (one.gender == name.gender, self._weight(one)), default=None)
+        if chief and name.standing in ("mr", "mrs", "lady"):
+            # Someone who nearly always goes by a given name is more likely the child.
+            if self._weight(chief) - chief.count > 5 * uses:
                 return None
-            if group:
-                return min(group, key=lambda one: _prominence(one, by_count=word not in one.name.parts[:-1]))
-        return None
+            unmarried = any("miss" in one.standings for one in self._named(self._by_surname, name.parts[0]))
+            if name.gender == FEMALE and (unmarried or len(family) > 1 or chief.comes_after(form)):
+                return None
+        return chief
+
+    def _weight(self, one: Character) -> int:
+        """Mentions, with those of the given name alone, which may not be settled yet."""
+        bare = self._bare.get(one.name.parts[0]) if len(one.name.parts) > 1 else None
+        return one.count + (len(bare.places) if bare and bare not in one.forms else 0)
+
+    def _by_given_name(self, form: Form, bearers: list[Character]) -> Character | None:
+        """The first to be introduced keeps the short name, unless hardly named."""
+        uses = len(form.places)
+        # Lady Mary is never plain Mary to the narrator.
+        bearers = [one for one in bearers if not _is_always_titled(one) or uses <= one.count // 20 + 1]
+        bearers = [one for one in bearers if uses <= 3 * one.in_full or self._may_own(one, form)]
+        bearers = [one for one in bearers if one.is_near(form)] or bearers
+        most = max((one.in_full for one in bearers), default=0)
+        return min((one for one in bearers if 5 * one.in_full >= most), key=lambda one: one.arrival, default=None)
+
+    def _may_own(self, one: Character, given: Form) -> bool:
+        """Whether a much used given name may be that of someone seldom named in full."""
+        related = len(self._named(self._by_surname, one.name.parts[-1])) > 1
+        return one.is_near(given) and (related or not one.comes_after(given))
+
+    def _by_surname_alone(self, form: Form, family: Sequence[Character]) -> Character | None:
+        """In a family it is a man's, and not that of one who is hardly named."""
+        family = [one for one in family if one.gender != FEMALE or not one.comes_after(form)]
+        if len(self._named(self._by_surname, form.key)) > 1:
+            family = [one for one in family if one.gender != FEMALE] or family
+            family = [one for one in family if len(form.places) <= 5 * self._weight(one)]
+        family = [one for one in family if one.is_near(form)] or family
+        return min(family, key=lambda one: (-(self._weight(one) // 5), one.arrival), default=None)
 
 
-def _prominence(one: Character, *, by_count: bool) -> tuple[int, int]:
-    """Lowest for the first to be introduced, who keeps the short name; but a surname goes to its chief bearer."""
-    return (-(one.count // 5) if by_count else 0, min(form.places[0] for form in one.forms))
-
-
-def _precedence(form: Form, name: PersonalName) -> tuple[bool | int, ...]:
+def _precedence(form: Form, name: PersonalName, givens: set[str]) -> tuple[bool | int, ...]:
     spelled = sum(len(part) > 1 for part in name.parts)
     familiar = name.parts[0] in FORMAL
-    return (not form.settled, -spelled, -len(name.parts), _is_bare(name), familiar, name.standing != "miss")
+    fullness = (-spelled, len(name.parts[0]) == 1, -len(name.parts))
+    return (not form.settled, *fullness, familiar, _is_bare(name), name.parts[0] not in givens)
 
 
 def _is_bare(name: PersonalName) -> bool:
@@ -163,8 +192,9 @@ def _agrees(name: PersonalName, one: Character) -> bool:
 def _shortens(name: PersonalName, one: Character) -> bool:
     """Whether it is that person's name with given names left out or cut short."""
     full = one.name
-    wife = "mrs" in (name.standing, full.standing) and name.standing != full.standing
-    if not _agrees(name, one) or name.generation != full.generation or (wife and gender_of(name.parts[0]) == MALE):
+    if not _agrees(name, one) or name.generation != full.generation or name.is_husbands != full.is_husbands:
+        return False
+    if name.titled and not stands_for(name.parts[0], full.parts[0]) and not stands_for(full.parts[0], name.parts[0]):
         return False
     rest = iter(full.parts[:-1])
     return all(any(stands_for(part, own) or stands_for(own, part) for own in rest) for part in name.parts[:-1])

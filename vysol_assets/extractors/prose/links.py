@@ -2,24 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import islice, pairwise, product
 
 from vysol_assets.extractors.document import MENTIONED_WITH, Link
 from vysol_assets.extractors.prose.relations import named_relations
-from vysol_assets.extractors.prose.subjects import SLOT, Statement
+from vysol_assets.extractors.prose.subjects import SLOT, Slot, Statement
 from vysol_assets.extractors.prose.voices import MACHINES
 
-_MOST_LINKS = 8
+_MOST_LINKS = 10
+_FARTHEST = 3  # names between two that are linked, plus one
+_REACH = 100  # characters between them
 _WORD = re.compile(r"[^\W\d]{2,}")
-_WITHIN = re.compile(r",? (?:(?:in|of) (?:the )?(?:[a-z]+ (?:of )?)?)?")
+_IN_LIST = re.compile(r"""["”]?(?:,|,? and|,? or)["”]? (?:the )?["“]?""")
 
 
 def links_of(statement: Statement) -> list[Link]:
     keys = [slot.entity.key for slot in statement.slots]
     facts: dict[frozenset[str], list[tuple[str, str, str]]] = {}
     if len(set(keys)) > 1:
-        for first, relation, second in named_relations(statement):
-            facts.setdefault(frozenset((keys[first], keys[second])), []).append((keys[first], relation, keys[second]))
+        for fact in named_relations(statement):
+            facts.setdefault(frozenset(fact[::2]), []).append(fact)
     if any(slot.named for slot in statement.slots) and _WORD.search(statement.outline):
         for one, other in _pairs(statement, keys):
             facts.setdefault(frozenset((one, other)), [(one, MENTIONED_WITH, other)])
@@ -36,13 +38,19 @@ def _pairs(statement: Statement, keys: list[str]) -> Iterator[tuple[str, str]]:
         return
     if statement.subject is not None:
         yield from ((keys[statement.subject], key) for key in keys)
-    else:
+    lists: list[list[Slot]] = []
+    for slot, before in zip(slots, statement.outline.split(SLOT), strict=False):
+        # "Lyon, France" is no list.
+        if lists and _IN_LIST.fullmatch(before) and not (before == ", " and slot.entity.kind == "Location"):
+            lists[-1].append(slot)
+        else:
+            lists.append([slot])
+    if len(lists) == 1:
         yield from pairwise(keys)
-    gaps = statement.outline.split(SLOT)
-    run: list[str] = []
-    for number, slot in enumerate(slots):
-        if slot.entity.kind != "Location" or not _WITHIN.fullmatch(gaps[number]):
-            yield from combinations(run[-4:], 2)
-            run = []
-        run.append(keys[number])
-    yield from combinations(run[-4:], 2)
+    # Members of a list are tied to what stands near the list, and not to each other.
+    for distance in range(1, _FARTHEST + 1):
+        for left, right in zip(lists, lists[distance:], strict=False):
+            for one, other in islice(product(left, right), _MOST_LINKS):
+                apt = one.entity.kind != other.entity.kind or one.entity.kind == "Location"
+                if distance == 1 or (apt and other.start - one.end < _REACH):
+                    yield one.entity.key, other.entity.key

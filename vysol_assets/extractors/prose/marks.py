@@ -1,4 +1,4 @@
-"""Names that the text itself marks, and so outrank the model's: wikilinks, and expansions before an abbreviation."""
+"""Names that the text itself marks, and so outrank the model's: wikilinks, expansions and quoted titles."""
 
 import re
 from bisect import bisect_right
@@ -11,6 +11,10 @@ _WIKILINK = re.compile(
     r"\[\[(?:[^\[\]|#\n]{0,200}/)?(?P<target>[^\[\]|#^/\n\\]{1,100})[^\[\]|\n]{0,200}(?:\|(?P<shown>[^\[\]\n]{1,100}))?\]\]"
 )
 _BRACKETED = re.compile(r"\([“\"]?(?P<short>[A-Z][A-Z.&]{1,9})[”\"]?[);,]")
+_TITLE = re.compile(
+    r"[\"“_*](?<=[a-z]\s.)(?:The )?"
+    rf"(?P<words>[A-Z][\w'’]*?(?:\s(?:(?:{'|'.join(sorted(MINOR))})\s){{0,2}}[A-Z][\w'’]*?){{1,7}})[,.]?[\"”_*]"
+)
 _WORD = re.compile(r"[\w'’&]+")
 
 
@@ -44,7 +48,13 @@ def marked_names(visible: str, found: Sequence[Name]) -> tuple[list[Name], list[
             long = name(*span, "Other")
             expansions += [long, Name(*bracket.span("short"), bracket["short"], long.kind)]
             pairs.append((bracket["short"], long.text))
-    return overlay(marked, expansions), pairs
+    titles = []
+    for title in _TITLE.finditer(visible):
+        inside = found[(at := bisect_right(ends, title.start("words"))) : at + 2]
+        inside = [one for one in inside if one.start < title.end("words")]
+        if len(inside) > 1 or (inside and inside[0].kind != "Person" and len(inside[0].text) < len(title["words"]) - 4):
+            titles.append(name(*title.span("words"), "Other")._replace(kind="Other"))
+    return overlay(marked, overlay(expansions, titles)), pairs
 
 
 def _expansion(text: str, bracket: re.Match[str]) -> tuple[int, int] | None:

@@ -15,15 +15,18 @@ _STANDINGS = {
     ("miss", FEMALE): "miss mademoiselle mlle fraulein senorita",
     ("sir", MALE): "sir lord count duke baron earl viscount marquis king prince emperor",
     ("lady", FEMALE): "lady dame countess duchess baroness viscountess queen princess empress",
-    ("officer", ""): "captain capt colonel col major maj general gen lieutenant lt sergeant sgt admiral commander",
+    ("officer", ""): "captain capt colonel col major maj general gen lieutenant lt sergeant sgt admiral "
+    "commander captains",
     ("doctor", ""): "dr doctor",
     ("saint", ""): "st saint",
     ("", MALE): "uncle father brother squire",
     ("", FEMALE): "ms aunt auntie mother sister granny grandma dowager",
     ("", ""): "professor prof president senator governor judge inspector detective reverend rev bishop pope nurse "
-    "cousin honourable hon right old young little mx",
+    "cousin honourable hon right old young little mx prime minister",
 }
 _TITLES = {title: meaning for meaning, titles in _STANDINGS.items() for title in titles.split()}
+_NICKNAME = re.compile(r'(?<=\w) "([^"]+)" ')
+_JOINED_INITIALS = re.compile(r"(?<=\b[A-Z]\.)(?=[A-Z])")
 _GENERATION = word_set("jr sr ii iii iv vi vii viii ix xi xii xiii xiv xv xvi")
 
 _GIVEN = {
@@ -52,21 +55,32 @@ for _gender, _entries in _GIVEN.items():
 
 
 class PersonalName(NamedTuple):
-    titled: bool
+    titles: int  # how many words they take
     standing: str
     gender: str  # by its titles
     parts: tuple[str, ...]  # in lower case; a particle is one part with what follows it, as in "de lacey"
     generation: str  # such as jr or iii
+    nickname: str  # as in Edward "Ned" Kelly
+
+    @property
+    def titled(self) -> bool:
+        return self.titles > 0
+
+    @property
+    def is_husbands(self) -> bool:
+        """As in Mrs. Charles Musgrove."""
+        return self.standing == "mrs" and len(self.parts) > 1 and gender_of(self.parts[0]) == MALE
 
 
 def personal_name(text: str) -> PersonalName:
     standing = gender = generation = ""
-    words = re.sub(r"(?<=\b[A-Z]\.)(?=[A-Z])", " ", text.replace('"', "")).split()
+    quoted = _NICKNAME.search(text)
+    words = _JOINED_INITIALS.sub(" ", _NICKNAME.sub(" ", text)).split()
     count = len(words)
     while len(words) > 1 and (title := _title(words)):
         standing, gender = title[0] or standing, title[1] or gender
         del words[0]
-    titled = len(words) < count
+    titles = count - len(words)
     parts: list[str] = []
     for word in (name_key(word).lower() for word in words):
         if parts and parts[-1] in PARTICLES:
@@ -75,7 +89,7 @@ def personal_name(text: str) -> PersonalName:
             generation = word
         else:
             parts.append(word)
-    return PersonalName(titled, standing, gender, tuple(parts), generation)
+    return PersonalName(titles, standing, gender, tuple(parts), generation, name_key(quoted[1]) if quoted else "")
 
 
 def _title(words: list[str]) -> tuple[str, str] | None:

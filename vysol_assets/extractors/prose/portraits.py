@@ -9,7 +9,7 @@ from vysol_assets.extractors.prose.subjects import SLOT, Statement
 
 _LENGTH = 500
 _SENTENCES = 3
-_IS = re.compile(r"(?: \([^()]*\))?(?: (?:is|was|am|had been|has been)|'m) (?:(?:an?|the|one of)\b|\x01's)")
+_IS = re.compile(r"(?: \([^()]*\))?(?: (?:is|was|am|had been|has been|became)|'m) (?:(?:an?|the|one of)\b(?! bit| little,)|\x01's)")
 _APPOSED = re.compile(r"(?:,| \() ?(?:an?|the|who (?:is|was)|\x01's|my|our|his|her) ")
 _DESCRIBED = re.compile(r" (?:is|was|has|had|works?|lives?|lived) (?!not\b|been\b|\w+(?:ing|ed)\b)")
 _NAMED = re.compile(r"(?:\b(?:named|called|name (?:is|was)|name of|known as)|\b(?:[Mm]y|[Oo]ur|\x01's) \w+,?) $")
@@ -21,7 +21,7 @@ class Portraits:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._best: defaultdict[str, list[tuple[float, int, int]]] = defaultdict(list)
+        self._best: defaultdict[str, list[tuple[float, int, int, bool]]] = defaultdict(list)
         self._met: defaultdict[str, int] = defaultdict(int)
         self._authority: dict[str, int] = {}
 
@@ -30,7 +30,7 @@ class Portraits:
         related = {link.subject for link in links if link.relation != MENTIONED_WITH}
         length = sentence.end - sentence.start
         base = -2 * ("?" in outline) - ("!" in outline) - statement.quoted - 2 * (length < 40) - length / 250
-        scores: dict[str, float] = {}
+        scores: dict[str, tuple[float, bool]] = {}
         at = -1
         for number, slot in enumerate(statement.slots):
             at, key = outline.index(SLOT, at + 1), slot.entity.key
@@ -43,23 +43,29 @@ class Portraits:
             elif told >= 3 and slot.named:
                 self._authority.setdefault(key, 5)
             # A writer says who someone is on bringing them in.
-            early = 3 / (1 + self._met[key] / 3)
-            scores[key] = max(scores.get(key, -9), base + told + early + leads + 2 * (key in related) - (not slot.named))
-        for key, score in scores.items():
+            early = 3 / (1 + self._met[key] / 3) + (self._met[key] == 0)
+            score = base + told + early + leads + 2 * (key in related) - (not slot.named)
+            scores.setdefault(key, (score, not slot.named and slot.entity is not statement.speaker))
+        for key, (score, leans) in scores.items():
             self._met[key] += 1
             best = self._best[key]
             if len(best) < 2 * _SENTENCES or -score < best[-1][0]:
-                best[:] = sorted([*best, (-score, sentence.start, sentence.end)])[: 2 * _SENTENCES]
+                best[:] = sorted([*best, (-score, sentence.start, sentence.end, leans)])[: 2 * _SENTENCES]
 
-    def summary(self, key: str) -> str:
+    def summary(self, key: str, otherwise: tuple[int, int]) -> str:
+        """`otherwise` is the sentence to use if none says anything of it."""
         chosen: dict[str, int] = {}
-        room = _LENGTH
-        for penalty, start, end in self._best.get(key, ()):
+        room, ends = _LENGTH, set[int]()
+        for penalty, start, end, leans in self._best.get(key) or [(0, *otherwise, False)]:
+            # "He" needs the sentence before it, unless the whole article is about him.
+            if leans and self._authority.get(key) != 9 and ends.isdisjoint(range(start - 3, start)):
+                continue
             words = " ".join(self._text[start:end].split())
             if not chosen and len(words) > room:
                 words = words[:room].rpartition(" ")[0] or words[:room]
             if len(words) <= room and len(chosen) < _SENTENCES and (not chosen or penalty < -1):
                 chosen[words] = start
+                ends.add(end)
                 room -= len(words) + 1
         return " ".join(sorted(chosen, key=chosen.__getitem__))
 

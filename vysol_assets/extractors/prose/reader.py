@@ -36,6 +36,7 @@ def read_prose(document: Document, sections: Sequence[Section], parts: Stretches
     found = Found(mentions=[Mention(name.start, name.end, name.text, entity.key) for name, entity in named])
     starts, ends = [name.start for name in names], [name.end for name in names]
     follower, portraits = Follower(visible), Portraits(document.text)
+    first_said: dict[str, tuple[int, int]] = {}
     for sentence in sentences:
         speaker = None
         if sentence.voice:
@@ -43,11 +44,13 @@ def read_prose(document: Document, sections: Sequence[Section], parts: Stretches
             at = bisect_right(ends, label.start)
             speaker = named[at][1] if at < len(names) and starts[at] < label.end else None
         inside = named[bisect_left(starts, sentence.start) : bisect_left(starts, sentence.end)]
+        if sentence.role == "prose":
+            first_said.update({entity.key: sentence[:2] for _, entity in inside if entity.key not in first_said})
         if statement := follower.read(sentence, inside, speaker):
             found.links += (links := links_of(statement))
             portraits.consider(statement, links)
     for key, entity in {entity.key: entity for _, entity in named}.items():
-        summary, authority = portraits.summary(key), portraits.authority(key)
+        summary, authority = portraits.summary(key, first_said.get(key, (0, 0))), portraits.authority(key)
         found.things.append(Thing(key, entity.name, entity.kind, summary, authority, entity.other_keys))
     return found
 

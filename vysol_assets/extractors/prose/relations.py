@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from vysol_assets.extractors.prose.people import FEMALE, MALE
 from vysol_assets.extractors.prose.subjects import SLOT, Statement
 
 _P, _L, _O, _W = ("Person",), ("Location",), ("Organization",), ("Other",)
@@ -32,10 +33,11 @@ _MADE = {
     "OWNS": "owned|owns",
 }
 _PLACES = "city|town|village|municipality|district|county|province|region|suburb|commune|community|island|river|lake"
+_PLACES += "|mountain|park|school|college|university|station|airport|church|museum|hotel|castle|building"
 _CUES = (
-    _Cue(rf"born(?: and raised)?{_WHEN} (?:in|at)", "BORN_IN", _P, _L),
+    _Cue(rf"[Bb]orn(?: and raised)?{_WHEN} (?:in|at)", "BORN_IN", _P, _L),
     _Cue(rf"died{_WHEN} (?:in|at)", "DIED_IN", _P, _L),
-    _Cue("married(?: to)?", "MARRIED", _P, _P),
+    _Cue(f"married{_WHEN}(?: to)?", "MARRIED", _P, _P),
     _Cue("engaged to", "ENGAGED_TO", _P, _P),
     _Cue("(?:live[sd]?|living|reside[sd]|settled) (?:in|at)", "LIVES_IN", _P, _L),
     _Cue("grew up in", "GREW_UP_IN", _P, _L),
@@ -50,7 +52,7 @@ _CUES = (
     _Cue("author of", "WROTE", _P, _W),
     _Cue("(?<!vice )(?:president|chairman|chair|head|leader|director|CEO|chief executive) of", "LEADS", _P, _O),
     _Cue("(?:headquartered|based) in", "BASED_IN", _O, _L),
-    _Cue(rf"(?:located|situated|lies) in|(?:{_PLACES}) in", "LOCATED_IN", _L + _O, _L),
+    _Cue(rf"(?:located|situated|lies) in|(?:{_PLACES}) (?:located |situated )?in", "LOCATED_IN", _L + _O, _L),
     _Cue("capital(?: city)? of", "CAPITAL_OF", _L, _L),
     _Cue("part of|subsidiary of", "PART_OF", _L + _O, _L + _O),
     _Cue("named (?:after|for)", "NAMED_AFTER", _THING, _P + _L),
@@ -58,16 +60,23 @@ _CUES = (
     _Cue("killed|murdered", "KILLED", _P, _P),
     _Cue("love[sd]|in love with", "LOVES", _P, _P),
     _Cue("met", "MET", _P, _P),
+    _Cue("(?:succeeded|replaced) by", "SUCCEEDED", _P, _P, passive=True),
+    _Cue("(?:novel|book|play|poem|story) by", "WROTE", _THING, _P, passive=True),
+    _Cue("(?:album|song|single|recorded|performed) by", "RECORDED", _THING, _P + _O, passive=True),
+    _Cue("starring|stars", "STARS_IN", _O + _W, _P, passive=True),
     *(
         _Cue(rf"(?:{verb})(?: and [a-z]+)?{_WHEN} by", made, _THING, _P + _O, passive=True)
         for made, verb in _MADE.items()
     ),
     *(_Cue(verb, made, _P + _O, _W if made == "WROTE" else _O + _W) for made, verb in _MADE.items()),
 )
-_KIN = (
-    "daughter|son|wife|husband|widow|father|mother|brother|sister|cousin|niece|nephew|uncle|aunt|grandson|"
-    "granddaughter|grandfather|grandmother|friend|colleague|partner|neighbou?r|boss|manager|teacher|servant"
-)
+_KINDS_OF_KIN = {
+    MALE: "son|husband|father|brother|nephew|uncle|grandson|grandfather|boyfriend",
+    FEMALE: "daughter|wife|widow|mother|sister|niece|aunt|granddaughter|grandmother|girlfriend",
+    "": "cousin|friend|colleague|partner|neighbou?r|boss|manager|teacher|student|servant",
+}
+_KIN = "|".join(_KINDS_OF_KIN.values())
+_KIN_GENDERS = {f"{noun.upper()}_OF": gender for gender, nouns in _KINDS_OF_KIN.items() for noun in nouns.split("|")}
 _WHICH = r"(?:(?:own|only|eldest|elder|older|oldest|younger|youngest|little|big|twin|first|second|third|late|best|old|"
 _WHICH += r"dear|dearest|close|good|beloved|new) ){0,2}"
 # Whatever follows must not make the name a mere owner or adjective: "married Ana's brother", "a London firm".
@@ -75,9 +84,8 @@ _WHOLE = (
     r"(?!'|-|\w| ?\x01| (?!(?:and|or|but|in|on|at|to|for|from|with|as|by|of|when|where|who|which|that|until|after|"
     r"before|during|since|while|near|between|under|last|this|now|yesterday|today|again|[a-z]+ly)\b)[a-z])"
 )
-_ROLE = r"(?:the )?"
 _CUE = re.compile(
-    rf"\b(?:(?P<kin>{_KIN}) (?:of|to)|{'|'.join(f'({cue.words})' for cue in _CUES)}) {_ROLE}[\"“]?{SLOT}{_WHOLE}"
+    rf"\b(?:(?P<kin>{_KIN}) (?:of|to)|{'|'.join(f'({cue.words})' for cue in _CUES)}) (?:the )?[\"“]?{SLOT}{_WHOLE}"
 )
 _OWNED_FIRST = re.compile(rf"{SLOT}'s {_WHICH}({_KIN})(?:,| is| was|, named|'s name is)? {SLOT}(?!'s)")
 _OWNED_LAST = re.compile(rf"{SLOT}(?:,| is| was|, who (?:is|was)) {SLOT}'s {_WHICH}({_KIN})(?=[,.;!)]| and\b|$)")
@@ -104,11 +112,18 @@ _DOUBT = re.compile(
 )
 
 
-def named_relations(statement: Statement) -> Iterator[tuple[int, str, int]]:
-    """Each as the numbers of two slots, with the relation from the first to the second."""
+def named_relations(statement: Statement) -> Iterator[tuple[str, str, str]]:
+    """Each as the key of its subject, its name, and the key of its object."""
+    if not statement.outline.rstrip("\"”') ").endswith("?"):
+        for first, relation, second in _stated(statement):
+            subject, target = statement.slots[first], statement.slots[second]
+            genders = {subject.entity.gender, _KIN_GENDERS.get(relation, "")} - {""}
+            if subject.sure and target.sure and len(genders) < 2:
+                yield subject.entity.key, relation, target.entity.key
+
+
+def _stated(statement: Statement) -> Iterator[tuple[int, str, int]]:
     outline, kinds = statement.outline, [slot.entity.kind for slot in statement.slots]
-    if outline.rstrip("\"”') ").endswith("?"):
-        return
 
     def slot(offset: int) -> int:
         return outline.count(SLOT, 0, offset)
@@ -116,6 +131,8 @@ def named_relations(statement: Statement) -> Iterator[tuple[int, str, int]]:
     for match in _CUE.finditer(outline):
         cue = _Cue("", _kinship(match["kin"]), _P, _P) if match["kin"] else _CUES[(match.lastindex or 0) - 2]
         subject, target = _subject(statement, match.start(), cue), slot(match.end()) - 1
+        if subject is None and match.start() == 0 and statement.subject is not None and cue.relation == "BORN_IN":
+            subject = statement.subject if kinds[statement.subject] == "Person" else None
         if subject is None or _DOUBT.search(outline, 0, match.start()):
             continue
         for other in (target, target + 1) if _ALSO.match(outline, match.end()) else (target,):

@@ -15,9 +15,17 @@ _CHATTER = word_set(
     "hmm idk iirc imho imo lgtm lmao lol nah nope omg ooh oof oops ouch phew pls ps sorry tbh thx tldr ttyl ugh whoa "
     "woah woohoo wow wtf yay yeah yep yikes yo yup"
 )
+_NATIONALITIES = word_set(
+    "African American Arab Arabic Asian Australian Austrian Belgian Brazilian British Canadian Catholic Chinese "
+    "Christian Danish Dutch Eastern Egyptian English European French German Greek Hungarian Indian Irish Italian "
+    "Japanese Jewish Korean Latin Mexican Muslim Northern Norwegian Persian Polish Portuguese Protestant Roman Russian "
+    "Scotch Scottish Southern Spanish Swedish Swiss Turkish Welsh Western"
+)
+_NOUN = re.compile(r"\s(?!(?:and|or|in|on|at|to|for|with|from|as|is|was|were|had|who)\b)[a-z]")
+_COPULA = re.compile(r"\b(?:is|was|am|are|were)\s(?:an?|the)\s")
 _NO_NAME = re.compile(
     r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|Esq|Jr|Sr|Inc|Ltd|Sir|Madam|Ma['’]am|Majesty|Highness|Lordship"
-    r"|Ladyship|Mom|Mum|Dad|Mamm?a|Papa|Grandma|Grandpa"
+    r"|Ladyship|Mom|Mum|Dad|Mamm?a|Papa|Grandma|Grandpa|Mother|Father|Signora?|Monsieur|Co|[AP]\.M\.|North|South|East|West"
 )
 _LOWER_CASE_WORD = re.compile(r" ([a-z]{2,20})\b")
 _CAPITALIZED = re.compile(r"[A-Z](?<![\w.'’-].)[\w]++(?:(?:-| |\r?\n)[A-Z]\w*+){0,5}+(?!['’]t\b|-\w)")
@@ -37,6 +45,7 @@ def sift(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], spe
     )
     in_prose = {name.text for name, at in placed if at.role == "prose"} | speakers
     ordinary = _CHATTER | set(_LOWER_CASE_WORD.findall(visible))
+    counts = Counter(name.text for name in names)
     kept = []
     for (name, sentence), first in zip(placed, opens, strict=True):
         head, _, rest = name.text.partition(" ")
@@ -49,6 +58,8 @@ def sift(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], spe
         if (name.text.lower() in _CHATTER and name.text not in speakers) or _NO_NAME.fullmatch(name.text):
             continue
         if unproven and not rest and name.text not in speakers and _is_exclaimed(visible, name, sentence, ordinary):
+            continue
+        if _is_plain_word(visible, name, sentence, counts[name.text] < 3 and name.text.lower() in ordinary):
             continue
         if name.text in in_prose or _stands_alone(visible, name, sentence):
             kept.append(name)
@@ -65,6 +76,15 @@ def _is_exclaimed(text: str, name: Name, sentence: Sentence, ordinary: frozenset
     after = text[name.end : name.end + 1]
     talk = bool(sentence.voice and sentence.voice.chat)
     return name.text.lower() in ordinary or after == "!" or (talk and after in ",.?")
+
+
+def _is_plain_word(text: str, name: Name, sentence: Sentence, ordinary: bool) -> bool:
+    """Nature and the Palace; and "a French window", though an article's "is a French painter" states a fact."""
+    if name.text not in _NATIONALITIES:
+        common = name.kind == "Other" or text[max(0, name.start - 4) : name.start - 1].lower() == "the"
+        return ordinary and common and name.text.istitle()
+    attributive = _NOUN.match(text, name.end, sentence.end)
+    return bool(attributive) and not _COPULA.search(text, sentence.start, name.start)
 
 
 def _stands_alone(text: str, name: Name, sentence: Sentence) -> bool:

@@ -1,7 +1,7 @@
 """Who each sentence speaks of: by name, by a pronoun whose owner is clear, or as "I"."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from vysol_assets.extractors.document import Name
@@ -10,21 +10,29 @@ from vysol_assets.extractors.prose.layout import Sentence
 from vysol_assets.extractors.prose.people import FEMALE, MALE
 
 SLOT = "\x01"  # stands for a name or pronoun in a sentence's outline
-_PRONOUN = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Mm][ye]|[Ii]ts?|[Tt]hey|Th(?:e|is) [a-z]+)\b|[“”\"]")
+_PLAIN = str.maketrans("’", "'", "*_[]")
+_PRONOUN = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Mm][ye]|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"]")
 _GENDERS = {"he": MALE, "his": MALE, "him": MALE, "she": FEMALE, "her": FEMALE}
 _POSSESSIVE = frozenset({"his", "her", "my", "its"})
 # What may come before a subject: nothing, a conjunction, or an introductory phrase.
 _LEAD = re.compile(
-    r"(?:^[\W_]*|[,;] |^(?:In|On|By|Since|From|After) [\w ]{0,16}\d |^Last \w+ )"
-    r"(?:(?:[Bb]ut|[Aa]nd|[Tt]hen|[Ww]hen|As|Later|Now|So|Yesterday|Today) )?(?:[Tt]he )?\W{0,2}$"
+    r"(?:^\W*|[,;] |^(?:In|On|By|Since|From|After) [\w ]{0,16}\d |^Last \w+ )"
+    r"(?:(?:[Bb]ut|[Aa]nd|[Tt]hen|[Ww]hen|As|Later|Now|So|Yesterday|Today) )?(?:[Tt]he )?[\"“]?$"
 )
-_LISTED = re.compile(rf"{SLOT}(?:,| and|, and) (?:the )?$")
-DEFINES = re.compile(r"[^.;!?]{0,200}? (?:is|was|are|were) (?:an?|the|one of) ([^.;]*)")
+_INTRODUCTION = re.compile(
+    r"(?:In|On|At|After|Before|During|Following|While|When|With|From|As|By|Since|Born|Although|[A-Z]\w+(?:ing|ed))\b"
+)
+_VERB = re.compile(r" (?!(?:and|or|in|on|of|at|to)\b)[a-z]")
+_ASIDE = re.compile(r"\([^()]*\)|(?<=\b[A-Z])\.|(?<=\b[A-Z][a-z])\.|(?<=\bInc)\.")
+_DEFINES = re.compile(r"[^.;!?]{0,200}?\b(?:is|was|are|were)\s(?:an?|the|one\sof)\s([^.;]*)")
 _SOMEONE_ELSE = re.compile(
     r"\b(?:[Aa]n?|[Tt]he|[Mm]y|[Hh]is|[Hh]er|[Oo]ur|[Tt]his) (?:\w+ )?(?:(man|boy|father|brother|son|husband|uncle|"
     r"gentleman|stranger)|woman|girl|mother|sister|daughter|wife|aunt|lady)\b(?!,? [A-Z])"
 )
-_CALLED = re.compile(r"(?:^\W*|[,!—-] ?|\b(?i:hi|hey|hello|thanks|you|dear|dearest|morning|night|bye|wow|congrats) )$")
+_AND = re.compile(r"(?:\s\([^()]*\))?\sand\s")
+_ADDRESSES = re.compile(r"\b(?:[Yy]our?|[Dd]ear(?:est)?)\b")
+_CALLS = re.compile(r"(?:[,!—“\"]\s?|\b(?i:hi|hey|hello|thanks|you|dear|dearest|morning|night|bye|wow|congrats|oh)\s)$")
+_INTRODUCES = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er) (?:\w+ ){0,2}\w+, $")
 
 
 class Slot(NamedTuple):
@@ -33,6 +41,7 @@ class Slot(NamedTuple):
     entity: Entity
     named: bool  # and not a pronoun
     owns: bool = False  # a possessive pronoun
+    sure: bool = True  # enough to name a relation on
 
 
 class Statement(NamedTuple):
@@ -52,9 +61,9 @@ class Follower:
         self._text = visible
         self._topic: Entity | None = None  # what the article is about
         self._nouns: set[str] = set()  # the words that define it, as in "the film"
-        self._focus: dict[str, Entity | None] = {}  # by gender; None where it is unclear
+        self._focus: dict[str, Entity | None] = {}  # in this paragraph, by gender; None where it is unclear
         self._quoted = False
-        self._fresh = True
+        self._fresh = True  # no prose has come since the last heading
 
     def read(self, sentence: Sentence, named: Sequence[tuple[Name, Entity]], speaker: Entity | None) -> Statement | None:
         if sentence.role != "prose":
@@ -63,89 +72,91 @@ class Follower:
         start = sentence.start
         if sentence.opens:
             self._focus, self._quoted = {}, False
-            if sentence.voice and not sentence.voice.chat and self._text[start] in '“"':
-                start += 1  # a quoted letter opens every paragraph so
-        slots = [Slot(name.start, name.end, entity, named=True) for name, entity in named]
+            start += bool(sentence.voice and sentence.voice.quoted and self._text[start] in '“"')
         quoted = self._quoted
-        if sentence.voice and (sentence.voice.chat or slots):
+        slots = [Slot(name.start, name.end, entity, named=True) for name, entity in named]
+        if slots and (speaker or _ADDRESSES.search(self._text, start, sentence.end)):
             slots = [slot for slot in slots if not self._is_called(slot, sentence)]
         defines = self._fresh and self._takes_topic(sentence, slots)
         self._fresh = False
-        slots = list(self._with_pronouns(start, sentence, slots, speaker))
-        if not slots:
-            self._lose_focus(sentence)
-            return None
-        outline = self._outline(sentence, slots)
+        slots = self._with_pronouns(start, sentence.end, slots, speaker)
+        outline = self._outline(sentence, slots) if slots else ""
         subject = 0 if defines else _subject(outline)
-        if subject is not None and (entity := slots[subject].entity).kind == "Person" and slots[subject].named:
-            self._focus.update(dict.fromkeys([entity.gender] if entity.gender else [MALE, FEMALE], entity))
+        if subject is not None and slots[subject].named and slots[subject].entity.kind == "Person":
+            self._focus.update(dict.fromkeys(_genders(slots[subject].entity), slots[subject].entity))
         self._lose_focus(sentence)
-        quoted = quoted or self._quoted or any(mark in outline for mark in '”"')
-        return Statement(sentence, slots, outline, subject, speaker, quoted, defines)
+        quoted = quoted or self._quoted or "”" in outline or '"' in outline
+        return Statement(sentence, slots, outline, subject, speaker, quoted, defines) if slots else None
 
     def _is_called(self, slot: Slot, sentence: Sentence) -> bool:
         """As in "Thanks, Ana!", which says nothing of her."""
-        if slot.entity.kind != "Person" or self._text[slot.end : slot.end + 1] not in ",.!?\n":
+        if slot.entity.kind != "Person" or self._text[slot.end : min(slot.end + 1, sentence.end)] not in ",.!?":
             return False
-        before = self._text[sentence.start : slot.start]
-        return bool(_CALLED.search(before[-12:] if len(before) < 12 else "x" + before[-12:])) and not _INTRODUCED.search(before[-30:])
+        before = self._text[max(sentence.start, slot.start - 30) : slot.start]
+        if not before:
+            return not self._text.startswith((", who", ", my", ", our", ", the", ", a "), slot.end)
+        return bool(_CALLS.search(before)) and not _INTRODUCES.search(before)
 
     def _takes_topic(self, sentence: Sentence, slots: list[Slot]) -> bool:
         if not slots or sentence.voice or self._text[sentence.start : slots[0].start].strip('*_"“[ ') not in ("", "The"):
             return False
-        rest = re.sub(r"\([^()]*\)|(?<=\b[A-Z])\.|(?<=\b[A-Z][a-z])\.", "", self._text[slots[0].end : sentence.end])
-        definition = DEFINES.match(" ".join(rest.split()).join("  "))
-        if definition and not rest.startswith(("'s", "’s")):
+        rest = _ASIDE.sub("", self._text[slots[0].end : sentence.end])
+        definition = None if rest.startswith(("'s", "’s")) else _DEFINES.match(rest)
+        if definition:
             self._topic, self._nouns = slots[0].entity, set(re.findall(r"\w+", definition[1])[:12])
-            return True
-        return False
+        return bool(definition)
 
-    def _with_pronouns(self, start: int, sentence: Sentence, named: list[Slot], speaker: Entity | None) -> Iterator[Slot]:
-        at, first = 0, True
-        for match in _PRONOUN.finditer(self._text, start, sentence.end):
-            while at < len(named) and named[at].start < match.end():
-                self._meet(named[at], leads=first)
-                yield named[at]
-                at, first = at + 1, False
+    def _with_pronouns(self, start: int, end: int, named: list[Slot], speaker: Entity | None) -> list[Slot]:
+        slots: list[Slot] = []
+        waiting = named[::-1]
+        for match in _PRONOUN.finditer(self._text, start, end):
+            while waiting and waiting[-1].start < match.end():
+                self._meet(waiting[-1].entity, leads=not slots)
+                slots.append(waiting.pop())
             word = match[0].lower()
             if word in '“”"':
                 self._quoted = word == "“" or (word == '"' and not self._quoted)
-            elif not self._quoted and not (at and named[at - 1].end > match.start()):
-                if entity := self._owner(word, speaker, first and _leads(self._text, sentence.start, match.start())):
-                    yield Slot(*match.span(), entity, named=False, owns=word in _POSSESSIVE)
-                    first = False
-        for slot in named[at:]:
-            self._meet(slot, leads=first)
-            first = False
-            yield slot
+            elif not self._quoted and not (slots and slots[-1].end > match.start()):
+                entity, sure = self._owner(word, match.start(), slots, speaker)
+                if entity:
+                    slots.append(Slot(*match.span(), entity, named=False, owns=word in _POSSESSIVE, sure=sure))
+        while waiting:
+            self._meet(waiting[-1].entity, leads=not slots)
+            slots.append(waiting.pop())
+        return slots
 
-    def _meet(self, slot: Slot, *, leads: bool) -> None:
+    def _meet(self, entity: Entity, *, leads: bool) -> None:
         """Another person of the same gender makes a pronoun unclear, unless the article is about the first."""
-        entity = slot.entity
         if entity.kind == "Person":
-            for gender in [entity.gender] if entity.gender else [MALE, FEMALE]:
-                held = self._focus.get(gender, self._topic if self._is_topic(gender) else entity)
-                if leads and (held is not self._topic or not held):
-                    self._focus[gender] = entity
-                elif held is not self._topic or not held:
-                    self._focus[gender] = entity if held is entity and entity.gender else None
+            for gender in _genders(entity):
+                held = self._held(gender)
+                if not held or held is not self._topic:
+                    alone = entity.gender and (held is entity or gender not in self._focus)
+                    self._focus[gender] = entity if leads or alone else None
 
-    def _is_topic(self, gender: str) -> bool:
-        return bool(self._topic and self._topic.kind == "Person" and self._topic.gender in (gender, ""))
+    def _held(self, gender: str) -> Entity | None:
+        topic = self._topic
+        return self._focus.get(gender, topic if topic and topic.kind == "Person" and gender in _genders(topic) else None)
 
-    def _owner(self, word: str, speaker: Entity | None, leads: bool) -> Entity | None:
+    def _owner(self, word: str, at: int, before: list[Slot], speaker: Entity | None) -> tuple[Entity | None, bool]:
+        """Whom a pronoun means, after these slots of its sentence, and whether that is sure."""
         if word in ("i", "my", "me"):
-            return speaker
+            return speaker, True
         if gender := _GENDERS.get(word):
-            return self._focus.get(gender, self._topic if self._is_topic(gender) else None)
-        if leads and self._topic and self._topic.kind != "Person":
-            noun = word.partition(" ")[2]
-            return self._topic if not noun or noun in self._nouns else None
-        return None
+            people = [slot for slot in before if slot.entity.kind == "Person" and gender in _genders(slot.entity)]
+            if people and word in _POSSESSIVE and _AND.fullmatch(self._text, people[-1].end, at):
+                return people[-1].entity, people[-1].sure  # "the son of Ivo and his wife"
+            owner = self._held(gender)
+            anchored = owner is self._topic or any(slot.named for slot in people) or word not in _POSSESSIVE
+            return owner, anchored and all(slot.entity is owner for slot in people)
+        noun = word.partition(" ")[2]
+        if not before and self._topic and self._topic.kind != "Person" and (not noun or noun in self._nouns):
+            return self._topic, True
+        return None, False
 
     def _lose_focus(self, sentence: Sentence) -> None:
         """After "an old man", "he" may be someone with no name."""
-        if self._focus:
+        if any(self._focus.values()):
             for match in _SOMEONE_ELSE.finditer(self._text, sentence.start, sentence.end):
                 gender = MALE if match[1] else FEMALE
                 if self._focus.get(gender) is not self._topic:
@@ -160,26 +171,18 @@ class Follower:
         return " ".join("".join(pieces).translate(_PLAIN).split())
 
 
-_PLAIN = str.maketrans("’", "'", "*_[]")
-_INTRODUCED = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er) (?:\w+ ){0,2}\w+, $")
-
-
-def _leads(text: str, start: int, at: int) -> bool:
-    return at - start < 120 and bool(_LEAD.search(text[start:at]))
+def _genders(person: Entity) -> tuple[str, ...]:
+    return (person.gender,) if person.gender else (MALE, FEMALE)
 
 
 def _subject(outline: str) -> int | None:
-    """The first slot that stands where a subject does, before a word that could be its verb."""
+    """The first slot if it stands where a subject does; or a later one, between an introduction and a verb."""
     at = -1
     for number in range(min(outline.count(SLOT), 5)):
         at = outline.index(SLOT, at + 1)
-        before, after = outline[:at], outline[at + 1 : at + 4]
-        if at < 160 and _LEAD.search(before) and not after.startswith("'s"):
-            if not number or not _LISTED.search(before) or (after[1:2].islower() and after not in (" an", " in", " on")):
-                return number if not number or _INTRODUCTION.match(outline) else None
+        if at > 160 or (number and not _INTRODUCTION.match(outline)):
+            break
+        placed = _VERB.match(outline, at + 1) if number else not outline.startswith("'s", at + 1)
+        if placed and _LEAD.search(outline, 0, at):
+            return number
     return None
-
-
-_INTRODUCTION = re.compile(
-    r"(?:In|On|At|After|Before|During|Following|While|When|With|From|As|By|Since|Born|Although|[A-Z]\w+(?:ing|ed))\b"
-)

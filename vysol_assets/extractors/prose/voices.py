@@ -16,6 +16,7 @@ _LABELLED_LINE = re.compile(
     r"(?P<who>[^\W\d_a-z][\w.'’-]{0,30}(?: [^\W\d_a-z][\w.'’-]{0,30}){0,2})\**:\** (?=\S)",
     re.MULTILINE,
 )
+_LONGEST_TURNS = 3000  # on average; with fewer labels the text is no chat
 _TURN_END = re.compile(r"\n(?:\s*\n|#)")
 
 _OPENS = r"^[ \t>“\"‘_*]{0,40}"
@@ -31,6 +32,7 @@ CLOSING = re.compile(
     re.IGNORECASE,
 )
 _INITIALS = re.compile(r"(?:[A-Z]\. ?){2,3}")
+_NARRATION = re.compile(r"[”\"]\r?\n\r?\n[A-Z]")
 _LONGEST_LETTER = 30_000
 
 
@@ -41,6 +43,7 @@ class Voice(NamedTuple):
     end: int
     name: Name  # the label before a turn, or the signature under a letter
     chat: bool
+    quoted: bool = False  # a letter inside a story, each paragraph of which opens with a quotation mark
 
 
 def find_voices(document: Document) -> list[Voice]:
@@ -61,11 +64,11 @@ def _messages(document: Document) -> Iterator[Voice]:
 def _plain_turns(document: Document) -> Iterator[Voice]:
     """Lines such as "Note: ..." have the same shape, so most of the labels must be known as people."""
     text = document.text
-    lines = list(_LABELLED_LINE.finditer(text))
+    lines = [line for line in _LABELLED_LINE.finditer(text) if not _is_wrapped(text, line.start())]
     labels = Counter(line["who"] for line in lines)
     people = _ROLES | {name.text for name in document.names if name.kind == "Person"}
     known = sum(count for label, count in labels.items() if label in people)
-    if len(labels) < 2 or 2 * known < len(lines):
+    if len(labels) < 2 or 2 * known < len(lines) or len(lines) * _LONGEST_TURNS < len(text):
         return
     for line, limit in zip(lines, [*(line.start() for line in lines[1:]), len(text)], strict=True):
         if (line["who"] in people or labels[line["who"]] > 2) and not _NOBODY.match(line["who"]):
@@ -74,21 +77,30 @@ def _plain_turns(document: Document) -> Iterator[Voice]:
             yield Voice(line.end(), pause.start() if pause else limit, name, chat=True)
 
 
+def _is_wrapped(text: str, start: int) -> bool:
+    """Whether a line only continues a sentence from the line above."""
+    above = text[max(0, start - 200) : start].removesuffix("\n").removesuffix("\r")
+    line = above.rpartition("\n")[2]
+    return "\n" in above and len(line) > 50 and line[-1].islower() and not _LABELLED_LINE.match(line)
+
+
 def _letters(document: Document) -> Iterator[Voice]:
     """From a salutation to the next line that holds only a person's name."""
     text, done = document.text, 0
-    greetings = [match.end() for match in SALUTATION.finditer(text)]
+    greetings = [match.start() for match in SALUTATION.finditer(text)]
     starts = [name.start for name in document.names]
     for line in _SIGNATURE.finditer(text):
         start = line.start("who")
         before = text[max(0, start - 90) : line.start()]
         latest = bisect_left(greetings, start) - 1
-        if latest < 0 or not max(done, start - _LONGEST_LETTER) <= greetings[latest] < start - 20:
+        if latest < 0 or not max(done, start - _LONGEST_LETTER) <= greetings[latest] < start - 40:
             continue
         at = bisect_left(starts, start)
         if name := _signed(line, document.names[at : at + 1], closed=bool(CLOSING.search(before))):
-            yield Voice(greetings[latest], line.start(), name, chat=False)
-            done = line.end()
+            first, done = greetings[latest], line.end()
+            quoted = text[first : first + 40].lstrip().startswith(("“", '"'))
+            if not (quoted and _NARRATION.search(text, first, line.start())):
+                yield Voice(first, line.start(), name, chat=False, quoted=quoted)
 
 
 def _signed(line: re.Match[str], found: Sequence[Name], *, closed: bool) -> Name | None:
