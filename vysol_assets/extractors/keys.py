@@ -14,11 +14,11 @@ def name_key(name: str) -> str:
 
     An abbreviation of up to five letters keeps its capitals, so that ADA is not Ada, and loses its plural.
     """
-    plain = unicodedata.normalize("NFKC", _ACCENT.sub("", unicodedata.normalize("NFKD", name)))
+    plain, accents = _ACCENT.subn("", unicodedata.normalize("NFKD", name))
     words = [word.rstrip(".") or word for word in _INNER_STOP.sub("", plain.replace("’", "'")).split()]
     while len(words) > 1 and words[0].lower() == "the":
         del words[0]
     bare = _LEGAL_SUFFIX.sub("", " ".join(words).removesuffix("'s"))
-    if abbreviation := _ABBREVIATION.fullmatch(bare):
+    if (abbreviation := _ABBREVIATION.fullmatch(bare)) and not accents:
         return abbreviation[1]
     return unicodedata.normalize("NFKC", bare.casefold()) or name

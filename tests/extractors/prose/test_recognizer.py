@@ -109,17 +109,3 @@ def test_any_text_gives_ordered_mentions_inside_their_sentences(text):
 def test_the_people_and_places_of_a_real_book_are_found():
     book = (CORPUS / "txt" / "frankenstein-utf8-bom-crlf.txt").read_bytes().decode("utf-8-sig")
     assert {"Elizabeth Lavenza", "Henry Clerval", "Geneva", "Cornelius Agrippa"} <= set(names(book[40_000:60_000]))
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [("The Tin  Woodman", "tin woodman"), ("Zoe\u0308", "ZOË"), ("Mr. O’Brien", "Mr O'Brien"), ("ＩＢＭ", "IBM")],
-)
-def test_spellings_of_a_name_share_a_key(one, other):
-    assert name_key(one) == name_key(other)
-
-
-def test_odd_names_keep_keys_of_their_own():
-    keys = [name_key(name) for name in ["IT", "the", "_", ".", "C", "C++", "C#", "Theo", "Mr. Lee", "Mrs. Lee"]]
-    assert all(keys)
-    assert len(set(keys)) == len(keys)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from vysol_assets.extractors.prose.forms import Form, likeliest_gender
-from vysol_assets.extractors.prose.people import FEMALE, FORMAL, MALE, PersonalName, gender_of, stands_for
+from vysol_assets.extractors.prose.people import FEMALE, FORMAL, PersonalName, gender_of, stands_for
 
 _MOST_NAMESAKES = 40  # more are not compared, which keeps the work linear
 _TOLD_APART = 15  # uses of a title with the full name: more than an introduction needs
@@ -59,23 +59,27 @@ class Cast:
         self.characters: list[Character] = []
         self._by_given: defaultdict[str, list[Character]] = defaultdict(list)
         self._by_surname: defaultdict[str, list[Character]] = defaultdict(list)
+        self._by_initials: defaultdict[str, list[Character]] = defaultdict(list)
         self._bare = {name.parts[0]: form for form, name in names.items() if _is_bare(name)}
         givens = {name.parts[0] for name in names.values() if len(name.parts) > 1}
-        for form, name in sorted(names.items(), key=lambda item: _precedence(*item, givens)):
+        for form in sorted(names, key=lambda form: _precedence(form, names[form], givens)):
+            name = names[form]
             gender = self._gender(form, name)
-            character = None if form.settled else self._find(form, name)
-            if character and form.speaks and any(own.speaks for own in character.forms):
-                character = None
-            if not character:
-                self.characters.append(character := Character(name))
-                if not name.is_husbands and (len(name.parts) > 1 or name.standing in _BY_GIVEN_NAME):
-                    self._by_given[name.parts[0]].append(character)
-                if name.nickname:
-                    self._by_given[name.nickname].append(character)
-                if not _is_bare(name):
-                    self._by_surname[name.parts[-1]].append(character)
+            # The Jon who speaks in a chat is not the Jon Stewart of whom it speaks.
+            character = (None if form.settled or form.speaks else self._find(form, name)) or self._add(name)
             character.forms[form] = name
             character.gender = name.gender or character.gender or gender
+
+    def _add(self, name: PersonalName) -> Character:
+        self.characters.append(character := Character(name))
+        if not name.is_husbands and (len(name.parts) > 1 or name.standing in _BY_GIVEN_NAME):
+            self._by_given[name.parts[0]].append(character)
+        if name.nickname:
+            self._by_given[name.nickname].append(character)
+        if not _is_bare(name):
+            self._by_surname[name.parts[-1]].append(character)
+        self._by_initials["".join(part[0] for part in name.parts)].append(character)
+        return character
 
     def _gender(self, form: Form, name: PersonalName) -> str:
         """Pronouns that follow a name are often another's, so it takes several to tell."""
@@ -86,33 +90,25 @@ class Cast:
     def _find(self, form: Form, name: PersonalName) -> Character | None:
         if len(name.parts) > 1:
             if all(len(part) == 1 for part in name.parts):
-                return self._by_initials(name)
-            fuller = [one for one in self._named(self._by_surname, name.parts[-1]) if _shortens(name, one)]
+                spelled = self._by_initials.get("".join(name.parts), [])
+                return spelled[0] if len(spelled) == 1 else None
+            fuller = [one for one in _named(self._by_surname, name.parts[-1]) if _shortens(name, one)]
             return max(fuller, key=lambda one: one.count, default=None)
         word = name.parts[0]
-        bearers = [one for one in self._named(self._by_given, word) if _agrees(name, one)]
-        formal = [one for given in FORMAL.get(word, ()) for one in self._named(self._by_given, given)]
+        bearers = [one for one in _named(self._by_given, word) if _agrees(name, one)]
+        formal = [one for given in FORMAL.get(word, ()) for one in _named(self._by_given, given)]
         formal = [one for one in formal if _agrees(name, one) and not _is_always_titled(one)]
         formal = [one for one in formal if one.is_near(form) and not one.is_beside(form)]
         if name.titled or name.generation:
-            family = [one for one in self._named(self._by_surname, word) if _agrees(name, one)]
+            family = [one for one in _named(self._by_surname, word) if _agrees(name, one)]
             if name.standing in _BY_GIVEN_NAME and not family:
                 return max(bearers or formal, key=lambda one: one.count, default=None)
             return self._titled(form, name, family)
         return (
             self._by_given_name(form, [one for one in bearers if len(one.name.parts) > 1])
             or max(formal, key=self._weight, default=None)
-            or self._by_surname_alone(form, self._named(self._by_surname, word))
+            or self._by_surname_alone(form, _named(self._by_surname, word))
         )
-
-    def _named(self, index: dict[str, list[Character]], word: str) -> Sequence[Character]:
-        return index.get(word, ())[:_MOST_NAMESAKES]
-
-    def _by_initials(self, name: PersonalName) -> Character | None:
-        bearers = self._by_surname if len(self._by_surname) < 50 * _MOST_NAMESAKES else {}
-        family = (one for surname in bearers if surname[0] == name.parts[-1] for one in bearers[surname])
-        matches = [one for one in family if tuple(part[0] for part in one.name.parts) == name.parts]
-        return matches[0] if len(matches) == 1 else None
 
     def _titled(self, form: Form, name: PersonalName, family: list[Character]) -> Character | None:
         """A title and a surname."""
@@ -131,7 +127,7 @@ class Cast:
             # Someone who nearly always goes by a given name is more likely the child.
             if self._weight(chief) - chief.count > 5 * uses:
                 return None
-            unmarried = any("miss" in one.standings for one in self._named(self._by_surname, name.parts[0]))
+            unmarried = any("miss" in one.standings for one in _named(self._by_surname, name.parts[0]))
             if name.gender == FEMALE and (unmarried or len(family) > 1 or chief.comes_after(form)):
                 return None
         return chief
@@ -153,17 +149,21 @@ class Cast:
 
     def _may_own(self, one: Character, given: Form) -> bool:
         """Whether a much used given name may be that of someone seldom named in full."""
-        related = len(self._named(self._by_surname, one.name.parts[-1])) > 1
+        related = len(_named(self._by_surname, one.name.parts[-1])) > 1
         return one.is_near(given) and (related or not one.comes_after(given))
 
     def _by_surname_alone(self, form: Form, family: Sequence[Character]) -> Character | None:
         """In a family it is a man's, and not that of one who is hardly named."""
         family = [one for one in family if one.gender != FEMALE or not one.comes_after(form)]
-        if len(self._named(self._by_surname, form.key)) > 1:
+        if len(_named(self._by_surname, form.key)) > 1:
             family = [one for one in family if one.gender != FEMALE] or family
             family = [one for one in family if len(form.places) <= 5 * self._weight(one)]
         family = [one for one in family if one.is_near(form)] or family
         return min(family, key=lambda one: (-(self._weight(one) // 5), one.arrival), default=None)
+
+
+def _named(index: dict[str, list[Character]], word: str) -> Sequence[Character]:
+    return index.get(word, ())[:_MOST_NAMESAKES]
 
 
 def _precedence(form: Form, name: PersonalName, givens: set[str]) -> tuple[bool | int, ...]:
@@ -195,6 +195,8 @@ def _shortens(name: PersonalName, one: Character) -> bool:
     if not _agrees(name, one) or name.generation != full.generation or name.is_husbands != full.is_husbands:
         return False
     if name.titled and not stands_for(name.parts[0], full.parts[0]) and not stands_for(full.parts[0], name.parts[0]):
+        return False
+    if 2 < len(name.parts) != len(full.parts):  # George W. Bush is not George H. W. Bush
         return False
     rest = iter(full.parts[:-1])
     return all(any(stands_for(part, own) or stands_for(own, part) for own in rest) for part in name.parts[:-1])

@@ -25,6 +25,7 @@ class Form:
     places: list[int] = field(default_factory=list)
     sentences: set[int] = field(default_factory=set)
     articles: int = 0  # how often "the" or "a" comes before it
+    set_off: int = 0  # how often punctuation follows it, as when someone is addressed
     pronouns: Counter[str] = field(default_factory=Counter)  # the gender of the next pronoun
     settled: bool = False
     speaks: bool = False  # it labels a turn of a chat
@@ -75,6 +76,7 @@ def find_forms(visible: str, names: Sequence[Name], sentences: Sequence[Sentence
         form.places.append(name.start)
         form.sentences.add(bisect_right(starts, name.start))
         form.articles += bool(_ARTICLE.search(visible, max(0, name.start - 4), name.start))
+        form.set_off += visible[name.end : name.end + 1] in ",.!?"
         if name.kind == "Person":
             others = (other.start for other in names[at + 1 : at + 9] if other.kind == "Person")
             pronoun = _PRONOUN.search(visible, name.end, min(name.end + 300, next(others, len(visible))))

@@ -66,6 +66,6 @@ def _spans(text: str, parts: Stretches, turns: Sequence[Voice]) -> Iterator[tupl
 def _states_nothing(sentence: str) -> bool:
     if len(sentence) > 80:
         return False
-    if SALUTATION.match(sentence) and len(sentence.split()) < 6 and sentence.rstrip("_*”\"")[-1] != ".":
+    if SALUTATION.match(sentence) and len(sentence.split()) < 6 and sentence.rstrip('_*”"')[-1] != ".":
         return True
     return not (_LOWER_CASE_WORD.search(sentence) or sentence[0] == "|") or bool(CLOSING.search(sentence))

@@ -9,7 +9,7 @@ from vysol_assets.extractors.prose.relations import named_relations
 from vysol_assets.extractors.prose.subjects import SLOT, Slot, Statement
 from vysol_assets.extractors.prose.voices import MACHINES
 
-_MOST_LINKS = 10
+_MOST_LINKS = 12  # of one sentence; twice as many if it defines an article's subject
 _FARTHEST = 3  # names between two that are linked, plus one
 _REACH = 100  # characters between them
 _WORD = re.compile(r"[^\W\d]{2,}")
@@ -26,7 +26,8 @@ def links_of(statement: Statement) -> list[Link]:
         for one, other in _pairs(statement, keys):
             facts.setdefault(frozenset((one, other)), [(one, MENTIONED_WITH, other)])
     found = dict.fromkeys(fact for pair, said in facts.items() if len(pair) == 2 for fact in said)
-    return [Link(*fact, statement.sentence.start, statement.sentence.end) for fact in list(found)[:_MOST_LINKS]]
+    most = _MOST_LINKS * (2 if statement.defines else 1)
+    return [Link(*fact, statement.sentence.start, statement.sentence.end) for fact in islice(found, most)]
 
 
 def _pairs(statement: Statement, keys: list[str]) -> Iterator[tuple[str, str]]:

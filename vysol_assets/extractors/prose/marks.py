@@ -3,17 +3,22 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.prose.words import MINOR
 
 _WIKILINK = re.compile(
-    r"\[\[(?:[^\[\]|#\n]{0,200}/)?(?P<target>[^\[\]|#^/\n\\]{1,100})[^\[\]|\n]{0,200}(?:\|(?P<shown>[^\[\]\n]{1,100}))?\]\]"
+    r"\[\[(?:[^\[\]|#\n]{0,200}/)?(?P<target>\w(?:[^\[\]|#^/\n\\]{0,99}[^\[\]|#^/\s\\])?)"
+    r"(?:[ #^\\][^\[\]|\n]{0,200}+)?(?:\|(?P<shown>[^\[\]\n]{1,100}))?\]\]"
 )
 _BRACKETED = re.compile(r"\([“\"]?(?P<short>[A-Z][A-Z.&]{1,9})[”\"]?[);,]")
 _TITLE = re.compile(
     r"[\"“_*](?<=[a-z]\s.)(?:The )?"
     rf"(?P<words>[A-Z][\w'’]*?(?:\s(?:(?:{'|'.join(sorted(MINOR))})\s){{0,2}}[A-Z][\w'’]*?){{1,7}})[,.]?[\"”_*]"
+)
+_ALSO_KNOWN = re.compile(
+    r"(?:,\s|\s\()(?:(?:also|better|commonly|popularly)\s(?:known\sas|called)|nicknamed|alias|a\.?k\.?a\.?)\s(?:the\s)?[\"“]?"
 )
 _WORD = re.compile(r"[\w'’&]+")
 
@@ -48,6 +53,9 @@ def marked_names(visible: str, found: Sequence[Name]) -> tuple[list[Name], list[
             long = name(*span, "Other")
             expansions += [long, Name(*bracket.span("short"), bracket["short"], long.kind)]
             pairs.append((bracket["short"], long.text))
+    for one, other in pairwise(found):
+        if one.kind == other.kind and _ALSO_KNOWN.fullmatch(visible, one.end, other.start):
+            pairs.append((other.text, one.text))
     titles = []
     for title in _TITLE.finditer(visible):
         inside = found[(at := bisect_right(ends, title.start("words"))) : at + 2]

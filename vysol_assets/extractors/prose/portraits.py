@@ -9,7 +9,9 @@ from vysol_assets.extractors.prose.subjects import SLOT, Statement
 
 _LENGTH = 500
 _SENTENCES = 3
-_IS = re.compile(r"(?: \([^()]*\))?(?: (?:is|was|am|had been|has been|became)|'m) (?:(?:an?|the|one of)\b(?! bit| little,)|\x01's)")
+_IS = re.compile(
+    r"(?: \([^()]*\))?(?: (?:is|was|am|had been|has been|became)|'m) (?:(?:an?|the|one of)\b(?! bit| little,)|\x01's)"
+)
 _APPOSED = re.compile(r"(?:,| \() ?(?:an?|the|who (?:is|was)|\x01's|my|our|his|her) ")
 _DESCRIBED = re.compile(r" (?:is|was|has|had|works?|lives?|lived) (?!not\b|been\b|\w+(?:ing|ed)\b)")
 _NAMED = re.compile(r"(?:\b(?:named|called|name (?:is|was)|name of|known as)|\b(?:[Mm]y|[Oo]ur|\x01's) \w+,?) $")

@@ -45,7 +45,8 @@ _CUES = (
     _Cue("visited|(?:travell?ed|went|flew|sailed|returned) to|arrived (?:in|at)", "WENT_TO", _P, _L),
     _Cue("work(?:s|ed|ing)?(?: as an? [a-z]+(?: [a-z]+)?)? (?:for|at)|employed (?:by|at)", "WORKS_FOR", _P, _O),
     _Cue("hired", "HIRED", _P + _O, _P),
-    _Cue("joined|members? of", "MEMBER_OF", _P, _O),
+    _Cue("joined", "JOINED", _P, _O),
+    _Cue("members? of", "MEMBER_OF", _P, _O),
     _Cue("play(?:s|ed) for", "PLAYED_FOR", _P, _O),
     _Cue("(?:studied(?: [a-z]+)?|educated) at|graduated from", "STUDIED_AT", _P, _O + _L),
     _Cue("(?:co-?)?founder of", "FOUNDED", _P, _O),
@@ -96,13 +97,17 @@ _AUXILIARY = (
     r"previously|subsequently|eventually|finally|recently|got|became) )*"
 )
 _PHRASE = rf"(?:(?:an?|the|one of the) {_WHICH}(?:former |founding |current )?)?"
-_DIRECT = re.compile(rf"(?:'m|'ve)?(?: \([^()]*\))?(?:(?:, [^,;{SLOT}]{{1,60}})?,| \(|,? (?:who|which))? ?{_AUXILIARY}{_PHRASE}")
+_DIRECT = re.compile(
+    rf"(?:'m|'ve)?(?: \([^()]*\))?(?:(?:, [^,;]{{1,60}})?,| \(|,? (?:who|which))? ?{_AUXILIARY}{_PHRASE}"
+)
 _OF_KIND = re.compile(
     r"(?: \([^()]*\))?,? (?:is|was) (?:an?|the) "
     r"(?:(?!(?:of|in|on|by|for|from|to|with|about|at|near|whose|that|who|which|[a-z]+ing)\b)[^ ;]+ ){0,9}"
     rf"(?:(?:that|who|which) {_AUXILIARY})?"
 )
-_AND_THEN = re.compile(rf"(?:(?!\b(?:who|whom|whose|which|that|when|where|while|but)\b)[^;:])* and {_AUXILIARY}{_PHRASE}")
+_AND_THEN = re.compile(
+    rf"(?:(?!\b(?:who|whom|whose|which|that|when|where|while|but)\b)[^;:])* and {_AUXILIARY}{_PHRASE}"
+)
 _BORN = re.compile(r" \((?:[^()]*[;,] )?")
 _GOVERNED = re.compile(rf"(?:\b(?:of|to|with|by|for|from|in|at|on|and|or|than|between)|{SLOT}'s) (?:the )?$")
 _DOUBT = re.compile(
@@ -169,7 +174,8 @@ def _subject(statement: Statement, at: int, cue: _Cue) -> int | None:
     nearest, between = len(places) - 1, outline[places[-1] + 1 : at]
     if slots[nearest].entity.kind in cue.subjects and _DIRECT.fullmatch(between):
         relative = between.startswith((", who", " who", " (", ", which"))
-        if nearest == statement.subject or relative or not _GOVERNED.search(outline, 0, places[-1]):
+        pronoun = not slots[nearest].named and outline.endswith(" and ", 0, places[-1])
+        if nearest == statement.subject or relative or pronoun or not _GOVERNED.search(outline, 0, places[-1]):
             return nearest
         if cue.relation.endswith("_OF") and between.startswith(", ") and cue.subjects == cue.objects == _P:
             return nearest

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.prose.layout import Sentence
 from vysol_assets.extractors.prose.marks import overlay
+from vysol_assets.extractors.prose.voices import MACHINES
 from vysol_assets.extractors.prose.words import PERSONAL, RANKS, word_set
 
 _CHATTER = word_set(
@@ -29,8 +30,11 @@ _NO_NAME = re.compile(
 )
 _LOWER_CASE_WORD = re.compile(r" ([a-z]{2,20})\b")
 _CAPITALIZED = re.compile(r"[A-Z](?<![\w.'’-].)[\w]++(?:(?:-| |\r?\n)[A-Z]\w*+){0,5}+(?!['’]t\b|-\w)")
-_NUMBER = re.compile(r"[ \xa0](?:[1-9]\d?(?:\.\d{1,2})?)(?![\w%:/–-]|[.,]\d)")
+_NUMBER = re.compile(r"[ \xa0](?:[1-9]\d?(?:\.\d{1,2})?(?![\w%:/–-]|[.,]\d)|I(?=[.;)]| of | in ))")
+_YEAR = re.compile(r"[Tt]he (\d{4}) ")
 _COUNTED = re.compile(r"\s+(?:[a-z]+s\b(?<!\b[wh]as)(?<!\b[ia]s)|[ap]\.?m\b|per\b|[A-Z])")
+_UNIT = re.compile(r"\s+(?:(?:second|minute|hour|day|week|month|year|time)s?|percent|[ap]\.?m)\b")
+_LABEL = re.compile(r"(?:[-*+•]\s+|\d{1,3}[.)]\s+)?\*\*[^*\n]{1,60}(?::\*\*|\*\*(?::| [-–—] |$))\s?")
 _NICKNAME_OPENS, _NICKNAME_CLOSES = re.compile(r" [\"“]"), re.compile(r"[\"”] ")
 _MARKS = " \t\r\n\"'“‘(_*>-—"
 
@@ -59,6 +63,8 @@ def sift(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], spe
             continue
         if unproven and not rest and name.text not in speakers and _is_exclaimed(visible, name, sentence, ordinary):
             continue
+        if unproven and rest and _is_label(visible, name, sentence, ordinary):
+            continue
         if _is_plain_word(visible, name, sentence, counts[name.text] < 3 and name.text.lower() in ordinary):
             continue
         if name.text in in_prose or _stands_alone(visible, name, sentence):
@@ -67,8 +73,11 @@ def sift(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], spe
 
 
 def _opens(text: str, name: Name, sentence: Sentence) -> bool:
+    label = _LABEL.match(text, sentence.start, sentence.end)
+    if label and name.start <= label.end():
+        return True
     before = text[max(sentence.start, name.start - 12) : name.start]
-    return not before.strip(_MARKS) or before[-1] in '“‘"'
+    return not before.strip(_MARKS) or before.endswith(("“", "‘", '"', ". ", "! ", "? "))
 
 
 def _is_exclaimed(text: str, name: Name, sentence: Sentence, ordinary: frozenset[str]) -> bool:
@@ -76,6 +85,15 @@ def _is_exclaimed(text: str, name: Name, sentence: Sentence, ordinary: frozenset
     after = text[name.end : name.end + 1]
     talk = bool(sentence.voice and sentence.voice.chat)
     return name.text.lower() in ordinary or after == "!" or (talk and after in ",.?")
+
+
+def _is_label(text: str, name: Name, sentence: Sentence, ordinary: frozenset[str]) -> bool:
+    """As in "- **Error Handling**: retries now wait"."""
+    label = _LABEL.match(text, sentence.start, sentence.end)
+    if not label or name.start >= label.end():
+        return False
+    by_machine = bool(sentence.voice and sentence.voice.name.text in MACHINES)
+    return by_machine or name.kind == "Other" or not ordinary.isdisjoint(name.text.lower().split())
 
 
 def _is_plain_word(text: str, name: Name, sentence: Sentence, ordinary: bool) -> bool:
@@ -96,7 +114,7 @@ def _stands_alone(text: str, name: Name, sentence: Sentence) -> bool:
 
 
 def _completed(text: str, names: Sequence[Name]) -> Iterator[Name]:
-    """With the number of "Voyager 2", and in one piece for `Edward "Ned" Kelly`."""
+    """With the number of "Voyager 2" or "the 2006 Olympics", and in one piece for `Edward "Ned" Kelly`."""
     skip = 0
     for at, name in enumerate(names):
         if name.start < skip:
@@ -109,8 +127,11 @@ def _completed(text: str, names: Sequence[Name]) -> Iterator[Name]:
             ):
                 name = Name(name.start, last.end, f'{name.text} "{nick.text}" {last.text}', "Person")
         number = _NUMBER.match(text, name.end)
-        if number and not (name.kind in ("Person", "Location") and _COUNTED.match(text, number.end())):
+        if number and not (_COUNTED if name.kind in ("Person", "Location") else _UNIT).match(text, number.end()):
             name = Name(name.start, number.end(), f"{name.text} {number[0][1:]}", name.kind)
+        year = _YEAR.fullmatch(text, max(0, name.start - 9), name.start)
+        if year and name.kind == "Other" and name.text not in _NATIONALITIES:
+            name = Name(year.start(1), name.end, f"{year[1]} {name.text}", name.kind)
         skip = name.end
         yield name
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vysol_assets.extractors.document import Name
-from vysol_assets.extractors.prose.aliases import Entity
 from vysol_assets.extractors.prose.layout import Sentence
+from vysol_assets.extractors.prose.naming import Entity
 from vysol_assets.extractors.prose.people import FEMALE, MALE
 
 SLOT = "\x01"  # stands for a name or pronoun in a sentence's outline
 _PLAIN = str.maketrans("’", "'", "*_[]")
-_PRONOUN = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Mm][ye]|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"]")
+_PRONOUN = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Mm]y|(?<![Ll]et )me|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"]")
 _GENDERS = {"he": MALE, "his": MALE, "him": MALE, "she": FEMALE, "her": FEMALE}
 _POSSESSIVE = frozenset({"his", "her", "my", "its"})
 # What may come before a subject: nothing, a conjunction, or an introductory phrase.
@@ -31,7 +31,9 @@ _SOMEONE_ELSE = re.compile(
 )
 _AND = re.compile(r"(?:\s\([^()]*\))?\sand\s")
 _ADDRESSES = re.compile(r"\b(?:[Yy]our?|[Dd]ear(?:est)?)\b")
-_CALLS = re.compile(r"(?:[,!—“\"]\s?|\b(?i:hi|hey|hello|thanks|you|dear|dearest|morning|night|bye|wow|congrats|oh)\s)$")
+_CALLS = re.compile(
+    r"(?:[,!—“\"]\s?|\b(?i:hi|hey|hello|thanks|you|dear|dearest|morning|night|bye|wow|congrats|oh|sorry|awesome)\s)$"
+)
 _INTRODUCES = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er) (?:\w+ ){0,2}\w+, $")
 
 
@@ -65,7 +67,9 @@ class Follower:
         self._quoted = False
         self._fresh = True  # no prose has come since the last heading
 
-    def read(self, sentence: Sentence, named: Sequence[tuple[Name, Entity]], speaker: Entity | None) -> Statement | None:
+    def read(
+        self, sentence: Sentence, named: Sequence[tuple[Name, Entity]], speaker: Entity | None
+    ) -> Statement | None:
         if sentence.role != "prose":
             self._fresh |= sentence.role == "heading"
             return None
@@ -98,7 +102,11 @@ class Follower:
         return bool(_CALLS.search(before)) and not _INTRODUCES.search(before)
 
     def _takes_topic(self, sentence: Sentence, slots: list[Slot]) -> bool:
-        if not slots or sentence.voice or self._text[sentence.start : slots[0].start].strip('*_"“[ ') not in ("", "The"):
+        if (
+            not slots
+            or sentence.voice
+            or self._text[sentence.start : slots[0].start].strip('*_"“[ ') not in ("", "The")
+        ):
             return False
         rest = _ASIDE.sub("", self._text[slots[0].end : sentence.end])
         definition = None if rest.startswith(("'s", "’s")) else _DEFINES.match(rest)
@@ -136,7 +144,9 @@ class Follower:
 
     def _held(self, gender: str) -> Entity | None:
         topic = self._topic
-        return self._focus.get(gender, topic if topic and topic.kind == "Person" and gender in _genders(topic) else None)
+        return self._focus.get(
+            gender, topic if topic and topic.kind == "Person" and gender in _genders(topic) else None
+        )
 
     def _owner(self, word: str, at: int, before: list[Slot], speaker: Entity | None) -> tuple[Entity | None, bool]:
         """Whom a pronoun means, after these slots of its sentence, and whether that is sure."""
