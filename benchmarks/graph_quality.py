@@ -10,7 +10,7 @@ in Re-DocRED also `relations` (`head`, `tail`). Each text is read as a source of
 - Linked pairs: the unordered pairs that a fact joins. A node is the labelled entity that most of its mentions overlap,
   and a pair with any other node is wrong. Relations to dates and numbers count as missed.
 
---sample prints named relations to be judged, from Re-DocRED's odd lines: the rules were tuned on the even ones.
+--sample prints named relations to be judged, from the odd lines of both: the rules were tuned on the even ones.
 """
 
 import argparse
@@ -123,7 +123,7 @@ def main() -> None:
     report("Aliases, Re-DocRED", *aliases(articles, of_articles))
     report("Linked pairs, Re-DocRED", *linked_pairs(articles, of_articles))
     if arguments.sample:
-        print_sample(articles[1::2], of_articles[1::2], arguments.sample, arguments.seed)
+        print_sample((articles + novels)[1::2], (of_articles + of_novels)[1::2], arguments.sample, arguments.seed)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ def test_a_character_is_one_node_with_the_name_that_a_reader_expects(name, forms
         ["Edith Calloway", "Martin Calloway"],
         ["John Marsh", "Mrs. John Marsh"],
         ["Sir Walter Marsh", "Mr. Marsh"],
+        ["Sir Thomas Marsh", "Tom Marsh"],
+        ["General Marsh", "Captain Marsh"],
         ["George W. Bush", "George H. W. Bush"],
         ["Ivo Lund Jr.", "Ivo Lund Sr."],
         ["Lady Mary Grey", *["Mary"] * 9],

@@ -46,11 +46,6 @@ class Character:
     def is_near(self, form: Form) -> bool:
         return any(map(form.is_near, self.forms))
 
-    def is_beside(self, form: Form) -> bool:
-        """Whether the two often share a sentence, as two people do and two names of one person seldom."""
-        shared = sum(len(form.sentences & own.sentences) for own in self.forms)
-        return shared > 1 and 6 * shared > min(len(form.places), self.count)
-
 
 class Cast:
     """The people of one source."""
@@ -98,7 +93,7 @@ class Cast:
         bearers = [one for one in _named(self._by_given, word) if _agrees(name, one)]
         formal = [one for given in FORMAL.get(word, ()) for one in _named(self._by_given, given)]
         formal = [one for one in formal if _agrees(name, one) and not _is_always_titled(one)]
-        formal = [one for one in formal if one.is_near(form) and not one.is_beside(form)]
+        formal = [one for one in formal if one.is_near(form)]
         if name.titled or name.generation:
             family = [one for one in _named(self._by_surname, word) if _agrees(name, one)]
             if name.standing in _BY_GIVEN_NAME and not family:
@@ -113,7 +108,7 @@ class Cast:
     def _titled(self, form: Form, name: PersonalName, family: list[Character]) -> Character | None:
         """A title and a surname."""
         uses = len(form.places)
-        family = [one for one in family if not one.name.is_husbands and not one.is_beside(form)]
+        family = [one for one in family if not one.name.is_husbands]
         if name.standing == "miss":
             # Only the eldest daughter is Miss with the surname alone; her sisters are Miss with their given names.
             family = [one for one in family if one.called("miss") < max(3, uses / 6)]
@@ -138,18 +133,24 @@ class Cast:
         return one.count + (len(bare.places) if bare and bare not in one.forms else 0)
 
     def _by_given_name(self, form: Form, bearers: list[Character]) -> Character | None:
-        """The first to be introduced keeps the short name, unless hardly named."""
+        """The first to be introduced keeps the short name; if all are hardly named, the one of the chief family."""
         uses = len(form.places)
         # Lady Mary is never plain Mary to the narrator.
         bearers = [one for one in bearers if not _is_always_titled(one) or uses <= one.count // 20 + 1]
         bearers = [one for one in bearers if uses <= 3 * one.in_full or self._may_own(one, form)]
         bearers = [one for one in bearers if one.is_near(form)] or bearers
         most = max((one.in_full for one in bearers), default=0)
-        return min((one for one in bearers if 5 * one.in_full >= most), key=lambda one: one.arrival, default=None)
+        bearers = sorted((one for one in bearers if 5 * one.in_full >= most), key=lambda one: one.arrival)
+        if uses > 10 * most:
+            return max(bearers, key=lambda one: sum(kin.count for kin in self._family(one)), default=None)
+        return bearers[0] if bearers else None
+
+    def _family(self, one: Character) -> Sequence[Character]:
+        return _named(self._by_surname, one.name.parts[-1])
 
     def _may_own(self, one: Character, given: Form) -> bool:
         """Whether a much used given name may be that of someone seldom named in full."""
-        related = len(_named(self._by_surname, one.name.parts[-1])) > 1
+        related = len(self._family(one)) > 1
         return one.is_near(given) and (related or not one.comes_after(given))
 
     def _by_surname_alone(self, form: Form, family: Sequence[Character]) -> Character | None:
@@ -170,7 +171,13 @@ def _precedence(form: Form, name: PersonalName, givens: set[str]) -> tuple[bool 
     spelled = sum(len(part) > 1 for part in name.parts)
     familiar = name.parts[0] in FORMAL
     fullness = (-spelled, len(name.parts[0]) == 1, -len(name.parts))
-    return (not form.settled, *fullness, familiar, _is_bare(name), name.parts[0] not in givens)
+    return (
+        not form.settled,
+        *fullness,
+        familiar,
+        _is_bare(name),
+        not (name.standing == "miss" and name.parts[0] in givens),
+    )
 
 
 def _is_bare(name: PersonalName) -> bool:
@@ -195,6 +202,8 @@ def _shortens(name: PersonalName, one: Character) -> bool:
     if not _agrees(name, one) or name.generation != full.generation or name.is_husbands != full.is_husbands:
         return False
     if name.titled and not stands_for(name.parts[0], full.parts[0]) and not stands_for(full.parts[0], name.parts[0]):
+        return False
+    if name.parts[0] in FORMAL and name.parts[0] != full.parts[0] and full.standing in ("sir", "lady"):
         return False
     if 2 < len(name.parts) != len(full.parts):  # George W. Bush is not George H. W. Bush
         return False

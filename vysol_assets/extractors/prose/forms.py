@@ -1,7 +1,7 @@
 """Each way in which a source writes a name, with what the words around it show."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,6 @@ from functools import cache
 
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.keys import name_key
-from vysol_assets.extractors.prose.layout import Sentence
 from vysol_assets.extractors.prose.people import FEMALE, MALE
 
 NEAR = 2000  # characters: about a page
@@ -23,7 +22,6 @@ class Form:
     spellings: Counter[str] = field(default_factory=Counter)
     kinds: Counter[str] = field(default_factory=Counter)
     places: list[int] = field(default_factory=list)
-    sentences: set[int] = field(default_factory=set)
     articles: int = 0  # how often "the" or "a" comes before it
     set_off: int = 0  # how often punctuation follows it, as when someone is addressed
     pronouns: Counter[str] = field(default_factory=Counter)  # the gender of the next pronoun
@@ -57,10 +55,9 @@ def likeliest_gender(pronouns: Counter[str]) -> str:
     return MALE if male > 1.5 * female else FEMALE if female > 1.5 * male else ""
 
 
-def find_forms(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], speakers: set[str]) -> list[Form]:
+def find_forms(visible: str, names: Sequence[Name], speakers: set[str]) -> list[Form]:
     """The form of each name. Names of one key share theirs."""
     key_of = cache(name_key)
-    starts = [sentence.start for sentence in sentences]
     forms: dict[str, Form] = {}
     found = []
     for at, name in enumerate(names):
@@ -74,7 +71,6 @@ def find_forms(visible: str, names: Sequence[Name], sentences: Sequence[Sentence
         form.speaks |= name.text in speakers
         form.spellings[name.text] += 1
         form.places.append(name.start)
-        form.sentences.add(bisect_right(starts, name.start))
         form.articles += bool(_ARTICLE.search(visible, max(0, name.start - 4), name.start))
         form.set_off += visible[name.end : name.end + 1] in ",.!?"
         if name.kind == "Person":

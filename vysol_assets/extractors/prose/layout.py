@@ -1,7 +1,7 @@
 """A source's sentences, each with what it is for and whose words it is."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -56,11 +56,17 @@ def find_sentences(document: Document, visible: str, parts: Stretches, voices: S
 
 
 def _spans(text: str, parts: Stretches, turns: Sequence[Voice]) -> Iterator[tuple[int, int]]:
-    cuts = [cut for turn in turns for cut in (turn.name.start, turn.start)]
+    starts = [turn.name.start for turn in turns]
     for first, last in parts:
-        for limit in [*cuts[bisect_right(cuts, first) : bisect_right(cuts, last)], last]:
-            yield from ((first + start, first + end) for start, end in sentence_spans(text[first:limit]))
-            first = limit
+        for turn in turns[bisect_left(starts, first) : bisect_left(starts, last)]:
+            yield from _split(text, first, turn.name.start)
+            first = min(turn.start, last)
+            yield turn.name.start, first
+        yield from _split(text, first, last)
+
+
+def _split(text: str, first: int, last: int) -> list[tuple[int, int]]:
+    return [(first + start, first + end) for start, end in sentence_spans(text[first:last])]
 
 
 def _states_nothing(sentence: str) -> bool:

@@ -8,15 +8,21 @@ from vysol_assets.extractors.prose.words import PARTICLES, word_set
 
 MALE, FEMALE = "m", "f"
 
-# Titles of one standing may be one person's; a Sir is never Mr., nor a Miss Mrs.
+# Titles of one standing may be one person's; a Sir is never Mr., nor a Miss Mrs., nor the captain the general.
 _STANDINGS = {
     ("mr", MALE): "mr mister monsieur m. herr signor senor master",
     ("mrs", FEMALE): "mrs madame madam mme frau signora senora widow",
     ("miss", FEMALE): "miss mademoiselle mlle fraulein senorita",
     ("sir", MALE): "sir lord count duke baron earl viscount marquis king prince emperor",
     ("lady", FEMALE): "lady dame countess duchess baroness viscountess queen princess empress",
-    ("officer", ""): "captain capt colonel col major maj general gen lieutenant lt sergeant sgt admiral "
-    "commander captains",
+    ("captain", ""): "captain capt captains",
+    ("colonel", ""): "colonel col",
+    ("major", ""): "major maj",
+    ("general", ""): "general gen",
+    ("lieutenant", ""): "lieutenant lt",
+    ("admiral", ""): "admiral",
+    ("commander", ""): "commander cmdr",
+    ("sergeant", ""): "sergeant sgt",
     ("doctor", ""): "dr doctor",
     ("saint", ""): "st saint",
     ("", MALE): "uncle father brother squire",

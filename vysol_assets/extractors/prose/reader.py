@@ -29,7 +29,7 @@ def read_prose(document: Document, sections: Sequence[Section], parts: Stretches
     names = overlay(_inside([voice.name for voice in voices], parts), (name for name in names if name.text))
     names = overlay([name for name in given if name.key], names)
 
-    forms = find_forms(visible, names, sentences, speakers)
+    forms = find_forms(visible, names, speakers)
     meanings = resolve(list(dict.fromkeys(forms)), stated)
     named = [(name, meanings[form]) for name, form in zip(names, forms, strict=True)]
 

@@ -86,7 +86,8 @@ _WHOLE = (
     r"before|during|since|while|near|between|under|last|this|now|yesterday|today|again|[a-z]+ly)\b)[a-z])"
 )
 _CUE = re.compile(
-    rf"\b(?:(?P<kin>{_KIN}) (?:of|to)|{'|'.join(f'({cue.words})' for cue in _CUES)}) (?:the )?[\"“]?{SLOT}{_WHOLE}"
+    rf"(?<![^ (])(?=[^{SLOT}]{{1,60}}+{SLOT})"  # spares trying every cue at every word
+    rf"(?:(?P<kin>{_KIN}) (?:of|to)|{'|'.join(f'({cue.words})' for cue in _CUES)}) (?:the )?[\"“]?{SLOT}{_WHOLE}"
 )
 _OWNED_FIRST = re.compile(rf"{SLOT}'s {_WHICH}({_KIN})(?:,| is| was|, named|'s name is)? {SLOT}(?!'s)")
 _OWNED_LAST = re.compile(rf"{SLOT}(?:,| is| was|, who (?:is|was)) {SLOT}'s {_WHICH}({_KIN})(?=[,.;!)]| and\b|$)")
