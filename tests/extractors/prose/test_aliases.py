@@ -89,6 +89,10 @@ def test_another_source_can_find_a_person_by_shorter_keys():
     assert {"walton", "robert", "mr walton", "captain robert walton"} <= set(thing.other_keys)
 
 
+def test_one_formal_address_does_not_give_a_character_its_key():
+    assert [thing[:2] for thing in read(told("Miss Alice", *["Alice"] * 20)).things] == [("alice", "Alice")]
+
+
 def test_settled_names_keep_their_keys_and_take_part_in_facts():
     found = read("# {=one Wow}\n\nThen {=two Henry} met {=three Henry Clerval}. Later {Clerval} left.")
     assert [mention.key for mention in found.mentions] == ["one", "two", "three", "three"]

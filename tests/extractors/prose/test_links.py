@@ -51,6 +51,7 @@ def test_a_relation_that_is_denied_asked_or_another_persons_is_not_named(text):
         ("{Peter} saw an old man. He walked to {L Oslo}.", set()),
         ("We saw {Jane} and {Ruth}. She walked to {L Oslo}.", {"jane + ruth"}),
         ("{Jane} sighed. “She is in {L Oslo} now.”", set()),
+        ("{Jane} sighed. ‘She is in {L Oslo} now.’", set()),
         ("{Jane Lund} is a painter.\n\nShe walked to {L Oslo}.", {"jane lund + oslo"}),
         ("{X Tide} is a film. The film was shot in {L Oslo}. The crew left for {L Rome}.", {"oslo + tide"}),
     ],

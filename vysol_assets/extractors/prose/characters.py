@@ -177,6 +177,7 @@ def _precedence(form: Form, name: PersonalName, givens: set[str]) -> tuple[bool 
         familiar,
         _is_bare(name),
         not (name.standing == "miss" and name.parts[0] in givens),
+        -len(form.places),
     )
 
 

@@ -32,6 +32,8 @@ def entity_of(root: Form, group: list[Form], people: dict[Form, PersonalName], g
     if root in people and not root.speaks:
         names = {form: people[form] for form in group if form in people}
         fullest = max(names, key=lambda form: (*_fullness(names[form]), len(form.places)))
+        if len(names[fullest].parts) == 1 and 10 * len(fullest.places) < sum(len(form.places) for form in names):
+            fullest = max(names, key=lambda form: len(form.places))  # one "Miss Alice" does not rename Alice
         key, shorter = _personal_keys(fullest, names[fullest], set(keys), gender)
         keys += shorter
         text = _expected_name(fullest, names)
@@ -45,13 +47,10 @@ def _fullness(name: PersonalName) -> tuple[bool, bool]:
 def _expected_name(fullest: Form, names: dict[Form, PersonalName]) -> str:
     """The full name without its title, unless the source all but never uses that given name, as with Mr. Darcy."""
     name, total = names[fullest], sum(len(form.places) for form in names)
-    if len(name.parts) > 1:
-        rare = 30 * sum(len(form.places) for form, own in names.items() if own.parts[0] == name.parts[0]) < total
-    else:
-        rare = 10 * len(fullest.places) < total
+    given = sum(len(form.places) for form, own in names.items() if own.parts[0] == name.parts[0])
     titled = [form for form in names if names[form].titled and 10 * len(form.places) >= total]
-    if rare and (titled or len(name.parts) == 1):
-        return max(titled or names, key=lambda form: len(form.places)).text
+    if titled and 30 * given < total:
+        return max(titled, key=lambda form: len(form.places)).text
     keeps_title = len(name.parts) == 1 or name.standing in ("sir", "lady", "saint") or name.is_husbands
     words = fullest.text.split()[0 if keeps_title else name.titles :]
     shouted = len(words) > 1 and fullest.text.isupper() and not name.generation

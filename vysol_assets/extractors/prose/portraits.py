@@ -78,8 +78,8 @@ class Portraits:
 
 def _telling(outline: str, at: int, *, leads: bool, own: bool) -> int:
     """How plainly the words around a slot say what it is."""
-    if leads and _IS.match(outline, at + 1):
-        return 4
+    if _IS.match(outline, at + 1) and not outline.endswith((" of ", " in ", " to "), 0, at):
+        return 4 if leads else 3
     if own:
         return 3 * bool(_ABOUT_ONESELF.match(outline, at + 1))
     if _APPOSED.match(outline, at + 1) or _NAMED.search(outline, max(0, at - 30), at):

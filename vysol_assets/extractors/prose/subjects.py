@@ -11,7 +11,9 @@ from vysol_assets.extractors.prose.people import FEMALE, MALE
 
 SLOT = "\x01"  # stands for a name or pronoun in a sentence's outline
 _PLAIN = str.maketrans("’", "'", "*_[]")
-_PRONOUN = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Mm]y|(?<![Ll]et )me|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"]")
+_PRONOUN = re.compile(
+    r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Mm]y|(?<![Ll]et )me|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"‘]|’(?<=[,.!?;—].)"
+)
 _GENDERS = {"he": MALE, "his": MALE, "him": MALE, "she": FEMALE, "her": FEMALE}
 _POSSESSIVE = frozenset({"his", "her", "my", "its"})
 # What may come before a subject: nothing, a conjunction, or an introductory phrase.
@@ -122,8 +124,8 @@ class Follower:
                 self._meet(waiting[-1].entity, leads=not slots)
                 slots.append(waiting.pop())
             word = match[0].lower()
-            if word in '“”"':
-                self._quoted = word == "“" or (word == '"' and not self._quoted)
+            if word in '“”"‘’':
+                self._quoted = word in "“‘" or (word == '"' and not self._quoted)
             elif not self._quoted and not (slots and slots[-1].end > match.start()):
                 entity, sure = self._owner(word, match.start(), slots, speaker)
                 if entity:
