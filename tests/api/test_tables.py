@@ -5,7 +5,7 @@ import pytest
 
 import vysol_assets
 from tests.pipeline import WORLD, commit, ingest, prose, stage, texts
-from vysol_assets.registry import snapshot
+from vysol_assets.knowledge import snapshot
 
 SMALL = {"chunk_size": 500}
 ODD = "e\u0301 👩‍👩‍👧 吾輩は猫である。 " * 40
@@ -74,8 +74,8 @@ def test_a_connection_blocks_no_commit_and_outlives_the_files_that_gc_removes(ca
 def test_a_gc_while_the_connection_opens_is_waited_out(catalog, write, vysol, monkeypatch):
     ingest(catalog, write("a.txt", prose(1)), write("b.txt", prose(2)))
     ingest(catalog, write("a.txt", prose(3)))
-    mapped = snapshot._mapped
-    monkeypatch.setattr(snapshot, "_mapped", lambda *given: vysol("gc") and mapped(*given))
+    mapped = snapshot.mapped
+    monkeypatch.setattr(snapshot, "mapped", lambda *given: vysol("gc") and mapped(*given))
     with vysol_assets.connect(WORLD) as db:
         assert joined(db) == texts(catalog)
 

@@ -90,5 +90,6 @@ def test_of_two_homes_that_extract_one_episode_at_once_only_the_first_writes_it(
         return real(self, store, content, surroundings)
 
     monkeypatch.setattr(Extractor, "extract", overtaken)
+    monkeypatch.setattr(Extractor, "reads_graph", True)
     assert "graph_group_taken" in at("second", "ingest", write("book.txt", "Text."), *NONE, status=2).err
     assert [episode["vysol_owner"] for episode in episodes(shared)] == ["other"]

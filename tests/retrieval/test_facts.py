@@ -1,42 +1,34 @@
 import pytest
 
-from tests.pipeline import GROUP, WORLD
+from tests.pipeline import WORLD
 from tests.searching import found, indexed
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.falkor import FalkorStore
-from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE
-from vysol_assets.retrieval import search
+from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.retrieval.search import Searcher
+from vysol_assets.world.segments import DAMAGED_WORLD
 
 FACT = "Anna lives in Oslo."
 
 
 @pytest.fixture(autouse=True)
-def world(catalog, store, write, server, monkeypatch):
+def world(catalog, write, server, monkeypatch):
     monkeypatch.setenv("VYSOL_LLM_EMBEDDING_MODEL", "bag-of-words")
     indexed(catalog, write("a.txt", FACT), extractor="llm")
 
 
-def test_the_nearest_facts_are_found_without_a_vector_index(catalog, store, monkeypatch):
-    if isinstance(store, FalkorStore):
-        store.index_vectors(GROUP, 8)
-        store._client.select_graph(GROUP).query("DROP VECTOR INDEX FOR ()-[x:RELATES_TO]-() ON (x.fact_embedding)")
-    monkeypatch.setattr(search, "episodes_holding", lambda *_: [])
+def test_the_nearest_facts_are_found_without_the_graph_store(catalog, monkeypatch):
+    monkeypatch.setattr(Knowledge, "facts_in", lambda *_: [])
+    monkeypatch.delattr("vysol_assets.graph.drivers.embedded_server")
     assert found(catalog, "Where does Anna live?", mode="graph") == [FACT]
 
 
-@pytest.mark.parametrize("problem", [GRAPH_REFUSED, GRAPH_UNREACHABLE])
-def test_a_failure_to_find_the_nearest_facts_is_reported(catalog, store, monkeypatch, problem):
-    read = type(store).read
+def test_a_failure_to_read_the_facts_is_reported(catalog, monkeypatch):
+    def failing(*_, **__):
+        raise VysolError(DAMAGED_WORLD)
 
-    def failing(self, group, query, /, **parameters):
-        if "vector" in parameters:
-            raise VysolError(problem)
-        return read(self, group, query, **parameters)
-
-    monkeypatch.setattr(type(store), "read", failing)
+    monkeypatch.setattr(Knowledge, "rows", failing)
     with Searcher(catalog, WORLD) as searcher:
-        with pytest.raises(VysolError, match=problem.code):
+        with pytest.raises(VysolError, match=DAMAGED_WORLD.code):
             searcher.search("Anna", mode="graph")
         assert [result.kind for result in searcher.search("Anna")] == ["passage"]
-        assert problem.code in searcher.notices[-1]
+        assert DAMAGED_WORLD.code in searcher.notices[-1]

@@ -12,9 +12,11 @@ from vysol_assets.settings.corrections import KIND_PATTERN
 
 _ENTITY = "MATCH (n:Entity {uuid: row.uuid})"
 _HELD = """UNWIND $uuids AS uuid MATCH (n:Entity {uuid: uuid}) OPTIONAL MATCH (n)<-[:MENTIONS]-(p:Episodic)
-    WITH n, count(CASE WHEN p.vysol_owner = $owner THEN 1 END) AS own, count(p.vysol_owner) AS worlds, count(p) AS every
+    WITH n, count(CASE WHEN p.vysol_owner = $owner THEN 1 END) AS own,
+        count(p.vysol_owner) AS worlds, count(p) AS every,
+        min(CASE WHEN p.vysol_owner <> $owner THEN p.uuid END) AS neighbour
     RETURN n.uuid AS uuid, n.name AS name, n.summary AS summary, n.vysol_base_summary AS base, n.vysol_kind AS kind,
-        labels(n) AS labels, n.name_embedding IS NOT NULL AS embedded, own, worlds, every"""
+        labels(n) AS labels, n.name_embedding IS NOT NULL AS embedded, own, worlds, every, neighbour"""
 _CARRIED = (
     ("(n)-[e:RELATES_TO]->(x)", "(heir)-[c:RELATES_TO]->(x)", "SET c.source_node_uuid = row.heir"),
     ("(x)-[e:RELATES_TO]->(n)", "(x)-[c:RELATES_TO]->(heir)", "SET c.target_node_uuid = row.heir"),
@@ -91,9 +93,9 @@ class NodeChanges:
             [{"uuid": uuid} for uuid in unwanted], f"{_ENTITY} SET n.summary = coalesce(n.vysol_base_summary, '')"
         )
         change.for_each(
-            [{"uuid": uuid, "owner": self._owner} for uuid, held in left.items() if held["worlds"] > held["own"]],
-            f"""{_ENTITY}<-[:MENTIONS]-(p:Episodic) WHERE p.vysol_owner <> row.owner AND p.vysol_digest IS NOT NULL
-            WITH n, collect(p)[0] AS p SET p.vysol_digest = '{UNSETTLED}'""",  # so that its world describes it again
+            [{"uuid": held["neighbour"]} for held in left.values() if held["neighbour"]],
+            f"""MATCH (p:Episodic {{uuid: row.uuid, group_id: $group}}) WHERE p.vysol_digest IS NOT NULL
+            SET p.vysol_digest = '{UNSETTLED}'""",  # so that its world describes the entity again
         )
         alone = {uuid: held for uuid, held in left.items() if held["worlds"] == held["own"]}
         lent = [{"uuid": uuid} for uuid, held in alone.items() if held["base"] is not None]

@@ -1,6 +1,6 @@
 """From a source's text, and what was extracted from its episodes, to its rows. No model is needed."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +14,7 @@ from vysol_assets.catalog.sources import Source, among
 from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import VysolError, as_text
 from vysol_assets.extractors.document import MENTIONED_WITH, Document, Found, Mention, Name, Thing
+from vysol_assets.extractors.keys import name_key
 from vysol_assets.extractors.rules import read_document
 from vysol_assets.extractors.sections import find_sections
 from vysol_assets.knowledge.bounds import Bound
@@ -90,7 +91,7 @@ def _resolve(
         _add_found(rows, document.text, read_document(document, rows.sections), read, node)
     if finished:
         for episode in finished:
-            _add_findings(rows, document.text, episode, findings[episode.uuid])
+            _add_findings(rows, document.text, episode, findings[episode.uuid], node)
         places = {mention.start_offset for mention in rows.mentions}
         listed = [name for name in document.names if name.key and name.start not in places]
         things = [Thing(name.key, name.text, name.kind) for name in listed]
@@ -109,8 +110,8 @@ def _identified(fact: FactRow) -> FactRow:
 
 
 def _add_found(rows: Rows, text: str, found: Found, episodes: Sequence[Episode], node: Callable[[str], str]) -> None:
-    """As much of it as begins in these episodes."""
-    starts = [episode.start_offset for episode in episodes]
+    """As much of it as lies in these episodes. No citation runs on into the next one."""
+    starts, mentions = [episode.start_offset for episode in episodes], sorted(set(found.mentions))
 
     def holder(offset: int) -> Episode | None:
         episode = episodes[max(0, bisect_right(starts, offset) - 1)]
@@ -118,20 +119,22 @@ def _add_found(rows: Rows, text: str, found: Found, episodes: Sequence[Episode],
 
     weights: Counter[str] = Counter()
     last: dict[str, int] = {}
-    for start, end, written, key in sorted(set(found.mentions)):
+    for start, end, written, key in mentions:
         if episode := holder(start):
-            rows.mentions.append(MentionRow(node(key), written, episode.uuid, episode.chunk_number, start, end))
+            cited = (episode.uuid, episode.chunk_number, start, min(end, episode.end_offset))
+            rows.mentions.append(MentionRow(node(key), written, *cited))
             weights[key] += 1
             last[key] = episode.chunk_number
-    for link in found.links:
-        if (
-            (episode := holder(link.start))
-            and link.subject != link.object
-            and {link.subject, link.object} <= last.keys()
-        ):
-            said = (node(link.subject), link.relation, node(link.object), link.text or text[link.start : link.end])
-            where, time = (episode.uuid, episode.chunk_number, link.start, link.end), episode.reference_time
-            rows.facts.append(FactRow("", *said, *where, time, time, verbatim=not link.text))
+    for subject, relation, target, start, end, said in found.links:
+        if (episode := holder(start)) and subject != target and subject in last and target in last:
+            if end > episode.end_offset:
+                beyond = mentions[bisect_left(mentions, (episode.end_offset,)) : bisect_left(mentions, (end,))]
+                if not said and any(mention.key in (subject, target) for mention in beyond):
+                    continue
+                end = start + len(text[start : episode.end_offset].rstrip())
+            stated = (node(subject), relation, node(target), said or text[start:end])
+            cited, time = (episode.uuid, episode.chunk_number, start, end), episode.reference_time
+            rows.facts.append(FactRow("", *stated, *cited, time, time, verbatim=not said))
     same: dict[str, list[Thing]] = defaultdict(list)
     for thing in sorted(found.things, key=lambda thing: -thing.authority):
         same[thing.key].append(thing)
@@ -142,7 +145,7 @@ def _add_found(rows: Rows, text: str, found: Found, episodes: Sequence[Episode],
         rows.things.append(ThingRow(*named, last[key], best.authority, weight, others))
 
 
-def _add_findings(rows: Rows, text: str, episode: Episode, stored: Row) -> None:
+def _add_findings(rows: Rows, text: str, episode: Episode, stored: Row, node: Callable[[str], str]) -> None:
     """A name that is not in the text as it was given cites the whole episode."""
     found, first, where = Findings.read(stored.found), episode.start_offset, (episode.uuid, episode.chunk_number)
     for uuid, name, kind, summary, basis in found.entities:
@@ -150,7 +153,8 @@ def _add_findings(rows: Rows, text: str, episode: Episode, stored: Row) -> None:
         span = (first, episode.end_offset) if at < 0 else (at, at + len(name))
         rows.mentions.append(MentionRow(uuid, name, *where, *span))
         thing = ThingRow(uuid, episode.group_id, name, kind or "Other", summary, episode.chunk_number)
-        rows.things.append(thing._replace(found_as=uuid, written=stored.written, basis=basis))
+        others = {node(name_key(name))} - {uuid} if basis is None else set()  # format 1 folded names less
+        rows.things.append(thing._replace(other_keys=tuple(others), found_as=uuid, written=stored.written, basis=basis))
     for fact in found.facts:
         said = (fact.uuid, fact.subject, fact.relation, fact.object, fact.text)
         valid_at = episode.reference_time if fact.verbatim else instant(fact.valid_at)
