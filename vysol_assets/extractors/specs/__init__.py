@@ -1,0 +1,1 @@
+"""Specifications and other technical text, read by their structure and with no model."""

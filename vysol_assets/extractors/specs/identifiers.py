@@ -1,0 +1,78 @@
+"""Identifiers and acronyms, told by their shape."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+_EDGE = r"(?![A-Za-z\d_])"
+_CAPITALS = rf"(?=[\d-]{{0,4}}[A-Z])[A-Z\d]{{1,30}}+(?:(?:-|\.(?=[A-Z]{{3}}))[A-Z\d]{{1,30}}+){{0,8}}{_EDGE}"
+_SHAPE = re.compile(
+    r"`(?P<code>[^`\n]{1,200}+)`"
+    # The look-ahead passes over ordinary words at little cost.
+    r"|(?<![A-Za-z\d_%])(?![A-Z]?[a-z]*+(?![\dA-Z_]|-\w*[A-Z\d]|\\_))(?:"
+    r"(?P<joined>[A-Za-z][A-Za-z\d]{0,40}+(?:\\?_[A-Za-z\d]{1,40}+){1,12}"
+    r"|(?:[a-z]{1,12}-)?[A-Za-z][a-z]{1,30}+(?:-?[A-Z]{1,8}+[a-z\d]{0,30}+|-r\d\d){1,12}+)"
+    rf"|(?P<capitals>{_CAPITALS}(?:(?: |[ ]?\n[ ]{{0,8}}){_CAPITALS}){{0,12}}+)"
+    r"|(?P<mixed>[A-Za-z\d]{2,20}+(?:-[A-Z\d]{1,10}+){0,3}))"
+    rf"{_EDGE}"
+)
+_CODE = re.compile(r"(?P<name>(?:--?|[$@.])?[A-Za-z_][\w$]*+(?:(?:\.|::|[-/+])[\w$]++)*+)(?:<[\w, ]*>)?(?:\(.*\))?")
+_VALUES = frozenset(
+    "true false null none nil undefined nan string number integer int boolean bool object array void any self this".split()
+)
+_LOUD = frozenset(
+    "MUST SHALL SHOULD MAY NOT REQUIRED RECOMMENDED OPTIONAL NOTE NOTES EXAMPLE WARNING TODO AND OR IF THEN ELSE THE "
+    "OF TO IN IS BE FOR ONLY ALL NO YES OK TRUE FALSE NULL II III IV VI VII VIII IX ANMERKUNG BEISPIEL MUSS SOLL DARF "
+    "NICHT KANN RFC BCP TS TR".split()
+)
+_UNIT = re.compile(r"[kMGT]?Hz|dB\w{0,2}|[kKMGT]i?[Bb](?:ps)?|\d+[A-Za-z]{1,2}|0[xb]\w+|RFC\d+|[A-Z]\d\d?-?\d|[vV]\d+")
+_TIMER = re.compile(r"[A-Z]\d{3,5}[a-z]?")
+_LONGEST_RUN = 7
+
+
+class Shape(NamedTuple):
+    start: int
+    end: int
+    name: str
+    kind: Literal["identifier", "acronym", "word"]  # a word is plain, but set as code
+
+
+def common_words(view: str) -> frozenset[str]:
+    return frozenset(re.findall(r" ([a-z]{4,6})(?=[ ,])", view))
+
+
+def shapes(view: str, start: int, end: int, common: frozenset[str]) -> Iterator[Shape]:
+    """`common` holds the text's lower-case words: in capitals, such a word is a message or a state and no acronym."""
+    for match in _SHAPE.finditer(view, start, end):
+        word = match[0]
+        if match["code"]:
+            code = _CODE.fullmatch(match["code"])
+            if code and 1 < len(name := code["name"]) <= 80 and name.lower() not in _VALUES:
+                kind = "word" if name.isalpha() and name[1:].islower() else "identifier"
+                yield Shape(*match.span("code"), name, kind)
+        elif match["capitals"]:
+            yield from _capitals(match, common)
+        elif match["joined"] and ("_" in word or re.search(r"[a-z][A-Z][a-z]{2}|-r\d|[a-z]{4}[A-Z]|^[a-z]+-[A-Z][a-z]+[A-Z]", word)):
+            yield Shape(*match.span(), word.replace("\\", ""), "identifier")
+        elif not _UNIT.fullmatch(word) and re.search(r"[A-Z].*[A-Z]", word) and not re.search(r"[a-z]-", word):
+            name = re.sub(r"(?<=[A-Z\d])s$", "", word)
+            if name not in _LOUD:
+                yield Shape(*match.span(), name, "identifier" if re.search(r"[a-z]{3}", word) else "acronym")
+        elif re.fullmatch(r"k[A-Z][a-z]{2}\w*", word):
+            yield Shape(*match.span(), word, "identifier")
+
+
+def _capitals(match: re.Match[str], common: frozenset[str]) -> Iterator[Shape]:
+    words = [(match.start() + word.start(), match.start() + word.end(), word[0]) for word in re.finditer(r"\S+", match[0])]
+    if len(words) > _LONGEST_RUN:
+        return
+    words = [word for word in words if word[2] not in _LOUD and len(word[2]) > 1 and not _UNIT.fullmatch(word[2])]
+
+    def is_spelled(word: str) -> bool:
+        return any(part.isalpha() and (len(part) > 6 or (len(part) > 3 and part.lower() in common)) for part in re.split("[-.]", word))
+
+    if len(words) > 1 and is_spelled(words[-1][2]):
+        yield Shape(words[0][0], words[-1][1], " ".join(match.string[words[0][0] : words[-1][1]].split()), "identifier")
+        return
+    for start, end, word in words:
+        yield Shape(start, end, word, "identifier" if is_spelled(word) or _TIMER.fullmatch(word) else "acronym")

@@ -1,0 +1,72 @@
+"""A text as its reader sees it, at the same offsets: no code blocks, addresses or tags, and plain spaces."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from vysol_assets.extractors.sections import without_markup
+from vysol_assets.splitting.markdown import scan
+from vysol_assets.splitting.sentences import sentence_spans
+
+_LOOK_ALIKES = {**dict.fromkeys("\xa0\u202f\u2007\u2009\r\f", " "), **dict.fromkeys("\u2010\u2011", "-")}
+_CODE_BLOCK = re.compile(r"[\s>*+\d.-]{0,40}(?:```|~~~|<(?:pre|script|style|!--))")
+_ASN1 = re.compile(r"-- ASN1START(?:(?!-- ASN1ST).)*+(?:-- ASN1STOP)?", re.DOTALL)
+_UNSEEN = tuple(
+    map(
+        re.compile,
+        (
+            r"\((?<=\]\()[^()\s]{0,500}+(?:\([^()\s]{0,100}+\)[^()\s]{0,200}+)?(?: \"[^\"\n]{0,200}+\")?\)",
+            r"\[(?<=\]\[)[^\[\]\n]{0,100}+\]|\[(?<![^\n]\[)[^\]\n]{1,100}+\]: +(?:#|http|\.|\w+\.md)\S*",
+            r"!\[[^\[\]]{0,500}+\]",
+            r"</?(?:a|b|i|p|t|br|em|strong|span|div|su[bp]|t[dhr]|table|tbody|[uo]l|li|img|code|contact)\b[^<>]{0,300}+>",
+            r"\{[:#][^{}]{0,300}+\}",
+            r"https?://[^\s>`]*[^\s>`.,;)]",
+            r"--- (?:abstract|middle|back)\b",
+        ),
+    )
+)
+_PARAGRAPH = re.compile(r"\S[^\n]*+(?:\n[^\S\n]*+\S[^\n]*+)*+")
+_OPENER = re.compile(r"[:|]\s++(?=\S)")
+_LONGEST_SUMMARY = 500
+
+
+def view_of(text: str, hidden: Iterable[tuple[int, int]]) -> str:
+    code = [(start, end) for start, _, end in scan(text).blocks if _CODE_BLOCK.match(text, start)]
+    text = masked(text, [*hidden, *code, *(block.span() for block in _ASN1.finditer(text))], " ")
+    for character, plain in _LOOK_ALIKES.items():
+        text = text.replace(character, plain)
+    for pattern in _UNSEEN:
+        text = pattern.sub(lambda match: " " * len(match[0]), text)
+    return text
+
+
+def masked(text: str, stretches: Iterable[tuple[int, int]], fill: str) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(stretches):
+        if (end := min(end, len(text))) > (start := max(start, done)):
+            # Its last line break stays, or the next line would not begin one.
+            pieces += [text[done:start], fill * (end - start - 1), "\n" if text[end - 1] == "\n" else fill]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
+def paragraphs(view: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    return (match.span() for match in _PARAGRAPH.finditer(view, start, end))
+
+
+def sentences(view: str, start: int, end: int) -> list[tuple[int, int]]:
+    """Without the bar or colon that opens a cell or a definition."""
+    spans = ((start + first, start + last) for first, last in sentence_spans(view[start:end]))
+    return [(mark.end() if (mark := _OPENER.match(view, first, last)) else first, last) for first, last in spans]
+
+
+def shown(view: str, start: int, end: int) -> str:
+    """On one line, without markup."""
+    return " ".join(without_markup(re.sub(r"\[([^\[\]]*+)\](?= {3})", r"\1", view[start:end])).split())
+
+
+def summary_of(view: str, start: int, end: int, limit: int = _LONGEST_SUMMARY) -> str:
+    """As many of the first sentences as fit, and at least one."""
+    if end - start > limit:
+        ends = [last for _, last in sentences(view, start, min(end, start + 3 * _LONGEST_SUMMARY))]
+        end = max([*ends[:1], *(last for last in ends if last - start <= limit)], default=start)
+    return shown(view, start, end)
