@@ -31,11 +31,15 @@ class Span(NamedTuple):
     | page | the page's text | | page number, from 1 | |
     | message | one message and the separator after it | the speaker | | when it was said |
     | record | one chunk, verbatim | its chunk key, or empty | | when it starts |
+    | folder | nothing | the folder in which an agent's session began | | |
+    | branch | nothing | the branch that it is on from here | | |
+    | change | nothing | the path of a file that it changed | | |
 
-    Message spans, and record spans, tile their text from 0 to its length.
+    Message spans, and record spans, tile their text from 0 to its length. The last three kinds lie at the start of
+    the message before them.
     """
 
-    kind: Literal["heading", "page", "message", "record"]
+    kind: Literal["heading", "page", "message", "record", "folder", "branch", "change"]
     start: int
     end: int
     label: str = ""

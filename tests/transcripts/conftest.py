@@ -7,6 +7,10 @@ from vysol_assets.attempt.parser import parse_file
 from vysol_assets.settings.world import ParseSettings
 
 
+def tiles(source):
+    return [span for span in source.spans if span.kind in ("message", "record")]
+
+
 @dataclass
 class Parsed:
     sources: list
@@ -21,8 +25,7 @@ class Parsed:
     def said(self):
         """The only source's messages, without their times."""
         source = self.source
-        pieces = (source.text[span.start : span.end] for span in source.spans)
-        return [piece[23 if span.time else 0 : -2] for piece, span in zip(pieces, source.spans, strict=True)]
+        return [source.text[span.start + (23 if span.time else 0) : span.end - 2] for span in tiles(source)]
 
 
 @pytest.fixture
@@ -31,9 +34,9 @@ def parse():
         notices = []
         sources = list(parse_file(path, path, ParseSettings(**settings), notices.append))
         for source in sources:
-            edges = [0, *(span.end for span in source.spans)]
+            edges = [0, *(span.end for span in tiles(source))]
             if source.layout in ("messages", "records"):
-                assert [*(span.start for span in source.spans), len(source.text)] == edges
+                assert [*(span.start for span in tiles(source)), len(source.text)] == edges
             source.text.encode()
         return Parsed(sources, notices)
 

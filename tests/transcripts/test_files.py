@@ -198,6 +198,6 @@ def test_an_export_is_never_in_memory_whole(write, form):
 )
 def test_outside_samples(parse, name, sources, messages, kept, left_out):
     found = parse(CORPUS / "transcripts" / name).sources
-    assert (len(found), len(found[0].spans)) == (sources, messages)
+    assert (len(found), sum(span.kind == "message" for span in found[0].spans)) == (sources, messages)
     assert kept in found[0].text
     assert left_out not in found[0].text

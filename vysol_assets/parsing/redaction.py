@@ -35,7 +35,8 @@ def without_secrets(sources: Iterable[ParsedSource], content: Path, settings: Pa
 def _redacted(source: ParsedSource) -> ParsedSource:
     secrets = _secrets_of(source)
     names = astuple(source.grouping)
-    if not (secrets or find_secrets("\n".join(names))):
+    paths = list(dict.fromkeys(span.label for span in source.spans if span.start == span.end))  # not in the text
+    if not (secrets or find_secrets("\n".join([*names, *paths]))):
         return source
     ends = [secret.end for secret in secrets]
     shifts = [0, *accumulate(len(_marker(secret)) - (secret.end - secret.start) for secret in secrets)]
@@ -55,7 +56,7 @@ def _redacted(source: ParsedSource) -> ParsedSource:
             for span in source.spans
         ),
         grouping=Grouping(*map(_clean, names)),
-        omitted={**source.omitted, "secret": len(secrets) + sum(len(find_secrets(name)) for name in names)},
+        omitted={**source.omitted, "secret": len(secrets) + sum(len(find_secrets(name)) for name in (*names, *paths))},
     )
 
 

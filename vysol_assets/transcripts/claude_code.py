@@ -15,6 +15,7 @@ from vysol_assets.transcripts.conversation import (
     read_content,
     without_elements,
 )
+from vysol_assets.transcripts.work import Work
 
 BOOKKEEPING = {
     *("system", "summary", "attachment", "progress", "file-history-snapshot", "queue-operation"),
@@ -30,7 +31,8 @@ _NOTICES = ("[Request interrupted", *(f"<{tag}>" for tag in _ELEMENTS))
 
 
 def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
-    conversation = Conversation(reading, "claude-code")
+    work = Work()
+    conversation = Conversation(reading, "claude-code", work=work)
     stem = name(reading.origin.name.partition(".")[0])
     subagent: str | None = None  # settled by the first line of speech
     sessions: dict[str, None] = {}
@@ -51,7 +53,10 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
             subagent = _subagent(line, stem)
         if left_out := "repeated" if own in seen else _flagged(line, subagent):
             conversation.skip(left_out)
+            for message in read_content(body.get("content"), "", None) if left_out == "subagent" else ():
+                work.note(message.act, len(conversation.messages))
             continue
+        work.enter(line.get("cwd"), line.get("gitBranch"), len(conversation.messages))
         seen.update([own] if own else [])
         content = attachment.get("prompt") if is_queued else body.get("content", text(line.get("message")))
         for message in _messages(kind, content, moment(line.get("timestamp")), subagent):

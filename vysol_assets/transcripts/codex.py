@@ -15,6 +15,7 @@ from vysol_assets.transcripts.conversation import (
     tool_call,
     tool_result,
 )
+from vysol_assets.transcripts.work import Work
 
 _INJECTED = (
     *("<environment_context>", "<user_instructions>", "<INSTRUCTIONS>", "# AGENTS.md", "<skill>"),
@@ -29,7 +30,8 @@ def is_bare_header(line: Record) -> bool:
 
 
 def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
-    conversation = Conversation(reading, "codex")
+    work = Work()
+    conversation = Conversation(reading, "codex", work=work)
     header: Record = {}
     turns: list[int] = []  # where each of the user's turns begins among the messages
     for line in records:
@@ -37,6 +39,9 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
         payload = record(line.get("payload")) if "payload" in line else line
         if kind == "session_meta" or is_bare_header(line):
             header = header or payload  # a fork replays its parent's header after its own
+            work.enter(header.get("cwd"), record(header.get("git")).get("branch"), len(conversation.messages))
+        elif kind == "turn_context":
+            work.enter(payload.get("cwd"), None, len(conversation.messages))
         elif kind == "event_msg":
             if payload.get("type") == "thread_rolled_back":
                 _roll_back(conversation, turns, payload.get("num_turns"))
@@ -48,7 +53,7 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
             if payload.get("role") == "user" and any(message.kind in ("speech", "media") for message in messages):
                 turns.append(len(conversation.messages))
             conversation.add(messages)
-        elif kind not in ("turn_context", "world_state") and "record_type" not in line:
+        elif kind != "world_state" and "record_type" not in line:
             conversation.skip("unknown_record")
     conversation.identify(name(header.get("id")))
     conversation.started = moment(header.get("timestamp"))
@@ -63,9 +68,9 @@ def _item(item: Record, time: datetime | None) -> list[Message]:
         return read_content(item.get("content"), ASSISTANT, time) if role == "assistant" else [Message("injected")]
     if kind.endswith("_call"):
         arguments = item.get("arguments") or item.get("input") or item.get("action")
-        return [tool_call(item.get("name", kind.removesuffix("_call")), arguments, time)]
+        return [tool_call(item.get("name", kind.removesuffix("_call")), arguments, time, item.get("call_id"))]
     if kind.endswith("_output"):
-        return [tool_result("", item.get("output", item.get("tools")), time)]
+        return [tool_result("", item.get("output", item.get("tools")), time, item.get("call_id"), None)]
     return [Message("reasoning" if kind == "reasoning" else "unknown_record")]
 
 
@@ -77,4 +82,6 @@ def _roll_back(conversation: Conversation, turns: list[int], count: object) -> N
     if isinstance(count, int) and count > 0 and turns:
         start = turns[-count:][0]
         conversation.skip("abandoned", sum(message.kind == "speech" for message in conversation.messages[start:]))
+        if conversation.work:
+            conversation.work.roll_back(start)
         del turns[-count:], conversation.messages[start:]

@@ -14,6 +14,7 @@ from vysol_assets.parsing.document import clean_text, titled
 from vysol_assets.parsing.fields import name, record, text
 from vysol_assets.records import Grouping, Neighbours, ParsedSource, SessionId, Span
 from vysol_assets.settings.world import ParseSettings
+from vysol_assets.transcripts.work import Call, Outcome, Work, call_of, reports_failure
 
 USER, ASSISTANT = "User", "Assistant"
 
@@ -52,6 +53,7 @@ class Message(NamedTuple):
     speaker: str = ""  # for tool traffic, the tool
     text: str = ""
     time: datetime | None = None
+    act: Call | Outcome | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,7 @@ class Conversation:
     secondary: bool = False
     messages: list[Message] = field(default_factory=list)
     omitted: Counter[str] = field(default_factory=Counter)
+    work: Work | None = None  # of an agent
 
     def identify(self, session: str, agent: str = "", topic: str = "") -> None:
         """Without an id, the conversation is known by its file and its place there."""
@@ -86,6 +89,8 @@ class Conversation:
 
     def add(self, messages: Iterable[Message]) -> None:
         for message in messages:
+            if self.work:
+                self.work.note(message.act, len(self.messages))
             if message.kind == "speech":
                 if message.text.strip():
                     self.messages.append(message)
@@ -99,6 +104,7 @@ class Conversation:
         omitted = self.omitted.copy()
         pieces: list[str] = []
         spans: list[Span] = []
+        starts: list[int] = []
         end = spoken = 0
         for message in self.messages:
             said = _cleaned(message.text, omitted)
@@ -108,17 +114,19 @@ class Conversation:
             elif said:
                 spoken += 1
             else:
+                starts.append(starts[-1] if starts else 0)
                 continue
             when = f"[{message.time.isoformat(timespec='seconds')[:19]}Z] " if message.time else ""
             pieces.append(f"{when}{speaker}: {said}\n\n")
             start, end = end, end + len(pieces[-1])
             spans.append(Span("message", start, end, speaker, time=message.time))
+            starts.append(start)
         return ParsedSource(
             "".join(pieces),
             self.family,
             "messages",
             session=self.session,
-            spans=tuple(spans),
+            spans=(*spans, *(self.work.spans(starts) if self.work and spans else ())),
             # Never a later message's time, which would move the chunks before it when it is appended.
             reference_time=self.started or (spans[0].time if spans else None),
             grouping=titled(self.title).over(named_after(self.session)),
@@ -164,15 +172,21 @@ def read_content(content: object, speaker: str, time: datetime | None, unwrap: U
     return left_out
 
 
-def tool_call(tool: object, arguments: object, time: datetime | None) -> Message:
-    return Message("tool_call", name(tool), _written(arguments), time)
+def tool_call(tool: object, arguments: object, time: datetime | None, call: object = None) -> Message:
+    written = _written(arguments)
+    return Message("tool_call", name(tool), written, time, call_of(text(call), name(tool), written))
 
 
-def tool_result(tool: object, output: object, time: datetime | None) -> Message:
+def tool_result(
+    tool: object, output: object, time: datetime | None, call: object = None, failed: bool | None = False
+) -> Message:
+    """With `failed` unknown, the output says."""
     if isinstance(output, list):
         shown = (block for block in output if not _MEDIA.search(text(record(block).get("type"))))
         output = "\n".join(_written(record(block).get("text", block)) for block in shown)
-    return Message("tool_result", name(tool), _written(output), time)
+    written = _written(output)
+    outcome = Outcome(text(call), reports_failure(written) if failed is None else failed)
+    return Message("tool_result", name(tool), written, time, outcome)
 
 
 def without_thought(message: Message) -> Iterator[Message]:
@@ -208,9 +222,9 @@ def _block(block: object, speaker: str, time: datetime | None) -> Message:
     if kind in _REASONING:
         return Message("reasoning")
     if kind == "toolCall" or kind.endswith("tool_use"):
-        return tool_call(fields.get("name"), fields.get("input", fields.get("arguments")), time)
+        return tool_call(fields.get("name"), fields.get("input", fields.get("arguments")), time, fields.get("id"))
     if kind.endswith("tool_result"):
-        return tool_result(fields.get("name"), fields.get("content"), time)
+        return tool_result(fields.get("name"), fields.get("content"), time, fields.get("tool_use_id"), fields.get("is_error") is True)
     return Message("media" if _MEDIA.search(kind) else "unknown_block")
 
 

@@ -21,6 +21,7 @@ from vysol_assets.transcripts.conversation import (
     without_elements,
     without_thought,
 )
+from vysol_assets.transcripts.work import Work
 
 _PREFIX = re.compile(r"\[Telegram (?P<name>[^\n]{0,200}?) ?\bid:(?P<id>-?\d+)(?P<rest>[^\]\n]{0,200})\] ?")
 _SENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?= UTC|Z)")
@@ -102,7 +103,7 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
             conversation.title = text(line.get("name"))
         messages = list(_messages(kind, body, moment(line.get("timestamp"), body.get("timestamp"))))
         # Without ids, only the time tells a line that was written twice from words that were said twice.
-        timed = () if own else tuple(message for message in messages if message.time)
+        timed = () if own else tuple(message._replace(act=None) for message in messages if message.time)
         if own in parents or timed in unnamed:
             conversation.skip("repeated", bool(messages))
             continue
@@ -111,6 +112,8 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
             parents[own], last = name(line.get("parentId", last)), own
         is_mirror = body.get("model") == "delivery-mirror" or body.get("provider") == "clawdbot"
         entries.append(_Entry(own, bool(own) and "parentId" in line, is_mirror, messages))
+    conversation.work = Work()
+    conversation.work.enter(header.get("cwd"), None, 0)
     _add_live(conversation, entries, branch(parents, last), next(iter(parents), ""))
     conversation.started = moment(header.get("timestamp"))
     _identify(conversation, name(header.get("id")), reading.origin)
@@ -128,7 +131,7 @@ def _messages(kind: str, body: Record, time: datetime | None) -> Iterator[Messag
     elif role == "assistant":
         yield from read_content(content, ASSISTANT, time, without_thought)
     elif role == "toolResult":
-        yield tool_result(body.get("toolName"), content, time)
+        yield tool_result(body.get("toolName"), content, time, body.get("toolCallId"), body.get("isError") is True)
     elif role == "bashExecution":
         yield tool_call("bash", body.get("command"), time)
         yield tool_result("bash", body.get("output"), time)
