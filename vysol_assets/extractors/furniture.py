@@ -17,7 +17,9 @@ _EBOOK_START = re.compile(
     r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^\n]*"
     r"(?:\s*(?:Produced|E-?text prepared|Transcribed) (?:by|from)(?:[^\n]*\S[^\S\n]*\n){1,8})?"
 )
-_EBOOK_END = re.compile(r"\n(?:[ \\*]{0,8}END OF TH(?:E|IS) PROJECT GUTENBERG|End of (?:the )?Project Gutenberg|底本：)")
+_EBOOK_END = re.compile(
+    r"\n(?:[ \\*]{0,8}END OF TH(?:E|IS) PROJECT GUTENBERG|End of (?:the )?Project Gutenberg|底本：)"
+)
 _HISTORY = re.compile(
     r"(?:change|revision|document|version) (?:history|log|record)|changelog|history of changes"
     r"|änderungs(?:historie|verlauf)|historique des (?:modifications|révisions)|[改変][訂更]履歴",
@@ -31,7 +33,9 @@ _TITLES = re.compile(
 )
 # These may be what a text is about, so their words must agree.
 _DOUBTFUL_TITLES = re.compile(r"licen[cs]e|licensing|copyright|foreword", re.IGNORECASE)
-_BOILERPLATE = re.compile(r"©|\(c\)|\bMIT\b|Apache|GPL|BSD|Creative Commons|(?:Specification|Report|Standard).{0,10} has been")
+_BOILERPLATE = re.compile(
+    r"©|\(c\)|\bMIT\b|Apache|GPL|BSD|Creative Commons|(?:Specification|Report|Standard).{0,10} has been"
+)
 # Each opens with a literal, which is found far faster than one of many alternatives.
 _NOTICES = tuple(
     map(
@@ -84,9 +88,11 @@ def _sections(text: str, sections: Sequence[Section]) -> Iterator[tuple[int, int
         elif _HISTORY.fullmatch(title):
             if section is not sections[0] or end < len(text):  # or else it is the source's own subject
                 yield start, end
-        elif _TITLES.fullmatch(title):
-            yield start, own_end
-        elif _DOUBTFUL_TITLES.fullmatch(title) and start > 0 and _BOILERPLATE.search(text, start, min(own_end, start + 300)):
+        elif _TITLES.fullmatch(title) or (
+            _DOUBTFUL_TITLES.fullmatch(title)
+            and start > 0
+            and _BOILERPLATE.search(text, start, min(own_end, start + 300))
+        ):
             yield start, own_end
 
 
@@ -116,9 +122,8 @@ def _running_headers(document: Document, sections: Sequence[Section]) -> Iterato
         words, (start, end) = line[0].strip(), line.span()
         if breaks and (covers(near_breaks, start) or covers(near_breaks, end)):
             places[re.sub(r"\d+|\s+", "", words) + "\f"].append((start, end, -1))
-        elif (words[:1].isdigit() or words.rstrip("] -")[-1:].isdigit()) and start not in headings:
-            if page := _PAGE_NUMBER.search(words):
-                places[re.sub(r"\d+|\s+", "", words)].append((start, end, int(page[1] or page[2])))
+        elif start not in headings and re.search(r"\d", words) and (page := _PAGE_NUMBER.search(words)):
+            places[re.sub(r"\d+|\s+", "", words)].append((start, end, int(page[1] or page[2])))
     for lines in places.values():
         turns = sum(
             after[0] - before[0] > _SHORTEST_PAGE and (before[2] < 0 or after[2] - before[2] in (1, 2))

@@ -61,7 +61,10 @@ def _numbered(text: str, headings: Sequence[Span]) -> list[tuple[str, str]]:
     if sum(bool(number) for number, _ in split) > 1:
         return split
     # Alone, "10 Downing Street" is a title.
-    is_title = [number.isalnum() and label.startswith((f"{number} ", f"{number}. ")) for (number, _), label in zip(split, labels, strict=True)]
+    is_title = [
+        number.isalnum() and label.startswith((f"{number} ", f"{number}. "))
+        for (number, _), label in zip(split, labels, strict=True)
+    ]
     return [("", label) if whole else pair for whole, label, pair in zip(is_title, labels, split, strict=True)]
 
 
@@ -73,7 +76,9 @@ def _counted(text: str, headings: Sequence[Span], middle: int) -> Iterator[str]:
         if heading.start > back and not in_back:
             counts, in_back = [], True
         if heading.level <= unnumbered:
-            is_marked = _UNNUMBERED.search(heading.label) or _UNNUMBERED.match(text[heading.end : heading.end + 100].lstrip())
+            is_marked = _UNNUMBERED.search(heading.label) or _UNNUMBERED.match(
+                text[heading.end : heading.end + 100].lstrip()
+            )
             unnumbered = heading.level if is_marked else _DEEPEST
         if heading.start < middle or heading.level >= unnumbered:
             yield ""

@@ -30,7 +30,8 @@ def read_session(document: Document) -> Found:
         return Found()
     folder, title = _folder(document), document.title or "without a title"
     session = f"session:{document.identity}"
-    found, things = Found(), {}
+    found = Found()
+    things: dict[tuple[str, str], Thing] = {}
     for mark in marks:
         message = messages[max(0, bisect_right(messages, mark.start, key=lambda span: span.start) - 1)]
         start, end = _opening(document.text, message)
@@ -40,7 +41,9 @@ def read_session(document: Document) -> Found:
         found.mentions.append(Mention(start, end, mark.label, thing.key))
         found.links.append(Link(session, _RELATIONS[mark.kind], thing.key, start, end, text))
     start, end = _opening(document.text, messages[0])
-    summary = f"A {document.source_type} session{f' in {folder}' if folder else ''}. It opens: {document.text[start:end]}"
+    summary = (
+        f"A {document.source_type} session{f' in {folder}' if folder else ''}. It opens: {document.text[start:end]}"
+    )
     found.things += [Thing(session, f"Session {title}", "Document", summary, _AUTHORITY), *things.values()]
     found.mentions.append(Mention(start, end, title, session))
     return found
@@ -65,7 +68,13 @@ def named_files(document: Document) -> list[Name]:
         meant = by_ending.get(path) or others.get(path, set())
         if len(meant) > 1 and (rooted := posixpath.join(folder, path)) in meant:
             meant = {rooted}
-        key = f"file:{min(meant)}" if len(meant) == 1 else f"file:{whole[path]}" if path in whole else f"file:{folder}:{path}"
+        key = (
+            f"file:{min(meant)}"
+            if len(meant) == 1
+            else f"file:{whole[path]}"
+            if path in whole
+            else f"file:{folder}:{path}"
+        )
         names.append(Name(start, start + len(form), form, "File", key))
     return names
 

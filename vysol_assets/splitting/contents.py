@@ -66,7 +66,10 @@ def _entries(text: str) -> Iterator[_Entry]:
         rest, number = line["rest"].rstrip(), line["labelled"] or line["decimal"] or ""
         if line[0].startswith("#") or not (number or rest[-1:].isdigit() or rest.endswith((")", "|"))):
             continue
-        page, is_link = _PAGE.search(rest[-80:]), bool(_LINK.search(rest)) and "[" in line[0][: line.start("rest") - line.start()]
+        page, is_link = (
+            _PAGE.search(rest[-80:]),
+            bool(_LINK.search(rest)) and "[" in line[0][: line.start("rest") - line.start()],
+        )
         leader = page["leader"] if page else None
         if number or leader or is_link:
             # Clauses of a law are short lines too, but they end as sentences do.

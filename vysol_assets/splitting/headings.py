@@ -33,7 +33,9 @@ def unmarked_headings(text: str, marked: Sequence[Span]) -> list[Span]:
     lines = list(_LINE.finditer(text))
     if marked:
         levels = {number_key(split_number(span.label)[0]): span.level for span in marked}
-        lines = [line for line in lines if text.startswith("\t", line.end("decimal")) and "." in (line["decimal"] or "")]
+        lines = [
+            line for line in lines if text.startswith("\t", line.end("decimal")) and "." in (line["decimal"] or "")
+        ]
         lines = [line for line in lines if line["decimal"].lower().rpartition(".")[0] in levels]
         lines = [line for line in lines if line["decimal"].lower() not in levels]
     lines = list(_outside_contents(text, lines)) if lines else []

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
+
 def merged(stretches: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     """The same places, with those that touch as one."""
     joined: list[tuple[int, int]] = []

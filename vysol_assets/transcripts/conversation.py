@@ -224,7 +224,9 @@ def _block(block: object, speaker: str, time: datetime | None) -> Message:
     if kind == "toolCall" or kind.endswith("tool_use"):
         return tool_call(fields.get("name"), fields.get("input", fields.get("arguments")), time, fields.get("id"))
     if kind.endswith("tool_result"):
-        return tool_result(fields.get("name"), fields.get("content"), time, fields.get("tool_use_id"), fields.get("is_error") is True)
+        return tool_result(
+            fields.get("name"), fields.get("content"), time, fields.get("tool_use_id"), fields.get("is_error") is True
+        )
     return Message("media" if _MEDIA.search(kind) else "unknown_block")
 
 

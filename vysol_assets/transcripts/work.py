@@ -16,7 +16,8 @@ _EDITORS = ("edit", "write", "multiedit", "notebookedit")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$", re.MULTILINE)
 _FAILURE = re.compile(
     r'"exit_code": ?-?[1-9]|^(?:Exit code:|Process exited with code) -?[1-9]'
-    r"|\A\W{0,3}(?:apply_patch verification failed|[\w ]{0,20}(?:rejected|aborted) by|patch rejected|aborted|failed|error)",
+    r"|\A\W{0,3}(?:apply_patch verification failed|[\w ]{0,20}(?:rejected|aborted) by"
+    r"|patch rejected|aborted|failed|error)",
     re.MULTILINE | re.IGNORECASE,
 )
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")

@@ -2,10 +2,12 @@
 
 import re
 
+from vysol_assets.extractors.specs.view import word_set
+
 _SHORT = re.compile(r"[\w&/.+-]{1,20}(?: [\w&/.+-]{1,12}){0,2}")
 _WORD = re.compile(r"[^\s\[\]*_\"“”]+")
 _CLAUSE_END = re.compile(r"[.,;:!?()|\0]\s|[()|\0]|\n\s*\n")
-_MINOR = frozenset("a an and as at by for from in is of on or the to with".split())
+_MINOR = word_set("a an and as at by for from in is of on or the to with")
 
 
 def is_abbreviation(text: str) -> bool:
@@ -14,7 +16,7 @@ def is_abbreviation(text: str) -> bool:
     capitals, small = sum(map(str.isupper, text)), sum(map(str.islower, text))
     if " " in text or "_" in text:
         return capitals > small and all(word != word.lower() or word.isdigit() for word in text.split())
-    return capitals > 0 and (capitals * 2 >= small and not text.istitle() or len(text) <= 3 or small == 0)
+    return capitals > 0 and ((capitals * 2 >= small and not text.istitle()) or len(text) <= 3 or small == 0)
 
 
 def abbreviates(short: str, long: str) -> bool:

@@ -39,9 +39,11 @@ def cited(name: str, title: str = "") -> Thing:
 
 
 def listed_documents(view: str, original: str) -> list[Entry]:
-    entries = []
+    entries: list[Entry] = []
     for match in _ENTRY.finditer(view):
-        if original.startswith(("](", "]["), match.end("label")):
+        before = view[max(0, match.start() - 40) : match.start()].removesuffix("\n").rpartition("\n")[2].strip()
+        is_wrapped = before and match[0].lstrip()[0] == "[" and not (entries and match.start() - entries[-1].end < 3)
+        if (is_wrapped and not before.endswith(":")) or original.startswith(("](", "]["), match.end("label")):
             continue
         text = shown(view, *match.span("text")).strip(" |")
         quoted = _QUOTED.search(text)

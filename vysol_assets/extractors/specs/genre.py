@@ -6,17 +6,20 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from vysol_assets.extractors.document import Document, Section, Stretches
-from vysol_assets.splitting.stretches import merged
+from vysol_assets.extractors.specs.view import word_set
 from vysol_assets.splitting.numbering import DOTTED
 from vysol_assets.splitting.sentences import CHAT_STAMP
+from vysol_assets.splitting.stretches import merged
 
 _TURN = re.compile(rf"^(?:{CHAT_STAMP.pattern}|(?:User|Assistant|Human): )", re.MULTILINE)
 _TOKEN = re.compile(r"`[^`\n]{1,80}`|\{\{|\w[\w.-]*")
-_PERSONAL = frozenset(
-    "I me my My we We our Our he He him his His she She her Her thou thee thy ye ich Ich wir Wir je Je nous".split()
+_PERSONAL = word_set(
+    "I me my My we We our Our he He him his His she She her Her thou thee thy ye ich Ich wir Wir je Je nous"
 )
-_NORMATIVE = frozenset("shall SHALL MUST SHOULD MAY REQUIRED OPTIONAL RECOMMENDED subclause subclauses {{".split())
-_CLAUSE_NUMBER = re.compile(rf"\n[#* ]{{0,8}}{DOTTED}\.?(?:\t|  ?[^\W\da-z])|(?:lause|ection|bschnitt|§)\s{DOTTED}|\d\.\d{{1,2}}[節节]")
+_NORMATIVE = word_set("shall SHALL MUST SHOULD MAY REQUIRED OPTIONAL RECOMMENDED subclause subclauses {{")
+_CLAUSE_NUMBER = re.compile(
+    rf"\n[#* ]{{0,8}}{DOTTED}\.?(?:\t|  ?[^\W\da-z])|(?:lause|ection|bschnitt|§)\s{DOTTED}|\d\.\d{{1,2}}[節节]"
+)
 _GLOSSARY_LINE = re.compile(r"\n[\w/-]{0,10}[A-Z][\w/-]{0,10}\t\w|しなければならない|してはならない")
 _BLOCK = 4000
 

@@ -14,10 +14,14 @@ _KINDS = (
     r"|sigles|glossaire|definiciones|términos|abreviaturas|glosario|definizioni|termini|abbreviazioni|definições|termos"
     r"|термины|определения|сокращения|用語集?|定義|略語|記号|术语|定义|缩略语|용어|정의|약어"
 )
-_JOINTS = r"and|of|used|in|this|document|list|key|general|common|defined|abbreviated|conventions|notations?|und|et|y|e|и|及び|および|[と和の&,、/\s]"
+_JOINTS = (
+    r"and|of|used|in|this|document|list|key|general|common|defined|abbreviated|conventions|notations?"
+    r"|und|et|y|e|и|及び|および|[と和の&,、/\s]"
+)
 _GLOSSARY = re.compile(rf"(?=.*(?:{_KINDS}))(?:(?:{_KINDS}|{_JOINTS})(?:(?<![a-z])|(?![a-z])))++", re.IGNORECASE)
 _REMARK = re.compile(
-    r"(?:(?:editor.?s )?notes?|examples?|e\.g|see|source|table|figure|warning|caution|where|void|general|introduction"
+    r"(?:(?:editor.?s )?notes?|examples?|e\.g|see|source|table|figure|warning|caution|where|returns|default|"
+    r"void|general|introduction"
     r"|anmerkung|beispiel|hinweis|remarque|exemple|nota|ejemplo|примечание|注記?|例|備考)(?: ?\d\S*(?: .*)?)?",
     re.IGNORECASE,
 )
@@ -25,7 +29,8 @@ _MARKER = r"[ \t]{0,12}+(?:[-*+•]\s++|\(?\w{1,2}\)\s++|\d[\d.]{0,10}+\s++)?"
 _LINE = re.compile(
     rf"^{_MARKER}(?:"
     r"(?:\*\*|__)(?P<bold>[^*\n]{1,100}?)\s?[:：]?\s?(?:\*\*|__)(?P<after> ?\([^()\n]{1,60}\))?[\s:：—–-]*+"
-    r"|[\"“](?P<quoted>[^\"”\n]{1,80}+)[\"”](?: \([^()\n]{1,30}\))?,? (?=(?:shall )?means?\b|refers|has the|includes|is )"
+    r"|[\"“](?P<quoted>[^\"”\n]{1,80}+)[\"”](?: \([^()\n]{1,30}\))?,? "
+    r"(?=(?:shall )?means?\b|refers|has the|includes|is )"
     r"|(?P<tabbed>[^\s:|][^\t\n:]{0,40}+)\t\s*+"
     r"|(?P<plain>[^\s:|][^\n:：|]{0,120}+)(?:：|:(?=\s|[^\W\da-z]))[ \t]*+(?:\n(?= {3}))?"
     r"|(?P<spaced>\S{1,20}+(?: \S{1,12}+)??)(?: [—–-] | {2,}+|\u3000)"
@@ -33,7 +38,9 @@ _LINE = re.compile(
     r")(?=[^\n]*[^\W\d]|\s{3})",
     re.MULTILINE,
 )
-_LISTED = re.compile(r"^[ ]{0,8}+(?P<term>[^\s:][^\n]{0,120}+)(?<![a-z]\.)\n(?:[ \t]*+\n)?[ ]{0,8}+:[ \t]++(?=\S)", re.MULTILINE)
+_LISTED = re.compile(
+    r"^[ ]{0,8}+(?P<term>[^\s:][^\n]{0,120}+)(?<![a-z]\.)\n(?:[ \t]*+\n)?[ ]{0,8}+:[ \t]++(?=\S)", re.MULTILINE
+)
 _NUMBER_ALONE = re.compile(r"^\**\d+(?:\.\d+)+\**[ ]*\n\s{0,4}(?P<term>[^\n]{1,80}+)\n\s{0,4}(?=\S)", re.MULTILINE)
 _TABLE = re.compile(r"^(?P<head>\|[^\n]*+)\n\|[ :|-]++\n(?:\|[^\n]*+\n?)*+", re.MULTILINE)
 _ROW = re.compile(r"^\|(?P<term>[^|\n]*+)\|(?:[^|\n]*+\|(?=[^\n]*\|))*+(?P<meaning>[^|\n]*+)", re.MULTILINE)
@@ -45,6 +52,15 @@ _FIELDS = re.compile(
 _BRACKETED = re.compile(r"(?P<outer>.+?)\s*[(（](?P<inner>[^()（）]+)[)）]")
 _BARE = re.compile(r"(?:[-*] )?\**([\w(][\w ()/-]{2,80}+)\**")
 _ITEMS = re.compile(r"(?:\s++(?:[-*•]|\w{1,3}\))\s[^\n]++){1,12}")
+_CLAUSE = re.compile(
+    r"[;。]|\. [A-Z]|\b(?:follow(?:s|ing)|apply|applies|shall|MUST|SHOULD|MAY)\b"
+    r"|^(?:Th(?:e|is|ese|ere)|In|For|If|An?) .*\b(?:is|are)\b"
+)
+_FIELD_NAME = re.compile(
+    r"(?!(?:An?|Th(?:e|is|ese|at)|For|In|If|To|On|When|Step|Case|Option) )(?:[A-Z]|\S+$)[\w$.-]*(?: [\w-]+){0,4}"
+)
+# "DL  Downlink: data flows towards the handset" expands, and then explains.
+_EXPANSION_END = re.compile(r"[:;]\s|\.\s|\.$|\s\((?![A-Z]+\))(?=[^()]*\)\.?$)")
 _MOST_WORDS = 10
 
 
@@ -60,106 +76,129 @@ class Definition(NamedTuple):
     short: str = ""
 
 
-def is_glossary(outline: Outline, at: int) -> bool:
-    titles = (outline.sections[above].title for above in outline.lineage(at))
-    return any(len(title) < 80 and _GLOSSARY.fullmatch(title) for title in titles)
+def is_glossary(outline: Outline, at: int | None) -> bool:
+    """Whether its title, or one above it, says so."""
+    return any(_names_glossary(outline.sections[above].title) for above in outline.lineage(at))
 
 
-def laid_out(view: str, outline: Outline, at: int | None, start: int, end: int) -> Iterator[Definition]:
-    """Those of one section's own text."""
-    titled = at is not None and is_glossary(outline, at)
+def _names_glossary(title: str) -> bool:
+    return len(title) < 80 and _GLOSSARY.fullmatch(title) is not None
+
+
+def laid_out(view: str, outline: Outline, start: int, end: int, has_glossary: bool) -> list[Definition]:
+    """Those of one section's own text. `has_glossary` says whether the document has a section so titled."""
+    titled = is_glossary(outline, at := outline.at(start))
     lists = [*_LISTED.finditer(view, start, end), *(_NUMBER_ALONE.finditer(view, start, end) if titled else ())]
-    found = [_entry(view, titled, *match.span("term"), next(paragraphs(view, match.end(), end), None)) for match in lists]
-    found += _rows(view, titled, start, end)
-    found += [] if lists else _lines(view, titled, start, end)
-    if titled and at is not None and not any(found) and not _GLOSSARY.fullmatch(outline.sections[at].title):
-        section, meaning = outline.sections[at], next(paragraphs(view, start, end), None)
-        if meaning and _is_term(section.title):
-            found.append(_split(Definition("glossary", section.title, section.start, outline.heading_ends[at], meaning)))
-    return filter(None, found)
+    places = [(match.span("term"), next(paragraphs(view, match.end(), end), None)) for match in lists]
+    found = [entry for place in (*places, *_rows(view, titled, start, end)) if (entry := _entry(view, titled, *place))]
+    if not lists:
+        found += _in_glossary(view, start, end) if titled else _in_passing(view, start, end, has_glossary)
+    if titled and at is not None and not found:  # each term may have a heading of its own
+        title, meaning = outline.sections[at].title, next(paragraphs(view, start, end), None)
+        if meaning and _is_term(title) and not _names_glossary(title) and not _REMARK.fullmatch(title):
+            return [
+                _split(Definition("glossary", title, outline.sections[at].start, outline.heading_ends[at], meaning))
+            ]
+    return found
 
 
-def _lines(view: str, titled: bool, start: int, end: int) -> list[Definition | None]:
-    """In a language whose word for a glossary is not known, one is a section that holds little else."""
-    found: list[Definition | None] = []
-    count, is_list = 0, False
+def _in_glossary(view: str, start: int, end: int) -> Iterator[Definition]:
+    is_list = False
     for first, last in paragraphs(view, start, end):
-        count += 1
-        heads: list[re.Match[str]] = []
-        for head in _LINE.finditer(view, view.rfind("\n", max(0, first - 13), first) + 1 or first, last):
-            if _opens_entry(view, head, last, heads[0] if heads else None, head.start() <= first, titled):
-                heads.append(head)
-        for head, following in zip(heads, [*heads[1:], None], strict=False):
-            meaning = head.end(), following.start() if following else _with_items(view, last, end)
-            form = next(name for name, value in head.groupdict().items() if value)
-            entry = _entry(view, True, head.start(form), head.end("after" if head["after"] else form), meaning)
-            found.append(entry if titled or form in ("bold", "plain", "quoted") or (entry and entry.short) else None)
-        count += max(0, len(heads) - 1)
-        if is_list and not heads and (bare := _BARE.fullmatch(view, first, last)) and _is_term(bare[1]):
-            found.append(Definition("borrowed", bare[1].strip(), *bare.span(1)))
+        entries = list(_entries(view, first, last, end, is_titled=True))
+        yield from entries
+        if is_list and not entries and (bare := _BARE.fullmatch(view, first, last)) and _is_term(bare[1]):
+            yield Definition("borrowed", bare[1].strip(), *bare.span(1))
         else:
-            is_list = titled and not heads and view[first:last].rstrip().endswith(":")
-    entries = [entry for entry in found if entry]
-    if titled:
+            is_list = not entries and view[first:last].rstrip().endswith(":")
+
+
+def _in_passing(view: str, start: int, end: int, has_glossary: bool) -> list[Definition]:
+    """A section that holds little else is a glossary, in whatever language. Elsewhere, a colon announces fields."""
+    found, announced, others, is_announced = [], [], 0, False
+    for first, last in paragraphs(view, start, end):
+        entries = list(_entries(view, first, last, end, is_titled=False))
+        found += entries
+        announced += entries if is_announced else []
+        others += not entries
+        is_announced = is_announced or view[first:last].rstrip().endswith(":")
+    is_mostly = len({entry.term for entry in found}) >= max(3, 1.5 * others)
+    if is_mostly and not has_glossary and "`" not in view[start:end]:
         return found
-    if len({entry.term for entry in entries}) < max(3, 0.6 * count):
-        return []
-    return [entry._replace(how="field") if "`" in view[entry.start : entry.end] else entry for entry in entries]
+    return [
+        entry if entry.short else entry._replace(how="field")
+        for entry in (found if is_mostly else announced)
+        if len(entry.short) > 1 or (not entry.short and _FIELD_NAME.fullmatch(entry.term))
+    ]
 
 
-def _with_items(view: str, last: int, end: int) -> int:
-    """A definition that ends in a colon goes on in a list."""
-    return items.end() if view[last - 1] == ":" and (items := _ITEMS.match(view, last, end)) else last
+def _entries(view: str, first: int, last: int, end: int, is_titled: bool) -> Iterator[Definition]:
+    """Those of one paragraph, in a section that ends at `end`."""
+    heads: list[re.Match[str]] = []
+    for head in _LINE.finditer(view, view.rfind("\n", max(0, first - 13), first) + 1 or first, last):
+        if word := head["first"] or (None if is_titled else head["spaced"] or head["tabbed"]):
+            line = view[head.end() : min(last, head.end() + 120)].partition("\n")[0].rstrip()
+            is_line = line.count(" ") < len(word) + 2 and not line.endswith(".") and not word.istitle()
+            heads += [head] if is_line and is_abbreviation(word) and abbreviates(word, line) else []
+        elif head.start() <= first or _opens_entry(view, head, heads[0] if heads else None):
+            heads.append(head)
+    for head, following in zip(heads, [*heads[1:], None], strict=False):
+        # A definition that ends in a colon goes on in a list.
+        items = _ITEMS.match(view, last, end) if view[last - 1] == ":" else None
+        meaning = head.end(), following.start() if following else items.end() if items else last
+        form = next(name for name, value in head.groupdict().items() if value)
+        entry = _entry(view, True, (head.start(form), head.end("after" if head["after"] else form)), meaning)
+        yield from [entry] if entry and not _REMARK.fullmatch(entry.term) else []
 
 
-def _opens_entry(view: str, head: re.Match[str], last: int, first: re.Match[str] | None, opens: bool, titled: bool) -> bool:
-    if word := head["first"] or (head["spaced"] if not titled else None):
-        line = view[head.end() : min(last, head.end() + 120)].partition("\n")[0]
-        return is_abbreviation(word) and len(line.split()) <= _MOST_WORDS and abbreviates(word, line) and not line.rstrip().endswith(".")
-    if opens or head[0].lstrip()[:2] in ("- ", "* ", "+ ", "• "):
+def _opens_entry(view: str, head: re.Match[str], first: re.Match[str] | None) -> bool:
+    """Within a paragraph, a line may be only the last one wrapped."""
+    if head[0].lstrip()[:2] in ("- ", "* ", "+ ", "• ") or head["tabbed"] or head["bold"]:
         return True
-    # Within a paragraph, a line may only be the last one wrapped.
-    indent = len(head[0]) - len(head[0].lstrip())
+    before = view[max(0, head.start() - 80) : head.start()].rstrip()
     if not first:
-        return bool(head["tabbed"] or head["bold"]) or view[max(0, head.start() - 4) : head.start()].rstrip().endswith(":")
-    return head.lastgroup == first.lastgroup and indent <= len(first[0]) - len(first[0].lstrip())
+        return before.endswith(":")
+    indents = [len(each[0]) - len(each[0].lstrip()) for each in (head, first)]
+    is_after_entry = before.endswith((".", "。")) or head[0].lstrip()[0].islower() == first[0].lstrip()[0].islower()
+    return head.lastgroup == first.lastgroup and indents[0] <= indents[1] and is_after_entry
 
 
-def _rows(view: str, titled: bool, start: int, end: int) -> Iterator[Definition | None]:
+def _rows(view: str, titled: bool, start: int, end: int) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
     for table in _TABLE.finditer(view, start, end):
         if titled or _FIELDS.match(table["head"][:300]):
-            rows = list(_ROW.finditer(view, *table.span()))
-            for row in rows[2:] + [row for row in rows[:1] if abbreviates(row["term"].strip(" *"), row["meaning"]) and is_abbreviation(row["term"].strip(" *"))]:
-                yield _entry(view, titled, *row.span("term"), row.span("meaning"))
+            for number, row in enumerate(_ROW.finditer(view, *table.span())):
+                # A table with no header has its first entry there.
+                if number > 1 or (row["term"].strip(" *").isupper() and abbreviates(row["term"], row["meaning"])):
+                    yield row.span("term"), row.span("meaning")
 
 
-def _entry(view: str, titled: bool, start: int, end: int, meaning: tuple[int, int] | None) -> Definition | None:
-    written = view[start:end]
-    start, end = start + len(written) - len(written.lstrip(" *")), start + len(written.rstrip(" :：*\t"))
+def _entry(view: str, titled: bool, head: tuple[int, int], meaning: tuple[int, int] | None) -> Definition | None:
+    written = view[slice(*head)]
+    start, end = head[1] - len(written.lstrip(" *")), head[0] + len(written.rstrip(" :：*\t"))
     term = shown(view, start, end).strip('"“”')
-    if not meaning or not _is_term(term):
+    if not meaning or not _is_term(term) or not (words := shown(view, meaning[0], min(meaning[1], meaning[0] + 300))):
         return None
-    words = shown(view, meaning[0], min(meaning[1], meaning[0] + 300))
     is_bare = not words.endswith((".", "。")) and not re.search("[:：]", view[end : meaning[0]])
-    if titled and (is_abbreviation(term) or (is_bare and " " not in term and (not term.istitle() or " " in words and abbreviates(term, words)))):
-        # "DL  Downlink: data flows towards the handset" expands, and then explains.
-        long = re.split(r"[:;]\s|\.\s|\.$|\s\((?![A-Z]+\))(?=[^()]*\)\.?$)", words, maxsplit=1)[0].strip()
-        is_phrase = not re.match(r"(?:[Aa]n?|[Tt]he|See) ", long) and long.count(" ") < _MOST_WORDS + 2
-        if long and is_phrase and (is_bare or abbreviates(term, long) or (len(words) < 20 and not words.isascii())):
+    is_symbol = is_bare and " " not in term and (not term.istitle() or (len(term) < 6 and abbreviates(term, words)))
+    if titled and (is_symbol or is_abbreviation(term)):
+        long = _EXPANSION_END.split(words, maxsplit=1)[0].strip()
+        is_phrase = long and not re.match(r"(?:[Aa]n?|[Tt]he|See) ", long) and long.count(" ") < _MOST_WORDS + 2
+        if is_phrase and (is_bare or abbreviates(term, long) or (len(words) < 20 and not words.isascii())):
             return Definition("abbreviation", long, start, end, meaning, term)
-    return _split(Definition("glossary" if titled else "field", term, start, end, meaning)) if words else None
+    return _split(Definition("glossary" if titled else "field", term, start, end, meaning))
 
 
 def _split(definition: Definition) -> Definition:
-    """A term may bring its abbreviation, or a field its value, in brackets."""
+    """In brackets, a term may bring its abbreviation or its English, and a field its value or its index."""
     if not (match := _BRACKETED.fullmatch(definition.term)):
         return definition._replace(term=re.sub(r"\[\w+\]$", "", definition.term) or definition.term)
-    for short, long in (match["inner"], match["outer"]), (match["outer"], match["inner"]):
+    outer, inner = match.groups()
+    for short, long in (inner, outer), (outer, inner):
         if is_abbreviation(short) and (abbreviates(short, long) or not long.isascii()):
             return definition._replace(term=long, short=short)
-    return definition._replace(term=match["outer"]) if definition.how == "field" or match["inner"].isascii() != match["outer"].isascii() else definition
+    is_aside = definition.how == "field" or inner[0].isdigit() or inner.isascii() != outer.isascii()
+    return definition._replace(term=outer) if is_aside else definition
 
 
 def _is_term(term: str) -> bool:
-    is_clause = re.search(r"[;。]|\. [A-Z]|\b(?:follow(?:s|ing)|apply|applies|shall)\b|^(?:Th(?:e|is|ese|ere)|In|For|If|An?) .*\b(?:is|are)\b", term)
-    return bool(re.search(r"[^\W\d]", term)) and term.count(" ") < _MOST_WORDS and not is_clause and not _REMARK.fullmatch(term)
+    return any(map(str.isalpha, term)) and term.count(" ") < _MOST_WORDS and not _CLAUSE.search(term)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from vysol_assets.extractors.specs.view import word_set
+
 _EDGE = r"(?![A-Za-z\d_])"
 _CAPITALS = rf"(?=[\d-]{{0,4}}[A-Z])[A-Z\d]{{1,30}}+(?:(?:-|\.(?=[A-Z]{{3}}))[A-Z\d]{{1,30}}+){{0,8}}{_EDGE}"
 _SHAPE = re.compile(
@@ -17,16 +19,19 @@ _SHAPE = re.compile(
     rf"{_EDGE}"
 )
 _CODE = re.compile(r"(?P<name>(?:--?|[$@.])?[A-Za-z_][\w$]*+(?:(?:\.|::|[-/+])[\w$]++)*+)(?:<[\w, ]*>)?(?:\(.*\))?")
-_VALUES = frozenset(
-    "true false null none nil undefined nan string number integer int boolean bool object array void any self this".split()
+_VALUES = word_set(
+    "true false null none nil undefined nan string number integer int boolean bool object array void any self this"
 )
-_LOUD = frozenset(
-    "MUST SHALL SHOULD MAY NOT REQUIRED RECOMMENDED OPTIONAL NOTE NOTES EXAMPLE WARNING TODO AND OR IF THEN ELSE THE "
-    "OF TO IN IS BE FOR ONLY ALL NO YES OK TRUE FALSE NULL II III IV VI VII VIII IX ANMERKUNG BEISPIEL MUSS SOLL DARF "
-    "NICHT KANN RFC BCP TS TR".split()
+_LOUD = word_set(
+    "MUST SHALL SHOULD MAY NOT REQUIRED RECOMMENDED OPTIONAL NOTE NOTES EXAMPLE WARNING TODO AND OR IF THEN ELSE "
+    "THE OF TO IN IS BE FOR ONLY ALL NO YES OK TRUE FALSE NULL II III IV VI VII VIII IX ANMERKUNG BEISPIEL MUSS "
+    "SOLL DARF NICHT KANN RFC BCP TS TR"
 )
 _UNIT = re.compile(r"[kMGT]?Hz|dB\w{0,2}|[kKMGT]i?[Bb](?:ps)?|\d+[A-Za-z]{1,2}|0[xb]\w+|RFC\d+|[A-Z]\d\d?-?\d|[vV]\d+")
 _TIMER = re.compile(r"[A-Z]\d{3,5}[a-z]?")
+_JOINED = re.compile(r"_|[a-z][A-Z][a-z]{2}|-r\d|[a-z]{4}[A-Z]|^[a-z]+-[A-Z][a-z]+[A-Z]")
+_MIXED = re.compile(r"(?!.*[a-z]-)(?:.*[A-Z].*[A-Z].*|k[A-Z][a-z]{2}.*)")
+_WORD = re.compile(r"\S+")
 _LONGEST_RUN = 7
 
 
@@ -48,31 +53,30 @@ def shapes(view: str, start: int, end: int, common: frozenset[str]) -> Iterator[
         if match["code"]:
             code = _CODE.fullmatch(match["code"])
             if code and 1 < len(name := code["name"]) <= 80 and name.lower() not in _VALUES:
-                kind = "word" if name.isalpha() and name[1:].islower() else "identifier"
-                yield Shape(*match.span("code"), name, kind)
+                yield Shape(
+                    *match.span("code"), name, "word" if name.isalpha() and name[1:].islower() else "identifier"
+                )
         elif match["capitals"]:
             yield from _capitals(match, common)
-        elif match["joined"] and ("_" in word or re.search(r"[a-z][A-Z][a-z]{2}|-r\d|[a-z]{4}[A-Z]|^[a-z]+-[A-Z][a-z]+[A-Z]", word)):
+        elif match["joined"] and _JOINED.search(word):
             yield Shape(*match.span(), word.replace("\\", ""), "identifier")
-        elif not _UNIT.fullmatch(word) and re.search(r"[A-Z].*[A-Z]", word) and not re.search(r"[a-z]-", word):
+        elif _MIXED.fullmatch(word) and not _UNIT.fullmatch(word) and word[:-1] not in _LOUD:
             name = re.sub(r"(?<=[A-Z\d])s$", "", word)
-            if name not in _LOUD:
-                yield Shape(*match.span(), name, "identifier" if re.search(r"[a-z]{3}", word) else "acronym")
-        elif re.fullmatch(r"k[A-Z][a-z]{2}\w*", word):
-            yield Shape(*match.span(), word, "identifier")
+            yield Shape(*match.span(), name, "identifier" if re.search(r"[a-z]{3}", word) else "acronym")
 
 
 def _capitals(match: re.Match[str], common: frozenset[str]) -> Iterator[Shape]:
-    words = [(match.start() + word.start(), match.start() + word.end(), word[0]) for word in re.finditer(r"\S+", match[0])]
-    if len(words) > _LONGEST_RUN:
-        return
-    words = [word for word in words if word[2] not in _LOUD and len(word[2]) > 1 and not _UNIT.fullmatch(word[2])]
+    """A run that ends in a real word is one name, as a message's is. Acronyms in a row are several."""
+    run = list(_WORD.finditer(match.string, *match.span()))
+    words = [word for word in run if word[0] not in _LOUD and len(word[0]) > 1 and not _UNIT.fullmatch(word[0])]
+    if 1 < len(words) <= len(run) <= _LONGEST_RUN and _is_spelled(words[-1][0], common):
+        start, end = words[0].start(), words[-1].end()
+        yield Shape(start, end, " ".join(match.string[start:end].split()), "identifier")
+    elif len(run) <= _LONGEST_RUN:
+        for word in words:
+            is_identifier = _is_spelled(word[0], common) or _TIMER.fullmatch(word[0])
+            yield Shape(*word.span(), word[0], "identifier" if is_identifier else "acronym")
 
-    def is_spelled(word: str) -> bool:
-        return any(part.isalpha() and (len(part) > 6 or (len(part) > 3 and part.lower() in common)) for part in re.split("[-.]", word))
 
-    if len(words) > 1 and is_spelled(words[-1][2]):
-        yield Shape(words[0][0], words[-1][1], " ".join(match.string[words[0][0] : words[-1][1]].split()), "identifier")
-        return
-    for start, end, word in words:
-        yield Shape(start, end, word, "identifier" if is_spelled(word) or _TIMER.fullmatch(word) else "acronym")
+def _is_spelled(word: str, common: frozenset[str]) -> bool:
+    return any(part.isalpha() and (len(part) > 6 or part.lower() in common) for part in re.split("[-.]", word))

@@ -62,7 +62,11 @@ class Lexicon:
         learned = []
         for definition in ranked:
             if thing := self._define(definition, fields[definition.term] > 1):
-                fewest = _FEWEST_USES.get(definition.how, 0) if thing.kind != "Identifier" else min(2, _FEWEST_USES.get(definition.how, 0))
+                fewest = (
+                    _FEWEST_USES.get(definition.how, 0)
+                    if thing.kind != "Identifier"
+                    else min(2, _FEWEST_USES.get(definition.how, 0))
+                )
                 self._needed[thing.key] = min(fewest, self._needed.get(thing.key, fewest))
                 if thing.kind != "Section":
                     self._merge(self._described(thing, definition))
@@ -81,11 +85,17 @@ class Lexicon:
             return None
         at, expanded = self._outline.at(start), self._expansions.get(term)
         known = expanded or (self._key_of(term) if how != "abbreviation" and (" " in term or how != "field") else "")
-        if how != "glossary" and not (short or expanded) and (_CODE_NAME.fullmatch(term) or (is_code and " " not in term)):
+        if (
+            how != "glossary"
+            and not (short or expanded)
+            and (_CODE_NAME.fullmatch(term) or (is_code and " " not in term))
+        ):
             thing = Thing(identifier_key(term), term, "Identifier")
         elif how == "field" and " " not in term and not (known or short or _is_acronym(term)):
             return self._field(term, at, is_repeated)
-        elif how == "title" and at is not None and not (known or self._outline.sections[at].number or _is_acronym(term)):
+        elif (
+            how == "title" and at is not None and not (known or self._outline.sections[at].number or _is_acronym(term))
+        ):
             thing = Thing(self._outline.keys[at], term, "Section")  # or two nodes would have one name
         else:
             is_part = (how == "field" and not short) or (how == "use" and re.search(rf" (?:{FIELD_NOUNS})$", term))
@@ -101,7 +111,11 @@ class Lexicon:
         owner = None if at is None else outline.owner(at)
         place = outline.thing.key if owner is None else outline.keys[owner]
         self._fields.setdefault(word, {})[owner] = key = f"identifier:{place.partition(':')[2]}:{word}"
-        return Thing(key, f"{word} ({outline.sections[owner].title})" if is_repeated and owner is not None else word, "Identifier")
+        return Thing(
+            key,
+            f"{word} ({outline.sections[owner].title})" if is_repeated and owner is not None else word,
+            "Identifier",
+        )
 
     def _described(self, thing: Thing, definition: Definition) -> Thing:
         how, term, _, _, meaning, short = definition
@@ -187,8 +201,12 @@ class Lexicon:
         name = shape.name
         if shape.kind == "word":
             fields = self._fields.get(name, {})
-            nearest = next((fields[at] for at in self._outline.lineage(self._outline.at(shape.start)) if at in fields), "")
-            key = nearest or (next(iter(fields.values())) if len(fields) == 1 else f"identifier:{self._outline.name}:{name}")
+            nearest = next(
+                (fields[at] for at in self._outline.lineage(self._outline.at(shape.start)) if at in fields), ""
+            )
+            key = nearest or (
+                next(iter(fields.values())) if len(fields) == 1 else f"identifier:{self._outline.name}:{name}"
+            )
         elif shape.kind == "acronym":
             key = self._expansions.get(name) or name_key(name)
         else:

@@ -55,7 +55,9 @@ class Outline:
             self.by_anchor.setdefault(re.sub(r"[^\w -]", "", section.title.lower()).replace(" ", "-"), at)
         for at, end in enumerate(self.heading_ends):
             line_below = text.find("\n", end + 1, end + 200)
-            for anchor in _ANCHOR.finditer(text, self._starts[at], max(end, line_below if text.startswith("{:", end + 1) else 0)):
+            for anchor in _ANCHOR.finditer(
+                text, self._starts[at], max(end, line_below if text.startswith("{:", end + 1) else 0)
+            ):
                 self.by_anchor[anchor[1] or anchor[2]] = at
 
     def _identify(self, document: Document) -> None:
@@ -72,7 +74,9 @@ class Outline:
         others = tuple(f"document:{name}" for name in self._other_names)
         # The title page of a standard often has only its number, where a list of references has its title.
         summary = title if standard and stated else ""
-        self.thing = Thing(f"document:{self.name}", shown, "Document", summary, ITSELF if summary or not standard else 2, others)
+        self.thing = Thing(
+            f"document:{self.name}", shown, "Document", summary, ITSELF if summary or not standard else 2, others
+        )
 
     def at(self, offset: int) -> int | None:
         return after - 1 if (after := bisect_right(self._starts, offset)) else None

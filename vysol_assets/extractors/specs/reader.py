@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from vysol_assets.extractors.document import Document, Found, Link, Mention, Name, Section, Stretches, Thing
-from vysol_assets.splitting.stretches import covers, merged, outside, overlaps
 from vysol_assets.extractors.keys import name_key
 from vysol_assets.extractors.specs.bibliography import declared_documents, listed_documents
 from vysol_assets.extractors.specs.facts import Facts
@@ -17,6 +16,7 @@ from vysol_assets.extractors.specs.outline import Outline
 from vysol_assets.extractors.specs.references import References
 from vysol_assets.extractors.specs.terms import in_sentences, in_title, in_use
 from vysol_assets.extractors.specs.view import masked, sentences, shown, view_of
+from vysol_assets.splitting.stretches import covers, merged, outside, overlaps
 
 _PROPER = ("Person", "Location", "Organization")
 
@@ -30,7 +30,9 @@ class Reading(NamedTuple):
 def read_technical(document: Document, sections: Sequence[Section], furniture: Stretches) -> Reading:
     view, length = view_of(document.text, furniture), len(document.text)
     outline = Outline(document, sections, view)
-    glossaries = [(section.start, outline.body(at)[1]) for at, section in enumerate(sections) if is_glossary(outline, at)]
+    glossaries = [
+        (section.start, outline.body(at)[1]) for at, section in enumerate(sections) if is_glossary(outline, at)
+    ]
     chosen = merged([*technical_parts(document, sections, view), *glossaries])
     technical = outside(merged([*outside(chosen, length), *furniture]), length)
     prose = outside(merged([*chosen, *furniture]), length)
@@ -62,7 +64,9 @@ class _Reader:
         for name in self._document.names:
             if name.key and covers(parts, name.start):
                 self._things.setdefault(name.key, Thing(name.key, name.text, name.kind))
-        meanings = sorted((*each.meaning, key) for each, key in learned if each.meaning and each.how in ("glossary", "field"))
+        meanings = sorted(
+            (*each.meaning, key) for each, key in learned if each.meaning and each.how in ("glossary", "field")
+        )
         facts = Facts(body, outline, mentions, references, meanings)
         self._links += facts.of(parts)
         for things in self._things, self._lexicon.things:
@@ -70,7 +74,10 @@ class _Reader:
                 if not thing.summary and key in facts.telling:
                     things[key] = thing._replace(summary=shown(body, *facts.telling[key][1:]))
         linked = {reference.start for reference in references}
-        self._mentions += [*references, *(each for each in mentions if not (each.start in linked and each.key.startswith("section:")))]
+        self._mentions += [
+            *references,
+            *(each for each in mentions if not (each.start in linked and each.key.startswith("section:"))),
+        ]
         self._link_definitions(learned, {mention.key for mention in mentions})
         things = self._lexicon.things
         return [
@@ -83,18 +90,26 @@ class _Reader:
         """With the sections that are technical or referred to, and without the things that are never named."""
         outline, text = self._outline, self._document.text
         things = self._things | self._lexicon.things
-        used = {key for link in self._links for key in (link.subject, link.object)} | {each.key for each in self._mentions}
+        used = {key for link in self._links for key in (link.subject, link.object)} | {
+            each.key for each in self._mentions
+        }
         for at, section in enumerate(outline.sections):
             is_void = section.title.lower().rstrip(".") in ("void", "reserved")
             if outline.keys[at] in used or (covers(self._parts, section.start) and not is_void):
                 things[outline.keys[at]] = thing = outline.section_thing(at)
                 heading = f"{section.number} {section.title}".strip() or thing.name
                 self._mentions.append(Mention(section.start, outline.heading_ends[at], heading, thing.key))
-        if outline.thing.key in used or (self._parts and outline.is_standard) or sum(end - start for start, end in self._parts) > len(text) / 2:
+        if (
+            outline.thing.key in used
+            or (self._parts and outline.is_standard)
+            or sum(end - start for start, end in self._parts) > len(text) / 2
+        ):
             things[outline.thing.key] = outline.thing
             start = self._parts[0][0]
             first = re.compile(r"\S[^\n]{0,100}").search(self._view, start)
-            self._mentions.append(Mention(*(first.span() if first else (start, start + 1)), outline.thing.name, outline.thing.key))
+            self._mentions.append(
+                Mention(*(first.span() if first else (start, start + 1)), outline.thing.name, outline.thing.key)
+            )
         mentioned = {mention.key for mention in self._mentions}
         links = [link for link in self._links if link.subject in mentioned and link.object in mentioned]
         return Found([thing for key, thing in things.items() if key in mentioned], sorted(self._mentions), links)
@@ -107,7 +122,9 @@ class _Reader:
         for start, end, _, document in (entry for entry in entries if covers(self._parts, entry.start)):
             self._keep(document)
             self._mentions.append(Mention(start, end, document.name, document.key))
-            self._links += [Link(outline.thing.key, "REFERS_TO", document.key, start, end)] * (document.key != outline.thing.key)
+            self._links += [Link(outline.thing.key, "REFERS_TO", document.key, start, end)] * (
+                document.key != outline.thing.key
+            )
         body = masked(body, (entry[:2] for entry in entries), " ")
         references, taken = [], []
         for start, end, target, is_link in References(body, outline, labels).find(text):
@@ -125,11 +142,12 @@ class _Reader:
     def _definitions(self, body: str, words: str) -> Iterator[Definition]:
         outline = self._outline
         edges = self._parts
+        has_glossary = any(is_glossary(outline, at) for at in range(len(outline.sections)))
         yield from in_use(masked(words, outside(edges, len(words)), "\0")) if edges else ()
         cuts = sorted({*(edge for part in edges for edge in part), *(section.start for section in outline.sections)})
         for start, end in (piece for piece in pairwise(cuts) if covers(edges, piece[0])):
             at = outline.at(start)
-            yield from laid_out(body, outline, at, start, end)
+            yield from laid_out(body, outline, start, end, has_glossary)
             yield from in_sentences(body, start, end)
             if at is not None and outline.sections[at].start == start and not is_glossary(outline, at):
                 yield from filter(None, [in_title(self._view, outline, at)])
@@ -156,7 +174,9 @@ class _Reader:
                 done.add((key, place))
                 first = next(iter(sentences(self._view, meaning[0], min(meaning[1], meaning[0] + 700))), meaning)
                 begin = first[0] if how == "title" else min(start, first[0])
-                self._links.append(Link(key, "DESCRIBED_IN" if how == "title" else "DEFINED_IN", place, begin, first[1]))
+                self._links.append(
+                    Link(key, "DESCRIBED_IN" if how == "title" else "DEFINED_IN", place, begin, first[1])
+                )
 
     def _proper_names(self, words: str) -> Iterator[Mention]:
         """People, places and organizations, where the model has read the text: the parties of a contract, say."""

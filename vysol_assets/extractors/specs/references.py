@@ -11,6 +11,7 @@ from vysol_assets.extractors.document import Thing
 from vysol_assets.extractors.specs.bibliography import LABEL, cited
 from vysol_assets.extractors.specs.outline import Outline
 from vysol_assets.extractors.specs.standards import STANDARD, find_standard
+from vysol_assets.extractors.specs.view import word_set
 from vysol_assets.splitting.numbering import DOTTED, IDEOGRAPHIC, REFERRING, ROMAN, number_key
 
 _END = r"(?![A-Za-z\d]|\.\d)"
@@ -38,7 +39,7 @@ _LINK_TARGET = re.compile(r"^\[([^\n]{1,200}?)\]: +(\S+)", re.MULTILINE)
 _PLACE = re.compile(r"(?:section|appendix)-([A-Z\d][\d.]*)")
 _RELATIVE = re.compile(r"(?:[^:#]*/)?([^/:#]+\.(?:md|markdown|txt|html|pdf|docx))")
 _WORD_BEFORE = re.compile(r"(?:([^\W\d]+)\.?\s{1,20}|([^\W\d]))\Z")
-_POINTERS = frozenset("see in per under also siehe nach gemäß voir selon véase según vedere zie см".split())
+_POINTERS = word_set("see in per under also siehe nach gemäß voir selon véase según vedere zie см")
 _CAPTIONS = re.compile(r"(?i:fig|tab|bild|abb|vers|rel|eq|step|note|rev|рис|табл)\w*|[図表图]")
 
 
@@ -57,7 +58,10 @@ class References:
         """In order, none overlapping. `text` still has the addresses that the view lacks."""
         found: list[Reference] = []
         # Where words and an address both say where a link leads, the address is the surer.
-        ranked = [*((link.start - 1, link) for link in self._links(text)), *((each.start, each) for each in self._written())]
+        ranked = [
+            *((link.start - 1, link) for link in self._links(text)),
+            *((each.start, each) for each in self._written()),
+        ]
         for _, reference in sorted(ranked, key=itemgetter(0)):
             if not found or reference.start >= found[-1].end:
                 found.append(reference)
@@ -104,12 +108,14 @@ class References:
         found = [(token.start(), token.end(), f"{word} {number}".strip())]
         while more := _MORE.match(self._view, found[-1][1]):
             is_alike = more["number"].isalpha() == number.isalpha() and (
-                "." in more["number"] or word.endswith(("s", "§§", "e", "en")) and not word.lower().endswith("clause")
+                "." in more["number"] or (word.endswith(("s", "§§", "e", "en")) and not word.lower().endswith("clause"))
             )
             if not (more["word"] or is_alike):
                 break
             word = (more["word"] or word).strip()
-            found.append((more.start("word" if more["word"] else "number"), more.end(), f"{word} {more['number']}".strip()))
+            found.append(
+                (more.start("word" if more["word"] else "number"), more.end(), f"{word} {more['number']}".strip())
+            )
         return found
 
     def _holder(self, end: int) -> tuple[Thing | None, int]:
@@ -128,7 +134,7 @@ class References:
         if token["standard"]:
             return cited(token["standard"])
         label = token["braced"] or token["doubled"] or token["label"] or ""
-        is_marked = token["doubled"] and not label.islower() and not label.istitle() or token[0][:3] in ("{{!", "{{?")
+        is_marked = (token["doubled"] and not label.islower() and not label.istitle()) or token[0][:3] in ("{{!", "{{?")
         return self._labels.get(label) or (cited(label) if is_marked or find_standard(label) else None)
 
     def _section(self, number: str, holder: Thing | None) -> Thing | int | None:
@@ -147,7 +153,13 @@ class References:
         if not token["dotted"]:
             return ""
         before = self._view[max(0, token.start() - 30) : token.start()]
-        return "(" if before.endswith("(") else (word[1] or word[2]).lower() if (word := _WORD_BEFORE.search(before)) else ""
+        return (
+            "("
+            if before.endswith("(")
+            else (word[1] or word[2]).lower()
+            if (word := _WORD_BEFORE.search(before))
+            else ""
+        )
 
     def _pointers(self, tokens: list[re.Match[str]]) -> set[str]:
         """The words that lead to a bare number of a section. Those of other languages are learned from the text."""
@@ -155,7 +167,9 @@ class References:
         misses: Counter[str] = Counter()
         for word, number in {(self._word_before(token), token["dotted"]) for token in tokens if token["dotted"]}:
             (hits if number.lower() in self._outline.by_number else misses)[word] += 1
-        learned = {word for word, count in hits.items() if count >= 3 + 5 * misses[word] and not _CAPTIONS.fullmatch(word)}
+        learned = {
+            word for word, count in hits.items() if count >= 3 + 5 * misses[word] and not _CAPTIONS.fullmatch(word)
+        }
         return (learned | _POINTERS) - {""}
 
     def _links(self, text: str) -> Iterator[Reference]:
@@ -163,7 +177,9 @@ class References:
         for link in _LINK.finditer(text):
             if self._view[link.start()] != "[":
                 continue
-            address, _, anchor = unquote(link["target"] or named.get((link["name"] or link["text"]).lower(), "")).partition("#")
+            address, _, anchor = unquote(
+                link["target"] or named.get((link["name"] or link["text"]).lower(), "")
+            ).partition("#")
             start, end = link.span("text")
             if not address and (at := self._outline.by_anchor.get(anchor)) is not None:
                 yield Reference(start, end, at, is_link=True)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from vysol_assets.extractors.document import Mention
 
 _WORDS = {
-    "MUST_NOT": r"(?:shall|must)\s+(?:not|never)|d(?:arf|ürfen)(?=[^.,;]{0,100}\b(?:nicht|keine?[nmrs]?)\b)|ne\s+doi(?:t|vent)\s+pas|no\s+deben?",
+    "MUST_NOT": r"(?:shall|must)\s+(?:not|never)|d(?:arf|ürfen)(?=[^.,;]{0,100}\b(?:nicht|keine?[nmrs]?)\b)"
+    r"|ne\s+doi(?:t|vent)\s+pas|no\s+deben?",
     "SHOULD_NOT": r"should\s+(?:not|never)|not\s+recommended|sollten?(?=[^.,;]{0,100}\b(?:nicht|keine?[nmrs]?)\b)",
     "NEED_NOT": r"need\s+not",
     "MUST": r"shall|must|muss|müssen|doi(?:t|vent)|deben?|deberán?|долж(?:ен|н[аоы])",
@@ -21,7 +22,9 @@ _UNSPACED = {
     "SHOULD": "ことが望ましい|すべきである",
     "MAY": "てもよい",
 }
-_MODAL = re.compile(rf"\b(?=[smdnrд])(?:{'|'.join(f'(?P<{name}>{words})' for name, words in _WORDS.items())})\b", re.IGNORECASE)
+_MODAL = re.compile(
+    rf"\b(?=[smdnrд])(?:{'|'.join(f'(?P<{name}>{words})' for name, words in _WORDS.items())})\b", re.IGNORECASE
+)
 _UNSPACED_MODAL = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _UNSPACED.items()))
 _PAUSE = re.compile(r"[,;:|]\s|\b(?:then|but|that(?=\s+(?:an?|the)\s))\s|\band\s(?=(?:the|an?|it)\s)")
 _LEAD = re.compile(
@@ -30,7 +33,9 @@ _LEAD = re.compile(
     r"(?:(?!(?:of|in|on|to|for|if|when|with|by|as|that|which|it|there|is|are|upon|after|before|unless|once)\s)[\w-]+\s+){0,2}[\W_]*",
     re.IGNORECASE,
 )
-_CONDITION = re.compile(r"\W*(?:\w{1,2}[)>]\s+)?(?:if|when|once|after|before|unless|until|while|as|because|since)\s", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"\W*(?:\w{1,2}[)>]\s+)?(?:if|when|once|after|before|unless|until|while|as|because|since)\s", re.IGNORECASE
+)
 _PRONOUN = re.compile(r"\s*(?:(?:it|they|and|or|also)\s+)*", re.IGNORECASE)
 _OBJECT_END = re.compile(r"[;|]|\s(?:if|when|unless|until|before|after|because|while|once|so|as\s\w+ed|in\sorder)\s")
 _MOST = 3
@@ -50,17 +55,25 @@ def uses_capitals(view: str) -> bool:
 
 def requirements(view: str, start: int, end: int, mentions: Sequence[Mention], capitals: bool) -> Iterator[Requirement]:
     """Those of one sentence, whose `mentions` these are."""
-    modals = [modal for modal in _MODAL.finditer(view, start, end) if modal[0].isupper() or not (capitals or modal[0].istitle())]
+    modals = [
+        modal
+        for modal in _MODAL.finditer(view, start, end)
+        if modal[0].isupper() or not (capitals or modal[0].istitle())
+    ]
     if not modals and not view[start:end].isascii():
         modals = list(_UNSPACED_MODAL.finditer(view, start, end))
     subject, low = None, start
     for modal, following in zip(modals[:_MOST], [*modals[1:], None], strict=False):
         before = [mention for mention in mentions if low <= mention.start < modal.start()]
         if modal.re is _UNSPACED_MODAL:
-            subject = next((each for each in before if view[each.end : each.end + 1] in "はが"), before[0] if before else None)
+            subject = next(
+                (each for each in before if view[each.end : each.end + 1] in "はが"), before[0] if before else None
+            )
             after = [mention for mention in mentions if mention.start > modal.start()] or before[::-1]
         else:
-            is_joined = low > start and re.search(r"\b(?:and|or|but|it)\s+\Z", view[max(low, modal.start() - 12) : modal.start()])
+            is_joined = low > start and re.search(
+                r"\b(?:and|or|but|it)\s+\Z", view[max(low, modal.start() - 12) : modal.start()]
+            )
             subject = subject if is_joined else _subject(view, low, modal.start(), before)
             stop = _OBJECT_END.search(view, modal.end(), end)
             reach = min(stop.start() if stop else end, following.start() if following else end)

@@ -51,7 +51,11 @@ def own_standard(document: Document, body: int) -> Standard | None:
     """The one that the source is, by its title page, which ends at `body`, or by its file's name."""
     head = document.text[: min(body, _HEAD)]
     front = FRONT_MATTER.match(document.text)
-    number = front and re.search(r"^(?:ipr|docName|docname):", front[0], re.M) and re.search(r"^number: *(\d+)", front[0], re.M)
+    number = (
+        front
+        and re.search(r"^(?:ipr|docName|docname):", front[0], re.M)
+        and re.search(r"^number: *(\d+)", front[0], re.M)
+    )
     if number := number or re.search(r"^\s{0,8}Request for Comments: *(\d+)", head, re.MULTILINE):
         return find_standard(f"RFC {number[1]}")
     line = _OPENS_LINE.search(head)
@@ -59,5 +63,9 @@ def own_standard(document: Document, body: int) -> Standard | None:
     named = _FILE.fullmatch(re.sub(r"\.[a-z]+$", "", PurePath(document.file).name.lower()))
     if not named or named[0].isdigit():
         return stated
-    by_name = find_standard(named["rfc"].upper().replace("_", " ") if named["rfc"] else f"TS {named['series']}.{named['number']}{named['part'] or ''}")
+    by_name = find_standard(
+        named["rfc"].upper().replace("_", " ")
+        if named["rfc"]
+        else f"TS {named['series']}.{named['number']}{named['part'] or ''}"
+    )
     return stated if stated and by_name and stated.key.startswith(by_name.key) else by_name

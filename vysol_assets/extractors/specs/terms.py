@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from itertools import takewhile
 from collections.abc import Iterator
+from itertools import takewhile
 
-from vysol_assets.extractors.specs.abbreviations import abbreviates, expansion_start, is_abbreviation
+from vysol_assets.extractors.specs.abbreviations import expansion_start, is_abbreviation
 from vysol_assets.extractors.specs.glossary import Definition
 from vysol_assets.extractors.specs.outline import Outline
-from vysol_assets.extractors.specs.view import sentences, shown
+from vysol_assets.extractors.specs.view import sentences, word_set
 
-FUNCTION_WORDS = frozenset(
-    "a all also an and another any are as at be been both but by can each either every for from has have how if in into "
-    "is it its may more must new no not of on one only or other same shall should some such than that the their then "
-    "there these they this those to was we what when where which while who why will with without you".split()
+FUNCTION_WORDS = word_set(
+    "a all also an and another any are as at be been both but by can each either every for from has have how if in "
+    "into is it its may more must new no not of on one only or other same shall should some such than that the "
+    "their then there these they this those to was we what when where which while who why will with without you"
 )
 FIELD_NOUNS = "IE|information element|field|message|bit|flag|frame|header|parameter|attribute|timer"
 _BRACKET = re.compile(r"[(（][*_]{0,3}(?P<inner>[^()（）*;,\0]{2,80}+)\*{0,3}(?:[)）]|[;,] )")
@@ -29,7 +29,9 @@ _ACTOR = re.compile(r"(?:\b(?:[Tt]he|[Aa]n?|[Ee]ach)\s+|[.,]\s+|\n\n)([A-Z]{2,8}
 _PART = re.compile(rf"(?:{FIELD_NOUNS}|value|type|name|key|list|example|object|specification)s?")
 _NOUN = re.compile(r" (?:the|an?|of) ([a-z]{3,20})\b")
 _COMPOUND = re.compile(r" (?:the|an?) (?:[a-z]+ )?(?!MUST|SH[AO]|MAY)([A-Z][A-Z\d]{1,7})((?: [a-z]{3,20}\b){1,2})")
-_HEADINGS = re.compile(r"(?:Example|Reference|Requirement|Note|Content|Procedure|Principle|Acknowledge?ment|Contributor)s")
+_HEADINGS = re.compile(
+    r"(?:Example|Reference|Requirement|Note|Content|Procedure|Principle|Acknowledge?ment|Contributor)s"
+)
 _PREDICATE = re.compile(r"\b(?:is|are|be|not|marked|and|or)\s\Z")
 
 
@@ -47,18 +49,19 @@ def in_sentences(view: str, start: int, end: int) -> Iterator[Definition]:
 
 
 def _abbreviation(view: str, low: int, bracket: re.Match[str]) -> Definition | None:
+    """Either of the two may be in the brackets."""
     inner, before = " ".join(bracket["inner"].split()), view[low : bracket.start()]
-    if is_abbreviation(inner) and len(inner) <= 12 and sum(map(str.isupper, inner)) > 1 and " " not in inner:
-        if (start := expansion_start(inner, before)) is not None:
-            end = low + len(before.rstrip(" \n*_]\"”"))
-            long, short = " ".join(re.sub(r"[*\[\]\"“”]", "", view[low + start : end]).split()), inner
-            if re.search(r"[A-Z]s$", short):
-                long, short = long.removesuffix("s"), short[:-1]
-            return Definition("abbreviation", long, low + start, end, _sentence_at(view, low + start), short)
-    elif (word := _LAST_WORD.search(before[-20:])) and sum(map(str.isupper, word[1])) > 1 and " " in inner:
-        if is_abbreviation(word[1]) and expansion_start(word[1], inner) == 0 and abbreviates(word[1], inner):
-            return Definition("abbreviation", inner, *bracket.span("inner"), _sentence_at(view, bracket.start()), word[1])
-    return None
+    word = _LAST_WORD.search(before[-20:]) if " " in inner else None
+    short = word[1] if word else inner
+    if " " in short or len(short) > 12 or sum(map(str.isupper, short)) < 2 or not is_abbreviation(short):
+        return None
+    if (start := expansion_start(short, inner if word else before)) is None or (word and start):
+        return None
+    start, end = bracket.span("inner") if word else (low + start, low + len(before.rstrip(' \n*_]"”')))
+    long = " ".join(re.sub(r"[*\[\]\"“”]", "", view[start:end]).split())
+    if re.search(r"[A-Z]s$", short):
+        long, short = long.removesuffix("s"), short[:-1]
+    return Definition("abbreviation", long, start, end, _sentence_at(view, start), short)
 
 
 def _sentence_at(view: str, offset: int) -> tuple[int, int]:
@@ -75,8 +78,12 @@ def in_title(view: str, outline: Outline, at: int) -> Definition | None:
     if outline.titles[section.title] > 1 or not _is_phrase(term, 5) or not (opening := outline.opening(at)):
         return None
     is_word = " " not in term and not is_code and term[1:].islower()
-    if (is_word and (section.level > 1 or not term.endswith("s") or _HEADINGS.fullmatch(term))) or re.match(r"\w{3,}ing ", term):
+    if (is_word and (section.level > 1 or not term.endswith("s") or _HEADINGS.fullmatch(term))) or re.match(
+        r"\w{3,}ing ", term
+    ):
         return None
+    words, _, last = term.rpartition(" ")
+    term = f"{words} {singular(last)}".lstrip() if last[1:].islower() and not is_code else term
     return Definition("title", term, section.start, outline.heading_ends[at], opening)
 
 

@@ -29,6 +29,10 @@ _OPENER = re.compile(r"[:|]\s++(?=\S)")
 _LONGEST_SUMMARY = 500
 
 
+def word_set(listing: str) -> frozenset[str]:
+    return frozenset(listing.split())
+
+
 def view_of(text: str, hidden: Iterable[tuple[int, int]]) -> str:
     code = [(start, end) for start, _, end in scan(text).blocks if _CODE_BLOCK.match(text, start)]
     text = masked(text, [*hidden, *code, *(block.span() for block in _ASN1.finditer(text))], " ")

@@ -1,4 +1,4 @@
-"""Builds an int8 ONNX network from a BERT or DistilBERT checkpoint, for models that are published without one."""
+"""Builds an int8 ONNX network from a BERT, DistilBERT or RoBERTa checkpoint that is published without one."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ _LAYOUTS = {
     "bert": _Layout(
         "num_hidden_layers",
         "num_attention_heads",
-        "bert.encoder.layer",
+        "encoder.layer",
         ("attention.self.query", "attention.self.key", "attention.self.value"),
         "attention.output.dense",
         "attention.output.LayerNorm",
@@ -43,7 +43,7 @@ _LAYOUTS = {
     "distilbert": _Layout(
         "n_layers",
         "n_heads",
-        "distilbert.transformer.layer",
+        "transformer.layer",
         ("attention.q_lin", "attention.k_lin", "attention.v_lin"),
         "attention.out_lin",
         "sa_layer_norm",
@@ -52,10 +52,17 @@ _LAYOUTS = {
         "output_layer_norm",
     ),
 }
+_LAYOUTS |= dict.fromkeys(("roberta", "xlm-roberta", "camembert"), _LAYOUTS["bert"])
+
+
+def is_supported(config: dict[str, Any]) -> bool:
+    activation = config.get("hidden_act", config.get("activation", "gelu"))
+    is_plain = activation == "gelu" and config.get("position_embedding_type", "absolute") == "absolute"
+    return is_plain and config.get("model_type") in _LAYOUTS
 
 
 def build_network(weights: Path, config: dict[str, Any]) -> onnx.ModelProto:
-    """A token or sequence classifier for one unpadded sequence, so with no attention mask."""
+    """An encoder, or a token or sequence classifier, for one unpadded sequence, so with no attention mask."""
     return _Builder(weights, config).build()
 
 
@@ -64,6 +71,10 @@ class _Builder:
         self.weights, self.config = weights, config
         self.family: str = config["model_type"]
         self.layout = _LAYOUTS[self.family]
+        with safe_open(weights, framework="numpy") as file:
+            names = file.keys()
+        # A classifier's weights are under its family's name, and a bare encoder's are not.
+        self.root = next((name.partition("embeddings.")[0] for name in names if "embeddings.word_" in name), "")
         self.epsilon: float = config.get("layer_norm_eps", 1e-12)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
         self.model = helper.make_model(helper.make_graph([], "bert", [], []), opset_imports=opsets, ir_version=8)
@@ -72,25 +83,28 @@ class _Builder:
     def build(self) -> onnx.ModelProto:
         hidden = self.embeddings()
         for number in range(self.config[self.layout.layers]):
-            hidden = self.layer(hidden, f"{self.layout.layer}.{number}")
-        if self.config["architectures"] == ["BertForSequenceClassification"]:
+            hidden = self.layer(hidden, f"{self.root}{self.layout.layer}.{number}")
+        architecture = "".join(self.config.get("architectures") or ())
+        if architecture == "BertForSequenceClassification":
             first = self.node("Gather", hidden, self.constant(np.array(0, np.int64)), axis=1)
             hidden = self.node("Tanh", self.exact_linear(first, "bert.pooler.dense"))
-        logits = self.exact_linear(hidden, "classifier")
-        self.graph.output.append(helper.make_tensor_value_info(logits, TensorProto.FLOAT, None))
+        if architecture.endswith("Classification"):
+            hidden = self.exact_linear(hidden, "classifier")
+        self.graph.output.append(helper.make_tensor_value_info(hidden, TensorProto.FLOAT, None))
         return self.model
 
     def embeddings(self) -> str:
-        prefix = f"{self.family}.embeddings"
+        prefix = f"{self.root}embeddings"
+        skipped = 0 if self.family in ("bert", "distilbert") else self.config.get("pad_token_id", 1) + 1
         ids = self.input("input_ids")
         positions = self.node(
             "Slice",
-            self.constant(self.tensor(f"{prefix}.position_embeddings.weight")),
+            self.constant(self.tensor(f"{prefix}.position_embeddings.weight")[skipped:]),
             self.constant(np.array([0], np.int64)),
             self.node("Shape", ids, start=1),
         )
         total = self.node("Add", self.look_up(ids, f"{prefix}.word_embeddings"), positions)
-        if self.family == "bert":
+        if self.family != "distilbert":
             total = self.node(
                 "Add", total, self.look_up(self.input("token_type_ids"), f"{prefix}.token_type_embeddings")
             )

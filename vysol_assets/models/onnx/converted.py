@@ -8,12 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from vysol_assets.errors import FILE_TOO_LARGE, VysolError
-from vysol_assets.models.onnx.hub import CACHE_FULL, MODEL_DAMAGED, MODEL_NOT_SAVED, model_file, saving_problem
+from vysol_assets.models.onnx.hub import (
+    CACHE_FULL,
+    MODEL_DAMAGED,
+    MODEL_NOT_SAVED,
+    MODEL_UNSUPPORTED,
+    model_file,
+    saving_problem,
+)
 from vysol_assets.models.onnx.runtime import Model, read_pieces
 from vysol_assets.settings.environment import Environment
 
 _FORMAT = 1  # raise it when bert_graph builds a different network
-_STATUS_OF = {MODEL_DAMAGED: 3, CACHE_FULL: 4, FILE_TOO_LARGE: 5, MODEL_NOT_SAVED: 6}  # how the converter exits
+# How the converter exits.
+_STATUS_OF = {MODEL_DAMAGED: 3, CACHE_FULL: 4, FILE_TOO_LARGE: 5, MODEL_NOT_SAVED: 6, MODEL_UNSUPPORTED: 7}
 
 
 def cache_path(repository: str) -> Path:
@@ -25,14 +33,22 @@ def cache_path(repository: str) -> Path:
 
 def load_converted(repository: str) -> Model:
     """The model, converted first if need be. Its metadata holds `pieces` and `labels`, one a line."""
-    path = cache_path(repository)
     with suppress(VysolError):  # absent or damaged
-        return Model(path, repository)
+        return Model(cache_path(repository), repository)
+    sources = [model_file(repository, name) for name in ("config.json", "model.safetensors")]
+    return _converted(cache_path(repository), repository, sources, "\n".join(read_pieces(repository)))
 
+
+def load_weights(config: Path, weights: Path, name: str, digest: str) -> Model:
+    """A user's model, kept by the digest of its weights, since a folder's may change."""
+    return _converted(cache_path(f"{name}.{digest[:16]}"), name, [config, weights], "")
+
+
+def _converted(path: Path, repository: str, sources: list[Path], pieces: str) -> Model:
     from filelock import FileLock
 
-    sources = [model_file(repository, name) for name in ("config.json", "model.safetensors")]
-    pieces = "\n".join(read_pieces(repository))
+    with suppress(VysolError):
+        return Model(path, repository)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -55,12 +71,14 @@ def load_converted(repository: str) -> Model:
 def _convert(config_path: Path, weights: Path, target: Path) -> int:
     from safetensors import SafetensorError
 
-    from vysol_assets.models.onnx.bert_graph import build_network
+    from vysol_assets.models.onnx.bert_graph import build_network, is_supported
 
     try:
         config = json.loads(config_path.read_bytes())
+        if not is_supported(config):
+            return _STATUS_OF[MODEL_UNSUPPORTED]
         network = build_network(weights, config)
-        labels = [config["id2label"][str(number)] for number in range(len(config["id2label"]))]
+        labels = [config["id2label"][str(number)] for number in range(len(config.get("id2label", ())))]
     except (SafetensorError, KeyError, ValueError):
         return _STATUS_OF[MODEL_DAMAGED]
     network.metadata_props.add(key="pieces", value=sys.stdin.buffer.read().decode())

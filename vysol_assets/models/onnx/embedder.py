@@ -6,26 +6,23 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from vysol_assets.models.onnx.checkpoint import Checkpoint
 from vysol_assets.models.onnx.hub import model_file
 from vysol_assets.models.onnx.runtime import Model, Vocabulary, in_parallel, once, read_pieces, windows
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WINDOW = 254  # the model is meant for at most 256 tokens, two of them control tokens
+_BY_FIRST, _BY_MEAN = "pooling_mode_cls_token", "pooling_mode_mean_tokens"
 
 
 class Embedder:
     """Maps texts of any length to unit vectors. Safe to share between threads."""
 
-    dimensions: int = 384
-
-    def __init__(self) -> None:
-        path = model_file(REPOSITORY, "onnx/model_quantized.onnx")
-        self._model = Model(path, REPOSITORY)
-        self._vocabulary = Vocabulary(read_pieces(REPOSITORY), lowercase=True)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        # Vectors from other weights are not comparable, whatever their repository is called.
-        self.name: str = f"{REPOSITORY}@{digest[:12]}"
+    def __init__(self, name: str, model: Model, vocabulary: Vocabulary, window: int, by_first: bool = False) -> None:
+        """Vectors are comparable only under one `name`. `by_first` pools by the first token, and not by the mean."""
+        self.name, self._model, self._vocabulary = name, model, vocabulary
+        self._window, self._by_first = window, by_first
+        self.dimensions: int = model.run(vocabulary.framed([])).shape[-1]
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One row a text. A row depends on its own text alone, and on all of it."""
@@ -35,12 +32,34 @@ class Embedder:
 
     def _vector(self, text: str) -> NDArray[np.float64]:
         total = np.zeros(self.dimensions)
-        for window in windows(self._vocabulary.encode(text), _WINDOW):
-            total += self._model.run(self._vocabulary.framed(window)).sum(axis=0)
+        for window in windows(self._vocabulary.encode(text), self._window):
+            output = np.atleast_2d(self._model.run(self._vocabulary.framed(window)))  # some networks pool by themselves
+            total += output[0] if self._by_first else output.sum(axis=0)
         return total / float(np.linalg.norm(total))
 
 
+def load_embedder(name: str | None = None) -> Embedder:
+    """The process's embedder of a hub repository or a folder, downloaded on first use."""
+    return _default() if name is None or name == REPOSITORY else _named(name)
+
+
 @once
-def load_embedder() -> Embedder:
-    """The process's embedder, downloaded on first use."""
-    return Embedder()
+def _default() -> Embedder:
+    path = model_file(REPOSITORY, "onnx/model_quantized.onnx")
+    model, vocabulary = Model(path, REPOSITORY), Vocabulary(read_pieces(REPOSITORY), lowercase=True)
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return Embedder(f"{REPOSITORY}@{digest[:12]}", model, vocabulary, _WINDOW)
+
+
+@once
+def _named(name: str) -> Embedder:
+    checkpoint = Checkpoint(name)
+    modes = {key for key, value in checkpoint.settings("1_Pooling/config.json").items() if "_mode_" in key and value}
+    steps = {str(module.get("type")).rpartition(".")[2] for module in checkpoint.settings("modules.json")}
+    if "".join(checkpoint.config.get("architectures") or ()).endswith("Classification"):
+        raise checkpoint.unsupported("is a classifier, and gives no embeddings")
+    if len(modes) > 1 or modes - {_BY_FIRST, _BY_MEAN} or steps - {"Transformer", "Pooling", "Normalize"}:
+        raise checkpoint.unsupported("pools otherwise than by the mean or the first token")
+    identity = f"{checkpoint.short_name}@{checkpoint.digest[:12]}{'.cls' if _BY_FIRST in modes else ''}"
+    return Embedder(identity, checkpoint.network(), checkpoint.vocabulary, checkpoint.window, _BY_FIRST in modes)

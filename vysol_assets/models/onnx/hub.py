@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +21,12 @@ MODEL_DAMAGED = Problem(
     "model_damaged",
     "A local model's files could not be read.",
     "Delete the model from VYSOL_MODEL_DIR or the Hugging Face cache, fetch it afresh and run again.",
+)
+MODEL_UNSUPPORTED = Problem(
+    "model_unsupported",
+    "The model that the settings name is not of a kind that can be run.",
+    "Name a BERT, DistilBERT, RoBERTa or XLM-RoBERTa model with safetensors weights, or a folder with an ONNX export "
+    "and its tokenizer; then run again.",
 )
 HUB_BUSY = Problem(
     "model_hub_busy",
@@ -57,6 +63,35 @@ def model_file(repository: str, file: str) -> Path:
         raise VysolError(_problem_of(error), f"{repository}/{file} is missing") from None
 
 
+def model_folder(name: str, settings: Sequence[str], weights: Sequence[str]) -> Path:
+    """The folder that holds a model. From the hub come those of `settings` that it has, and the first of `weights`."""
+    for folder in Path(name).expanduser(), Path(Environment().model_dir or ".").expanduser() / name:
+        if folder.is_dir():
+            return folder
+    if name.startswith(("/", ".", "~")):
+        raise VysolError(MODEL_UNAVAILABLE, f"{name} is not a folder")
+    try:
+        # The weights come last, so with them in the cache there is nothing more to ask for.
+        if not (_cached(name, settings[0]) and any(_cached(name, file) for file in weights)):
+            _from_hub(name, settings[0])
+            for file in settings[1:]:
+                _if_present(name, file)
+            any(_if_present(name, file) for file in weights)
+        return _from_hub(name, settings[0]).parent
+    except Exception as error:
+        raise VysolError(_problem_of(error), f"{name} is missing") from None
+
+
+def _if_present(repository: str, file: str) -> bool:
+    try:
+        _from_hub(repository, file)
+    except Exception as error:
+        if getattr(getattr(error, "response", None), "status_code", None) not in (403, 404):
+            raise
+        return False
+    return True
+
+
 def saving_problem(error: BaseException) -> Problem | None:
     """What kept a file from being written to a model cache, if the error tells."""
     known = {DISK_FULL: CACHE_FULL, FILE_TOO_LARGE: FILE_TOO_LARGE, NOT_PERMITTED: MODEL_NOT_SAVED}
@@ -82,14 +117,17 @@ def _wait_asked(error: BaseException) -> int | None:
     return None
 
 
-def _from_hub(repository: str, file: str) -> Path:
+def _cached(repository: str, file: str) -> Path | None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import try_to_load_from_cache
 
-    cached = try_to_load_from_cache(repository, file)
-    if isinstance(cached, str):
-        return Path(cached)
+    found = try_to_load_from_cache(repository, file)
+    return Path(found) if isinstance(found, str) else None
 
+
+def _from_hub(repository: str, file: str) -> Path:
+    if cached := _cached(repository, file):
+        return cached
     for wait in _WAITS:
         try:
             return _download(repository, file)

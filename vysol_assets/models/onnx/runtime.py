@@ -68,28 +68,35 @@ def in_parallel[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]
         return list(pool.map(function, items))
 
 
-def once[T](load: Callable[[], T]) -> Callable[[], T]:
-    """Keeps a loader's result for the process. Threads that ask at the same moment share one load."""
-    cached, lock = cache(load), threading.Lock()
+def once[**P, T](load: Callable[P, T]) -> Callable[P, T]:
+    """Keeps a loader's results for the process. Threads that ask at the same moment share one load."""
+    cached: Callable[..., T] = cache(load)
+    lock = threading.Lock()
 
     @wraps(load)
-    def shared() -> T:
+    def shared(*arguments: P.args, **named: P.kwargs) -> T:
         with lock:
-            return cached()
+            return cached(*arguments, **named)
 
     return shared
 
 
 class Vocabulary:
-    """WordPiece, built from the bare word list.
+    """WordPiece from a bare word list, or what a `tokenizer.json` describes.
 
-    A model's `tokenizer.json` would truncate silently, and would take a `[SEP]` in the text for the control token.
+    Left to itself, that would truncate silently, and would take a `[SEP]` in the text for the control token.
     """
 
-    def __init__(self, pieces: Sequence[str], *, lowercase: bool) -> None:
+    def __init__(self, source: Sequence[str] | Path, *, lowercase: bool = False) -> None:
         from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-        ids = {piece: number for number, piece in enumerate(pieces)}
+        if isinstance(source, Path):
+            tokenizer = Tokenizer.from_file(str(source))
+            tokenizer.truncation = tokenizer.padding = None
+            self._tokenizer = tokenizer.compile()
+            self.first, self.separator = self._tokenizer.encode("").ids
+            return
+        ids = {piece: number for number, piece in enumerate(source)}
         self.first, self.separator = ids["[CLS]"], ids["[SEP]"]
         tokenizer = Tokenizer(models.WordPiece(ids, unk_token="[UNK]"))
         tokenizer.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
@@ -97,7 +104,8 @@ class Vocabulary:
         self._tokenizer = tokenizer.compile()
 
     def encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(_SURROGATE.sub(" ", text), add_special_tokens=False).ids
+        plain = _SURROGATE.sub(" ", text)
+        return self._tokenizer.encode(plain, add_special_tokens=False, encode_special_tokens=True).ids
 
     def framed(self, ids: Sequence[int]) -> list[int]:
         """The ids between the control tokens that the model expects."""
