@@ -62,7 +62,7 @@ def _numbered(text: str, headings: Sequence[Span]) -> list[tuple[str, str]]:
         return split
     # Alone, "10 Downing Street" is a title.
     is_title = [
-        number.isalnum() and label.startswith((f"{number} ", f"{number}. "))
+        number.isascii() and number.isalnum() and label.startswith((f"{number} ", f"{number}. "))
         for (number, _), label in zip(split, labels, strict=True)
     ]
     return [("", label) if whole else pair for whole, label, pair in zip(is_title, labels, split, strict=True)]

@@ -111,7 +111,7 @@ def _clauses(text: str, lines: Sequence[re.Match[str]]) -> list[Span]:
     while link:
         found.append(link.heading)
         link = link.before
-    if len(found) < 3:
+    if len({split_number(span.label)[1] for span in found}) < 3:  # a running header has one title
         return []
     is_list = all(span.level == 1 for span in found) and found[0].start - found[-1].start < _SHORTEST_BODY * len(found)
     return [] if is_list else found

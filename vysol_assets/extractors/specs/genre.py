@@ -1,21 +1,23 @@
 """Telling specifications and reference manuals from stories, articles and chats."""
 
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from vysol_assets.extractors.document import Document, Section, Stretches
+from vysol_assets.extractors.document import Document, Name, Section, Stretches
+from vysol_assets.extractors.specs.outline import Outline
 from vysol_assets.extractors.specs.view import word_set
 from vysol_assets.splitting.numbering import DOTTED
 from vysol_assets.splitting.sentences import CHAT_STAMP
 from vysol_assets.splitting.stretches import merged
 
 _TURN = re.compile(rf"^(?:{CHAT_STAMP.pattern}|(?:User|Assistant|Human): )", re.MULTILINE)
-_TOKEN = re.compile(r"`[^`\n]{1,80}`|\{\{|\w[\w.-]*")
-_PERSONAL = word_set(
-    "I me my My we We our Our he He him his His she She her Her thou thee thy ye ich Ich wir Wir je Je nous"
-)
+_TOKEN = re.compile(r"`[^`\n]{1,80}`|\{\{|\w+")
+_SINGULAR = word_set("I me my My he He him his His she She her Her thou thee thy ye ich Ich je Je")
+_PLURAL = word_set("we We our Our wir Wir nous")
 _NORMATIVE = word_set("shall SHALL MUST SHOULD MAY REQUIRED OPTIONAL RECOMMENDED subclause subclauses {{")
 _CLAUSE_NUMBER = re.compile(
     rf"\n[#* ]{{0,8}}{DOTTED}\.?(?:\t|  ?[^\W\da-z])|(?:lause|ection|bschnitt|§)\s{DOTTED}|\d\.\d{{1,2}}[節节]"
@@ -25,33 +27,55 @@ _BLOCK = 4000
 
 
 class _Signs(NamedTuple):
-    """Counts in a thousand characters."""
+    length: int
+    normative: int  # requirements, clause numbers, glossary lines
+    code: int  # identifiers
+    acronyms: int
+    singular: int  # pronouns for people
+    plural: int
 
-    normative: float  # requirements, clause numbers, glossary lines
-    code: float  # identifiers
-    acronyms: float
-    personal: float
+    def reach(self, bar: float, personal: int) -> bool:
+        """`bar` is a number of signs in a thousand characters. One sign in a short note says little."""
+        least = bar * max(self.length, 1500) / 1000
+        if self.normative >= least and self.normative + self.code + self.acronyms / 2 >= 3 * least:
+            return personal * bar <= self.normative / 4
+        return self.code >= 5 * least and personal * bar <= self.code / 30
 
-    def reach(self, bar: float) -> bool:
-        if self.normative >= bar and self.normative + self.code + self.acronyms / 2 >= 3 * bar:
-            return self.personal * bar <= self.normative / 4
-        return self.code >= 5 * bar and self.personal * bar <= self.code / 30
+    @property
+    def is_impersonal(self) -> bool:
+        return self.singular < max(3, self.length / 400)
 
 
 def is_technical(text: str) -> bool:
     """Whether an episode is so plainly technical that a model for the names of people and places would add little."""
-    return not _TURN.search(text) and _signs(text).reach(1)
+    signs = _signs(text)
+    return signs.reach(1, signs.singular + signs.plural) and not _TURN.search(text)
 
 
-def technical_parts(document: Document, sections: Sequence[Section], view: str) -> Stretches:
-    """The bar is lower than `is_technical`'s, so that text which no model has read is not left to the prose rules."""
+def technical_parts(document: Document, outline: Outline, view: str) -> Stretches:
+    """A section is judged alone, with its neighbours, and by the company of the whole document.
+
+    The bar is lower than `is_technical`'s, so that text which no model has read is not left to the rules of prose.
+    """
     if document.conversation:
         return []
-    blocks = {block: _signs(document.text[slice(*block)]) for block in _blocks(view, sections)}
-    technical = [block for block, signs in blocks.items() if signs.reach(0.6) and not _TURN.search(view, *block)]
-    if sum(end - start for start, end in technical) > 0.3 * len(view):
-        technical += [block for block, signs in blocks.items() if signs.personal < 3]
-    return merged(technical)
+    blocks = [block for block in _blocks(view, outline.sections) if not _TURN.search(view, *block)]
+    signs = {block: _signs(document.text[slice(*block)]) for block in blocks}
+    groups = [list(group) for _, group in groupby(blocks, key=lambda block: block[0] // _BLOCK)]
+    chosen = []
+    for group in (*groups, *([block] for block in blocks)):
+        total = _Signs(*map(sum, zip(*map(signs.__getitem__, group), strict=True)))
+        # The "we" of a design is its authors, unless the text names people.
+        people = sum(name.kind == "Person" for name in _names_in(document, group[0][0], group[-1][1]))
+        if total.reach(0.6, total.singular + (total.plural + people if people > 1 else 0)):
+            chosen += [block for block in group if len(group) == 1 or signs[block].is_impersonal]
+    if outline.is_standard or sum(end - start for start, end in merged(chosen)) > 0.3 * len(view):
+        chosen += [block for block in blocks if signs[block].is_impersonal]
+    return merged(chosen)
+
+
+def _names_in(document: Document, start: int, end: int) -> Sequence[Name]:
+    return document.names[bisect_left(document.names, (start,)) : bisect_left(document.names, (end,))]
 
 
 def _blocks(view: str, sections: Sequence[Section]) -> Iterator[tuple[int, int]]:
@@ -65,16 +89,17 @@ def _blocks(view: str, sections: Sequence[Section]) -> Iterator[tuple[int, int]]
 
 def _signs(text: str) -> _Signs:
     normative = len(_CLAUSE_NUMBER.findall(f"\n{text}")) + len(_GLOSSARY_LINE.findall(text))
-    code = acronyms = personal = 0
-    for word in _TOKEN.findall(text):
-        if word in _PERSONAL:
-            personal += 1
+    code = acronyms = singular = plural = 0
+    for word, count in Counter(_TOKEN.findall(text)).items():
+        if word in _SINGULAR:
+            singular += count
+        elif word in _PLURAL:
+            plural += count
         elif word in _NORMATIVE:
-            normative += 1
+            normative += count
         elif word[0] == "`" or "_" in word.strip("_"):
-            code += 1
+            code += count
         elif not word.islower() and not word.istitle() and word.isascii() and word.lower() != word:
-            acronyms += word.isupper()
-            code += word[0].islower() and word.isalnum()
-    # One sign in a short note says little.
-    return _Signs(*(1000 * count / max(len(text), 1500) for count in (normative, code, acronyms, personal)))
+            acronyms += count * word.isupper()
+            code += count * (word[0].islower() and word.isalnum())
+    return _Signs(len(text), normative, code, acronyms, singular, plural)

@@ -18,6 +18,7 @@ from vysol_assets.extractors.specs.terms import in_sentences, in_title, in_use
 from vysol_assets.extractors.specs.view import masked, sentences, shown, view_of
 from vysol_assets.splitting.stretches import covers, merged, outside, overlaps
 
+_BRACES = re.compile(r"(?:\{\{|\[\[)[!?<]?|\}\}|\]\]")
 _PROPER = ("Person", "Location", "Organization")
 
 
@@ -33,7 +34,7 @@ def read_technical(document: Document, sections: Sequence[Section], furniture: S
     glossaries = [
         (section.start, outline.body(at)[1]) for at, section in enumerate(sections) if is_glossary(outline, at)
     ]
-    chosen = merged([*technical_parts(document, sections, view), *glossaries])
+    chosen = merged([*technical_parts(document, outline, view), *glossaries])
     technical = outside(merged([*outside(chosen, length), *furniture]), length)
     prose = outside(merged([*chosen, *furniture]), length)
     reader = _Reader(document, outline, view, technical)
@@ -130,7 +131,7 @@ class _Reader:
         for start, end, target, is_link in References(body, outline, labels).find(text):
             if covers(self._parts, start):
                 key = outline.keys[target] if isinstance(target, int) else self._keep(target)
-                references.append(Mention(start, end, shown(body, start, end).strip("{}[]!?<") or key, key))
+                references.append(Mention(start, end, _BRACES.sub("", shown(body, start, end)) or key, key))
                 taken += [] if is_link else [(start, end)]
         return body, references, taken
 
