@@ -31,7 +31,12 @@ def test_a_file_is_one_node_across_sessions_and_two_across_projects():
 
 
 def test_a_file_named_in_the_talk_is_the_changed_one():
-    reading = session("a", "/p", "I edited `client.py`, read docs/api.md and kept Node.js.", "api/client.py")
+    reading = session(
+        "a",
+        "/p",
+        "I edited `client.py`, read docs/api.md and kept Node.js.\n\n```\nopen('x.json')\n```",
+        "api/client.py",
+    )
     assert reading.thing("client.py") == reading.thing("/p/api/client.py")
     assert reading.names("File") == {"api/client.py", "docs/api.md"}
     assert session("b", "/p", "See client.py.").thing("client.py").key in reading.thing("client.py").other_keys

@@ -19,6 +19,7 @@ _MARKUP = re.compile(
 # kramdown-rfc, in which RFCs are written, numbers the headings of the middle and letters those of the back.
 _MIDDLE, _BACK = (re.compile(rf"\n--- {part}[ \t\r]*\n") for part in ("middle", "back"))
 _UNNUMBERED = re.compile(r"\{:[^{}\n]{0,80}(?:numbered=\"?false|unnumbered)|\{-\}")
+_TOO_DEEP = re.compile(r"#(?<![^\n]#)#{6,8} ([^\n#]++)$", re.MULTILINE)  # for Markdown, though converters write them
 _DEEPEST = 12
 
 
@@ -28,6 +29,7 @@ def find_sections(document: Document) -> list[Section]:
     body = front.end() if (front := FRONT_MATTER.match(text)) else 0
     headings = sorted(span for span in document.spans if span.kind == "heading" and span.start >= body)
     if not document.conversation:
+        headings += [Span("heading", *deep.span(), deep[1], 6) for deep in _TOO_DEEP.finditer(text)] if headings else []
         headings = sorted([*headings, *unmarked_headings(text, headings)])
     sections: list[Section] = []
     above: list[int] = []
@@ -36,6 +38,8 @@ def find_sections(document: Document) -> list[Section]:
         key = number_key(number)
         # Converters often give clauses of every depth one level.
         level = max(heading.level, min(levels.get(key.rpartition(".")[0], 0) + 1, _DEEPEST))
+        if key.isalpha() and " " in number:  # 3GPP styles an annex as a heading of the eighth level
+            level = min(level, levels.get("1", level))
         levels |= {key: level} if key else {}
         while above and sections[above[-1]].level >= level:
             ended = above.pop()

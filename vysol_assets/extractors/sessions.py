@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from vysol_assets.extractors.document import Document, Found, Link, Mention, Name, Thing
+from vysol_assets.extractors.specs.view import view_of
 from vysol_assets.records import Span
 from vysol_assets.splitting.sentences import CHAT_STAMP
 
@@ -56,7 +57,7 @@ def named_files(document: Document) -> list[Name]:
     changed = [span.label for span in document.spans if span.kind == "change" and span.start < len(document.text)]
     by_ending, names = _endings(changed), []
     written = []
-    for match in _PATH.finditer(document.text):
+    for match in _PATH.finditer(view_of(document, ())):
         form = match[0].rstrip(".")
         if "." in form or "/" in form or form.endswith("file"):
             path = form.replace("\\", "/").removeprefix("./")

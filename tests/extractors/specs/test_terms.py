@@ -152,3 +152,12 @@ def test_a_language_with_no_known_words_is_read_by_its_structure():
     reading = read(f"## 1.1 Käsitteet\n\n{terms}\n\n{rules}")
     assert reading.thing("Poiju").summary == "Kelluva merkki."
     assert reading.targets() == ["2.2 Sääntö 2", "2.3 Sääntö 3", "2.4 Sääntö 4", "2.1 Sääntö 1"]
+
+
+def test_pandocs_conversion_reads_as_well():
+    text = standard("See 3GPP TS 23.888 \\[8\\], subclause 5.4 and annex A.", definitions=f"**Berth:** {MEANING}")
+    text = text.replace("\t", " ").replace("[8] 3GPP", "\\[8\\] 3GPP").replace("## Annex", "######## Annex")
+    reading = read(text)
+    assert {"Berth", "User Equipment (UE)", "NR Node B (gNB)"} <= reading.names("Term")
+    assert reading.targets()[:2] == ["3GPP TS 23.888", "5.4 of 3GPP TS 23.888"]
+    assert "Annex A Tides" in reading.names("Section")

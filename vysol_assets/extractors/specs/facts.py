@@ -60,7 +60,7 @@ class Facts:
             if bound := subject.key if subject else self._defined_at(start):
                 found.append((bound, relation, about.key if about and about.key != bound else here))
             elif mentions:
-                found.append((here, "CONSTRAINS", mentions[0].key))
+                found.append((here, "CONSTRAINS", self._rarest(mentions[:3])))
         if not mentions or not _SENTENCE_END.search(self._view, max(start, end - 4), end):
             return found
         is_subject = opens_with(self._view, start, mentions[0])
@@ -88,12 +88,14 @@ class Facts:
     def _statement(self, mentions: Sequence[Mention]) -> list[tuple[str, str, str]]:
         """A specification names several things in every sentence: this joins the subject to the rarest, once."""
         subject = mentions[0]
-        others = [each.key for each in mentions[1:4] if each.key != subject.key and each.start - subject.end > 2]
-        other = min(others, key=self._uses.__getitem__, default=None)
-        if other is None or (pair := frozenset((subject.key, other))) in self._joined:
+        others = [each for each in mentions[1:4] if each.key != subject.key and each.start - subject.end > 2]
+        if not others or (pair := frozenset((subject.key, other := self._rarest(others)))) in self._joined:
             return []
         self._joined.add(pair)
         return [(subject.key, MENTIONED_WITH, other)]
+
+    def _rarest(self, mentions: Sequence[Mention]) -> str:
+        return min((mention.key for mention in mentions), key=self._uses.__getitem__)
 
     def _defined_at(self, offset: int) -> str:
         after = bisect_right(self._meanings, offset + 2, key=lambda meaning: meaning[0])

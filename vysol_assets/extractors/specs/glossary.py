@@ -19,13 +19,16 @@ _JOINTS = (
     r"|und|et|y|e|и|及び|および|[と和の&,、/\s]"
 )
 _GLOSSARY = re.compile(rf"(?=.*(?:{_KINDS}))(?:(?:{_KINDS}|{_JOINTS})(?:(?<![a-z])|(?![a-z])))++", re.IGNORECASE)
+_LISTING = re.compile(
+    r"(?:(?:list of|symbols and|acronyms and) )?(?:ab[bkr]|acron|sigl|сокр|略|缩)\w+(?: terms)?", re.I
+)
 _REMARK = re.compile(
     r"(?:(?:editor.?s )?notes?|examples?|e\.g|see|source|table|figure|warning|caution|where|returns|default|"
     r"void|general|introduction"
     r"|anmerkung|beispiel|hinweis|remarque|exemple|nota|ejemplo|примечание|注記?|例|備考)(?: ?\d\S*(?: .*)?)?",
     re.IGNORECASE,
 )
-_MARKER = r"[ \t]{0,12}+(?:[-*+•]\s++|\(?\w{1,2}\)\s++|\d[\d.]{0,10}+\s++)?"
+_MARKER = r"[ \t>]{0,12}+(?:[-*+•]\s++|\(?\w{1,2}\)\s++|\d[\d.]{0,10}+\s++)?"
 _LINE = re.compile(
     rf"^{_MARKER}(?:"
     r"(?:\*\*|__)(?P<bold>[^*\n]{1,100}?)\s?[:：]?\s?(?:\*\*|__)(?P<after> ?\([^()\n]{1,60}\))?[\s:：—–-]*+"
@@ -57,7 +60,8 @@ _CLAUSE = re.compile(
     r"|^(?:Th(?:e|is|ese|ere)|In|For|If|An?) .*\b(?:is|are)\b"
 )
 _FIELD_NAME = re.compile(
-    r"(?!(?:An?|Th(?:e|is|ese|at)|For|In|If|To|On|When|Step|Case|Option) )(?:[A-Z]|\S+$)[\w$.-]*(?: [\w-]+){0,4}"
+    r"(?!(?:An?|Th(?:e|is|ese|at)|For|In|If|To|On|When|Step|Case|Option) |(?:so|but|and|or|then|NB)$)"
+    r"(?:[A-Z]|\S+$)[\w$.-]*(?: [\w-]+){0,4}"
 )
 # "DL  Downlink: data flows towards the handset" expands, and then explains.
 _EXPANSION_END = re.compile(r"[:;]\s|\.\s|\.$|\s\((?![A-Z]+\))(?=[^()]*\)\.?$)")
@@ -89,10 +93,13 @@ def laid_out(view: str, outline: Outline, start: int, end: int, has_glossary: bo
     """Those of one section's own text. `has_glossary` says whether the document has a section so titled."""
     titled = is_glossary(outline, at := outline.at(start))
     lists = [*_LISTED.finditer(view, start, end), *(_NUMBER_ALONE.finditer(view, start, end) if titled else ())]
-    places = [(match.span("term"), next(paragraphs(view, match.end(), end), None)) for match in lists]
+    ends = [*sorted(match.start() for match in lists)[1:], end]
+    ordered = zip(sorted(lists, key=re.Match.start), ends, strict=False)
+    places = [(match.span("term"), next(paragraphs(view, match.end(), last), None)) for match, last in ordered]
     found = [entry for place in (*places, *_rows(view, titled, start, end)) if (entry := _entry(view, titled, *place))]
     if not lists:
-        found += _in_glossary(view, start, end) if titled else _in_passing(view, start, end, has_glossary)
+        is_listing = at is not None and _LISTING.fullmatch(outline.sections[at].title) is not None
+        found += _in_glossary(view, start, end, is_listing) if titled else _in_passing(view, start, end, has_glossary)
     if titled and at is not None and not found:  # each term may have a heading of its own
         title, meaning = outline.sections[at].title, next(paragraphs(view, start, end), None)
         if meaning and _is_term(title) and not _names_glossary(title) and not _REMARK.fullmatch(title):
@@ -102,10 +109,10 @@ def laid_out(view: str, outline: Outline, start: int, end: int, has_glossary: bo
     return found
 
 
-def _in_glossary(view: str, start: int, end: int) -> Iterator[Definition]:
+def _in_glossary(view: str, start: int, end: int, is_listing: bool) -> Iterator[Definition]:
     is_list = False
     for first, last in paragraphs(view, start, end):
-        entries = list(_entries(view, first, last, end, is_titled=True))
+        entries = list(_entries(view, first, last, end, True, is_listing))
         yield from entries
         if is_list and not entries and (bare := _BARE.fullmatch(view, first, last)) and _is_term(bare[1]):
             yield Definition("borrowed", bare[1].strip(), *bare.span(1))
@@ -132,14 +139,17 @@ def _in_passing(view: str, start: int, end: int, has_glossary: bool) -> list[Def
     ]
 
 
-def _entries(view: str, first: int, last: int, end: int, is_titled: bool) -> Iterator[Definition]:
-    """Those of one paragraph, in a section that ends at `end`."""
+def _entries(
+    view: str, first: int, last: int, end: int, is_titled: bool, is_listing: bool = False
+) -> Iterator[Definition]:
+    """Those of one paragraph, in a section that ends at `end`. In a listing of abbreviations, no letters need match."""
     heads: list[re.Match[str]] = []
     for head in _LINE.finditer(view, view.rfind("\n", max(0, first - 13), first) + 1 or first, last):
         if word := head["first"] or (None if is_titled else head["spaced"] or head["tabbed"]):
             line = view[head.end() : min(last, head.end() + 120)].partition("\n")[0].rstrip()
-            is_line = line.count(" ") < len(word) + 2 and not line.endswith(".") and not word.istitle()
-            heads += [head] if is_line and is_abbreviation(word) and abbreviates(word, line) else []
+            is_alone = is_listing and head.start() <= first and last <= head.end() + len(line) + 2
+            is_sure = is_alone or (line.count(" ") < len(word) + 2 and not word.istitle() and abbreviates(word, line))
+            heads += [head] if is_sure and is_abbreviation(word) and not line.endswith((".", ":")) else []
         elif head.start() <= first or _opens_entry(view, head, heads[0] if heads else None):
             heads.append(head)
     for head, following in zip(heads, [*heads[1:], None], strict=False):
@@ -153,11 +163,11 @@ def _entries(view: str, first: int, last: int, end: int, is_titled: bool) -> Ite
 
 def _opens_entry(view: str, head: re.Match[str], first: re.Match[str] | None) -> bool:
     """Within a paragraph, a line may be only the last one wrapped."""
-    if head[0].lstrip()[:2] in ("- ", "* ", "+ ", "• ") or head["tabbed"] or head["bold"]:
+    if head[0].lstrip()[:2] in ("- ", "* ", "+ ", "• ") or head["tabbed"]:
         return True
     before = view[max(0, head.start() - 80) : head.start()].rstrip()
     if not first:
-        return before.endswith(":")
+        return before.endswith(":") or bool(head["bold"] and before.endswith("."))
     indents = [len(each[0]) - len(each[0].lstrip()) for each in (head, first)]
     is_after_entry = before.endswith((".", "。")) or head[0].lstrip()[0].islower() == first[0].lstrip()[0].islower()
     return head.lastgroup == first.lastgroup and indents[0] <= indents[1] and is_after_entry
@@ -174,12 +184,12 @@ def _rows(view: str, titled: bool, start: int, end: int) -> Iterator[tuple[tuple
 
 def _entry(view: str, titled: bool, head: tuple[int, int], meaning: tuple[int, int] | None) -> Definition | None:
     written = view[slice(*head)]
-    start, end = head[1] - len(written.lstrip(" *")), head[0] + len(written.rstrip(" :：*\t"))
+    start, end = head[1] - len(written.lstrip(" *")), head[0] + len(written.rstrip(" :：*\t."))
     term = shown(view, start, end).strip('"“”')
     if not meaning or not _is_term(term) or not (words := shown(view, meaning[0], min(meaning[1], meaning[0] + 300))):
         return None
     is_bare = not words.endswith((".", "。")) and not re.search("[:：]", view[end : meaning[0]])
-    is_symbol = is_bare and " " not in term and (not term.istitle() or (len(term) < 6 and abbreviates(term, words)))
+    is_symbol = is_bare and " " not in term and (not term[1:].islower() or (len(term) < 6 and abbreviates(term, words)))
     if titled and (is_symbol or is_abbreviation(term)):
         long = _EXPANSION_END.split(words, maxsplit=1)[0].strip()
         is_phrase = long and not re.match(r"(?:[Aa]n?|[Tt]he|See) ", long) and long.count(" ") < _MOST_WORDS + 2

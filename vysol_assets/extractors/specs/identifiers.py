@@ -32,6 +32,7 @@ _TIMER = re.compile(r"[A-Z]\d{3,5}[a-z]?")
 _JOINED = re.compile(r"_|[a-z][A-Z][a-z]{2}|-r\d|[a-z]{4}[A-Z]|^[a-z]+-[A-Z][a-z]+[A-Z]")
 _MIXED = re.compile(r"(?!.*[a-z]-)(?:.*[A-Z].*[A-Z].*|k[A-Z][a-z]{2}.*)")
 _WORD = re.compile(r"\S+")
+_HEADLINE = re.compile(r"\n\n[A-Z\d \t.,:;&()/'’–*-]{8,200}+(?=\n)")  # in capitals for show
 _LONGEST_RUN = 7
 
 
@@ -42,41 +43,48 @@ class Shape(NamedTuple):
     kind: Literal["identifier", "acronym", "word"]  # a word is plain, but set as code
 
 
-def common_words(view: str) -> frozenset[str]:
-    return frozenset(re.findall(r" ([a-z]{4,6})(?=[ ,])", view))
+class Shapes:
+    """Those of one text. A word in capitals that it also has in lower case is a message or a state, and no acronym."""
+
+    def __init__(self, view: str) -> None:
+        self._view = _HEADLINE.sub(lambda line: line[0][:2].ljust(len(line[0])), view)
+        self._common = frozenset(re.findall(r" ([a-z]{4,6})(?=[ ,])", view))
+        self._known: dict[str, list[Shape]] = {}
+
+    def within(self, start: int, end: int) -> Iterator[Shape]:
+        for match in _SHAPE.finditer(self._view, start, end):
+            written, offset = match[0], match.start()
+            if written not in self._known:
+                self._known[written] = list(self._capitals(written) if match["capitals"] else _single(match))
+            for first, last, name, kind in self._known[written]:
+                yield Shape(offset + first, offset + last, name, kind)
+
+    def _capitals(self, written: str) -> Iterator[Shape]:
+        """A run that ends in a real word is one name, as a message's is. Acronyms in a row are several."""
+        run = list(_WORD.finditer(written))
+        words = [word for word in run if word[0] not in _LOUD and len(word[0]) > 1 and not _UNIT.fullmatch(word[0])]
+        if 1 < len(words) <= len(run) <= _LONGEST_RUN and self._is_spelled(words[-1][0]):
+            start, end = words[0].start(), words[-1].end()
+            yield Shape(start, end, " ".join(written[start:end].split()), "identifier")
+        elif len(run) <= _LONGEST_RUN:
+            for word in words:
+                is_identifier = self._is_spelled(word[0]) or _TIMER.fullmatch(word[0])
+                yield Shape(*word.span(), word[0], "identifier" if is_identifier else "acronym")
+
+    def _is_spelled(self, word: str) -> bool:
+        parts = re.split("[-.]", word.lower())
+        return any(part.isalpha() and (len(part) > 6 or part in self._common) for part in parts)
 
 
-def shapes(view: str, start: int, end: int, common: frozenset[str]) -> Iterator[Shape]:
-    """`common` holds the text's lower-case words: in capitals, such a word is a message or a state and no acronym."""
-    for match in _SHAPE.finditer(view, start, end):
-        word = match[0]
-        if match["code"]:
-            code = _CODE.fullmatch(match["code"])
-            if code and 1 < len(name := code["name"]) <= 80 and name.lower() not in _VALUES:
-                yield Shape(
-                    *match.span("code"), name, "word" if name.isalpha() and name[1:].islower() else "identifier"
-                )
-        elif match["capitals"]:
-            yield from _capitals(match, common)
-        elif match["joined"] and _JOINED.search(word):
-            yield Shape(*match.span(), word.replace("\\", ""), "identifier")
-        elif _MIXED.fullmatch(word) and not _UNIT.fullmatch(word) and word[:-1] not in _LOUD:
-            name = re.sub(r"(?<=[A-Z\d])s$", "", word)
-            yield Shape(*match.span(), name, "identifier" if re.search(r"[a-z]{3}", word) else "acronym")
-
-
-def _capitals(match: re.Match[str], common: frozenset[str]) -> Iterator[Shape]:
-    """A run that ends in a real word is one name, as a message's is. Acronyms in a row are several."""
-    run = list(_WORD.finditer(match.string, *match.span()))
-    words = [word for word in run if word[0] not in _LOUD and len(word[0]) > 1 and not _UNIT.fullmatch(word[0])]
-    if 1 < len(words) <= len(run) <= _LONGEST_RUN and _is_spelled(words[-1][0], common):
-        start, end = words[0].start(), words[-1].end()
-        yield Shape(start, end, " ".join(match.string[start:end].split()), "identifier")
-    elif len(run) <= _LONGEST_RUN:
-        for word in words:
-            is_identifier = _is_spelled(word[0], common) or _TIMER.fullmatch(word[0])
-            yield Shape(*word.span(), word[0], "identifier" if is_identifier else "acronym")
-
-
-def _is_spelled(word: str, common: frozenset[str]) -> bool:
-    return any(part.isalpha() and (len(part) > 6 or part.lower() in common) for part in re.split("[-.]", word))
+def _single(match: re.Match[str]) -> Iterator[Shape]:
+    """With offsets from its own start."""
+    word = match[0]
+    if match["code"]:
+        code = _CODE.fullmatch(match["code"])
+        if code and 1 < len(name := code["name"]) <= 80 and name.lower() not in _VALUES:
+            yield Shape(1, 1 + len(name), name, "word" if name.isalpha() and name[1:].islower() else "identifier")
+    elif match["joined"] and _JOINED.search(word):
+        yield Shape(0, len(word), word.replace("\\", ""), "identifier")
+    elif _MIXED.fullmatch(word) and not _UNIT.fullmatch(word) and word[:-1] not in _LOUD:
+        name = re.sub(r"(?<=[A-Z\d])s$", "", word)
+        yield Shape(0, len(word), name, "identifier" if re.search(r"[a-z]{3}", word) else "acronym")

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from vysol_assets.extractors.document import Mention, Stretches, Thing
 from vysol_assets.extractors.keys import name_key
 from vysol_assets.extractors.specs.glossary import Definition
-from vysol_assets.extractors.specs.identifiers import Shape, common_words, shapes
+from vysol_assets.extractors.specs.identifiers import Shape, Shapes
 from vysol_assets.extractors.specs.outline import Outline
 from vysol_assets.extractors.specs.terms import FIELD_NOUNS, singular
-from vysol_assets.extractors.specs.view import summary_of
+from vysol_assets.extractors.specs.view import paragraphs, summary_of
 
 _AUTHORITY = {"glossary": 20, "title": 16, "field": 14, "abbreviation": 12, "sentence": 10, "borrowed": 2, "use": 1}
 _FEWEST_USES = {"borrowed": 1, "title": 3, "use": 3, "sentence": 2}
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\n[^\S\n]*\n|[^\s*\\-]")
+_TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|[^\s*\\-]")
 _HEAD = re.compile(rf" (?i:{FIELD_NOUNS}|packet|state|mode)s?$")
 _CODE_NAME = re.compile(r"\S*(?:[_$]|\w\.\w|::|[a-z]{2}[A-Z])\S*|[A-Z]\d{3,5}|[a-z][A-Z][a-z]\S*")
 _LONGEST_FORM = 40
@@ -157,13 +157,14 @@ class Lexicon:
 
     def mentions(self, view: str, technical: Stretches, prose: Stretches) -> list[Mention]:
         """In order, none overlapping. In prose, only what is defined or set as code counts."""
-        found = [hit for part in (*technical, *prose) for hit in self._hits(view, *part)] if self._root.below else []
+        pieces = (piece for part in (*technical, *prose) for piece in paragraphs(view, *part))
+        found = [hit for piece in pieces for hit in self._hits(view, *piece)] if self._root.below else []
         uses = Counter(key for _, _, key in found)
         found = [hit for hit in found if uses[hit[2]] >= self._needed.get(hit[2], 0)]
         candidates: list[tuple[int, int, str | Shape]] = [*found]
-        common = common_words(view) if technical else frozenset()
+        shapes = Shapes(view)
         for parts, is_prose in (technical, False), (prose, True):
-            for shape in (shape for part in parts for shape in shapes(view, *part, common)):
+            for shape in (shape for part in parts for shape in shapes.within(*part)):
                 if not is_prose or (shape.kind == "identifier" and (view[shape.start - 1] == "`" or "_" in shape.name)):
                     candidates.append((shape.start, shape.end, shape))
         candidates += self._named_fields(view, technical)

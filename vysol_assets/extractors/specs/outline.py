@@ -113,7 +113,7 @@ class Outline:
         name = f"{section.number} {section.title}".strip()
         if not section.number and (owner := self.owner(at)) != at:
             name = f"{name} ({self.sections[owner].title})"
-        summary = f"In {self.thing.name}. {summary_of(self._view, *opening, 200) if opening else ''}".strip()
+        summary = f"{summary_of(self._view, *opening, 200) if opening else ''} ({self.thing.name})".lstrip()
         places = [f"#{self._slugs[at]}", *([number_key(section.number)] if section.number else [])]
         others = (f"section:{name}:{place}" for name in self._other_names for place in places)
         return Thing(self.keys[at], name or self.thing.name, "Section", summary, ITSELF, tuple(others))

@@ -29,7 +29,7 @@ class Reading(NamedTuple):
 
 
 def read_technical(document: Document, sections: Sequence[Section], furniture: Stretches) -> Reading:
-    view, length = view_of(document.text, furniture), len(document.text)
+    view, length = view_of(document, furniture), len(document.text)
     outline = Outline(document, sections, view)
     glossaries = [
         (section.start, outline.body(at)[1]) for at, section in enumerate(sections) if is_glossary(outline, at)

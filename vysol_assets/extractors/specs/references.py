@@ -17,13 +17,15 @@ from vysol_assets.splitting.numbering import DOTTED, IDEOGRAPHIC, REFERRING, ROM
 _END = r"(?![A-Za-z\d]|\.\d)"
 _NUMBER = rf"(?:{DOTTED}|\d{{1,3}}[A-Za-z]?|{ROMAN}|[A-Z]{{1,2}}){_END}"
 _TOKEN = re.compile(
+    # Most words are passed over by the look-ahead, at a fraction of the cost of the alternatives.
+    r"(?! |(?<=[a-z])[a-z]|[a-z]++[,.]?\s[a-z])(?:"
     rf"(?<![A-Za-z\d])(?:(?P<standard>{STANDARD})(?![A-Za-z\d])(?:\s{{0,3}}\\?\[(?:i\.)?\d{{1,3}}[A-Za-z]{{0,2}}\\?\])?"
-    rf"|(?P<word>(?i:{REFERRING}))\s{{0,20}}+(?P<number>{_NUMBER})"
+    rf"|(?![A-Z][A-Z\d](?!\w{{3}})|\d)(?P<word>(?i:{REFERRING}))\s{{0,20}}+(?P<number>{_NUMBER})"
     rf"|(?<![./#-])(?P<dotted>{DOTTED}){_END}(?!-\d|\s?%)(?P<counter>[節节項条章])?)"
     rf"|(?P<ideographic>{IDEOGRAPHIC})"
     rf"|\{{\{{[!?<-]?(?:(?P<within>[\w.]{{1,12}})<)?(?P<braced>{LABEL})(?:={LABEL})?\}}\}}"
     rf"|\[\[[!?]?(?P<doubled>{LABEL})(?:\|[^\[\]\n]{{1,80}}+)?\]\]"
-    rf"|\[(?P<label>{LABEL})\\?\]"
+    rf"|\[(?P<label>{LABEL})\\?\])"
 )
 _MORE = re.compile(
     rf"(?:\s?[a-z]?\))?(?:[,、]?\s{{0,20}}+(?:and/or|and|or|to|through|und|oder|bis|et|ou|y|及び|および|又は|[&–])|[,、])\s{{0,20}}+"

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
+from vysol_assets.extractors.document import Document
 from vysol_assets.extractors.sections import without_markup
 from vysol_assets.splitting.markdown import scan
 from vysol_assets.splitting.sentences import sentence_spans
@@ -33,8 +35,12 @@ def word_set(listing: str) -> frozenset[str]:
     return frozenset(listing.split())
 
 
-def view_of(text: str, hidden: Iterable[tuple[int, int]]) -> str:
-    code = [(start, end) for start, _, end in scan(text).blocks if _CODE_BLOCK.match(text, start)]
+def view_of(document: Document, hidden: Iterable[tuple[int, int]]) -> str:
+    text, code = document.text, []
+    # A fence that a speaker leaves open ends with the message.
+    for first, last in pairwise([0, *(span.start for span in document.spans if span.kind == "message"), len(text)]):
+        blocks = ((first + start, first + end) for start, _, end in scan(text[first:last]).blocks)
+        code += [block for block in blocks if _CODE_BLOCK.match(text, block[0])]
     text = masked(text, [*hidden, *code, *(block.span() for block in _ASN1.finditer(text))], " ")
     for character, plain in _LOOK_ALIKES.items():
         text = text.replace(character, plain)
