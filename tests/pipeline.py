@@ -6,7 +6,9 @@ from vysol_assets.attempt import stage as staging
 from vysol_assets.attempt.commit import commit_attempt
 from vysol_assets.attempt.preparation import parse_attempt, split_attempt
 from vysol_assets.catalog.episodes import select_episodes
-from vysol_assets.graph.step import load_attempt
+from vysol_assets.graph.step import load_attempt, resolve_attempt
+from vysol_assets.graph.tables import open_knowledge
+from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.maintenance import forget as forgetting
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.world.reader import WorldReader
@@ -59,3 +61,15 @@ def texts(catalog, world=WORLD):
 def registered(catalog, world=WORLD):
     with catalog.read() as db:
         return select_episodes(db, world=world)
+
+
+def resolve(catalog, *paths, world=WORLD, **settings):
+    """As far as the tables, with the local extractor and no graph store."""
+    key = stage(catalog, *paths, world=world, graph={"extractor": "local"}, **settings)
+    commit(catalog, key)
+    return resolve_attempt(catalog, key)
+
+
+def rows(catalog, query, until=None, world=WORLD):
+    with WorldReader(catalog, world) as reader, open_knowledge(reader, until and Bound.parse(until)) as knowledge:
+        return knowledge.rows(query)

@@ -14,6 +14,8 @@ from vysol_assets.catalog.revisions import listed_files
 from vysol_assets.catalog.summaries import read_tree
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.index.manifest import index_folder, read_manifest
+from vysol_assets.knowledge.known import Knowledge
+from vysol_assets.knowledge.views import TABLES
 from vysol_assets.world.reader import WorldReader
 
 _QUERIES = {
@@ -33,9 +35,10 @@ def committed(home):
 def derived(home):
     """All that is made from the chunks."""
     with Catalog(home) as catalog, WorldReader(catalog, WORLD) as reader, open_store(home) as store:
-        index = read_manifest(index_folder(catalog, WORLD))
+        index, knowledge = read_manifest(index_folder(catalog, WORLD)), Knowledge(reader)
         return {
             "episodes": [(e.uuid, e.key, e.start_offset, e.state, e.placed) for e in registered(catalog)],
+            "tables": [sorted(map(str, knowledge.rows(f"FROM {table}"))) for table in TABLES],
             "sagas": sagas(store),
             "facts": facts(store),
             **{name: sorted(map(str, store.read(GROUP, query))) for name, query in _QUERIES.items()},

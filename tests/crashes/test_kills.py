@@ -42,8 +42,10 @@ ROUND = [
     ("rebuild", "loading", "command"),
     ("first", "indexing", "command"),
     ("first", "loading", "keeper"),
+    ("local", "extracting", "command"),
+    ("local", "resolving", "command"),
 ]
-WITH_A_SERVER = r"graph\.query|bgrewriteaof|answer| in graph\.(loader|upkeep)"
+WITH_A_SERVER = r"graph\.query|bgrewriteaof|answer| in graph\.(loader|projection|sagas)"
 
 
 @pytest.mark.parametrize(("number", "name", "step", "victim"), share_of_kills(1, ROUND))

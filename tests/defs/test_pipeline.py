@@ -8,7 +8,7 @@ from tests.pipeline import prose, stage, texts
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.definitions import defs
 from vysol_assets.defs import assets, checks
-from vysol_assets.defs.names import Names
+from vysol_assets.defs.names import ASSETS, Names
 from vysol_assets.runtime.instance import open_instance
 
 TEXT = prose(1)
@@ -52,11 +52,13 @@ def damage(catalog, key):
 
 def test_the_asset_graph_has_its_shape():
     graph = defs.resolve_asset_graph()
-    chain = [*BEFORE_COMMIT, "committed_world", "graphiti_episodes"]
+    chain = [*BEFORE_COMMIT, "committed_world", "extracted_names", "resolved_graph"]
     assert [{parent.path[0] for parent in graph.get(dg.AssetKey(name)).parent_keys} for name in chain] == [
         set(),
         *({name} for name in chain[:-1]),
     ]
+    parents = {parent.path[0] for parent in graph.get(dg.AssetKey("graphiti_episodes")).parent_keys}
+    assert parents == {"committed_world", "resolved_graph"}
     followers = {child.path[0] for child in graph.get(dg.AssetKey("graphiti_episodes")).child_keys}
     assert followers == {"passage_index", "source_summaries"}
     blocking = {check.name for check in graph.asset_check_keys if graph.get_check_spec(check).blocking}
@@ -83,6 +85,26 @@ def test_materializations_carry_counts_versions_and_schemas_and_a_second_run_cha
         e.metadata["recorded"].value for e in again.get_asset_check_evaluations() if e.check_name == "chunk_ordering"
     } == {True}
     assert texts(catalog) == {1: TEXT}
+
+
+@pytest.mark.parametrize("left_out", [(), ("extracted_names", "resolved_graph")])
+def test_the_config_of_the_load_decides_for_each_stage_and_any_may_be_left_out(catalog, materialize, write, left_out):
+    key = stage(catalog, write("b.txt", "Marta Quill met Tobias Wren."), graph={"extractor": "none"})
+    config = {"ops": {"graphiti_episodes": {"config": {"extractor": "local", "rebuild": True}}}}
+    result = materialize([name for name in ASSETS[:6] if name not in left_out], partition=key, config=config)
+    events = (event.materialization for event in result.get_asset_materialization_events())
+    counts = {(e.asset_key.path[0], name): entry.value for e in events for name, entry in e.metadata.items()}
+    assert [counts["graphiti_episodes", name] for name in ("world_entities", "world_facts", "episodes_withdrawn")] == [
+        2,
+        1,
+        0,
+    ]
+    if not left_out:
+        assert [counts["extracted_names", "names"], *(counts["resolved_graph", n] for n in ("mentions", "facts"))] == [
+            2,
+            2,
+            1,
+        ]
 
 
 def test_the_commit_alone_passes_the_gate_only_after_the_checks(catalog, materialize):

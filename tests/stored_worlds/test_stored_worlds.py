@@ -9,9 +9,18 @@ from pathlib import Path
 
 import pytest
 
+import vysol_assets
 from tests.graphs import column, entities
+from tests.servers import free_port
 from vysol_assets.attempt import preparation
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.sources import EVERY
+from vysol_assets.graph import format_1
 from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.step import load_world
+from vysol_assets.models.llm.meter import Meter
+from vysol_assets.models.onnx.runtime import Model
+from vysol_assets.settings.world import GraphChoice
 
 RELEASED_FORMATS = [1]
 
@@ -65,3 +74,50 @@ def test_the_same_files_are_not_parsed_or_paid_for_again(stored, home, tmp_path,
     report = vysol("ingest", folder, "--world", "notes", "--json").row
     assert (report["sources_unchanged"], report["sources_forgotten"]) == (2, 1)
     assert (server.calls, server.embedded) == ([], [])
+
+
+def described(store):
+    """What Graphiti's clients see of each group."""
+    queries = (
+        "MATCH (n:Entity) RETURN n.uuid, n.name, n.summary, labels(n), n.name_embedding",
+        "MATCH (p)-[:MENTIONS]->(n) RETURN p.uuid, n.uuid",
+        "MATCH (a)-[e:RELATES_TO]->(b) RETURN e.uuid, a.uuid, b.uuid, e.name, e.fact, "
+        "e.episodes, e.valid_at, e.invalid_at",
+    )
+    return [sorted(map(str, store.read(group, q))) for group in ("vysol_stories", "vysol_notes") for q in queries]
+
+
+def test_its_graph_is_imported_whole_with_no_model_though_the_import_is_cut_short(stored, home, vysol, monkeypatch):
+    monkeypatch.delattr(Model, "run")
+    with open_store(home) as store:
+        before = described(store)
+        with monkeypatch.context() as patched:
+            patched.setattr(format_1, "raise_editions", lambda *_: 1 / 0)
+            vysol("entities", "--world", "notes", status=1)
+        for world in ("stories", "notes"):
+            group, told = f"vysol_{world}", vysol_assets.facts(world)
+            assert set(vysol_assets.entities(world)["entity_id"]) == set(
+                column(store, "MATCH (n:Entity) RETURN n.uuid", group)
+            )
+            assert set(told["fact_id"]) == set(column(store, "MATCH ()-[e:RELATES_TO]->() RETURN e.uuid", group))
+        assert list(told[told["invalid_at"].notna()]["text"]) == ["Anna lives in Oslo since 2001."]
+    shutil.rmtree(home.graph)
+    with Catalog(home) as catalog, open_store(home) as store:
+        for world in ("stories", "notes"):
+            load_world(catalog, world, Meter(home.llm()), EVERY, GraphChoice())
+        assert described(store) == before
+
+
+def test_what_its_graph_lacks_is_pending_and_a_graph_that_is_down_hides_only_its_own_tables(
+    stored, home, vysol, monkeypatch
+):
+    with monkeypatch.context() as patched:
+        patched.setenv("VYSOL_GRAPH_URL", f"falkor://127.0.0.1:{free_port()}")
+        assert len(vysol_assets.chunks("stories")) == 2
+        assert "graph_unreachable" in vysol("sql", "FROM facts", "--world", "stories", status=2).err
+    with open_store(home) as store:
+        store.write("vysol_stories", ["MATCH (p:Episodic {book_number: 2}) DETACH DELETE p"], {})
+        assert list(vysol_assets.episodes("stories")["state"]) == ["loaded", "pending"]
+        assert vysol("retry", "--world", "stories", "--json").row["episodes_loaded"] == 1
+    marta = vysol("entities", "Marta Quill", "--world", "stories", "--json").row
+    assert {fact["book_number"] for fact in marta["facts"]} == {1, 2}

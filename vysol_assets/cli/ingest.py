@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -57,6 +58,9 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     if not (arguments.paths or arguments.rebuild):
         raise VysolError(BAD_SETTING, "Name at least one file or folder")
     world = check_world_name(arguments.world)
+    for model in ("ner_model", "embedder"):
+        if os.path.isdir(folder := getattr(arguments, model) or ""):
+            setattr(arguments, model, os.path.abspath(folder))
     asked = AttemptSettings(
         splitter=read_settings(arguments, SplitterChoice),
         parsing=read_settings(arguments, ParseSettings),

@@ -1,8 +1,12 @@
 """The extractor `local`: a model finds the names in each episode, and rules do the rest."""
 
+from collections.abc import Callable
+
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor
 from vysol_assets.extractors.prose.recognizer import REPOSITORY, load_recognizer
+from vysol_assets.extractors.prose.tagger import load_tagger
+from vysol_assets.extractors.specs.genre import is_technical
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.settings.world import GraphChoice
@@ -16,11 +20,15 @@ class LocalExtractor(Extractor):
         self.reader = f"{EXTRACTOR_VERSIONS[self.name]} {choice.ner_model or REPOSITORY}"
 
     def prepare(self) -> None:
-        load_recognizer()
+        self._finder()
         self.embedder()
 
     def embedder(self) -> Embedder:
-        return load_embedder()
+        return load_embedder(self._choice.embedder)
 
     def names(self, text: str) -> list[Name]:
-        return load_recognizer().names(text)
+        """The default model learned from news. In a specification it is slow, and finds little that rules do not."""
+        return [] if not self._choice.ner_model and is_technical(text) else self._finder()(text)
+
+    def _finder(self) -> Callable[[str], list[Name]]:
+        return load_tagger(self._choice.ner_model).names if self._choice.ner_model else load_recognizer().names

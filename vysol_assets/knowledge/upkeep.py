@@ -23,7 +23,7 @@ from vysol_assets.catalog.sources import among
 from vysol_assets.catalog.worlds import World, update_world
 from vysol_assets.knowledge.findings import retire_findings
 from vysol_assets.knowledge.resolution import resolve_sources
-from vysol_assets.knowledge.tables import Rows, as_tables, file_name, segment_of, write_table
+from vysol_assets.knowledge.tables import FOLDER, Rows, as_tables, file_name, segment_of, write_table
 from vysol_assets.world import files
 from vysol_assets.world.integrity import damaged_files
 from vysol_assets.world.reader import WorldReader
@@ -36,7 +36,7 @@ def unresolved(catalog: Catalog, world: World, damaged: Collection[str] = ()) ->
     """A local extraction is waited for, as it may be another worker's. That of `llm` may rest for days."""
     with catalog.read() as db:
         states = select_resolutions(db, world.name).values()
-    digest, there = world.corrections.digest, files.stored_files(catalog.home.world(world.name), ["tables"])
+    digest, there = world.corrections.digest, files.stored_files(catalog.home.world(world.name), [FOLDER])
     return [
         state
         for state in states
@@ -82,13 +82,15 @@ def purge_tables(catalog: Catalog, world: str) -> int:
     Returns how many files went.
     """
     folder, live = catalog.home.world(world), _live_sources(catalog, world)
-    stale = set()
-    for name in listed_files(catalog, world):
+    listed, stale = listed_files(catalog, world), set()
+    with files.changing_files(catalog, world) as change:
+        change.announce(files.stored_files(folder, [FOLDER]) - listed.keys())  # newer than a restored catalog
+    for name in listed:
         if segment := segment_of(name):
             table = _read(folder / name, ["source_id"])
             if table is None or set(pc.unique(table["source_id"]).to_pylist()) - live[segment].keys():
                 stale.add(segment)
-    return sum(_write_segment(catalog, world, {}, [], [segment]) for segment in sorted(stale))
+    return change.removed + sum(_write_segment(catalog, world, {}, [], [segment]) for segment in sorted(stale))
 
 
 def drop_damaged_tables(catalog: Catalog, world: str) -> None:

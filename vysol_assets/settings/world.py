@@ -1,9 +1,9 @@
 """What a user may choose for a world and for one attempt: how files are read, split and loaded."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.records import Grouping
@@ -112,17 +112,26 @@ def check_world_name(name: str) -> str:
     return name
 
 
+def _found_from_anywhere(model: str) -> str:
+    if not model or model.startswith("."):
+        raise ValueError("give a hub repository, or a folder's full path")
+    return model
+
+
+type _Model = Annotated[str, AfterValidator(_found_from_anywhere)]
+
+
 class GraphChoice(Settings):
     """How chunks become episodes. A value left out is the one that the world remembers, or else a default."""
 
     extractor: ExtractorName | None = Field(
         default=None, description="What finds entities and facts: none, local or llm."
     )
-    ner_model: str | None = Field(
-        default=None, min_length=1, description="With local, another model for names: a hub repository or a folder."
+    ner_model: _Model | None = Field(
+        default=None, description="With local, another model for names: a hub repository or a folder."
     )
-    embedder: str | None = Field(
-        default=None, min_length=1, description="Another local embedding model: a hub repository or a folder."
+    embedder: _Model | None = Field(
+        default=None, description="Another local embedding model: a hub repository or a folder."
     )
     subchunk_size: int | None = Field(default=None, ge=1, description="Most characters in an episode. Default 10000.")
     group_id: str | None = Field(

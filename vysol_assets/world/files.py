@@ -15,7 +15,8 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.revisions import listed_files
 from vysol_assets.errors import Kind, Problem, VysolError
 
-_FOLDERS = ("chunks", "spans", "copies", "tables")
+_SOURCES = ("chunks", "spans", "copies")
+_FOLDERS = (*_SOURCES, "tables")  # the last can be made again from the others and the catalog
 _JOURNAL = "changing"
 
 CATALOG_BEHIND = Problem(
@@ -65,9 +66,9 @@ def stored_files(folder: Path, kinds: Iterable[str] = _FOLDERS) -> set[str]:
 
 
 def unknown_files(catalog: Catalog, world: str) -> list[str]:
-    """Those that neither the catalog nor a change accounts for. It takes no lock."""
+    """Those that neither the catalog nor a change accounts for, of those that hold sources. It takes no lock."""
     folder = catalog.home.world(world)
-    unknown = stored_files(folder)
+    unknown = stored_files(folder, _SOURCES)
     for _ in range(2):  # one change may end, and the next begin, between two looks
         unknown -= _announced(folder)
         unknown -= listed_files(catalog, world).keys() if unknown else set()

@@ -42,7 +42,7 @@ def world_embedder(meter: Meter, choice: GraphChoice) -> Iterator[Embedder]:
     else:
         from vysol_assets.models.onnx.embedder import load_embedder
 
-        yield load_embedder()
+        yield load_embedder(choice.embedder)
 
 
 class ServerEmbedder:
