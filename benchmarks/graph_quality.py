@@ -3,7 +3,7 @@
     python -m benchmarks.graph_quality DIR [--sample N] [--seed S]
 
 DIR holds litbank.jsonl and redocred.jsonl. A line has a `text` and its `mentions` (`start`, `end`, `kind`, `entity`);
-in Re-DocRED also `relations` (`head`, `tail`). Each text is read as a source of its own.
+in Re-DocRED also `relations` (`head`, `tail`). Each text is a Markdown file, and each set a world.
 
 - Names: a hit is any overlap. LitBank labels people, places and organizations, and no works, events or languages.
 - Aliases: B-cubed over the labelled mentions. One that was not found is a node of its own.
@@ -16,37 +16,25 @@ in Re-DocRED also `relations` (`head`, `tail`). Each text is read as a source of
 import argparse
 import json
 import random
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from vysol_assets.extractors.document import MENTIONED_WITH, Document, Found
-from vysol_assets.extractors.prose.recognizer import load_recognizer
-from vysol_assets.extractors.rules import read_document
-from vysol_assets.extractors.sections import find_sections
-from vysol_assets.records import ParsedSource
-from vysol_assets.settings.world import SplitterChoice
-from vysol_assets.splitting import split_source, stored_spans
+from benchmarks.graphs import graphs_of
+from vysol_assets.extractors.document import MENTIONED_WITH, Found
 
 type Gold = dict[str, Any]
 
 
-def graphs_of(texts: Sequence[str]) -> list[Found]:
-    """The mentions and links of each text, read as a Markdown file."""
-    graphs = []
-    for text in texts:
-        source = ParsedSource(text, "markdown", "markdown")
-        split = split_source(source, SplitterChoice().with_defaults(), "gold")
-        names = [
-            name._replace(start=start + name.start, end=start + name.end)
-            for _, _, start, end, *_ in split.chunks
-            for name in load_recognizer().names(text[start:end])
-        ]
-        document = Document(text, stored_spans(source, split.headings), names)
-        graphs.append(read_document(document, find_sections(document)))
-    return graphs
+def ingested(golds: Sequence[Gold]) -> list[Found]:
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [Path(scratch, f"{number}.md") for number in range(len(golds))]
+        for path, gold in zip(paths, golds, strict=True):
+            path.write_text(gold["text"], encoding="utf-8")
+        return graphs_of(paths)
 
 
 def overlapping(found: Found, label: Gold) -> list[str]:
@@ -92,8 +80,9 @@ def linked_pairs(golds: Sequence[Gold], graphs: Sequence[Found]) -> tuple[float,
 
 
 def print_sample(golds: Sequence[Gold], graphs: Sequence[Found], size: int, seed: int) -> None:
+    name = {thing.key: thing.name for found in graphs for thing in found.things}
     lines = [
-        f"{link.subject} {link.relation} {link.object} | {gold['text'][link.start : link.end]}"
+        f"{name[link.subject]} {link.relation} {name[link.object]} | {gold['text'][link.start : link.end]}"
         for gold, found in zip(golds, graphs, strict=True)
         for link in found.links
         if link.relation != MENTIONED_WITH
@@ -116,7 +105,7 @@ def main() -> None:
         [json.loads(line) for line in (arguments.folder / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
         for name in ("litbank", "redocred")
     )
-    of_novels, of_articles = (graphs_of([gold["text"] for gold in golds]) for golds in (novels, articles))
+    of_novels, of_articles = ingested(novels), ingested(articles)
     report("Names, LitBank", *names(novels, of_novels, left_out="Other"))
     report("  with the kind Other", *names(novels, of_novels))
     report("Aliases of people, LitBank", *aliases(novels, of_novels, "PER"))

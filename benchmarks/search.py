@@ -22,13 +22,11 @@ import numpy as np
 from recall import build, read_cases, sessions
 
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.extractors.extractor import Entity, Extraction, Fact
-from vysol_assets.extractors.local import RELATION, LocalExtractor
+from vysol_assets.extractors.document import Name
+from vysol_assets.extractors.local import LocalExtractor
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.index.manifest import index_folder, read_manifest
 from vysol_assets.models.onnx.embedder import load_embedder
-from vysol_assets.records import stable_uuid
-from vysol_assets.registry.contents import Content
 from vysol_assets.retrieval.search import MODES, Searcher
 from vysol_assets.settings.home import Home
 
@@ -48,14 +46,8 @@ class SummedEmbedder:
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def meetings(_: object, store: object, content: Content, surroundings: object) -> Extraction:
-    entities, facts = {}, {}
-    for found in MEETING.finditer(content.text):
-        ends = [stable_uuid("entity", name) for name in found.groups()]
-        entities |= {uuid: Entity(uuid, name, None, found[0]) for uuid, name in zip(ends, found.groups(), strict=True)}
-        uuid = stable_uuid("fact", *ends)
-        facts[uuid] = Fact(uuid, *ends, RELATION, found[0], None, found.span(), None)
-    return Extraction(list(entities.values()), list(facts.values()))
+def agents(_: object, text: str) -> list[Name]:
+    return [Name(*found.span(), found[0], "Person") for found in re.finditer(r"Agent\d+", text)]
 
 
 def write_books(folder: Path, sentences: list[str], size: int) -> list[Path]:
@@ -84,7 +76,7 @@ def main() -> None:
     ):
         with (
             patch("vysol_assets.models.onnx.embedder.load_embedder", return_value=SummedEmbedder(sentences)),
-            patch.object(LocalExtractor, "extract", meetings),
+            patch.object(LocalExtractor, "names", agents),
         ):
             for size in SIZES:
                 build(catalog, f"w{size}", write_books(catalog.home.root / f"files{size}", sentences, size), "local")
