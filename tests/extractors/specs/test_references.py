@@ -19,6 +19,7 @@ OTHER = "3GPP TS 23.888"
         ("3GPP~TS~23.888~[8]", [OTHER]),
         ("clause 4.2 of 3GPP~TS~23.888~[8]", [f"4.2 of {OTHER}"]),
         ("TS 23.888 [8], subclauses 4.2 and 4.3", [f"4.2 of {OTHER}", f"4.3 of {OTHER}"]),
+        ("clause 4.2 of oneM2M TS-0001 [8]", [f"4.2 of {OTHER}"]),
         ("[8], subclause 5.4", [f"5.4 of {OTHER}"]),
         ("[8] and clause 4.2", [OTHER, "4.2 Docking"]),
         ("Section 3 of [RFC0791]", ["3 of RFC 791"]),
@@ -27,6 +28,10 @@ OTHER = "3GPP TS 23.888"
 )
 def test_a_reference_leads_where_its_reader_would_go(words, targets):
     assert read(standard(f"It is described in {words}.")).targets() == [OTHER, *targets]
+
+
+def test_a_standard_is_summed_up_by_its_scope():
+    assert read(standard("Text.")).thing("3GPP TS 24.999").summary.startswith("The present document specifies how")
 
 
 def test_a_reference_is_cited_to_its_sentence():
@@ -54,6 +59,11 @@ def test_kramdown_references_resolve_within_and_across_files():
     citing = read(rfc(7002, "See {{ebb}}, {{Section 1.1 of BASE}}, {{!OLD=RFC0768}} and {{fig-one}}."))
     assert citing.targets() == ["1.1 Ebb Tide", "1.1 of RFC 7001", "RFC 768"]
     assert read(rfc(7001, "")).thing("1.1 Ebb Tide").key in citing.things
+
+
+@pytest.mark.parametrize("line", ["* RFC 7001", "RFC 7001 Explained"])
+def test_a_line_that_only_begins_with_a_number_does_not_say_what_a_text_is(line):
+    assert "RFC 7001" not in read(f"{line}\n\n# 1. Ships\n\nThey float.\n\n# 2. Tides").names("Document")
 
 
 def test_notes_on_a_standard_are_not_that_standard():

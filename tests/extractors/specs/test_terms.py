@@ -15,6 +15,7 @@ MEANING = "A place where a ship lies."
         f"- **Quiet berth**: {MEANING}",
         f"Quiet berth:\n\n: {MEANING}",
         "   Quiet berth:  A place where\n      a ship lies.",
+        f"   Quiet berth\n      {MEANING}",
         f"3.1.1\nQuiet berth\n{MEANING}",
         f"| Term | Meaning |\n|---|---|\n| Quiet berth | {MEANING} |",
         f"### Quiet berth\n\n{MEANING}",

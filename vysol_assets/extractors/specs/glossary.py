@@ -44,7 +44,11 @@ _LINE = re.compile(
 _LISTED = re.compile(
     r"^[ ]{0,8}+(?P<term>[^\s:][^\n]{0,120}+)(?<![a-z]\.)\n(?:[ \t]*+\n)?[ ]{0,8}+:[ \t]++(?=\S)", re.MULTILINE
 )
-_NUMBER_ALONE = re.compile(r"^\**\d+(?:\.\d+)+\**[ ]*\n\s{0,4}(?P<term>[^\n]{1,80}+)\n\s{0,4}(?=\S)", re.MULTILINE)
+# A term on a line of its own: under its number, as ISO has it, or over its indented definition, as RFCs do.
+_OWN_LINE = (
+    re.compile(r"^\**\d+(?:\.\d+)+\**[ ]*\n\s{0,4}(?P<term>[^\n]{1,80}+)\n\s{0,4}(?=\S)", re.MULTILINE),
+    re.compile(r"(?<=\n\n)( {0,8}+)(?P<term>\w[^\n:.]{1,45}+)\n\n?\1 {2,8}+(?=[A-Za-z])"),
+)
 _TABLE = re.compile(r"^(?P<head>\|[^\n]*+)\n\|[ :|-]++\n(?:\|[^\n]*+\n?)*+", re.MULTILINE)
 _ROW = re.compile(r"^\|(?P<term>[^|\n]*+)\|(?:[^|\n]*+\|(?=[^\n]*\|))*+(?P<meaning>[^|\n]*+)", re.MULTILINE)
 _FIELDS = re.compile(
@@ -86,13 +90,16 @@ def is_glossary(outline: Outline, at: int | None) -> bool:
 
 
 def _names_glossary(title: str) -> bool:
-    return len(title) < 80 and _GLOSSARY.fullmatch(title) is not None
+    return len(title) < 80 and bool(_GLOSSARY.fullmatch(title) or re.search(r"(?:^|and )Terminology\b", title))
 
 
 def laid_out(view: str, outline: Outline, start: int, end: int, has_glossary: bool) -> list[Definition]:
     """Those of one section's own text. `has_glossary` says whether the document has a section so titled."""
     titled = is_glossary(outline, at := outline.at(start))
-    lists = [*_LISTED.finditer(view, start, end), *(_NUMBER_ALONE.finditer(view, start, end) if titled else ())]
+    lists = [
+        *_LISTED.finditer(view, start, end),
+        *(match for form in _OWN_LINE if titled for match in form.finditer(view, start, end)),
+    ]
     ends = [*sorted(match.start() for match in lists)[1:], end]
     ordered = zip(sorted(lists, key=re.Match.start), ends, strict=False)
     places = [(match.span("term"), next(paragraphs(view, match.end(), last), None)) for match, last in ordered]

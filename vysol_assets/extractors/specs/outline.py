@@ -108,6 +108,11 @@ class Outline:
                         return start, end
         return None
 
+    def scope(self) -> str:
+        """What the document says of itself, as its first clause begins."""
+        openings = map(self.opening, range(self.by_number.get("1", 0), len(self.sections)))
+        return summary_of(self._view, *opening) if (opening := next(filter(None, openings), None)) else ""
+
     def section_thing(self, at: int) -> Thing:
         section, opening = self.sections[at], self.opening(at)
         name = f"{section.number} {section.title}".strip()

@@ -19,6 +19,7 @@ from vysol_assets.extractors.specs.view import masked, sentences, shown, view_of
 from vysol_assets.splitting.stretches import covers, merged, outside, overlaps
 
 _BRACES = re.compile(r"(?:\{\{|\[\[)[!?<]?|\}\}|\]\]")
+_FIRST_LINE = re.compile(r"\S[^\n]{0,100}")
 _PROPER = ("Person", "Location", "Organization")
 
 
@@ -91,26 +92,18 @@ class _Reader:
         """With the sections that are technical or referred to, and without the things that are never named."""
         outline, text = self._outline, self._document.text
         things = self._things | self._lexicon.things
-        used = {key for link in self._links for key in (link.subject, link.object)} | {
-            each.key for each in self._mentions
-        }
+        used = {mention.key for mention in self._mentions}.union(*((link[0], link[2]) for link in self._links))
         for at, section in enumerate(outline.sections):
             is_void = section.title.lower().rstrip(".") in ("void", "reserved")
             if outline.keys[at] in used or (covers(self._parts, section.start) and not is_void):
                 things[outline.keys[at]] = thing = outline.section_thing(at)
                 heading = f"{section.number} {section.title}".strip() or thing.name
                 self._mentions.append(Mention(section.start, outline.heading_ends[at], heading, thing.key))
-        if (
-            outline.thing.key in used
-            or (self._parts and outline.is_standard)
-            or sum(end - start for start, end in self._parts) > len(text) / 2
-        ):
-            things[outline.thing.key] = outline.thing
-            start = self._parts[0][0]
-            first = re.compile(r"\S[^\n]{0,100}").search(self._view, start)
-            self._mentions.append(
-                Mention(*(first.span() if first else (start, start + 1)), outline.thing.name, outline.thing.key)
-            )
+        own, share = outline.thing, sum(end - start for start, end in self._parts) / max(1, len(text))
+        if own.key in used or share > (0 if outline.is_standard else 0.5):
+            things[own.key], start = own._replace(summary=own.summary or outline.scope()), self._parts[0][0]
+            line = _FIRST_LINE.search(self._view, start)
+            self._mentions.append(Mention(*(line.span() if line else (start, start + 1)), own.name, own.key))
         mentioned = {mention.key for mention in self._mentions}
         links = [link for link in self._links if link.subject in mentioned and link.object in mentioned]
         return Found([thing for key, thing in things.items() if key in mentioned], sorted(self._mentions), links)
@@ -123,9 +116,8 @@ class _Reader:
         for start, end, _, document in (entry for entry in entries if covers(self._parts, entry.start)):
             self._keep(document)
             self._mentions.append(Mention(start, end, document.name, document.key))
-            self._links += [Link(outline.thing.key, "REFERS_TO", document.key, start, end)] * (
-                document.key != outline.thing.key
-            )
+            if document.key != outline.thing.key:
+                self._links.append(Link(outline.thing.key, "REFERS_TO", document.key, start, end))
         body = masked(body, (entry[:2] for entry in entries), " ")
         references, taken = [], []
         for start, end, target, is_link in References(body, outline, labels).find(text):
@@ -141,8 +133,7 @@ class _Reader:
         return thing.key
 
     def _definitions(self, body: str, words: str) -> Iterator[Definition]:
-        outline = self._outline
-        edges = self._parts
+        outline, edges = self._outline, self._parts
         has_glossary = any(is_glossary(outline, at) for at in range(len(outline.sections)))
         yield from in_use(masked(words, outside(edges, len(words)), "\0")) if edges else ()
         cuts = sorted({*(edge for part in edges for edge in part), *(section.start for section in outline.sections)})
@@ -159,14 +150,9 @@ class _Reader:
         if how not in ("glossary", "field", "abbreviation") or not meaning:
             return
         for form in filter(None, (term, short)):
-            pattern = r"[\s*\\\[\]]+".join(map(re.escape, form.split()))
+            # Where markup or a line break divides it, the whole of the entry's head stands for it.
             at = self._view.find(form, start, min(meaning[1], end + 200))
-            if at >= 0:
-                yield Mention(at, at + len(form), form, key)
-            elif place := re.compile(pattern).search(self._view, start, min(meaning[1], end + 200)):
-                yield Mention(*place.span(), form, key)
-            else:
-                yield Mention(start, end, form, key)
+            yield Mention(at, at + len(form), form, key) if at >= 0 else Mention(start, end, form, key)
 
     def _link_definitions(self, learned: Iterable[tuple[Definition, str]], mentioned: set[str]) -> None:
         done = set()
@@ -174,10 +160,8 @@ class _Reader:
             if meaning and key in mentioned and (key, place := self._outline.key_at(start)) not in done:
                 done.add((key, place))
                 first = next(iter(sentences(self._view, meaning[0], min(meaning[1], meaning[0] + 700))), meaning)
-                begin = first[0] if how == "title" else min(start, first[0])
-                self._links.append(
-                    Link(key, "DESCRIBED_IN" if how == "title" else "DEFINED_IN", place, begin, first[1])
-                )
+                relation, begin = ("DESCRIBED_IN", first[0]) if how == "title" else ("DEFINED_IN", min(start, first[0]))
+                self._links.append(Link(key, relation, place, begin, first[1]))
 
     def _proper_names(self, words: str) -> Iterator[Mention]:
         """People, places and organizations, where the model has read the text: the parties of a contract, say."""

@@ -35,12 +35,15 @@ _OF = re.compile(
     r"(?:\s?\([^()]{1,60}\))?,?\s{1,20}+(?:of|in|from|de|du|del|des|der|von|van|aus)\s{1,20}+(?:the\s+|la\s+)?"
     rf"(?:\{{\{{[!?]?|\[\[?[!?]?|(?P<label>{LABEL})(?=\}}\}}))?"
 )
+_BY_NAME = re.compile(
+    rf"(?:(?=\S*[A-Z\d])[\w./-]{{1,40}}+\s{{1,20}}+){{1,6}}\\?\[(?P<label>{LABEL})\\?\]"
+)  # oneM2M TS-0001 [6]
 _THEN = re.compile(r"(?:\s?[Vv]\d[\d.]{2,8})?[\s\]]{0,20}+[,:(の]?\s{0,20}+(?:(?:see|in)\s)?\[?")
 _LINK = re.compile(r"\[(?P<text>[^\[\]]{1,200}+)\](?:\((?P<target>[^\s()]{1,300}+)\)|\[(?P<name>[^\[\]]{0,200}+)\])")
 _LINK_TARGET = re.compile(r"^\[([^\n]{1,200}?)\]: +(\S+)", re.MULTILINE)
 _PLACE = re.compile(r"(?:section|appendix)-([A-Z\d][\d.]*)")
 _RELATIVE = re.compile(r"(?:[^:#]*/)?([^/:#]+\.(?:md|markdown|txt|html|pdf|docx))")
-_WORD_BEFORE = re.compile(r"(?:([^\W\d]+)\.?\s{1,20}|([^\W\d]))\Z")
+_WORD_BEFORE = re.compile(r"(?:([^\W\d]+)\.?\s{1,20}|([^\W\d]|\())\Z")
 _POINTERS = word_set("see in per under also siehe nach gemäß voir selon véase según vedere zie см")
 _CAPTIONS = re.compile(r"(?i:fig|tab|bild|abb|vers|rel|eq|step|note|rev|рис|табл)\w*|[図表图]")
 
@@ -129,7 +132,9 @@ class References:
         for start in range(of.end(), of.end() - 4, -1):  # its brackets, if it is a label
             if (token := _TOKEN.match(self._view, start)) and (document := self._document(token)):
                 return document, token.end()
-        is_named = " of " in " ".join(of[0].split()).center(80) and self._view[of.end() : of.end() + 1].isupper()
+        if (named := _BY_NAME.match(self._view, of.end())) and named["label"] in self._labels:
+            return self._labels[named["label"]], named.end()
+        is_named = "of" in of[0].split() and self._view[of.end() : of.end() + 1].isupper()
         return None, 0 if is_named and not _TOKEN.match(self._view, of.end()) else end
 
     def _document(self, token: re.Match[str]) -> Thing | None:
@@ -155,13 +160,8 @@ class References:
         if not token["dotted"]:
             return ""
         before = self._view[max(0, token.start() - 30) : token.start()]
-        return (
-            "("
-            if before.endswith("(")
-            else (word[1] or word[2]).lower()
-            if (word := _WORD_BEFORE.search(before))
-            else ""
-        )
+        word = _WORD_BEFORE.search(before)
+        return (word[1] or word[2]).lower() if word else ""
 
     def _pointers(self, tokens: list[re.Match[str]]) -> set[str]:
         """The words that lead to a bare number of a section. Those of other languages are learned from the text."""

@@ -23,8 +23,12 @@ _FILE = re.compile(
     r"(?P<version>[-_][\da-z]\w\w(?![a-z\d]).*|[ _-]?v\d.*)?"
 )
 _HEAD = 3000
-_OPENS_LINE = re.compile(rf"^[\s#*|>_-]{{0,80}}+(?:Source Document: )?({STANDARD})(?![A-Za-z\d])(?P<rest>.*)", re.M)
-_RUNS_ON = re.compile(r"(?: \[\d+\])? [a-z]{2}|['’]s")
+# Alone on its line, or with its version or its title, and not in a sentence or a list.
+_TITLE_LINE = re.compile(
+    rf"^(?![ \t]*\* )[ \t#*|>_]{{0,80}}+({STANDARD})"
+    r"(?:[ *_|\r]*$|:| [Vv]?\d| \(\d| version| [-–—] |(?<=\.\d{3}) [A-Z])",
+    re.MULTILINE,
+)
 
 
 class Standard(NamedTuple):
@@ -58,8 +62,8 @@ def own_standard(document: Document, body: int) -> Standard | None:
     )
     if number := number or re.search(r"^\s{0,8}Request for Comments: *(\d+)", head, re.MULTILINE):
         return find_standard(f"RFC {number[1]}")
-    line = _OPENS_LINE.search(head)
-    stated = find_standard(line[1]) if line and not _RUNS_ON.match(line["rest"]) else None
+    line = _TITLE_LINE.search(head) if body < len(document.text) else None
+    stated = find_standard(line[1]) if line else None
     named = _FILE.fullmatch(re.sub(r"\.[a-z]+$", "", PurePath(document.file).name.lower()))
     if not named or named[0].isdigit():
         return stated
