@@ -159,7 +159,9 @@ class _Reader:
         for (how, _, start, _, meaning, _), key in learned:
             if meaning and key in mentioned and (key, place := self._outline.key_at(start)) not in done:
                 done.add((key, place))
-                first = next(iter(sentences(self._view, meaning[0], min(meaning[1], meaning[0] + 700))), meaning)
+                spans = sentences(self._view, meaning[0], min(meaning[1], meaning[0] + 700)) or [meaning]
+                # "REQUIRED." alone defines nothing.
+                first = spans[0][0], next((end for _, end in spans if end - spans[0][0] > 20), spans[-1][1])
                 relation, begin = ("DESCRIBED_IN", first[0]) if how == "title" else ("DEFINED_IN", min(start, first[0]))
                 self._links.append(Link(key, relation, place, begin, first[1]))
 
