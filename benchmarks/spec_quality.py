@@ -1,4 +1,4 @@
-"""Defined terms, abbreviations and clause references of specifications, as the rules read them.
+"""Defined terms, abbreviations and clause references of specifications, in the graph that needs no LLM.
 
     python -m benchmarks.spec_quality DIR [--misses]
 
@@ -20,12 +20,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vysol_assets.attempt.parser import parse_file
-from vysol_assets.extractors.document import Document, Found
-from vysol_assets.extractors.rules import read_document
-from vysol_assets.extractors.sections import find_sections
-from vysol_assets.settings.world import ParseSettings, SplitterChoice
-from vysol_assets.splitting import split_source, stored_spans
+from benchmarks.graphs import graphs_of
+from vysol_assets.extractors.document import Found
 
 SHARED = "CE=Congestion Experienced;ECN=Explicit Congestion Notification;ECT=ECN-Capable Transport;PTO=Probe Timeout;"
 SHARED += "PMTU=Path Maximum Transmission Unit;SACK=Selective Acknowledgment;"
@@ -51,14 +47,6 @@ class Score(NamedTuple):
     terms: set[object]
     abbreviations: set[object]
     references: set[object]
-
-
-def graph_of(path: Path) -> Found:
-    """The things, mentions and links of one file."""
-    (source,) = parse_file(path, path, ParseSettings(), print)
-    spans = stored_spans(source, split_source(source, SplitterChoice().with_defaults(), "gold").headings)
-    document = Document(source.text, spans, identity=path.name, file=path.name, source_type=source.source_type)
-    return read_document(document, find_sections(document))
 
 
 def plain(title: str) -> str:
@@ -183,7 +171,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 paths.append(Path(scratch, f"{Path(name).stem}-{ending}"))
                 paths[-1].write_text(retyped(text, ending == "3gpp.md"))
             for path in paths:
-                report(path.name, labelled(name, text), observed(graph_of(path)), options.misses)
+                report(path.name, labelled(name, text), observed(*graphs_of([path])), options.misses)
 
 
 if __name__ == "__main__":
