@@ -12,11 +12,11 @@ from vysol_assets.models.onnx.runtime import Model
 
 
 def mentions(text):
-    return [mention for sentence in load_recognizer().read(text) for mention in sentence.mentions]
+    return load_recognizer().names(text)
 
 
 def names(text):
-    return [mention.name for mention in mentions(text)]
+    return [mention.text for mention in mentions(text)]
 
 
 @pytest.mark.parametrize(
@@ -96,13 +96,12 @@ FRAGMENTS = ["Anna", "Mr.", " of ", "Oslo", "'s", " ", "\n", "\n```\n", "`", "*"
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), min_size=5, max_size=20).map("".join))
-def test_any_text_gives_ordered_mentions_inside_their_sentences(text):
-    sentences = load_recognizer().read(text)
-    assert sentences == load_recognizer().read(text)
-    for sentence in sentences:
-        edges = [sentence.start, *(edge for mention in sentence.mentions for edge in mention[:2]), sentence.end]
-        assert edges == sorted(edges)
-        assert all(name_key(mention.name).strip() for mention in sentence.mentions)
+def test_any_text_gives_ordered_mentions_inside_it(text):
+    found = mentions(text)
+    assert found == mentions(text)
+    edges = [0, *(edge for mention in found for edge in mention[:2]), len(text)]
+    assert edges == sorted(edges)
+    assert all(name_key(mention.text).strip() for mention in found)
 
 
 @needs_corpus

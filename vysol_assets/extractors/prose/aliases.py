@@ -62,6 +62,12 @@ def resolve(forms: Sequence[Form], stated: Sequence[tuple[str, str]]) -> dict[Fo
     for form in forms:
         members[groups.root(form)].append(form)
     entities = {root: entity_of(root, group, people, genders.get(root, "")) for root, group in members.items()}
+    # What this source tells apart must not be joined by the keys that it offers to others.
+    taken_keys = {*by_key, *(entity.key for entity in entities.values())}
+    for root, entity in entities.items():
+        own = {form.key for form in members[root]}
+        free = tuple(key for key in entity.other_keys if key in own or key not in taken_keys)
+        entities[root] = entity._replace(other_keys=free)
     return {form: entities[groups.root(form)] for form in forms}
 
 

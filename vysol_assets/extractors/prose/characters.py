@@ -10,6 +10,7 @@ from vysol_assets.extractors.prose.people import FEMALE, FORMAL, PersonalName, g
 
 _MOST_NAMESAKES = 40  # more are not compared, which keeps the work linear
 _TOLD_APART = 15  # uses of a title with the full name: more than an introduction needs
+_OFFICERS = ("captain", "colonel", "major", "general", "lieutenant", "admiral")
 _BY_GIVEN_NAME = ("sir", "lady", "miss", "saint", "")  # Sir Walter, but not Captain Frederick
 
 
@@ -117,13 +118,17 @@ class Cast:
             # Beside a frequent Mr. John Knightley, plain Mr. Knightley is his elder brother.
             same = [one for one in same if name.standing != "mr" or one.called("mr") < _TOLD_APART]
             return max(same, key=self._weight, default=None)
+        if name.standing in _OFFICERS:  # a woman of that rank would have been introduced with it
+            family = [one for one in family if one.gender != FEMALE]
         chief = max(family, key=lambda one: (one.gender == name.gender, self._weight(one)), default=None)
         if chief and name.standing in ("mr", "mrs", "lady"):
             # Someone who nearly always goes by a given name is more likely the child.
             if self._weight(chief) - chief.count > 5 * uses:
                 return None
             unmarried = any("miss" in one.standings for one in _named(self._by_surname, name.parts[0]))
-            if name.gender == FEMALE and (unmarried or len(family) > 1 or chief.comes_after(form)):
+            if name.gender == FEMALE and (unmarried or len(family) > 1 or uses > 5 * self._weight(chief)):
+                return None
+            if chief.comes_after(form) and (name.gender == FEMALE or chief.gender != name.gender):
                 return None
         return chief
 

@@ -17,6 +17,11 @@ _TITLE = re.compile(
     r"[\"“_*](?<=[a-z]\s.)(?:The )?"
     rf"(?P<words>[A-Z][\w'’]*?(?:\s(?:(?:{'|'.join(sorted(MINOR))})\s){{0,2}}[A-Z][\w'’]*?){{1,7}})[,.]?[\"”_*]"
 )
+_CAPITALS = rf"[A-Z][\w'’.-]*+(?:,? (?:(?:{'|'.join(sorted(MINOR))}) ){{0,2}}[A-Z][\w'’.-]*+){{0,9}}"
+# An article opens with the name of its subject, which may look like any words: "Let It Be" is a song.
+_HEADWORD = re.compile(
+    rf"\s*(?:# [^\n]*\s+)?(?P<mark>[\"“*_]*+)(?:The )?(?P<words>{_CAPITALS})[\"”*_]*+(?: \([^()]*\))? (?:is|was) (?:an?|the) "
+)
 _ALSO_KNOWN = re.compile(
     r"(?:,\s|\s\()(?:(?:also|better|commonly|popularly)\s(?:known\sas|called)|nicknamed|alias|a\.?k\.?a\.?)\s(?:the\s)?[\"“]?"
 )
@@ -60,8 +65,24 @@ def marked_names(visible: str, found: Sequence[Name]) -> tuple[list[Name], list[
     for title in _TITLE.finditer(visible):
         inside = found[(at := bisect_right(ends, title.start("words"))) : at + 2]
         inside = [one for one in inside if one.start < title.end("words")]
-        if len(inside) > 1 or (inside and inside[0].kind != "Person" and len(inside[0].text) < len(title["words"]) - 4):
+        if len(inside) != 1 or (inside[0].kind != "Person" and len(inside[0].text) < len(title["words"]) - 1):
             titles.append(name(*title.span("words"), "Other")._replace(kind="Other"))
+    if head := _HEADWORD.match(visible):
+        start, end = head.span("words")
+        inside = [one for one in found[:20] if start <= one.start < end]
+        cut = inside and inside[0].start > start and inside[0].kind != "Person"
+        if cut or (not inside and head["mark"]) or (len(inside) > 1 and "," not in head["words"]):
+            titles = overlay(
+                [
+                    Name(
+                        start,
+                        end,
+                        head["words"],
+                        inside[0].kind if len(inside) > 1 and inside[0].start == start else "Other",
+                    )
+                ],
+                titles,
+            )
     return overlay(marked, overlay(expansions, titles)), pairs
 
 

@@ -58,6 +58,7 @@ for _gender, _entries in _GIVEN.items():
         _GENDERS[_formal] = _gender
         for _form in _familiar:
             FORMAL.setdefault(_form, []).append(_formal)
+            _GENDERS[_form] = _gender if _GENDERS.get(_form, _gender) == _gender else ""
 
 
 class PersonalName(NamedTuple):

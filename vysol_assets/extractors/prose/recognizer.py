@@ -1,4 +1,4 @@
-"""Named entities, by sentence, with offsets into the text."""
+"""Named entities, with offsets into the text."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -23,19 +23,6 @@ _WINDOW = 50  # words; with _PIECES, this keeps a window inside the model's 512 
 _PIECES = 10
 
 
-class Mention(NamedTuple):
-    start: int
-    end: int
-    name: str
-    kind: str  # Person, Organization, Location or Other
-
-
-class Sentence(NamedTuple):
-    start: int
-    end: int
-    mentions: tuple[Mention, ...]
-
-
 class _Window(NamedTuple):
     words: list[Word]
     phrases: list[Phrase]
@@ -56,23 +43,19 @@ class Recognizer:
         self._lexicon = Lexicon(pieces)
         self._columns = [labels.index(label) for label in LABELS]
 
-    def read(self, text: str) -> list[Sentence]:
-        """The sentences that name something, in order. The result depends on `text` alone."""
+    def names(self, text: str) -> list[document.Name]:
+        """In order. The result depends on `text` alone."""
         if text == text.lower():
             return []
         prose = readable(text)
-        sentences = {}
+        sentences = []
         for span in sentence_spans(text):
             words = words_of(prose, *span)
             chat_line = bool(CHAT_STAMP.match(text, span[0]))
             if phrases := list(phrases_of(words, self._lexicon, chat_line=chat_line)):
-                sentences[span] = _Window(words, phrases)
-        verdicts = self._verdicts(list(sentences.values()))
-        found = (Sentence(*span, tuple(_mentions(sentence, verdicts))) for span, sentence in sentences.items())
-        return [sentence for sentence in found if sentence.mentions]
-
-    def names(self, text: str) -> list[document.Name]:
-        return [document.Name(*mention) for sentence in self.read(text) for mention in sentence.mentions]
+                sentences.append(_Window(words, phrases))
+        verdicts = self._verdicts(sentences)
+        return [name for sentence in sentences for name in _placed(sentence, verdicts)]
 
     def _verdicts(self, sentences: list[_Window]) -> dict[Usage, list[Name]]:
         uses = [(words, phrase) for words, phrases in sentences for phrase in phrases]
@@ -146,14 +129,14 @@ def _without_headings(verdicts: dict[Usage, list[Name]]) -> dict[Usage, list[Nam
     }
 
 
-def _mentions(sentence: _Window, verdicts: dict[Usage, list[Name]]) -> Iterator[Mention]:
+def _placed(sentence: _Window, verdicts: dict[Usage, list[Name]]) -> Iterator[document.Name]:
     for phrase in sentence.phrases:
         usage = _usage(sentence.words, phrase)
         # What is a name in the middle of a sentence is one at the start of another, and in a heading.
         for first, last, kind in verdicts.get(Usage(usage.words)) or verdicts.get(usage, []):
             words = sentence.words[phrase.first + first : phrase.first + last]
             spaced = (" " * (before.end < word.start) + word.text for before, word in pairwise(words))
-            yield Mention(words[0].start, words[-1].end, words[0].text + "".join(spaced), kind)
+            yield document.Name(words[0].start, words[-1].end, words[0].text + "".join(spaced), kind)
 
 
 @once

@@ -42,7 +42,16 @@ _CUES = (
     _Cue("(?:live[sd]?|living|reside[sd]|settled) (?:in|at)", "LIVES_IN", _P, _L),
     _Cue("grew up in", "GREW_UP_IN", _P, _L),
     _Cue("(?:moved|emigrated|relocated)(?: back)? to", "MOVED_TO", _P + _O, _L),
-    _Cue("visited|(?:travell?ed|went|flew|sailed|returned) to|arrived (?:in|at)", "WENT_TO", _P, _L),
+    _Cue(
+        "visited|reached|(?:travell?ed|went|came|flew|sailed|returned|proceeded|hastened|drove|rode|walked)(?: back)? to|(?:arrived|landed) (?:in|at)|set (?:out|off) for",
+        "WENT_TO",
+        _P,
+        _L,
+    ),
+    _Cue("visited|called (?:up)?on", "VISITED", _P, _P),
+    _Cue("wrote to|written to", "WROTE_TO", _P, _P),
+    _Cue("received a letter from", "WROTE_TO", _P, _P, passive=True),
+    _Cue("taught|instructed", "TAUGHT", _P, _P),
     _Cue("work(?:s|ed|ing)?(?: as an? [a-z]+(?: [a-z]+)?)? (?:for|at)|employed (?:by|at)", "WORKS_FOR", _P, _O),
     _Cue("hired", "HIRED", _P + _O, _P),
     _Cue("joined", "JOINED", _P, _O),
@@ -74,12 +83,12 @@ _CUES = (
 _KINDS_OF_KIN = {
     MALE: "son|husband|father|brother|nephew|uncle|grandson|grandfather|boyfriend",
     FEMALE: "daughter|wife|widow|mother|sister|niece|aunt|granddaughter|grandmother|girlfriend",
-    "": "cousin|friend|colleague|partner|neighbou?r|boss|manager|teacher|student|servant",
+    "": "cousin|friend|colleague|partner|neighbou?r|boss|manager|teacher|student|servant|companion",
 }
-_KIN = "|".join(_KINDS_OF_KIN.values())
+KIN = "|".join(_KINDS_OF_KIN.values())
 _KIN_GENDERS = {f"{noun.upper()}_OF": gender for gender, nouns in _KINDS_OF_KIN.items() for noun in nouns.split("|")}
 _WHICH = r"(?:(?:own|only|eldest|elder|older|oldest|younger|youngest|little|big|twin|first|second|third|late|best|old|"
-_WHICH += r"dear|dearest|close|good|beloved|new) ){0,2}"
+_WHICH += r"dear|dearest|close|good|beloved|new|poor|intimate|particular) ){0,2}"
 # Whatever follows must not make the name a mere owner or adjective: "married Ana's brother", "a London firm".
 _WHOLE = (
     r"(?!'|-|\w| ?\x01| (?!(?:and|or|but|in|on|at|to|for|from|with|as|by|of|when|where|who|which|that|until|after|"
@@ -87,15 +96,24 @@ _WHOLE = (
 )
 _CUE = re.compile(
     rf"(?<![^ (])(?=[^{SLOT}]{{1,60}}+{SLOT})"  # spares trying every cue at every word
-    rf"(?:(?P<kin>{_KIN}) (?:of|to)|{'|'.join(f'({cue.words})' for cue in _CUES)}) (?:the )?[\"“]?{SLOT}{_WHOLE}"
+    rf"(?:(?P<kin>{KIN}) (?:of|to)|{'|'.join(f'({cue.words})' for cue in _CUES)}) (?:the )?[\"“]?{SLOT}{_WHOLE}"
 )
-_OWNED_FIRST = re.compile(rf"{SLOT}'s {_WHICH}({_KIN})(?:,| is| was|, named|'s name is)? {SLOT}(?!'s)")
-_OWNED_LAST = re.compile(rf"{SLOT}(?:,| is| was|, who (?:is|was)) {SLOT}'s {_WHICH}({_KIN})(?=[,.;!)]| and\b|$)")
+_OWNED_FIRST = re.compile(rf"{SLOT}'s {_WHICH}({KIN})(?:,| is| was|, named|'s name is)? {SLOT}(?!'s)")
+_OWNED_LAST = re.compile(rf"{SLOT}(?:,| is| was|, who (?:is|was)) {SLOT}'s {_WHICH}({KIN})(?=[,.;!)]| and\b|$)")
+_OWNED = {
+    "WENT_TO": ("(?:journey|voyage|trip|visit|return) to|arrival (?:in|at)", "Location"),
+    "LIVES_IN": ("(?:house|home|residence|lodgings|flat|apartment) (?:in|at)", "Location"),
+    "LOVES": ("(?:love|passion) for", "Person"),
+    "WROTE_TO": ("letters? to", "Person"),
+}
+_OWNED_NOUN = re.compile(
+    rf"{SLOT}'s {_WHICH}(?:{'|'.join(f'(?P<{name}>{words})' for name, (words, _) in _OWNED.items())}) {SLOT}{_WHOLE}"
+)
 _ALSO = re.compile(rf" and {SLOT}(?=[,.;)]| in | on |$)")
 
 _AUXILIARY = (
-    r"(?:(?:is|was|are|were|am|has|have|had|been|also|then|later|now|still|first|just|once|soon|currently|originally|"
-    r"previously|subsequently|eventually|finally|recently|got|became) )*"
+    r"(?:(?:is|was|are|were|am|has|have|had|been|also|then|later|now|still|first|just|once|soon|already|afterwards|"
+    r"at last|at length|(?!nearly|hardly|scarcely|supposedly|allegedly|reportedly|probably|possibly)[a-z]+ly|got|became) )*"
 )
 _PHRASE = rf"(?:(?:an?|the|one of the) {_WHICH}(?:former |founding |current )?)?"
 _DIRECT = re.compile(
@@ -135,11 +153,11 @@ def _stated(statement: Statement) -> Iterator[tuple[int, str, int]]:
         return outline.count(SLOT, 0, offset)
 
     for match in _CUE.finditer(outline):
-        cue = _Cue("", _kinship(match["kin"]), _P, _P) if match["kin"] else _CUES[(match.lastindex or 0) - 2]
+        cue = _Cue("", kinship(match["kin"]), _P, _P) if match["kin"] else _CUES[(match.lastindex or 0) - 2]
         subject, target = _subject(statement, match.start(), cue), slot(match.end()) - 1
         if subject is None and match.start() == 0 and statement.subject is not None and cue.relation == "BORN_IN":
             subject = statement.subject if kinds[statement.subject] == "Person" else None
-        if subject is None or _DOUBT.search(outline, 0, match.start()):
+        if subject is None or _is_doubted(outline, match.start()):
             continue
         for other in (target, target + 1) if _ALSO.match(outline, match.end()) else (target,):
             if kinds[other] in cue.objects:
@@ -148,14 +166,23 @@ def _stated(statement: Statement) -> Iterator[tuple[int, str, int]]:
         owner = slot(match.start())
         listed = match[0].endswith(f", {SLOT}") and outline.startswith((" and", f", {SLOT}", ", and"), match.end())
         if kinds[owner] == kinds[owner + 1] == "Person" and not listed and not _is_new_clause(outline, match):
-            yield owner + 1, _kinship(match[1]), owner
+            yield owner + 1, kinship(match[1]), owner
     for match in _OWNED_LAST.finditer(outline):
         first = slot(match.start())
-        if kinds[first] == kinds[first + 1] == "Person" and not _DOUBT.search(outline, 0, match.start()):
-            yield first, _kinship(match[1]), first + 1
+        apposed = match[0][1] == ","  # which holds whatever the sentence denies
+        if kinds[first] == kinds[first + 1] == "Person" and (apposed or not _is_doubted(outline, match.start())):
+            yield first, kinship(match[1]), first + 1
+    for match in _OWNED_NOUN.finditer(outline):
+        owner, relation = slot(match.start()), str(match.lastgroup)
+        if kinds[owner : owner + 2] == ["Person", _OWNED[relation][1]] and not _is_doubted(outline, match.start()):
+            yield owner, relation, owner + 1
 
 
-def _kinship(noun: str) -> str:
+def _is_doubted(outline: str, at: int) -> bool:
+    return bool(_DOUBT.search(outline, outline.rfind(";", 0, at) + 1, at))
+
+
+def kinship(noun: str) -> str:
     return f"{noun.upper().replace('NEIGHBOR', 'NEIGHBOUR')}_OF"
 
 
@@ -163,7 +190,7 @@ def _is_new_clause(outline: str, match: re.Match[str]) -> bool:
     """As in "To please her mother, Ana stayed" and "She told her mother Ana had left"."""
     if match[0].endswith(f", {SLOT}"):
         return not outline.startswith((",", ".", ";", ")", " ("), match.end())
-    return match[0].endswith((f"is {SLOT}", f"was {SLOT}")) and bool(_DOUBT.search(outline, 0, match.start()))
+    return match[0].endswith((f"is {SLOT}", f"was {SLOT}")) and _is_doubted(outline, match.start())
 
 
 def _subject(statement: Statement, at: int, cue: _Cue) -> int | None:

@@ -20,8 +20,16 @@ _NATIONALITIES = word_set(
     "African American Arab Arabic Asian Australian Austrian Belgian Brazilian British Canadian Catholic Chinese "
     "Christian Danish Dutch Eastern Egyptian English European French German Greek Hungarian Indian Irish Italian "
     "Japanese Jewish Korean Latin Mexican Muslim Northern Norwegian Persian Polish Portuguese Protestant Roman Russian "
-    "Scotch Scottish Southern Spanish Swedish Swiss Turkish Welsh Western"
+    "Scotch Scottish Southern Spanish Swedish Swiss Turkish Welsh Western "
+    "Briton Dane Hebrew Hindu Jew Scot Spaniard Swede Turk"
 )
+_PEOPLE = re.compile(r"[A-Z][\w-]{2,}(?:an|ish|ese|ic|ist|men)s?")
+_OF_A_STORYS_PEOPLE = 20
+_OFFICE = re.compile(
+    r"(?:[A-Z][\w.-]*\s){0,3}(?:President|Minister|Secretary|Senator|Governor|Mayor|Chancellor|Ambassador|Chairman|"
+    r"Director|CEO)\s(?!General)(?=[A-Z][\w.'’-]*(?:\s[\w.'’-]+){0,2}\s[A-Z][\w'’-]+$)"
+)
+_COMPOUND = re.compile(r"-[a-z]{3,}+(?<!ed)(?<!ing)(?<!like)(?<!born)(?!-)")
 _NOUN = re.compile(r"\s(?!(?:and|or|in|on|at|to|for|with|from|as|is|was|were|had|who)\b)[a-z]")
 _COPULA = re.compile(r"\b(?:is|was|am|are|were)\s(?:an?|the)\s")
 _NO_NAME = re.compile(
@@ -39,10 +47,15 @@ _NICKNAME_OPENS, _NICKNAME_CLOSES = re.compile(r" [\"“]"), re.compile(r"[\"”
 _MARKS = " \t\r\n\"'“‘(_*>-—"
 
 
-def sift(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], speakers: set[str]) -> list[Name]:
+def sift(
+    visible: str, names: Sequence[Name], sentences: Sequence[Sentence], speakers: set[str], *, story: bool
+) -> list[Name]:
     """Takes away what only looks like a name, completes what was cut short, and adds what was missed."""
     starts = [sentence.start for sentence in sentences]
-    placed = [(name, sentences[bisect_right(starts, name.start) - 1]) for name in _completed(visible, names)]
+    placed = [
+        (name, sentences[bisect_right(starts, name.start) - 1])
+        for name in _completed(visible, _divided(visible, names))
+    ]
     opens = [_opens(visible, name, sentence) for name, sentence in placed]
     inside = Counter(
         name.text for (name, at), first in zip(placed, opens, strict=True) if not first and at.role != "heading"
@@ -66,6 +79,8 @@ def sift(visible: str, names: Sequence[Name], sentences: Sequence[Sentence], spe
         if unproven and rest and _is_label(visible, name, sentence, ordinary):
             continue
         if _is_plain_word(visible, name, sentence, counts[name.text] < 3 and name.text.lower() in ordinary):
+            continue
+        if story and _is_nation(name, counts[name.text]):
             continue
         if name.text in in_prose or _stands_alone(visible, name, sentence):
             kept.append(name)
@@ -105,12 +120,34 @@ def _is_plain_word(text: str, name: Name, sentence: Sentence, ordinary: bool) ->
     return bool(attributive) and not _COPULA.search(text, sentence.start, name.start)
 
 
+def _is_nation(name: Name, uses: int) -> bool:
+    """A word for a people, its language or its faith, unless the story is about them, as with Martians."""
+    shaped = name.kind == "Other" and _PEOPLE.fullmatch(name.text) and uses < _OF_A_STORYS_PEOPLE
+    return (
+        bool(shaped)
+        or (name.kind != "Person" and name.text.removesuffix("s") in _NATIONALITIES)
+        or name.text in _NATIONALITIES
+    )
+
+
 def _stands_alone(text: str, name: Name, sentence: Sentence) -> bool:
     """Whether a name that no prose backs may stay. Title case, as in headings and captions, misleads the model."""
     whole = len(text[sentence.start : sentence.end].strip("#*_. \t\r\n")) <= len(name.text)
     if sentence.role == "heading":
         return whole and name.kind in ("Person", "Location")
     return not whole or (not any(map(str.isdigit, name.text)) and name.kind != "Other")
+
+
+def _divided(text: str, names: Sequence[Name]) -> list[Name]:
+    """ "Irish Prime Minister Ana Byrne" names a nation and a person."""
+    divided = []
+    for name in names:
+        if " " in name.text and (office := _OFFICE.match(text, name.start, name.end)):
+            nation = name.text.partition(" ")[0]
+            divided += [Name(name.start, name.start + len(nation), nation, "Other")] * (nation in _NATIONALITIES)
+            name = Name(office.end(), name.end, " ".join(text[office.end() : name.end].split()), "Person")
+        divided.append(name)
+    return divided
 
 
 def _completed(text: str, names: Sequence[Name]) -> Iterator[Name]:
@@ -126,6 +163,9 @@ def _completed(text: str, names: Sequence[Name]) -> Iterator[Name]:
                 text, nick.end, last.start
             ):
                 name = Name(name.start, last.end, f'{name.text} "{nick.text}" {last.text}', "Person")
+        # "Fairy-land" is a name, but "a London-style bus" has one.
+        if (rest := _COMPOUND.match(text, name.end)) and name.kind != "Person" and not _NOUN.match(text, rest.end()):
+            name = Name(name.start, rest.end(), name.text + rest[0], name.kind)
         number = _NUMBER.match(text, name.end)
         if number and not (_COUNTED if name.kind in ("Person", "Location") else _UNIT).match(text, number.end()):
             name = Name(name.start, number.end(), f"{name.text} {number[0][1:]}", name.kind)

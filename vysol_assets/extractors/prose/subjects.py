@@ -1,10 +1,9 @@
 """Who each sentence speaks of: by name, by a pronoun whose owner is clear, or as "I"."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from vysol_assets.extractors.document import Name
+from vysol_assets.extractors.prose.dialogue import Dialogue, Named, is_addressed
 from vysol_assets.extractors.prose.layout import Sentence
 from vysol_assets.extractors.prose.naming import Entity
 from vysol_assets.extractors.prose.people import FEMALE, MALE
@@ -12,7 +11,7 @@ from vysol_assets.extractors.prose.people import FEMALE, MALE
 SLOT = "\x01"  # stands for a name or pronoun in a sentence's outline
 _PLAIN = str.maketrans("’", "'", "*_[]")
 _PRONOUN = re.compile(
-    r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Mm]y|(?<![Ll]et )me|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"‘]|’(?<=[,.!?;—].)"
+    r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Ww]e|[Mm]y|(?<![Ll]et )me|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"‘]|’(?<=[,.!?;—].)"
 )
 _GENDERS = {"he": MALE, "his": MALE, "him": MALE, "she": FEMALE, "her": FEMALE}
 _POSSESSIVE = frozenset({"his", "her", "my", "its"})
@@ -26,17 +25,16 @@ _INTRODUCTION = re.compile(
 )
 _VERB = re.compile(r" (?!(?:and|or|in|on|of|at|to)\b)[a-z]")
 _ASIDE = re.compile(r"\([^()]*\)|(?<=\b[A-Z])\.|(?<=\b[A-Z][a-z])\.|(?<=\bInc)\.")
-_DEFINES = re.compile(r"[^.;!?]{0,200}?\b(?:is|was|are|were)\s(?:an?|the|one\sof)\s([^.;]*)")
+_DEFINES = re.compile(
+    r"[^.;!?]{0,200}?\b(?:is|was|are|were|has\sbeen)\s(?:an?|the|(?:one|part)\sof|located|best\sknown)\s([^.;]*)"
+)
 _SOMEONE_ELSE = re.compile(
     r"\b(?:[Aa]n?|[Tt]he|[Mm]y|[Hh]is|[Hh]er|[Oo]ur|[Tt]his) (?:\w+ )?(?:(man|boy|father|brother|son|husband|uncle|"
     r"gentleman|stranger)|woman|girl|mother|sister|daughter|wife|aunt|lady)\b(?!,? [A-Z])"
 )
 _AND = re.compile(r"(?:\s\([^()]*\))?\sand\s")
 _ADDRESSES = re.compile(r"\b(?:[Yy]our?|[Dd]ear(?:est)?)\b")
-_CALLS = re.compile(
-    r"(?:[,!—“\"]\s?|\b(?i:hi|hey|hello|thanks|you|dear|dearest|morning|night|bye|wow|congrats|oh|sorry|awesome)\s)$"
-)
-_INTRODUCES = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er) (?:\w+ ){0,2}\w+, $")
+_LEAD_SECTION = 3000  # characters after an article's first sentence in which all is said of its subject
 
 
 class Slot(NamedTuple):
@@ -56,24 +54,25 @@ class Statement(NamedTuple):
     speaker: Entity | None
     quoted: bool  # it holds or continues direct speech
     defines: bool  # it opens an article by saying what its subject is
+    topic: Entity | None  # the subject of the article in whose opening it stands
 
 
 class Follower:
     """Reads a source's sentences in order, and keeps in mind whom they are about."""
 
-    def __init__(self, visible: str) -> None:
-        self._text = visible
+    def __init__(self, visible: str, dialogue: Dialogue, *, story: bool) -> None:
+        self._text, self._dialogue, self._story = visible, dialogue, story
+        self._lead_ends = 0
         self._topic: Entity | None = None  # what the article is about
         self._nouns: set[str] = set()  # the words that define it, as in "the film"
         self._focus: dict[str, Entity | None] = {}  # in this paragraph, by gender; None where it is unclear
         self._quoted = False
         self._fresh = True  # no prose has come since the last heading
 
-    def read(
-        self, sentence: Sentence, named: Sequence[tuple[Name, Entity]], speaker: Entity | None
-    ) -> Statement | None:
+    def read(self, sentence: Sentence, named: Named, speaker: Entity | None) -> Statement | None:
         if sentence.role != "prose":
-            self._fresh |= sentence.role == "heading"
+            if sentence.role == "heading":
+                self._fresh, self._lead_ends = True, 0
             return None
         start = sentence.start
         if sentence.opens:
@@ -82,8 +81,12 @@ class Follower:
         quoted = self._quoted
         slots = [Slot(name.start, name.end, entity, named=True) for name, entity in named]
         if slots and (speaker or _ADDRESSES.search(self._text, start, sentence.end)):
-            slots = [slot for slot in slots if not self._is_called(slot, sentence)]
-        defines = self._fresh and self._takes_topic(sentence, slots)
+            slots = [
+                slot
+                for slot in slots
+                if slot.entity.kind != "Person" or not is_addressed(self._text, slot.start, slot.end, sentence.start)
+            ]
+        defines = self._fresh and not self._story and self._takes_topic(sentence, slots)
         self._fresh = False
         slots = self._with_pronouns(start, sentence.end, slots, speaker)
         outline = self._outline(sentence, slots) if slots else ""
@@ -92,16 +95,8 @@ class Follower:
             self._focus.update(dict.fromkeys(_genders(slots[subject].entity), slots[subject].entity))
         self._lose_focus(sentence)
         quoted = quoted or self._quoted or "”" in outline or '"' in outline
-        return Statement(sentence, slots, outline, subject, speaker, quoted, defines) if slots else None
-
-    def _is_called(self, slot: Slot, sentence: Sentence) -> bool:
-        """As in "Thanks, Ana!", which says nothing of her."""
-        if slot.entity.kind != "Person" or self._text[slot.end : min(slot.end + 1, sentence.end)] not in ",.!?":
-            return False
-        before = self._text[max(sentence.start, slot.start - 30) : slot.start]
-        if not before:
-            return not self._text.startswith((", who", ", my", ", our", ", the", ", a "), slot.end)
-        return bool(_CALLS.search(before)) and not _INTRODUCES.search(before)
+        topic = self._topic if start < self._lead_ends else None
+        return Statement(sentence, slots, outline, subject, speaker, quoted, defines, topic) if slots else None
 
     def _takes_topic(self, sentence: Sentence, slots: list[Slot]) -> bool:
         if (
@@ -114,6 +109,7 @@ class Follower:
         definition = None if rest.startswith(("'s", "’s")) else _DEFINES.match(rest)
         if definition:
             self._topic, self._nouns = slots[0].entity, set(re.findall(r"\w+", definition[1])[:12])
+            self._lead_ends = sentence.end + _LEAD_SECTION
         return bool(definition)
 
     def _with_pronouns(self, start: int, end: int, named: list[Slot], speaker: Entity | None) -> list[Slot]:
@@ -126,7 +122,12 @@ class Follower:
             word = match[0].lower()
             if word in '“”"‘’':
                 self._quoted = word in "“‘" or (word == '"' and not self._quoted)
-            elif not self._quoted and not (slots and slots[-1].end > match.start()):
+            elif slots and slots[-1].end > match.start():
+                continue
+            elif self._quoted:
+                if word == "my" and (owner := self._dialogue.speaker(match.start())):
+                    slots.append(Slot(*match.span(), owner, named=False, owns=True, sure=True))
+            else:
                 entity, sure = self._owner(word, match.start(), slots, speaker)
                 if entity:
                     slots.append(Slot(*match.span(), entity, named=False, owns=word in _POSSESSIVE, sure=sure))
@@ -152,14 +153,16 @@ class Follower:
 
     def _owner(self, word: str, at: int, before: list[Slot], speaker: Entity | None) -> tuple[Entity | None, bool]:
         """Whom a pronoun means, after these slots of its sentence, and whether that is sure."""
-        if word in ("i", "my", "me"):
+        if word in ("i", "we", "my", "me"):
             return speaker, True
         if gender := _GENDERS.get(word):
             people = [slot for slot in before if slot.entity.kind == "Person" and gender in _genders(slot.entity)]
             if people and word in _POSSESSIVE and _AND.fullmatch(self._text, people[-1].end, at):
                 return people[-1].entity, people[-1].sure  # "the son of Ivo and his wife"
             owner = self._held(gender)
-            anchored = owner is self._topic or any(slot.named for slot in people) or word not in _POSSESSIVE
+            # A story's "he" passes from one to another with no warning.
+            anchored = any(slot.named for slot in people) and (not self._story or bool(owner and owner.gender))
+            anchored |= not self._story and (owner is self._topic or word not in _POSSESSIVE)
             return owner, anchored and all(slot.entity is owner for slot in people)
         noun = word.partition(" ")[2]
         if not before and self._topic and self._topic.kind != "Person" and (not noun or noun in self._nouns):
