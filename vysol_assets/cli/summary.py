@@ -40,6 +40,8 @@ def _text(source: Source, summary: Summary) -> str:
     head = f"{summary.title} ({place})" if summary.title else place.capitalize()
     if not summary.depth:
         extractor, _, model = summary.method.partition(" ")
-        made = f"written by {model}" if extractor == "llm" else "representative sentences, picked from the text"
+        made = (
+            f"written by {model}" if extractor == "llm" else "names and representative sentences, picked from the text"
+        )
         head = f"{source.name}, {place}. Summaries: {made}."
     return textwrap.indent(f"{head}\n{textwrap.indent(summary.text, '  ')}\n", "  " * summary.depth)

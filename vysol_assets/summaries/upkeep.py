@@ -20,7 +20,8 @@ from vysol_assets.models.llm.client import Llm
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.llm.problems import CallLimit
 from vysol_assets.records import Chunk, Progress, Span, no_progress
-from vysol_assets.summaries.picker import Picker
+from vysol_assets.summaries.names import names_by_chunk
+from vysol_assets.summaries.picker import Names, Picker
 from vysol_assets.summaries.tree import Node, as_summaries, build_tree
 from vysol_assets.summaries.writer import FIXED_WORDING, Writer
 from vysol_assets.world.reader import REVISION_GONE, WorldReader
@@ -70,6 +71,7 @@ def update_summaries(
         due = [source for source in due if allowed is None or source.id in allowed]
         if due and kind == "llm":
             llm = stack.enter_context(closing(Llm(Answers(catalog), meter or Meter(catalog.home.llm()), FIXED_WORDING)))
+        names = names_by_chunk(reader, due) if due and not llm else {}
         total, done = sum(source.chunk_count for source in due), 0
 
         def on_chunk(number: int) -> None:
@@ -77,15 +79,19 @@ def update_summaries(
 
         try:
             for source in due:
-                method = Writer(llm, world.name, source.id) if llm else Picker()
                 try:
-                    tree = build_tree(reader.chunks(source), reader.spans(source), method.method, method.fan)
+                    writer = Writer(llm, world.name, source.id) if llm else None
+                    tree, method = _plan(reader, source, writer, names.pop(source.book_number, {}))
                 except VysolError as error:
                     if error.problem in (REVISION_GONE, DAMAGED_WORLD):  # a later run, or a repair, comes back to it
                         continue
                     raise
-                texts = {old.digest: old.text for old in read_tree(catalog, source.id)}
-                counts["summaries_made"] += _fill(tree, texts, method, on_chunk)
+                stored = {old.digest: old.text for old in read_tree(catalog, source.id)}
+                texts = (
+                    dict(stored) if llm else {}
+                )  # picking is free, and also rests on the graph, which may have changed
+                _fill(tree, texts, method, on_chunk)
+                counts["summaries_made"] += len(texts.items() - stored.items())
                 if tree.digest in texts:
                     store_tree(catalog, world.name, source, as_summaries(tree, texts, method.method))
                 counts["sources_summarized" if tree.digest in texts else "sources_failed"] += 1
@@ -109,14 +115,24 @@ def update_summaries(
 
 
 def summaries_of(reader: WorldReader, source: Source) -> list[Summary]:
-    """The stored tree of this revision, parents first; or else picked sentences, which take no model and no time."""
+    """The stored tree of this revision, parents first; or else picked sentences, with no names, which take no model."""
     if stored := read_tree(reader.catalog, source.id, source.revision):
         return stored
-    picker = Picker()
-    tree = build_tree(reader.chunks(source), reader.spans(source), picker.method, picker.fan)
+    tree, picker = _plan(reader, source, None, {})
     texts: dict[str, str] = {}
     _fill(tree, texts, picker, lambda chunk: None)
     return as_summaries(tree, texts, picker.method)
+
+
+def _plan(
+    reader: WorldReader, source: Source, writer: Writer | None, names: Mapping[int, Names]
+) -> tuple[Node, Method]:
+    """A model's tree follows only the marked headings: another shape would have to be paid for again."""
+    chunks, spans = list(reader.chunks(source)), reader.spans(source)
+    if writer:
+        return build_tree(chunks, spans, writer.method, writer.fan), writer
+    picker = Picker(chunks, spans, source.conversation, names)
+    return build_tree(chunks, picker.headings, picker.method, picker.fan), picker
 
 
 def estimate_summaries(
@@ -129,10 +145,9 @@ def estimate_summaries(
     return writer.estimate(node for digest, node in nodes.items() if digest not in known)
 
 
-def _fill(tree: Node, texts: dict[str, str], method: Method, on_chunk: Callable[[int], None]) -> int:
-    """Add the missing summaries to `texts` from the leaves up, as far as failures allow, and count them."""
+def _fill(tree: Node, texts: dict[str, str], method: Method, on_chunk: Callable[[int], None]) -> None:
+    """Add the missing summaries to `texts` from the leaves up, as far as failures allow."""
     missing = {node.digest: node for _, node in tree.walk() if node.digest not in texts}
-    before = len(texts)
     while ready := [node for node in missing.values() if all(child.digest in texts for child in node.children)]:
         for node, text in zip(ready, method.summarize(ready, texts), strict=True):
             del missing[node.digest]
@@ -140,7 +155,6 @@ def _fill(tree: Node, texts: dict[str, str], method: Method, on_chunk: Callable[
                 texts[node.digest] = text
             if not node.children:
                 on_chunk(node.first.number)
-    return len(texts) - before
 
 
 def summarize_attempt(catalog: Catalog, key: str, run: str = "", progress: Progress = no_progress) -> Report:

@@ -21,6 +21,7 @@ _PARAGRAPH = re.compile(r"\n\s*[\n“\"‘]")
 _CALLS = re.compile(
     r"(?:[,!—“‘\"]\s{0,2}|\b(?i:hi|hey|hello|thanks|you|dear|dearest|morning|night|bye|wow|congrats|oh|sorry|awesome)\s+)$"
 )
+_APPOSED = re.compile(r",\s+(?:who|my(?!\s+(?:love|dear))|our|the|an?)\b")
 _INTRODUCES = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er)\s+(?:\w+\s+){0,2}\w+,\s+$")
 
 
@@ -61,5 +62,5 @@ def is_addressed(text: str, start: int, end: int, opening: int) -> bool:
         return False
     before = text[max(opening, start - 30) : start]
     if not before:
-        return not text.startswith((", who", ", my", ", our", ", the", ", a "), end)
+        return not _APPOSED.match(text, end)
     return bool(_CALLS.search(before)) and not _INTRODUCES.search(before)

@@ -62,9 +62,9 @@ def _pairs(statement: Statement, keys: list[str]) -> Iterator[tuple[str, str]]:
         entities = [slot.entity for slot in slots[:_MOST_LINKS]]
         yield from ((one.key, other.key) for one, other in combinations(entities, 2) if _is_apt(one, other))
     lists: list[list[Slot]] = []
-    for slot, before in zip(slots, statement.outline.split(SLOT), strict=False):
-        # "Lyon, France" is no list.
-        if lists and _IN_LIST.fullmatch(before) and not (before == ", " and slot.entity.kind == "Location"):
+    for slot, (before, after) in zip(slots, pairwise(statement.outline.split(SLOT)), strict=True):
+        within = before == ", " and slot.entity.kind == "Location" and after not in (" and ", ", and ")  # Lyon, France
+        if lists and _IN_LIST.fullmatch(before) and not within:
             lists[-1].append(slot)
         else:
             lists.append([slot])

@@ -12,9 +12,12 @@ _SENTENCES = 3
 _IS = re.compile(
     r"(?: \([^()]*\))?(?: (?:is|was|am|had been|has been|became)|'m) (?:(?:an?|the|one of)\b(?! bit| little,)|\x01's)"
 )
-_APPOSED = re.compile(r"(?:,| \() ?(?:an?|the|who (?:is|was)|\x01's|my|our|his|her) ")
-_DESCRIBED = re.compile(r" (?:is|was|has|had|works?|lives?|lived) (?!not\b|been\b|\w+(?:ing|ed)\b)")
+_APPOSED = re.compile(r"(?:,| \() ?(?:an?|the|who (?:is|was)(?! \w+ing\b)|\x01's|my|our|his|her) ")
+_DESCRIBED = re.compile(
+    r" (?:is|was|ha[sd](?= an? )|works?|lives?|lived) (?!not\b|too\b|as\b|(?:\w+ )?\w+(?:ing|ed)\b)"
+)
 _NAMED = re.compile(r"(?:\b(?:named|called|name (?:is|was)|name of|known as)|\b(?:[Mm]y|[Oo]ur|\x01's) \w+,?) $")
+_YOU = re.compile(r"\b[Yy]our?\b")
 _ABOUT_ONESELF = re.compile(r"(?:'ve been| have been| started| work| live| grew| got| teach| study| run| love)\b")
 
 
@@ -32,6 +35,7 @@ class Portraits:
         related = {link.subject for link in links if link.relation != MENTIONED_WITH}
         length = sentence.end - sentence.start
         base = -2 * ("?" in outline) - ("!" in outline) - statement.quoted - 2 * (length < 40) - length / 250
+        base -= bool(_YOU.search(outline))
         scores: dict[str, tuple[float, bool]] = {}
         at = -1
         for number, slot in enumerate(statement.slots):

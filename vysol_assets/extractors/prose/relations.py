@@ -43,7 +43,8 @@ _CUES = (
     _Cue("grew up in", "GREW_UP_IN", _P, _L),
     _Cue("(?:moved|emigrated|relocated)(?: back)? to", "MOVED_TO", _P + _O, _L),
     _Cue(
-        "visited|reached|(?:travell?ed|went|came|flew|sailed|returned|proceeded|hastened|drove|rode|walked)(?: back)? to|(?:arrived|landed) (?:in|at)|set (?:out|off) for",
+        "visited|reached|(?:travell?ed|went|came|flew|sailed|returned|proceeded|hastened|drove|rode|walked)"
+        "(?: back)? to|(?:arrived|landed) (?:in|at)|set (?:out|off) for",
         "WENT_TO",
         _P,
         _L,
@@ -113,7 +114,8 @@ _ALSO = re.compile(rf" and {SLOT}(?=[,.;)]| in | on |$)")
 
 _AUXILIARY = (
     r"(?:(?:is|was|are|were|am|has|have|had|been|also|then|later|now|still|first|just|once|soon|already|afterwards|"
-    r"at last|at length|(?!nearly|hardly|scarcely|supposedly|allegedly|reportedly|probably|possibly)[a-z]+ly|got|became) )*"
+    r"at last|at length|got|became|"
+    r"(?!nearly|hardly|scarcely|supposedly|allegedly|reportedly|probably|possibly)[a-z]+ly) )*"
 )
 _PHRASE = rf"(?:(?:an?|the|one of the) {_WHICH}(?:former |founding |current )?)?"
 _DIRECT = re.compile(

@@ -6,44 +6,35 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from vysol_assets.extractors.document import Name
+from vysol_assets.extractors.prose.extents import NATIONALITIES, NOUN, completed, divided
 from vysol_assets.extractors.prose.layout import Sentence
 from vysol_assets.extractors.prose.marks import overlay
+from vysol_assets.extractors.prose.people import gender_of
 from vysol_assets.extractors.prose.voices import MACHINES
-from vysol_assets.extractors.prose.words import PERSONAL, RANKS, word_set
+from vysol_assets.extractors.prose.words import HIDDEN, PERSONAL, RANKS, word_set
 
 _CHATTER = word_set(
     "afaik aha ahh asap aw aww awww brb btw bye cheers congrats congratulations fwiw fyi gosh ha haha hahaha hey hiya "
     "hmm idk iirc imho imo lgtm lmao lol nah nope omg ooh oof oops ouch phew pls ps sorry tbh thx tldr ttyl ugh whoa "
     "woah woohoo wow wtf yay yeah yep yikes yo yup"
 )
-_NATIONALITIES = word_set(
-    "African American Arab Arabic Asian Australian Austrian Belgian Brazilian British Canadian Catholic Chinese "
-    "Christian Danish Dutch Eastern Egyptian English European French German Greek Hungarian Indian Irish Italian "
-    "Japanese Jewish Korean Latin Mexican Muslim Northern Norwegian Persian Polish Portuguese Protestant Roman Russian "
-    "Scotch Scottish Southern Spanish Swedish Swiss Turkish Welsh Western "
-    "Briton Dane Hebrew Hindu Jew Scot Spaniard Swede Turk"
-)
 _PEOPLE = re.compile(r"[A-Z][\w-]{2,}(?:an|ish|ese|ic|ist|men)s?")
 _OF_A_STORYS_PEOPLE = 20
-_OFFICE = re.compile(
-    r"(?:[A-Z][\w.-]*\s){0,3}(?:President|Minister|Secretary|Senator|Governor|Mayor|Chancellor|Ambassador|Chairman|"
-    r"Director|CEO)\s(?!General)(?=[A-Z][\w.'’-]*(?:\s[\w.'’-]+){0,2}\s[A-Z][\w'’-]+$)"
-)
-_COMPOUND = re.compile(r"-[a-z]{3,}+(?<!ed)(?<!ing)(?<!like)(?<!born)(?!-)")
-_NOUN = re.compile(r"\s(?!(?:and|or|in|on|at|to|for|with|from|as|is|was|were|had|who)\b)[a-z]")
 _COPULA = re.compile(r"\b(?:is|was|am|are|were)\s(?:an?|the)\s")
 _NO_NAME = re.compile(
     r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|Esq|Jr|Sr|Inc|Ltd|Sir|Madam|Ma['’]am|Majesty|Highness|Lordship"
     r"|Ladyship|Mom|Mum|Dad|Mamm?a|Papa|Grandma|Grandpa|Mother|Father|Signora?|Monsieur|Co|[AP]\.M\.|North|South|East|West"
 )
+_PERSON_BEFORE = re.compile(
+    r"(?:\b(?i:ask|asked|thanks?|ping|cc|hi|hey|dear|colleague|friend|boss|manager|am|name is),? |@|I['’]m )$"
+)
+_PERSON_AFTER = re.compile(
+    r" (?:sa(?:ys|id)|ask(?:s|ed)|wrote|told|thinks|want(?:s|ed)|suggested|mentioned|reviewed|approved|prefers|and I)\b"
+    r"|[^.!?\n]{0,80}\b(?:he|she|his|her|him)\b"
+)
 _LOWER_CASE_WORD = re.compile(r" ([a-z]{2,20})\b")
 _CAPITALIZED = re.compile(r"[A-Z](?<![\w.'’-].)[\w]++(?:(?:-| |\r?\n)[A-Z]\w*+){0,5}+(?!['’]t\b|-\w)")
-_NUMBER = re.compile(r"[ \xa0](?:[1-9]\d?(?:\.\d{1,2})?(?![\w%:/–-]|[.,]\d)|I(?=[.;)]| of | in ))")
-_YEAR = re.compile(r"[Tt]he (\d{4}) ")
-_COUNTED = re.compile(r"\s+(?:[a-z]+s\b(?<!\b[wh]as)(?<!\b[ia]s)|[ap]\.?m\b|per\b|[A-Z])")
-_UNIT = re.compile(r"\s+(?:(?:second|minute|hour|day|week|month|year|time)s?|percent|[ap]\.?m)\b")
 _LABEL = re.compile(r"(?:[-*+•]\s+|\d{1,3}[.)]\s+)?\*\*[^*\n]{1,60}(?::\*\*|\*\*(?::| [-–—] |$))\s?")
-_NICKNAME_OPENS, _NICKNAME_CLOSES = re.compile(r" [\"“]"), re.compile(r"[\"”] ")
 _MARKS = " \t\r\n\"'“‘(_*>-—"
 
 
@@ -53,8 +44,7 @@ def sift(
     """Takes away what only looks like a name, completes what was cut short, and adds what was missed."""
     starts = [sentence.start for sentence in sentences]
     placed = [
-        (name, sentences[bisect_right(starts, name.start) - 1])
-        for name in _completed(visible, _divided(visible, names))
+        (name, sentences[bisect_right(starts, name.start) - 1]) for name in completed(visible, divided(visible, names))
     ]
     opens = [_opens(visible, name, sentence) for name, sentence in placed]
     inside = Counter(
@@ -84,7 +74,8 @@ def sift(
             continue
         if name.text in in_prose or _stands_alone(visible, name, sentence):
             kept.append(name)
-    return overlay(kept, _missed(visible, kept, ordinary))
+    kept = overlay(kept, _missed(visible, kept, ordinary))
+    return _without_false_people(visible, kept) if MACHINES & speakers and HIDDEN in visible else kept
 
 
 def _opens(text: str, name: Name, sentence: Sentence) -> bool:
@@ -113,10 +104,10 @@ def _is_label(text: str, name: Name, sentence: Sentence, ordinary: frozenset[str
 
 def _is_plain_word(text: str, name: Name, sentence: Sentence, ordinary: bool) -> bool:
     """Nature and the Palace; and "a French window", though an article's "is a French painter" states a fact."""
-    if name.text not in _NATIONALITIES:
+    if name.text not in NATIONALITIES:
         common = name.kind == "Other" or text[max(0, name.start - 4) : name.start - 1].lower() == "the"
         return ordinary and common and name.text.istitle()
-    attributive = _NOUN.match(text, name.end, sentence.end)
+    attributive = NOUN.match(text, name.end, sentence.end)
     return bool(attributive) and not _COPULA.search(text, sentence.start, name.start)
 
 
@@ -125,8 +116,8 @@ def _is_nation(name: Name, uses: int) -> bool:
     shaped = name.kind == "Other" and _PEOPLE.fullmatch(name.text) and uses < _OF_A_STORYS_PEOPLE
     return (
         bool(shaped)
-        or (name.kind != "Person" and name.text.removesuffix("s") in _NATIONALITIES)
-        or name.text in _NATIONALITIES
+        or (name.kind != "Person" and name.text.removesuffix("s") in NATIONALITIES)
+        or name.text in NATIONALITIES
     )
 
 
@@ -136,44 +127,6 @@ def _stands_alone(text: str, name: Name, sentence: Sentence) -> bool:
     if sentence.role == "heading":
         return whole and name.kind in ("Person", "Location")
     return not whole or (not any(map(str.isdigit, name.text)) and name.kind != "Other")
-
-
-def _divided(text: str, names: Sequence[Name]) -> list[Name]:
-    """ "Irish Prime Minister Ana Byrne" names a nation and a person."""
-    divided = []
-    for name in names:
-        if " " in name.text and (office := _OFFICE.match(text, name.start, name.end)):
-            nation = name.text.partition(" ")[0]
-            divided += [Name(name.start, name.start + len(nation), nation, "Other")] * (nation in _NATIONALITIES)
-            name = Name(office.end(), name.end, " ".join(text[office.end() : name.end].split()), "Person")
-        divided.append(name)
-    return divided
-
-
-def _completed(text: str, names: Sequence[Name]) -> Iterator[Name]:
-    """With the number of "Voyager 2" or "the 2006 Olympics", and in one piece for `Edward "Ned" Kelly`."""
-    skip = 0
-    for at, name in enumerate(names):
-        if name.start < skip:
-            continue
-        following = names[at + 1 : at + 3]
-        if len(following) == 2 and name.kind == "Person":
-            nick, last = following
-            if _NICKNAME_OPENS.fullmatch(text, name.end, nick.start) and _NICKNAME_CLOSES.fullmatch(
-                text, nick.end, last.start
-            ):
-                name = Name(name.start, last.end, f'{name.text} "{nick.text}" {last.text}', "Person")
-        # "Fairy-land" is a name, but "a London-style bus" has one.
-        if (rest := _COMPOUND.match(text, name.end)) and name.kind != "Person" and not _NOUN.match(text, rest.end()):
-            name = Name(name.start, rest.end(), name.text + rest[0], name.kind)
-        number = _NUMBER.match(text, name.end)
-        if number and not (_COUNTED if name.kind in ("Person", "Location") else _UNIT).match(text, number.end()):
-            name = Name(name.start, number.end(), f"{name.text} {number[0][1:]}", name.kind)
-        year = _YEAR.fullmatch(text, max(0, name.start - 9), name.start)
-        if year and name.kind == "Other" and name.text not in _NATIONALITIES:
-            name = Name(year.start(1), name.end, f"{year[1]} {name.text}", name.kind)
-        skip = name.end
-        yield name
 
 
 def _missed(text: str, names: Sequence[Name], ordinary: frozenset[str]) -> Iterator[Name]:
@@ -188,3 +141,16 @@ def _missed(text: str, names: Sequence[Name], ordinary: frozenset[str]) -> Itera
             written.lower() not in ordinary or (seen[written] > 2 and text[max(0, start - 2) : start - 1].isalpha())
         ):
             yield Name(start, match.end(), written, kinds[written])
+
+
+def _without_false_people(text: str, names: list[Name]) -> list[Name]:
+    """In talk about code, a lone word that the model takes for a person is a program, unless it is treated as one."""
+    people = {
+        word
+        for start, end, written, kind, _ in names
+        if kind == "Person"
+        and (" " in written or _PERSON_AFTER.match(text, end) or _PERSON_BEFORE.search(text, max(0, start - 12), start))
+        for word in (written, *written.split())
+    }
+    false = {name.text for name in names if name.kind == "Person" and not gender_of(name.text.lower())} - people
+    return [name._replace(kind="Other") if name.text in false else name for name in names]

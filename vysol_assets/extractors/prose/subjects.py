@@ -11,7 +11,8 @@ from vysol_assets.extractors.prose.people import FEMALE, MALE
 SLOT = "\x01"  # stands for a name or pronoun in a sentence's outline
 _PLAIN = str.maketrans("’", "'", "*_[]")
 _PRONOUN = re.compile(
-    r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Ww]e|[Mm]y|(?<![Ll]et )me|It|Its|They|Th(?:e|is) [a-z]+)\b|[“”\"‘]|’(?<=[,.!?;—].)"
+    r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|I|[Ww]e|[Mm]y|(?<![Ll]et )me|It|Its|They|Th(?:e|is) [a-z]+)\b"
+    r"|[“”\"‘]|’(?<=[,.!?;—].)"
 )
 _GENDERS = {"he": MALE, "his": MALE, "him": MALE, "she": FEMALE, "her": FEMALE}
 _POSSESSIVE = frozenset({"his", "her", "my", "its"})
@@ -33,7 +34,7 @@ _SOMEONE_ELSE = re.compile(
     r"gentleman|stranger)|woman|girl|mother|sister|daughter|wife|aunt|lady)\b(?!,? [A-Z])"
 )
 _AND = re.compile(r"(?:\s\([^()]*\))?\sand\s")
-_ADDRESSES = re.compile(r"\b(?:[Yy]our?|[Dd]ear(?:est)?)\b")
+_ADDRESSES = re.compile(r"\b(?:[Yy]our?|[Dd]ear(?:est)?|my love)\b")
 _LEAD_SECTION = 3000  # characters after an article's first sentence in which all is said of its subject
 
 
@@ -80,7 +81,7 @@ class Follower:
             start += bool(sentence.voice and sentence.voice.quoted and self._text[start] in '“"')
         quoted = self._quoted
         slots = [Slot(name.start, name.end, entity, named=True) for name, entity in named]
-        if slots and (speaker or _ADDRESSES.search(self._text, start, sentence.end)):
+        if slots and (speaker or quoted or _ADDRESSES.search(self._text, start, sentence.end)):
             slots = [
                 slot
                 for slot in slots
