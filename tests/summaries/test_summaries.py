@@ -55,9 +55,29 @@ def test_the_tree_follows_the_headings_and_its_sentences_are_the_sources_own(cat
     assert "Rule 1.2" in [summary.title for summary in summaries if summary.depth == 2]
     for summary in summaries:
         assert summary.text
-        assert all(line in text[summary.start_offset : summary.end_offset] for line in summary.text.splitlines())
+        picked = [line for line in summary.text.splitlines() if not line.startswith("Headings: ")]
+        assert all(line in text[summary.start_offset : summary.end_offset] for line in picked)
     assert "representative sentences" in vysol("summary", "a.md", "--world", WORLD).out
     assert len(vysol("summary", "1", "--world", WORLD, "--depth", 1, "--json").rows) == 3
+
+
+def test_a_picked_summary_has_chapters_and_names_as_written_there_and_no_licence(catalog, write):
+    walks = "".join(f"That day Clerval walked {n} miles beside the river to Geneva.\n\n" for n in range(40))
+    later = walks.replace("Clerval", "Henry Clerval")
+    licence = "*** END OF THIS PROJECT GUTENBERG EBOOK ***\n\n" + "You may copy this ebook under these terms. " * 60
+    path = write("a.txt", f"Chapter 1\n\n{walks}Chapter 2\n\n{later}Chapter 3\n\n{later}{licence}")
+    summarize_attempt(catalog, ingest(catalog, path, extractor="local", splitter={"chunk_size": 1000})["attempt"])
+    whole, *parts = tree(catalog)
+    assert whole.text.startswith("Headings: Chapter 1; Chapter 2; Chapter 3\nAbout: ")
+    assert "Henry Clerval" in whole.text.splitlines()[1]
+    assert [part.title for part in parts if part.depth == 1] == ["Chapter 1", "Chapter 2", "Chapter 3"]
+    assert "About: Clerval; Geneva" in parts[1].text and "Henry" not in parts[1].text
+    assert not any("ebook" in part.text.lower() for part in parts)
+
+
+def test_a_models_tree_keeps_its_shape_where_chapters_are_not_marked(catalog, write, server):
+    summarize(catalog, write("a.txt", "".join(f"Chapter {n}\n\n{prose(n, 8)}" for n in (1, 2, 3))), chunk_size=1000)
+    assert {summary.title for summary in tree(catalog)} == {""}
 
 
 def test_the_model_is_not_asked_unless_the_world_says_so(catalog, write, server):

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from vysol_assets.extractors.document import MENTIONED_WITH, Document, Name
 from vysol_assets.extractors.prose.reader import read_prose
+from vysol_assets.extractors.sections import find_sections
 from vysol_assets.records import Span
 
 _MARK = re.compile(r"\{(?:([LOX]) |=(\S+) )?([^{}]+)\}")
@@ -25,7 +26,7 @@ def document(marked, spans=()):
 
 def read(marked, spans=()):
     source = document(marked, spans)
-    return read_prose(source, [], [(0, len(source.text))])
+    return read_prose(source, find_sections(source), [(0, len(source.text))])
 
 
 def read_chat(*messages):

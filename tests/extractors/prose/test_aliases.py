@@ -32,6 +32,8 @@ def test_a_character_is_one_node_with_the_name_that_a_reader_expects(name, forms
         ["Sir Walter Marsh", "Mr. Marsh"],
         ["Sir Thomas Marsh", "Tom Marsh"],
         ["General Marsh", "Captain Marsh"],
+        ["Fanny Marsh", "Captain Marsh"],
+        [*["Mr. Marsh"] * 3, "Wren Marsh"],
         ["George W. Bush", "George H. W. Bush"],
         ["Ivo Lund Jr.", "Ivo Lund Sr."],
         ["Lady Mary Grey", *["Mary"] * 9],
@@ -62,6 +64,9 @@ def test_a_son_who_goes_by_his_given_name_is_not_his_father():
         ),
         ("We saw {X Voyager} 1 pass and {X Voyager} 2 turn.", {"Voyager 1": {"Voyager 1"}, "Voyager 2": {"Voyager 2"}}),
         ("We gave {Ana} 2 apples and {O Acme} 3 days.", {"Ana": {"Ana"}, "Acme": {"Acme"}}),
+        ("It lay in {L Fairy}-land, by a {L Paris}-style inn.", {"Fairy-land": {"Fairy-land"}, "Paris": {"Paris"}}),
+        ("We met {Irish Prime Minister Ana Byrne}.", {"Irish": {"Irish"}, "Ana Byrne": {"Ana Byrne"}}),
+        ("Down the {L Long Road} is a novel.", {"Down the Long Road": {"Down the Long Road"}}),
         ("We told {Ada} of the {O ADA}.", {"Ada": {"Ada"}, "ADA": {"ADA"}}),
         ("We use {O Halden Systems}, as {O Halden} is cheap.", {"Halden Systems": {"Halden Systems", "Halden"}}),
         (
@@ -87,6 +92,11 @@ def test_another_source_can_find_a_person_by_shorter_keys():
     [thing] = read(told("Captain Robert Walton")).things
     assert thing.key == "robert walton"
     assert {"walton", "robert", "mr walton", "captain robert walton"} <= set(thing.other_keys)
+
+
+def test_what_a_source_tells_apart_is_not_joined_by_the_keys_that_it_offers():
+    father, daughter = read(told("Marsh", "Marsh", "Marsh", "Caroline Marsh")).things
+    assert father.key == "marsh" and father.key not in daughter.other_keys
 
 
 def test_one_formal_address_does_not_give_a_character_its_key():

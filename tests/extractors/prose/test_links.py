@@ -54,6 +54,7 @@ def test_a_relation_that_is_denied_asked_or_another_persons_is_not_named(text):
         ("{Jane} sighed. ‘She is in {L Oslo} now.’", set()),
         ("{Jane Lund} is a painter.\n\nShe walked to {L Oslo}.", {"jane lund + oslo"}),
         ("{X Tide} is a film. The film was shot in {L Oslo}. The crew left for {L Rome}.", {"oslo + tide"}),
+        ("{O Acme} is a firm. A plant opened in {L Oslo}.\n\n# Rivals\n\nOne is in {L Rome}.", {"acme + oslo"}),
     ],
 )
 def test_a_fact_reaches_the_owner_of_a_pronoun_only_where_that_is_clear(text, expected):
@@ -95,5 +96,5 @@ def test_a_chat_saved_as_plain_text_has_speakers_but_labelled_notes_have_none():
 def test_a_long_list_gives_few_facts_and_all_with_its_subject():
     guests = ", ".join(f"{{Gu{first}{second}}}" for first in "abcdef" for second in "klmnop")
     found = read(f"{{Ida}} invited {guests}.")
-    assert 0 < len(found.links) <= 12
+    assert 0 < len(found.links) <= 16
     assert {link.subject for link in found.links} == {"ida"}

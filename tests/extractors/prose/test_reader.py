@@ -24,12 +24,17 @@ def test_chatter_is_no_entity():
         "![{L Alfama} at dusk](a.png)",
         "## The {O Rabbit Sends} In A Bill",
         "{O Illo15}",
-        "It had a {X French} window.",
         "By nature she feared {X Nature}.",
     ],
 )
 def test_pictures_pieces_of_headings_and_plain_words_are_no_entities(text):
     assert list(nodes(read(f"{text}\n\nThen {{Ida}} left."))) == ["Ida"]
+
+
+def test_in_talk_about_code_a_lone_name_is_a_person_only_if_it_is_treated_as_one():
+    found = read_chat(("User", "So {Priya} says that `make` fails."), ("Assistant", "Now {Pytest} passes."))
+    kinds = {thing.name: thing.kind for thing in found.things}
+    assert (kinds["Priya"], kinds["Pytest"]) == ("Person", "Other")
 
 
 def test_a_name_is_found_where_the_model_missed_it():

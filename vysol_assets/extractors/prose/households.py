@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from vysol_assets.extractors.document import Link
@@ -17,7 +18,9 @@ _SIGNED_AS = re.compile(rf"\b[Yy]our\s(?:[a-z]+,?\s){{0,4}}({KIN}),\W*$")
 
 def couples(visible: str, named: Named, sentences: Sequence[Sentence]) -> Iterator[Link]:
     """Each once, where it is first written."""
-    people = {name_key(text): entity for text, entity in {name.text: entity for name, entity in named}.items()}
+    forms, uses = Counter((name.text, entity) for name, entity in named), Counter(entity for _, entity in named)
+    # A Mr. Lund who mostly goes by his given name may be the son.
+    people = {name_key(text): entity for (text, entity), count in forms.items() if 3 * count > uses[entity]}
     seen = set()
     for name, wife in named:
         if name.text.startswith(("Mrs", "Lady ", "Madame ")) and wife not in seen:

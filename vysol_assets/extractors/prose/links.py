@@ -10,10 +10,16 @@ from vysol_assets.extractors.prose.relations import named_relations
 from vysol_assets.extractors.prose.subjects import SLOT, Slot, Statement
 from vysol_assets.extractors.prose.voices import MACHINES
 
-_MOST_LINKS = 12  # of one sentence; twice as many if it defines an article's subject
+_MOST_LINKS = 16  # of one sentence; twice as many if it defines an article's subject
 _MOST_IN_STORY = 4
-_FARTHEST = 2  # names between two that are linked, plus one
-_REACH = 100  # characters between them
+_FARTHEST = 3  # names between two that are linked, plus one
+_REACH = 200  # characters between them
+# An article's opening is all about its subject, named or not. What else it names is tied to it, if of these kinds.
+_OF_A_TOPIC = {
+    "Person": ("Person", "Location", "Organization", "Other"),
+    "Organization": ("Person", "Location", "Other"),
+    "Location": ("Person", "Location", "Organization"),
+}
 _WORD = re.compile(r"[^\W\d]{2,}")
 _IN_LIST = re.compile(r"""["”]?(?:,|,? and|,? or)["”]? (?:the )?["“]?""")
 
@@ -47,10 +53,9 @@ def _of_characters(statement: Statement, keys: list[str], cast: set[str]) -> Ite
 def _pairs(statement: Statement, keys: list[str]) -> Iterator[tuple[str, str]]:
     """The likeliest first."""
     slots, speaker, voice = statement.slots, statement.speaker, statement.sentence.voice
-    if statement.topic and statement.topic.key not in keys:
-        topic = statement.topic
+    if (topic := statement.topic) and topic.key not in keys:
         yield from (
-            (topic.key, slot.entity.key) for slot in slots if topic.kind == "Person" or _is_apt(topic, slot.entity)
+            (topic.key, slot.entity.key) for slot in slots if slot.entity.kind in _OF_A_TOPIC.get(topic.kind, ())
         )
     if len(set(keys)) == 1:
         if speaker and voice and voice.chat and speaker.name not in MACHINES and not statement.outline.endswith("?"):
@@ -75,9 +80,8 @@ def _pairs(statement: Statement, keys: list[str]) -> Iterator[tuple[str, str]]:
         for left, right in zip(lists, lists[distance:], strict=False):
             for one, other in islice(product(left, right), _MOST_LINKS):
                 apt = _is_apt(one.entity, other.entity)
-                if (distance == 1 and (apt or one.entity.kind == "Person" or len(slots) == 2)) or (
-                    apt and other.start - one.end < _REACH
-                ):
+                beside = distance == 1 and (apt or one.entity.kind == "Person" or len(slots) == 2)
+                if beside or (apt and other.start - one.end < _REACH):
                     yield one.entity.key, other.entity.key
 
 

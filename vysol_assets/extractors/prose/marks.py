@@ -68,23 +68,23 @@ def marked_names(visible: str, found: Sequence[Name]) -> tuple[list[Name], list[
         inside = [one for one in inside if one.start < title.end("words")]
         if len(inside) != 1 or (inside[0].kind != "Person" and len(inside[0].text) < len(title["words"]) - 1):
             titles.append(name(*title.span("words"), "Other")._replace(kind="Other"))
-    if head := _HEADWORD.match(visible):
-        start, end = head.span("words")
-        inside = [one for one in found[:20] if start <= one.start < end]
-        cut = inside and inside[0].start > start and inside[0].kind != "Person"
-        if cut or (not inside and head["mark"]) or (len(inside) > 1 and "," not in head["words"]):
-            titles = overlay(
-                [
-                    Name(
-                        start,
-                        end,
-                        head["words"],
-                        inside[0].kind if len(inside) > 1 and inside[0].start == start else "Other",
-                    )
-                ],
-                titles,
-            )
-    return overlay(marked, overlay(expansions, titles)), pairs
+    return overlay(marked, overlay(expansions, overlay(_headword(visible, found), titles))), pairs
+
+
+def _headword(text: str, found: Sequence[Name]) -> list[Name]:
+    """An article's subject, if the model missed it or found only pieces."""
+    if not (head := _HEADWORD.match(text)):
+        return []
+    start, end = head.span("words")
+    inside = [one for one in found[:20] if start <= one.start < end]
+    if not inside:
+        missed = bool(head["mark"]) or " " in head["words"]
+    elif len(inside) > 1:
+        missed = "," not in head["words"]  # "Lyon, France is a city" has two names
+    else:
+        missed = inside[0].start > start and inside[0].kind != "Person"
+    kind = inside[0].kind if inside and inside[0].start == start else "Other"
+    return [Name(start, end, head["words"], kind)] if missed else []
 
 
 def _expansion(text: str, bracket: re.Match[str]) -> tuple[int, int] | None:

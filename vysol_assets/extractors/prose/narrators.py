@@ -18,7 +18,7 @@ _FEWEST_CALLS = 3
 def is_story(visible: str, names: Sequence[Name]) -> bool:
     """It is about people, and has the small words of telling, which a biography lacks."""
     people, telling = sum(name.kind == "Person" for name in names), len(_TELLING.findall(visible))
-    return 4 * people > len(names) and telling > max(8, len(visible) / 400)
+    return 4 * people > len(names) and telling > max(12, len(visible) / 400)
 
 
 class Narrators:

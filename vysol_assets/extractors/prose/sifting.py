@@ -20,7 +20,6 @@ _CHATTER = word_set(
 )
 _PEOPLE = re.compile(r"[A-Z][\w-]{2,}(?:an|ish|ese|ic|ist|men)s?")
 _OF_A_STORYS_PEOPLE = 20
-_COPULA = re.compile(r"\b(?:is|was|am|are|were)\s(?:an?|the)\s")
 _NO_NAME = re.compile(
     r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|Esq|Jr|Sr|Inc|Ltd|Sir|Madam|Ma['’]am|Majesty|Highness|Lordship"
     r"|Ladyship|Mom|Mum|Dad|Mamm?a|Papa|Grandma|Grandpa|Mother|Father|Signora?|Monsieur|Co|[AP]\.M\.|North|South|East|West"
@@ -68,9 +67,11 @@ def sift(
             continue
         if unproven and rest and _is_label(visible, name, sentence, ordinary):
             continue
-        if _is_plain_word(visible, name, sentence, counts[name.text] < 3 and name.text.lower() in ordinary):
+        if counts[name.text] < 3 and name.text.lower() in ordinary and _is_plain_word(visible, name):
             continue
-        if story and _is_nation(name, counts[name.text]):
+        if (story and _is_nation(name, counts[name.text])) or (
+            speakers and name.text in NATIONALITIES and NOUN.match(visible, name.end)
+        ):
             continue
         if name.text in in_prose or _stands_alone(visible, name, sentence):
             kept.append(name)
@@ -102,13 +103,11 @@ def _is_label(text: str, name: Name, sentence: Sentence, ordinary: frozenset[str
     return by_machine or name.kind == "Other" or not ordinary.isdisjoint(name.text.lower().split())
 
 
-def _is_plain_word(text: str, name: Name, sentence: Sentence, ordinary: bool) -> bool:
-    """Nature and the Palace; and "a French window", though an article's "is a French painter" states a fact."""
-    if name.text not in NATIONALITIES:
-        common = name.kind == "Other" or text[max(0, name.start - 4) : name.start - 1].lower() == "the"
-        return ordinary and common and name.text.istitle()
-    attributive = NOUN.match(text, name.end, sentence.end)
-    return bool(attributive) and not _COPULA.search(text, sentence.start, name.start)
+def _is_plain_word(text: str, name: Name) -> bool:
+    """Of a rare name that is also written in lower case: Nature, and the Palace."""
+    return name.text.istitle() and (
+        name.kind == "Other" or text[max(0, name.start - 4) : name.start - 1].lower() == "the"
+    )
 
 
 def _is_nation(name: Name, uses: int) -> bool:

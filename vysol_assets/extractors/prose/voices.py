@@ -48,7 +48,13 @@ class Voice(NamedTuple):
 
 def find_voices(document: Document) -> list[Voice]:
     """In order, none overlapping."""
-    return list(_messages(document)) or list(_plain_turns(document)) or list(_letters(document))
+    people = {name.text for name in document.names if name.kind == "Person"}
+    return find_turns(document, people) or list(_letters(document))
+
+
+def find_turns(document: Document, people: set[str]) -> list[Voice]:
+    """Those of a chat, which may be saved as plain text."""
+    return list(_messages(document)) or list(_plain_turns(document.text, people | _ROLES))
 
 
 def _messages(document: Document) -> Iterator[Voice]:
@@ -61,12 +67,10 @@ def _messages(document: Document) -> Iterator[Voice]:
                 yield Voice(name.end + 2, end, name, chat=True)
 
 
-def _plain_turns(document: Document) -> Iterator[Voice]:
+def _plain_turns(text: str, people: set[str]) -> Iterator[Voice]:
     """Lines such as "Note: ..." have the same shape, so most of the labels must be known as people."""
-    text = document.text
     lines = [line for line in _LABELLED_LINE.finditer(text) if not _is_wrapped(text, line.start())]
     labels = Counter(line["who"] for line in lines)
-    people = _ROLES | {name.text for name in document.names if name.kind == "Person"}
     known = sum(count for label, count in labels.items() if label in people)
     if len(labels) < 2 or 2 * known < len(lines) or len(lines) * _LONGEST_TURNS < len(text):
         return
