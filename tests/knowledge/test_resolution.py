@@ -1,5 +1,7 @@
 """Resolving is a pure function: of the sources and not their order, and of the text up to a bound."""
 
+from vysol_assets.knowledge.known import Knowledge
+from vysol_assets.knowledge.bounds import Bound
 import os
 import random
 
@@ -9,8 +11,6 @@ from tests.pipeline import WORLD, forget, resolve, rows, texts
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.extractors.local import LocalExtractor
 from vysol_assets.knowledge import upkeep
-from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import WorldReader
 
