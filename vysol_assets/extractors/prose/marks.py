@@ -17,6 +17,12 @@ _TITLE = re.compile(
     r"[\"“_*](?<=[a-z]\s.)(?:The )?"
     rf"(?P<words>[A-Z][\w'’]*?(?:\s(?:(?:{'|'.join(sorted(MINOR))})\s){{0,2}}[A-Z][\w'’]*?){{1,7}})[,.]?[\"”_*]"
 )
+_CAPITALS = rf"[A-Z][\w'’.-]*+(?:,? (?:(?:{'|'.join(sorted(MINOR))}) ){{0,2}}[A-Z][\w'’.-]*+){{0,9}}"
+# An article opens with the name of its subject, which may look like any words: "Let It Be" is a song.
+_HEADWORD = re.compile(
+    rf"\s*(?:# [^\n]*\s+)?(?P<mark>[\"“*_]*+)(?:The )?(?P<words>{_CAPITALS})[\"”*_]*+"
+    r"(?: \([^()]*\))? (?:is|was) (?:an?|the) "
+)
 _ALSO_KNOWN = re.compile(
     r"(?:,\s|\s\()(?:(?:also|better|commonly|popularly)\s(?:known\sas|called)|nicknamed|alias|a\.?k\.?a\.?)\s(?:the\s)?[\"“]?"
 )
@@ -60,9 +66,25 @@ def marked_names(visible: str, found: Sequence[Name]) -> tuple[list[Name], list[
     for title in _TITLE.finditer(visible):
         inside = found[(at := bisect_right(ends, title.start("words"))) : at + 2]
         inside = [one for one in inside if one.start < title.end("words")]
-        if len(inside) > 1 or (inside and inside[0].kind != "Person" and len(inside[0].text) < len(title["words"]) - 4):
+        if len(inside) != 1 or (inside[0].kind != "Person" and len(inside[0].text) < len(title["words"]) - 1):
             titles.append(name(*title.span("words"), "Other")._replace(kind="Other"))
-    return overlay(marked, overlay(expansions, titles)), pairs
+    return overlay(marked, overlay(expansions, overlay(_headword(visible, found), titles))), pairs
+
+
+def _headword(text: str, found: Sequence[Name]) -> list[Name]:
+    """An article's subject, if the model missed it or found only pieces."""
+    if not (head := _HEADWORD.match(text)):
+        return []
+    start, end = head.span("words")
+    inside = [one for one in found[:20] if start <= one.start < end]
+    if not inside:
+        missed = bool(head["mark"]) or " " in head["words"]
+    elif len(inside) > 1:
+        missed = "," not in head["words"]  # "Lyon, France is a city" has two names
+    else:
+        missed = inside[0].start > start and inside[0].kind != "Person"
+    kind = inside[0].kind if inside and inside[0].start == start else "Other"
+    return [Name(start, end, head["words"], kind)] if missed else []
 
 
 def _expansion(text: str, bracket: re.Match[str]) -> tuple[int, int] | None:
