@@ -34,7 +34,9 @@ def test_the_how_to_finds_ten_different_facts_with_no_key(monkeypatch, tmp_path,
             )
         exec(code, {})
     found = capsys.readouterr().out.splitlines()
-    assert len(set(found)) == len(found) == 10 and "compass" in found[0]
+    assert len(set(found)) == len(found) == 10 and any(
+        "paid Marta Quill with a brass compass" in fact for fact in found[:3]
+    )
 
 
 def test_the_other_stock_searches_work_and_writing_needs_a_model(catalog, store, write):

@@ -29,7 +29,11 @@ def test_the_public_names_are_those_promised():
         "VysolError",
         "chunks",
         "connect",
+        "entities",
         "episodes",
+        "facts",
+        "graphiti",
+        "mentions",
         "search",
         "sources",
     ]

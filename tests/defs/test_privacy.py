@@ -46,7 +46,7 @@ def test_a_run_that_succeeds_leaves_no_canary(home, source, vysol):
         (preparation, "parse_file"),
         (preparation, "split_source"),
         (commit, "judge"),
-        (resolution, "read_document"),
+        (resolution, "find_sections"),
         (Writer, "write"),
     ],
 )

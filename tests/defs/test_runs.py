@@ -48,6 +48,7 @@ def test_a_load_reports_its_progress_and_terminate_in_the_ui_keeps_finished_epis
         return real(*arguments)
 
     monkeypatch.setattr(Extractor, "extract", extract)
+    monkeypatch.setattr(Extractor, "reads_graph", True)
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_REPORTS", 0)
     command = ("ingest", write("a.txt", prose(1)), "--world", "w", "--extractor", "none", "--chunk-size", 700)
     vysol(*command, status=130)

@@ -39,6 +39,7 @@ def extracting(monkeypatch, store):
         return real(*arguments)
 
     monkeypatch.setattr(Extractor, "extract", extract)
+    monkeypatch.setattr(Extractor, "reads_graph", True)
     return lambda *errors: script.extend(errors)
 
 

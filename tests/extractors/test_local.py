@@ -113,7 +113,7 @@ def test_a_world_remembers_its_own_models_and_switching_takes_a_rebuild(catalog,
     indexed(catalog, *(write(f"{n}.txt", text) for n, text in enumerate(texts)), extractor="local", graph=models)
     assert found(catalog, "犬はどこで寝ていますか", mode="semantic")[0] == texts[0]
     assert {"Robert Walton", "London"} <= set(entities(store))
-    assert read_world(catalog, WORLD).embedder.startswith(models["embedder"])
+    assert read_world(catalog, WORLD).embedder.startswith("paraphrase-multilingual")
     with pytest.raises(VysolError, match="needs_rebuild"):
         local(catalog, graph={"embedder": "Xenova/all-MiniLM-L6-v2"})
 

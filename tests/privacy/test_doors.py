@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import vysol_assets
+from tests.pipeline import commit, stage
 from tests.scripted_llm import completion
 from vysol_assets import api
 from vysol_assets.catalog.connection import Catalog
@@ -21,9 +22,11 @@ def test_graphitis_complaint_of_a_reply_stays_off_the_terminal(command, home, se
     edge = {"source_entity_name": "Anna", "target_entity_name": "Bert", "relation_type": "KNOWS", "fact": "They met."}
     answer = completion(json.dumps({"edges": [edge | {"invalid_at": REPLY}]}))
     vysol("ingest", write("a.txt", "Anna met Bert."), "--no-summaries")
-    shutil.rmtree(home.graph)
     with Catalog(home) as catalog, catalog.write() as db:
-        db.exec_driver_sql("DELETE FROM answers")
+        for table in ("answers", "findings"):
+            db.exec_driver_sql(f"DELETE FROM {table}")
+        db.exec_driver_sql("UPDATE episodes SET extracted = false")
+    shutil.rmtree(home.graph)
     server.calls.clear()
     server.intercept = lambda call: answer if call.kind == "ExtractedEdges" else None
     # In a process of its own, since pytest takes over logging.
@@ -55,14 +58,17 @@ def test_a_file_called_like_the_flag_asks_for_no_json(vysol):
     assert vysol("split", "--", "--json", status=2).out == ""
 
 
-@pytest.mark.parametrize("name", ["connect", "sources", "chunks", "episodes", "search"])
-def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, monkeypatch, name, vysol, write):
+@pytest.mark.parametrize(
+    "name", ["connect", "sources", "chunks", "episodes", "search", "entities", "mentions", "facts"]
+)
+def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, catalog, monkeypatch, name, write):
     def fail(*_):
         logging.getLogger("some.library").error(REPLY)
         raise ValueError(REPLY)
 
-    vysol("ingest", write("a.txt", "Text."), "--extractor", "none", "--no-graph")
-    monkeypatch.setattr(api, "open_snapshot", fail)
+    commit(catalog, stage(catalog, write("a.txt", "Text."), world="default"))
+    monkeypatch.setattr(api, "open_sql", fail)
+    monkeypatch.setattr(api, "open_knowledge", fail)
     monkeypatch.setattr("vysol_assets.retrieval.search.Searcher", fail)
     with pytest.raises(vysol_assets.VysolError) as caught:
         getattr(vysol_assets, name)("default")

@@ -87,9 +87,7 @@ def update_summaries(
                         continue
                     raise
                 stored = {old.digest: old.text for old in read_tree(catalog, source.id)}
-                texts = (
-                    dict(stored) if llm else {}
-                )  # picking is free, and also rests on the graph, which may have changed
+                texts = dict(stored) if llm else {}  # picking is free, and the graph may have changed
                 _fill(tree, texts, method, on_chunk)
                 counts["summaries_made"] += len(texts.items() - stored.items())
                 if tree.digest in texts:
