@@ -10,6 +10,8 @@ from pathlib import Path
 import dagster as dg
 import pytest
 from dagster._core.execution import compute_logs
+from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.sql import check_alembic_revision
 from dagster._core.storage.sqlite import create_db_conn_string
 from dagster._grpc.server import DagsterApiServer
 from dagster_webserver.cli import dagster_webserver
@@ -66,6 +68,11 @@ def test_sqlite_storage_still_misreads_a_question_mark_and_insists_on_a_write_ah
     dg.DagsterInstance.local_temp(str(tmp_path)).run_storage.dispose()
     with closing(sqlite3.connect(tmp_path / "history" / "runs.db")) as db:
         assert db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+
+
+def test_sqlite_storage_still_makes_an_engine_for_each_query_and_reads_its_migrations_for_each_file():
+    assert "create_engine(" in inspect.getsource(SqliteEventLogStorage._connect)
+    assert "ScriptDirectory.from_config(" in inspect.getsource(check_alembic_revision)
 
 
 def test_the_code_server_still_spawns_each_run():

@@ -19,7 +19,7 @@ from vysol_assets.defs.gate import passed_version
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.progress import progress_of
 from vysol_assets.defs.resources import home_of
-from vysol_assets.errors import VysolError
+from vysol_assets.errors import DISK_FULL, VysolError, classify
 from vysol_assets.graph.step import EPISODES_FAILED, Request, extract_attempt, load_attempt, resolve_attempt
 from vysol_assets.index.pages import SCHEMA
 from vysol_assets.index.step import index_attempt
@@ -177,7 +177,9 @@ def _skipping(context: dg.AssetExecutionContext, catalog: Catalog, names: Names)
     """Dagster skips what follows a failed step, but a world whose graph has failed is still searched and summarized."""
     try:
         yield
-    except Exception:
+    except Exception as error:
+        if classify(error).problem is DISK_FULL:  # a summary would be paid for, and could not be kept
+            raise
         selected = context.run.step_keys_to_execute or context.job_def.graph.node_names()
         for name, work in (("passage_index", index_attempt), ("source_summaries", summarize_attempt)):
             if names.asset(name).to_python_identifier() in selected:

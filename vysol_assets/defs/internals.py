@@ -7,18 +7,21 @@ import multiprocessing
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
 
 import dagster
 import sqlalchemy as sa
+from alembic.script import ScriptDirectory
 from dagster import AssetCheckKey, DagsterEvent, DagsterInstance, EventLogRecord, Executor
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 from dagster._core.event_api import PartitionKeyFilter
 from dagster._core.execution import compute_logs
 from dagster._core.instance.ref import InstanceRef
+from dagster._core.storage import sql
 from dagster._core.storage.asset_check_execution_record import AssetCheckExecutionRecord
 from dagster._core.storage.event_log.sqlite import sqlite_event_log
 from dagster._core.storage.runs.sqlite import sqlite_run_storage
@@ -118,8 +121,24 @@ def _patch_sqlite() -> None:
         file = Path(base_dir, f"{db_name}.db").absolute().as_uri()
         return sa.URL.create("sqlite", database=file, query={"uri": "true"}).render_as_string()
 
+    @lru_cache(maxsize=16)
+    def engine(url: str, poolclass: type, **connect_args: float) -> sa.Engine:
+        """Dagster makes one for each query, and so compiles each anew. These keep no connection either."""
+        return sa.create_engine(url, poolclass=poolclass, connect_args=connect_args)
+
     for module in (sqlite_event_log, sqlite_run_storage, sqlite_schedule_storage):
         vars(module)["create_db_conn_string"] = address
+        vars(module)["create_engine"] = lambda url, poolclass, connect_args=(): engine(
+            url, poolclass, **dict(connect_args)
+        )
+
+    # It would also run all its migration scripts for each file that it opens, only to learn which is the last.
+    scripts: dict[str, ScriptDirectory] = {}
+
+    def from_config(config: Any) -> ScriptDirectory:
+        return scripts.setdefault(config.get_main_option("script_location"), ScriptDirectory.from_config(config))
+
+    vars(sql)["ScriptDirectory"] = SimpleNamespace(from_config=from_config)
 
     @sa.event.listens_for(sa.Engine, "before_cursor_execute", retval=True)
     def suitable_journal(_: object, cursor: Any, statement: str, parameters: Any, *__: object) -> tuple[str, Any]:
