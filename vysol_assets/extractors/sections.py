@@ -14,13 +14,15 @@ from vysol_assets.splitting.outline import MAX_TITLE
 _MARKUP = re.compile(
     r"`(?P<code>[^`]++)`|\\(?P<escaped>[^\w\s])|\{[#:.-][^{}]*+\}|!\[[^\[\]]*+\]\([^()]*+\)"
     r"|\[(?P<link>[^\[\]]*+)\](?:\([^()]*+\)|\[[^\[\]]*+\])|</?(?:a|span|b|i|em|strong|code|su[bp]|br|img)\b[^<>]*+>"
-    r"|\*+|(?<!\w)_+(?=\w)|(?<=[^\W_])_+(?!\w)|¶"
+    r"|\\(?=\r?\n|\Z)|\*+|(?<!\w)_+(?=\w)|(?<=[^\W_])_+(?!\w)|¶"
 )
 # kramdown-rfc, in which RFCs are written, numbers the headings of the middle and letters those of the back.
 _MIDDLE, _BACK = (re.compile(rf"\n--- {part}[ \t\r]*\n") for part in ("middle", "back"))
 _UNNUMBERED = re.compile(r"\{:[^{}\n]{0,80}(?:numbered=\"?false|unnumbered)|\{-\}")
-_TOO_DEEP = re.compile(r"#(?<![^\n]#)#{6,8} ([^\n#]++)$", re.MULTILINE)  # for Markdown, though converters write them
+_TOO_DEEP = re.compile(r"#(?<![^\n]#)#{6,8}[ \t]([^\n]++)$", re.MULTILINE)  # for Markdown, though converters write them
 _DEEPEST = 12
+_DASH = re.compile(r"^(?:--?|[–—])\s+")  # where 3GPP gives a message's heading no number
+_LINE_BELOW = re.compile(r"\r?\n(?:\r?\n)?([^\s#|][^\n]{0,200}+)(?<![.:])(?<![.:]\r)$", re.MULTILINE)
 
 
 def find_sections(document: Document) -> list[Section]:
@@ -29,7 +31,9 @@ def find_sections(document: Document) -> list[Section]:
     body = front.end() if (front := FRONT_MATTER.match(text)) else 0
     headings = sorted(span for span in document.spans if span.kind == "heading" and span.start >= body)
     if not document.conversation:
-        headings += [Span("heading", *deep.span(), deep[1], 6) for deep in _TOO_DEEP.finditer(text)] if headings else []
+        headings += (
+            [Span("heading", *deep.span(), deep[1].strip(), 6) for deep in _TOO_DEEP.finditer(text)] if headings else []
+        )
         headings = sorted([*headings, *unmarked_headings(text, headings)])
     sections: list[Section] = []
     above: list[int] = []
@@ -56,8 +60,21 @@ def without_markup(text: str) -> str:
     return html.unescape(shown).strip() if "&" in shown and ";" in shown else shown.strip()
 
 
+def title_below(text: str, start: int, end: int) -> re.Match[str] | None:
+    """The rest of a heading such as `Annex A (normative):`, which converters leave on the next line."""
+    line = text[start:end].rstrip("\r\\ *")
+    is_cut = line.endswith(":") and not split_number(without_markup(line.lstrip("# ")))[1]
+    return _LINE_BELOW.match(text, end) if is_cut else None
+
+
+def _label(text: str, heading: Span) -> str:
+    below = title_below(text, heading.start, heading.end)
+    label = f"{heading.label} {below[1]}" if below else heading.label
+    return _DASH.sub("", without_markup(label[:MAX_TITLE].replace("\\ ", " ")))
+
+
 def _numbered(text: str, headings: Sequence[Span]) -> list[tuple[str, str]]:
-    labels = [without_markup(heading.label[:MAX_TITLE]) for heading in headings]
+    labels = [_label(text, heading) for heading in headings]
     if FRONT_MATTER.match(text) and (middle := _MIDDLE.search(text)):
         numbers = _counted(text, headings, middle.start())
         return [(number, " ".join(label.split())) for number, label in zip(numbers, labels, strict=True)]

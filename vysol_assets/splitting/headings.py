@@ -18,6 +18,7 @@ _BLANK_BEFORE = re.compile(r"(?:\A|\n)[^\S\n]*+\n\Z|\A\s*\Z")
 _BLANK_AFTER = re.compile(r"\n[^\S\n]*+(?:\n|\Z)|\Z|\n[=-]{3}")
 _TITLE_BELOW = re.compile(r"\n[^\S\n]*+([^\n]{1,70}+)\n[^\S\n]*+\n")
 _SENTENCE_END = re.compile(r"[,;:。、]$|[a-z]{2}[.!?][\"”]?$")
+_STATUS = re.compile(r"\s\((?:normative?|informative?)\):", re.IGNORECASE)
 _SKIPPED = 3  # numbers that may be missing between two headings
 _SHORTEST_BODY = 150  # on average, where only that tells headings from the items of a list
 
@@ -29,19 +30,15 @@ class _Chain(NamedTuple):
 
 
 def unmarked_headings(text: str, marked: Sequence[Span]) -> list[Span]:
-    """In order. Beside marked headings, only deeper clauses of theirs count, which converters leave as paragraphs."""
+    """In order. Beside marked headings, only what converters leave as paragraphs counts: deeper clauses, annexes."""
     lines = list(_LINE.finditer(text))
     if marked:
-        levels = {number_key(split_number(span.label)[0]): span.level for span in marked}
-        lines = [
-            line for line in lines if text.startswith("\t", line.end("decimal")) and "." in (line["decimal"] or "")
-        ]
-        lines = [line for line in lines if line["decimal"].lower().rpartition(".")[0] in levels]
-        lines = [line for line in lines if line["decimal"].lower() not in levels]
+        numbers = {number_key(split_number(span.label)[0]) for span in marked}
+        lines = [line for line in lines if _is_left_over(text, line, numbers)]
     lines = list(_outside_contents(text, lines)) if lines else []
-    lines = [line for line in lines if line["aozora"] or _stands_apart(text, line)]
     if marked:
-        return [Span("heading", *line.span(), line["heading"], 6) for line in lines]
+        return [Span("heading", *line.span(), line["heading"].strip(), 6) for line in lines]
+    lines = [line for line in lines if line["aozora"] or _is_annex(text, line) or _stands_apart(text, line)]
     chapters = [_chapter(text, line) for line in lines if line["labelled"] or line["aozora"]]
     numerals = [_chapter(text, line) for line in lines if line["roman"]]
     if not any(is_volume(span.label) for span in chapters):
@@ -53,6 +50,17 @@ def unmarked_headings(text: str, marked: Sequence[Span]) -> list[Span]:
     clauses = [] if {"1", "2"} <= numbers else _clauses(text, lines)
     found = {*chapters, *within, *clauses, *(numerals if len(numerals) > 2 else [])}
     return sorted(found)
+
+
+def _is_left_over(text: str, line: re.Match[str], numbers: set[str]) -> bool:
+    if not (number := (line["decimal"] or "").lower()):
+        return _is_annex(text, line) and number_key(line["labelled"]) not in numbers
+    is_clause = "." in number and text.startswith("\t", line.end("decimal")) and _stands_apart(text, line)
+    return is_clause and number not in numbers and number.rpartition(".")[0] in numbers
+
+
+def _is_annex(text: str, line: re.Match[str]) -> bool:
+    return bool(line["labelled"] and _STATUS.match(text, line.end("labelled")) and not line[0].rstrip()[-1].isdigit())
 
 
 def _outside_contents(text: str, lines: Sequence[re.Match[str]]) -> Iterator[re.Match[str]]:
@@ -96,8 +104,9 @@ def _clauses(text: str, lines: Sequence[re.Match[str]]) -> list[Span]:
     """The longest chain in which each number may follow the last. Lists and stray numbers make shorter ones."""
     under: dict[tuple[int, ...], _Chain] = {}  # the longest that ends at this number or below it
     lines = [line for line in lines if line["decimal"] and line["decimal"][0].isdigit()]
-    at_margin = [line for line in lines if not line["indent"].strip("\f\ufeff")]
-    for line in at_margin if len(at_margin) > 2 else lines:
+    at_margin = {line for line in lines if not line["indent"].strip("\f\ufeff")}
+    # Set in from the others, a whole number is a list's.
+    for line in [line for line in lines if "." in line["decimal"] or len(at_margin) < 3 or line in at_margin]:
         *parent, last = steps = tuple(map(int, re.findall(r"\d+", line["decimal"])))
         earlier = [(*parent, last - step) for step in range(not line["decimal"][-1].isalpha(), _SKIPPED + 1)]
         if parent and last <= 1:

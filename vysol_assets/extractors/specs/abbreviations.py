@@ -24,6 +24,17 @@ def abbreviates(short: str, long: str) -> bool:
     return _start(short, long) is not None
 
 
+def abbreviation_end(line: str) -> int | None:
+    """In a line of a list that has lost its tab, as `5G AV 5G Authentication Vector` or `MWUSMTC Wake-Up Signal`."""
+    for end in range(min(len(line) - 2, 20), 1, -1):
+        short, long = line[:end], line[end:].lstrip()
+        is_edge = line[end] == " " or (" " not in short and not line[end].islower())
+        is_edge = is_edge and short[0].lower() == long[:1].lower() and len(long) > len(short)
+        if is_edge and is_abbreviation(short) and abbreviates(short, long):
+            return end
+    return None
+
+
 def expansion_start(short: str, before: str) -> int | None:
     """Where the expansion begins in the text that stands before a bracketed abbreviation."""
     clause = max((stop.end() for stop in _CLAUSE_END.finditer(before)), default=0)

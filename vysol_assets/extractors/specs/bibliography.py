@@ -13,8 +13,8 @@ from vysol_assets.extractors.specs.view import shown
 LABEL = r"[\w][\w./+-]{0,60}+"
 _LISTED, _NAMED = 3, 1  # the authority of a list of references, and of a passing mention
 _ENTRY = re.compile(
-    rf"^[ \t|*-]{{0,12}}+\\?\[(?P<label>{LABEL})\\?\](?![(\[,.]| +[a-z]+ [a-z]+ )[ \t|:*]*+(?:\n(?= {{6}}))?"
-    r"(?P<text>[^\n]++(?:\n {4,}+[^\s\[][^\n]*+){0,8})",
+    rf"^[ \t|*-]{{0,12}}+(?P<opening>\\?\[)(?P<label>{LABEL})\\?\](?![(\[,.]| +[a-z]+ [a-z]+ )[ \t|:*]*+(?:\n(?= {{6}}))?"
+    r"(?P<text>[^\n]++(?:(?:\n {4,}+|(?<![.\]])(?<!\. )(?<!Void)\n)[^\s\[\\|*#-][^\n]*+){0,8})",
     re.MULTILINE,
 )
 _QUOTED = re.compile(r"[\"“„「]([^\"“”「」]{4,300})[\"”“」]")
@@ -43,7 +43,8 @@ def listed_documents(view: str, original: str) -> list[Entry]:
     for match in _ENTRY.finditer(view):
         before = view[max(0, match.start() - 40) : match.start()].removesuffix("\n").rpartition("\n")[2].strip()
         is_wrapped = before and match[0].lstrip()[0] == "[" and not (entries and match.start() - entries[-1].end < 3)
-        if (is_wrapped and not before.endswith(":")) or original.startswith(("](", "]["), match.end("label")):
+        is_wrapped = is_wrapped and not before.endswith(":") and not (match["label"] == "1" and before.endswith("."))
+        if is_wrapped or original.startswith(("](", "]["), match.end("label")):
             continue
         text = shown(view, *match.span("text")).strip(" |")
         quoted = _QUOTED.search(text)
@@ -53,7 +54,7 @@ def listed_documents(view: str, original: str) -> list[Entry]:
         title = quoted[1].strip(" ,.") if quoted else text[:200].strip(" .")
         if (quoted or find_standard(rest) or (len(text) > 15 and "|" not in text)) and title.lower() != "void":
             document = cited(number if find_standard(number) else match["label"], title)
-            entries.append(Entry(match.start("label") - 1, match.end(), match["label"], document))
+            entries.append(Entry(match.start("opening"), match.end(), match["label"], document))
     return entries
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from vysol_assets.extractors.document import MENTIONED_WITH, Link, Mention, Stretches
+from vysol_assets.extractors.specs.glossary import is_glossary
 from vysol_assets.extractors.specs.outline import Outline
 from vysol_assets.extractors.specs.requirements import (
     Requirement,
@@ -14,12 +15,12 @@ from vysol_assets.extractors.specs.requirements import (
     requirements,
     uses_capitals,
 )
-from vysol_assets.extractors.specs.view import paragraphs, sentences
+from vysol_assets.extractors.specs.view import ASIDE, paragraphs, sentences
 
-_ITEM = re.compile(r"(?:[-*+•]|\(?\w{1,4}[)>]|\d{1,2}\.)\s")
-_ASIDE = re.compile(r"\W{0,4}(?:NOTE|EXAMPLE|Editor.s [Nn]ote|ANMERKUNG|注記)")
+_ITEM = re.compile(r"(?:[-*+•]|\(?\w{1,4}\)|\d{1,2}\.)\s|\d>|-[a-z]")
+_ASIDE = re.compile(rf"\W{{0,4}}(?:{ASIDE})")
 _CAPTION = re.compile(r"\W{0,4}(?:Figure|Table)\s\S*\d\S*[:\t]")
-_IS = re.compile(r"`?\s(?:\w+\s)?(?:(?:is|are)\s(?:an?|the|used)|means|refers|identifies|indicates|contains)\s")
+_IS = re.compile(r"[`*]{0,3}\s(?:\w+\s)?(?:(?:is|are)\s(?:an?|the|used)|means|refers|identifies|indicates|contains)\s")
 _SENTENCE_END = re.compile(r"[.。][\W]{0,3}$")
 
 
@@ -48,6 +49,8 @@ class Facts:
                 if _CAPTION.match(self._view, first):
                     continue
                 is_aside = _ASIDE.match(self._view, first) is not None
+                if not (is_aside or _ITEM.match(self._view, first)):
+                    self._lead = None
                 for start, end in sentences(self._view, first, last):
                     triples = dict.fromkeys(self._triples(start, end, is_aside))
                     yield from (Link(*triple, start, end) for triple in triples if triple[0] != triple[2])
@@ -56,17 +59,20 @@ class Facts:
         here, mentions = self._outline.key_at(start), _within(self._mentions, start, end)
         found = [(here, "REFERS_TO", reference.key) for reference in _within(self._references, start, end)]
         binding = [] if is_aside else self._requirements(start, end, mentions)
+        if binding and not self._capitals and is_glossary(self._outline, self._outline.at(start)):
+            binding = []  # "a cell on which a UE may camp" describes
         for relation, subject, about, _ in binding:
             if bound := subject.key if subject else self._defined_at(start):
                 found.append((bound, relation, about.key if about and about.key != bound else here))
             elif mentions:
                 found.append((here, "CONSTRAINS", self._rarest(mentions[:3])))
-        if not mentions or not _SENTENCE_END.search(self._view, max(start, end - 4), end):
-            return found
-        is_subject = opens_with(self._view, start, mentions[0])
+        is_whole = _SENTENCE_END.search(self._view, max(start, end - 4), end) is not None
+        is_subject = is_whole and bool(mentions) and opens_with(self._view, start, mentions[0])
         for mention in mentions:
-            rank = 0 if mention is not mentions[0] or not is_subject else 2 if _IS.match(self._view, mention.end) else 1
-            if rank > self.telling.get(mention.key, (-1,))[0]:
+            rank = is_whole + (
+                is_subject and mention is mentions[0] and (2 if _IS.match(self._view, mention.end) else 1)
+            )
+            if rank > self.telling.get(mention.key, (-1,))[0] and end - start > mention.end - mention.start + 10:
                 self.telling[mention.key] = rank, start, end
         if is_subject and not binding:
             found += self._statement(mentions)
@@ -81,8 +87,6 @@ class Facts:
             subject = self._lead.subject
             about = next((mention for mention in mentions if not subject or mention.key != subject.key), None)
             return [] if is_condition(self._view, start) else [self._lead._replace(object=about)]
-        if "\n\n" in self._view[max(0, start - 3) : start] and not _ASIDE.match(self._view, start):
-            self._lead = None
         return []
 
     def _statement(self, mentions: Sequence[Mention]) -> list[tuple[str, str, str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from vysol_assets.extractors.specs.abbreviations import abbreviates, is_abbreviation
+from vysol_assets.extractors.specs.abbreviations import abbreviates, abbreviation_end, is_abbreviation
 from vysol_assets.extractors.specs.outline import Outline
 from vysol_assets.extractors.specs.view import paragraphs, shown
 
@@ -31,11 +31,11 @@ _REMARK = re.compile(
 _MARKER = r"[ \t>]{0,12}+(?:[-*+•]\s++|\(?\w{1,2}\)\s++|\d[\d.]{0,10}+\s++)?"
 _LINE = re.compile(
     rf"^{_MARKER}(?:"
-    r"(?:\*\*|__)(?P<bold>[^*\n]{1,100}?)\s?[:：]?\s?(?:\*\*|__)(?P<after> ?\([^()\n]{1,60}\))?[\s:：—–-]*+"
+    r"(?:\*\*|__)(?P<bold>[^*\n]{1,200}?(?:\n[^*\n]{1,100}?)??)\s?[:：]?\s?(?:\*\*|__)(?P<after> ?\([^()\n]{1,60}\))?[\s:：—–-]*+"
     r"|[\"“](?P<quoted>[^\"”\n]{1,80}+)[\"”](?: \([^()\n]{1,30}\))?,? "
     r"(?=(?:shall )?means?\b|refers|has the|includes|is )"
     r"|(?P<tabbed>[^\s:|][^\t\n:]{0,40}+)\t\s*+"
-    r"|(?P<plain>[^\s:|][^\n:：|]{0,120}+)(?:：|:(?=\s|[^\W\da-z]))[ \t]*+(?:\n(?= {3}))?"
+    r"|(?P<plain>[^\s:|][^\n:：|]{0,200}+)(?:：|:(?=\s|[^\W\da-z]))[ \t]*+(?:\n(?= {3}))?"
     r"|(?P<spaced>\S{1,20}+(?: \S{1,12}+)??)(?: [—–-] | {2,}+|\u3000)"
     r"|(?P<first>[A-Z\d][A-Z\d-]{1,11}(?=[A-Z][a-z]{2})|\S{2,20}+(?= )) ?"  # some converters drop the tab
     r")(?=[^\n]*[^\W\d]|\s{3})",
@@ -49,6 +49,11 @@ _OWN_LINE = (
     re.compile(r"^\**\d+(?:\.\d+)+\**[ ]*\n\s{0,4}(?P<term>[^\n]{1,80}+)\n\s{0,4}(?=\S)", re.MULTILINE),
     re.compile(r"(?<=\n\n)( {0,8}+)(?P<term>\w[^\n:.]{1,45}+)\n\n?\1 {2,8}+(?=[A-Za-z])"),
 )
+# A field over its description, as in the tables that follow 3GPP's ASN.1.
+_DESCRIBED = re.compile(
+    r"^[ |]{1,8}+(?:\*\*\*|\*\*_)(?P<term>[A-Za-z][\w-]{1,80}?)(?:\*\*\*|_\*\*)\s{1,400}+(?=[A-Z])(?P<cell>[^|\n]++(?=\|))?",
+    re.MULTILINE,
+)
 _TABLE = re.compile(r"^(?P<head>\|[^\n]*+)\n\|[ :|-]++\n(?:\|[^\n]*+\n?)*+", re.MULTILINE)
 _ROW = re.compile(r"^\|(?P<term>[^|\n]*+)\|(?:[^|\n]*+\|(?=[^\n]*\|))*+(?P<meaning>[^|\n]*+)", re.MULTILINE)
 _FIELDS = re.compile(
@@ -56,12 +61,14 @@ _FIELDS = re.compile(
     r"[^|]*\|(?:.*\|)?[ *]*(?:description|definition|meaning|semantics|beschreibung|説明)",
     re.IGNORECASE,
 )
-_BRACKETED = re.compile(r"(?P<outer>.+?)\s*[(（](?P<inner>[^()（）]+)[)）]")
-_BARE = re.compile(r"(?:[-*] )?\**([\w(][\w ()/-]{2,80}+)\**")
+_BRACKETED = re.compile(r"(?P<outer>.+?)(?:\s*[(（](?P<inner>[^()（）]+)[)）]| or (?P<other>[A-Z]{2,8}))")
+_BARE = re.compile(r"^ *+(?:[-*]\s+|\w{1,2}\)\s+)?\**([\w(][\w ()/-]{2,80}+)\**(?:;(?: and)?)? *$", re.MULTILINE)
+_BORROWING = re.compile(r"^(?:[^\n:]{1,200}+\n)?[^\n:]{1,300}+: *+$", re.MULTILINE)
+_NEXT_LINE = re.compile(r"\s*\n")
 _ITEMS = re.compile(r"(?:\s++(?:[-*•]|\w{1,3}\))\s[^\n]++){1,12}")
 _CLAUSE = re.compile(
-    r"[;。]|\. [A-Z]|\b(?:follow(?:s|ing)|apply|applies|shall|MUST|SHOULD|MAY)\b"
-    r"|^(?:Th(?:e|is|ese|ere)|In|For|If|An?) .*\b(?:is|are)\b"
+    r"[;。]|(?<!\.\w)\. [A-Z]|\b(?:follow(?:s|ing)|apply|applies|shall|MUST|SHOULD|MAY)\b"
+    r"|^(?:Th(?:e|is|ese|ere)|In|For|If|An?) (?:(?!which|that|who).)*\b(?:is|are)\b"
 )
 _FIELD_NAME = re.compile(
     r"(?!(?:An?|Th(?:e|is|ese|at)|For|In|If|To|On|When|Step|Case|Option) |(?:so|but|and|or|then|NB)$)"
@@ -70,6 +77,7 @@ _FIELD_NAME = re.compile(
 # "DL  Downlink: data flows towards the handset" expands, and then explains.
 _EXPANSION_END = re.compile(r"[:;]\s|\.\s|\.$|\s\((?![A-Z]+\))(?=[^()]*\)\.?$)")
 _MOST_WORDS = 10
+_MOST_IN_GLOSSARY = 24  # "UE operating in single-registration mode in a network that supports N26"
 
 
 class Definition(NamedTuple):
@@ -117,21 +125,21 @@ def laid_out(view: str, outline: Outline, start: int, end: int, has_glossary: bo
 
 
 def _in_glossary(view: str, start: int, end: int, is_listing: bool) -> Iterator[Definition]:
-    is_list = False
     for first, last in paragraphs(view, start, end):
-        entries = list(_entries(view, first, last, end, True, is_listing))
-        yield from entries
-        if is_list and not entries and (bare := _BARE.fullmatch(view, first, last)) and _is_term(bare[1]):
-            yield Definition("borrowed", bare[1].strip(), *bare.span(1))
-        else:
-            is_list = not entries and view[first:last].rstrip().endswith(":")
+        yield from _entries(view, first, last, end, True, is_listing)
+    for lead in () if is_listing else _BORROWING.finditer(view, start, end):
+        done = lead.end()
+        while (line := _NEXT_LINE.match(view, done, end)) and (bare := _BARE.match(view, line.end(), end)):
+            done = bare.end()
+            if _is_term(bare[1]):
+                yield Definition("borrowed", bare[1].strip(), *bare.span(1), lead.span())
 
 
 def _in_passing(view: str, start: int, end: int, has_glossary: bool) -> list[Definition]:
     """A section that holds little else is a glossary, in whatever language. Elsewhere, a colon announces fields."""
     found, announced, others, is_announced = [], [], 0, False
     for first, last in paragraphs(view, start, end):
-        entries = list(_entries(view, first, last, end, is_titled=False))
+        entries = [entry for entry in _entries(view, first, last, end, is_titled=False) if _explains(view, entry)]
         found += entries
         announced += entries if is_announced else []
         others += not entries
@@ -146,41 +154,59 @@ def _in_passing(view: str, start: int, end: int, has_glossary: bool) -> list[Def
     ]
 
 
+def _explains(view: str, entry: Definition) -> bool:
+    """As `Direction: UE to network` does not, nor a sentence that opens a list."""
+    words = view[slice(*entry.meaning)].split() if entry.meaning else [""]
+    return bool(entry.short) or (
+        words[0] not in "*-•" and (len(words) > 4 or not words[-1].isascii() or "." in words[-1])
+    )
+
+
 def _entries(
     view: str, first: int, last: int, end: int, is_titled: bool, is_listing: bool = False
 ) -> Iterator[Definition]:
     """Those of one paragraph, in a section that ends at `end`. In a listing of abbreviations, no letters need match."""
     heads: list[re.Match[str]] = []
+    cuts: dict[int, int] = {}  # where an abbreviation ends, if only its letters tell
     for head in _LINE.finditer(view, view.rfind("\n", max(0, first - 13), first) + 1 or first, last):
         if word := head["first"] or (None if is_titled else head["spaced"] or head["tabbed"]):
             line = view[head.end() : min(last, head.end() + 120)].partition("\n")[0].rstrip()
-            is_alone = is_listing and head.start() <= first and last <= head.end() + len(line) + 2
-            is_sure = is_alone or (line.count(" ") < len(word) + 2 and not word.istitle() and abbreviates(word, line))
+            whole = view[head.start("first") : head.end() + len(line)] if is_listing and head["first"] else ""
+            if cut := abbreviation_end(whole):
+                word, cuts[head.start()] = whole[:cut], head.start("first") + cut
+            is_alone = head.start() <= first and last <= head.end() + len(line) + 2
+            is_sure = is_listing and (is_alone or ((cut or heads) and ". " not in line))
+            is_sure = is_sure or (line.count(" ") < len(word) + 2 and not word.istitle() and abbreviates(word, line))
             heads += [head] if is_sure and is_abbreviation(word) and not line.endswith((".", ":")) else []
-        elif head.start() <= first or _opens_entry(view, head, heads[0] if heads else None):
+        elif head.start() <= first or _opens_entry(view, head, heads[0] if heads else None, is_titled):
             heads.append(head)
     for head, following in zip(heads, [*heads[1:], None], strict=False):
         # A definition that ends in a colon goes on in a list.
         items = _ITEMS.match(view, last, end) if view[last - 1] == ":" else None
-        meaning = head.end(), following.start() if following else items.end() if items else last
+        cut = cuts.get(head.start())
+        meaning = cut or head.end(), following.start() if following else items.end() if items else last
         form = next(name for name, value in head.groupdict().items() if value)
-        entry = _entry(view, True, (head.start(form), head.end("after" if head["after"] else form)), meaning)
+        term = head.start(form), cut or head.end("after" if head["after"] else form)
+        entry = _entry(view, True, term, meaning, _MOST_IN_GLOSSARY if is_titled else _MOST_WORDS)
         yield from [entry] if entry and not _REMARK.fullmatch(entry.term) else []
 
 
-def _opens_entry(view: str, head: re.Match[str], first: re.Match[str] | None) -> bool:
+def _opens_entry(view: str, head: re.Match[str], first: re.Match[str] | None, is_titled: bool) -> bool:
     """Within a paragraph, a line may be only the last one wrapped."""
     if head[0].lstrip()[:2] in ("- ", "* ", "+ ", "• ") or head["tabbed"]:
         return True
     before = view[max(0, head.start() - 80) : head.start()].rstrip()
     if not first:
-        return before.endswith(":") or bool(head["bold"] and before.endswith("."))
+        return before.endswith(":") or bool((is_titled or head["bold"]) and before.endswith("."))
     indents = [len(each[0]) - len(each[0].lstrip()) for each in (head, first)]
     is_after_entry = before.endswith((".", "。")) or head[0].lstrip()[0].islower() == first[0].lstrip()[0].islower()
     return head.lastgroup == first.lastgroup and indents[0] <= indents[1] and is_after_entry
 
 
 def _rows(view: str, titled: bool, start: int, end: int) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+    for field in _DESCRIBED.finditer(view, start, end):
+        below = field.span("cell") if field["cell"] else next(paragraphs(view, field.end(), end))
+        yield field.span("term"), below
     for table in _TABLE.finditer(view, start, end):
         if titled or _FIELDS.match(table["head"][:300]):
             for number, row in enumerate(_ROW.finditer(view, *table.span())):
@@ -189,11 +215,17 @@ def _rows(view: str, titled: bool, start: int, end: int) -> Iterator[tuple[tuple
                     yield row.span("term"), row.span("meaning")
 
 
-def _entry(view: str, titled: bool, head: tuple[int, int], meaning: tuple[int, int] | None) -> Definition | None:
+def _entry(
+    view: str, titled: bool, head: tuple[int, int], meaning: tuple[int, int] | None, most: int = _MOST_WORDS
+) -> Definition | None:
     written = view[slice(*head)]
     start, end = head[1] - len(written.lstrip(" *")), head[0] + len(written.rstrip(" :：*\t."))
     term = shown(view, start, end).strip('"“”')
-    if not meaning or not _is_term(term) or not (words := shown(view, meaning[0], min(meaning[1], meaning[0] + 300))):
+    if (
+        not meaning
+        or not _is_term(term, most)
+        or not (words := shown(view, meaning[0], min(meaning[1], meaning[0] + 300)))
+    ):
         return None
     is_bare = not words.endswith((".", "。")) and not re.search("[:：]", view[end : meaning[0]])
     is_symbol = is_bare and " " not in term and (not term[1:].islower() or (len(term) < 6 and abbreviates(term, words)))
@@ -209,13 +241,14 @@ def _split(definition: Definition) -> Definition:
     """In brackets, a term may bring its abbreviation or its English, and a field its value or its index."""
     if not (match := _BRACKETED.fullmatch(definition.term)):
         return definition._replace(term=re.sub(r"\[\w+\]$", "", definition.term) or definition.term)
-    outer, inner = match.groups()
+    outer, inner = match["outer"], match["inner"] or match["other"]
     for short, long in (inner, outer), (outer, inner):
         if is_abbreviation(short) and (abbreviates(short, long) or not long.isascii()):
             return definition._replace(term=long, short=short)
-    is_aside = definition.how == "field" or inner[0].isdigit() or inner.isascii() != outer.isascii()
+    is_aside = definition.how == "field" or inner in ("s", "es") or inner[0].isdigit()
+    is_aside = not match["other"] and (is_aside or inner.isascii() != outer.isascii())
     return definition._replace(term=outer) if is_aside else definition
 
 
-def _is_term(term: str) -> bool:
-    return any(map(str.isalpha, term)) and term.count(" ") < _MOST_WORDS and not _CLAUSE.search(term)
+def _is_term(term: str, most: int = _MOST_WORDS) -> bool:
+    return any(map(str.isalpha, term)) and term.count(" ") < most and not _CLAUSE.search(term)

@@ -1,6 +1,7 @@
 """Identifiers and acronyms, told by their shape."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -10,9 +11,11 @@ _EDGE = r"(?![A-Za-z\d_])"
 _CAPITALS = rf"(?=[\d-]{{0,4}}[A-Z])[A-Z\d]{{1,30}}+(?:(?:-|\.(?=[A-Z]{{3}}))[A-Z\d]{{1,30}}+){{0,8}}{_EDGE}"
 _SHAPE = re.compile(
     r"`(?P<code>[^`\n]{1,200}+)`"
+    r"|\*(?<![*\w]\*)(?=[\w-]{1,60}?[A-Z])(?![A-Z\d-]++\*|[A-Z][a-z]++-[A-Z][a-z]++\*)(?P<italic>[A-Za-z][A-Za-z\d]{0,40}+(?:-[A-Za-z\d]{1,40}+){1,6})\*"
     # The look-ahead passes over ordinary words at little cost.
     r"|(?<![A-Za-z\d_%])(?![A-Z]?[a-z]*+(?![\dA-Z_]|-\w*[A-Z\d]|\\_))(?:"
     r"(?P<joined>[A-Za-z][A-Za-z\d]{0,40}+(?:\\?_[A-Za-z\d]{1,40}+){1,12}"
+    r"|(?=[A-Za-z\d-]{0,60}?[a-z]{2}[A-Z]\w\w)[A-Za-z][A-Za-z\d]{0,60}+(?:-(?![a-z]{3,}+\b)[A-Za-z\d]{1,40}+){1,6}+"
     r"|(?:[a-z]{1,12}-)?[A-Za-z][a-z]{1,30}+(?:-?[A-Z]{1,8}+[a-z\d]{0,30}+|-r\d\d){1,12}+)"
     rf"|(?P<capitals>{_CAPITALS}(?:(?: |[ ]?\n[ ]{{0,8}}){_CAPITALS}){{0,12}}+)"
     r"|(?P<mixed>[A-Za-z\d]{2,20}+(?:-[A-Z\d]{1,10}+){0,3}))"
@@ -27,9 +30,15 @@ _LOUD = word_set(
     "THE OF TO IN IS BE FOR ONLY ALL NO YES OK TRUE FALSE NULL II III IV VI VII VIII IX ANMERKUNG BEISPIEL MUSS "
     "SOLL DARF NICHT KANN RFC BCP TS TR"
 )
-_UNIT = re.compile(r"[kMGT]?Hz|dB\w{0,2}|[kKMGT]i?[Bb](?:ps)?|\d+[A-Za-z]{1,2}|0[xb]\w+|RFC\d+|[A-Z]\d\d?-?\d|[vV]\d+")
+_UNIT = re.compile(
+    r"[kMGT]?Hz|dB\w{0,2}|[kKMGT]i?[Bb](?:ps)?|\d+[A-Za-z]{1,2}|0[xb]\w+|RFC\d+|[A-Z][A-Z\d]-\d{5,}|[vV]\d+"
+)
 _TIMER = re.compile(r"[A-Z]\d{3,5}[a-z]?")
-_JOINED = re.compile(r"_|[a-z][A-Z][a-z]{2}|-r\d|[a-z]{4}[A-Z]|^[a-z]+-[A-Z][a-z]+[A-Z]")
+_CAUSE = re.compile(
+    r"#(?:(?<=cause #)|(?<=cause \\#)|(?<=value #)|(?<=value \\#)|(?=\d{1,3}\s\\?[(\"“]))(?P<number>\d{1,3})\b"
+    r"(?:\s\\?[(\"“](?P<label>[^()\"“”\\|]{3,80}+)\\?[)\"”])?"
+)
+_JOINED = re.compile(r"_|[a-z][A-Z][a-z]{2}|-r\d|[a-z]{4}[A-Z]|[a-z]{2}[A-Z].*-|^[a-z]+-[A-Z][a-z]+[A-Z]")
 _MIXED = re.compile(r"(?!.*[a-z]-)(?:.*[A-Z].*[A-Z].*|k[A-Z][a-z]{2}.*)")
 _WORD = re.compile(r"\S+")
 _HEADLINE = re.compile(r"\n\n[A-Z\d \t.,:;&()/'’–*-]{8,200}+(?=\n)")  # in capitals for show
@@ -50,6 +59,11 @@ class Shapes:
         self._view = _HEADLINE.sub(lambda line: line[0][:2].ljust(len(line[0])), view)
         self._common = frozenset(re.findall(r" ([a-z]{4,6})(?=[ ,])", view))
         self._known: dict[str, list[Shape]] = {}
+        self._causes: defaultdict[str, dict[str, str]] = defaultdict(dict)  # each number's labels, by their lower case
+        self._has_causes = re.search(r"\b(?:cause|cause value) \\?#\d", view) is not None
+        for cause in _CAUSE.finditer(view) if self._has_causes else ():
+            if label := " ".join((cause["label"] or "").split()):
+                self._causes[cause["number"]].setdefault(label.lower(), label)
 
     def within(self, start: int, end: int) -> Iterator[Shape]:
         for match in _SHAPE.finditer(self._view, start, end):
@@ -58,6 +72,14 @@ class Shapes:
                 self._known[written] = list(self._capitals(written) if match["capitals"] else _single(match))
             for first, last, name, kind in self._known[written]:
                 yield Shape(offset + first, offset + last, name, kind)
+        yield from map(self._cause, _CAUSE.finditer(self._view, start, end) if self._has_causes else ())
+
+    def _cause(self, cause: re.Match[str]) -> Shape:
+        """Two protocols may give one number to different causes, so its label is part of its name."""
+        labels = self._causes[cause["number"]]
+        label = labels.get(" ".join((cause["label"] or "").lower().split()))
+        label = label or (next(iter(labels.values())) if len(labels) == 1 else "")
+        return Shape(*cause.span(), f"cause #{cause['number']}" + (f' "{label}"' if label else ""), "identifier")
 
     def _capitals(self, written: str) -> Iterator[Shape]:
         """A run that ends in a real word is one name, as a message's is. Acronyms in a row are several."""
@@ -83,6 +105,8 @@ def _single(match: re.Match[str]) -> Iterator[Shape]:
         code = _CODE.fullmatch(match["code"])
         if code and 1 < len(name := code["name"]) <= 80 and name.lower() not in _VALUES:
             yield Shape(1, 1 + len(name), name, "word" if name.isalpha() and name[1:].islower() else "identifier")
+    elif name := match["italic"]:
+        yield Shape(1, 1 + len(name), name, "identifier")
     elif match["joined"] and _JOINED.search(word):
         yield Shape(0, len(word), word.replace("\\", ""), "identifier")
     elif _MIXED.fullmatch(word) and not _UNIT.fullmatch(word) and word[:-1] not in _LOUD:

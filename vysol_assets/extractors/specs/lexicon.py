@@ -10,6 +10,7 @@ from vysol_assets.extractors.keys import name_key
 from vysol_assets.extractors.specs.glossary import Definition
 from vysol_assets.extractors.specs.identifiers import Shape, Shapes
 from vysol_assets.extractors.specs.outline import Outline
+from vysol_assets.extractors.specs.standards import find_standard
 from vysol_assets.extractors.specs.terms import FIELD_NOUNS, singular
 from vysol_assets.extractors.specs.view import paragraphs, summary_of
 
@@ -19,6 +20,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|[^\s*\\-]")
 _HEAD = re.compile(rf" (?i:{FIELD_NOUNS}|packet|state|mode)s?$")
 _CODE_NAME = re.compile(r"\S*(?:[_$]|\w\.\w|::|[a-z]{2}[A-Z])\S*|[A-Z]\d{3,5}|[a-z][A-Z][a-z]\S*")
+_POINTER = re.compile(r"(?:This (?:term )?is )?(?:(?:[Aa]s )?defined in|See|Refer to) .{0,60}\d.{0,20}$")
 _LONGEST_FORM = 40
 
 
@@ -120,7 +122,11 @@ class Lexicon:
     def _described(self, thing: Thing, definition: Definition) -> Thing:
         how, term, _, _, meaning, short = definition
         summary = summary_of(self._view, *meaning, 200 if how == "title" else 500) if meaning else ""
-        thing = thing._replace(summary=summary, authority=_AUTHORITY[how])
+        if how == "borrowed":
+            summary = f"Defined in {lender.name}." if (lender := find_standard(summary)) else ""
+        # A glossary that only points to another must not outrank it.
+        is_pointer = how == "glossary" and _POINTER.match(summary)
+        thing = thing._replace(summary=summary, authority=_AUTHORITY["borrowed" if is_pointer else how])
         if short:
             thing = thing._replace(name=f"{term} ({short})", other_keys=(name_key(short),))
         if short and summary.rstrip(".") == term:

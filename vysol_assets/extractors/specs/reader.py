@@ -1,6 +1,7 @@
 """The entities and facts of a source's technical parts."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from vysol_assets.extractors.specs.facts import Facts
 from vysol_assets.extractors.specs.genre import technical_parts
 from vysol_assets.extractors.specs.glossary import Definition, is_glossary, laid_out
 from vysol_assets.extractors.specs.lexicon import Lexicon
-from vysol_assets.extractors.specs.outline import Outline
+from vysol_assets.extractors.specs.outline import Outline, is_void
 from vysol_assets.extractors.specs.references import References
 from vysol_assets.extractors.specs.terms import in_sentences, in_title, in_use
 from vysol_assets.extractors.specs.view import masked, sentences, shown, view_of
@@ -36,8 +37,9 @@ def read_technical(document: Document, sections: Sequence[Section], furniture: S
         (section.start, outline.body(at)[1]) for at, section in enumerate(sections) if is_glossary(outline, at)
     ]
     chosen = merged([*technical_parts(document, outline, view), *glossaries])
-    technical = outside(merged([*outside(chosen, length), *furniture]), length)
-    prose = outside(merged([*chosen, *furniture]), length)
+    unread = [*furniture, (0, outline.cover())]
+    technical = outside(merged([*outside(chosen, length), *unread]), length)
+    prose = outside(merged([*chosen, *unread]), length)
     reader = _Reader(document, outline, view, technical)
     settled = reader.read(prose)
     return Reading(reader.found(), prose, settled)
@@ -50,6 +52,7 @@ class _Reader:
         self._things: dict[str, Thing] = {}
         self._mentions: list[Mention] = []
         self._links: list[Link] = []
+        self._entries: defaultdict[str, list[str]] = defaultdict(list)  # of glossaries and lists of references
 
     def read(self, prose: Stretches) -> list[Name]:
         outline, parts = self._outline, self._parts
@@ -94,14 +97,14 @@ class _Reader:
         things = self._things | self._lexicon.things
         used = {mention.key for mention in self._mentions}.union(*((link[0], link[2]) for link in self._links))
         for at, section in enumerate(outline.sections):
-            is_void = section.title.lower().rstrip(".") in ("void", "reserved")
-            if outline.keys[at] in used or (covers(self._parts, section.start) and not is_void):
-                things[outline.keys[at]] = thing = outline.section_thing(at)
+            if outline.keys[at] in used or (covers(self._parts, section.start) and not is_void(section)):
+                things[outline.keys[at]] = thing = outline.section_thing(at, self._entries[outline.keys[at]])
                 heading = f"{section.number} {section.title}".strip() or thing.name
                 self._mentions.append(Mention(section.start, outline.heading_ends[at], heading, thing.key))
         own, share = outline.thing, sum(end - start for start, end in self._parts) / max(1, len(text))
         if own.key in used or share > (0 if outline.is_standard else 0.5):
-            things[own.key], start = own._replace(summary=own.summary or outline.scope()), self._parts[0][0]
+            things[own.key] = own._replace(summary=own.summary or outline.scope())
+            start = 0 if outline.cover() else self._parts[0][0]
             line = _FIRST_LINE.search(self._view, start)
             self._mentions.append(Mention(*(line.span() if line else (start, start + 1)), own.name, own.key))
         mentioned = {mention.key for mention in self._mentions}
@@ -115,6 +118,7 @@ class _Reader:
         labels = dict(declared_documents(text)) | {entry.label: entry.document for entry in entries}
         for start, end, _, document in (entry for entry in entries if covers(self._parts, entry.start)):
             self._keep(document)
+            self._entries[outline.key_at(start)].append(document.name)
             self._mentions.append(Mention(start, end, document.name, document.key))
             if document.key != outline.thing.key:
                 self._links.append(Link(outline.thing.key, "REFERS_TO", document.key, start, end))
@@ -156,9 +160,12 @@ class _Reader:
 
     def _link_definitions(self, learned: Iterable[tuple[Definition, str]], mentioned: set[str]) -> None:
         done = set()
-        for (how, _, start, _, meaning, _), key in learned:
-            if meaning and key in mentioned and (key, place := self._outline.key_at(start)) not in done:
+        for (how, term, start, _, meaning, short), key in sorted(learned, key=lambda pair: pair[0].start):
+            place = self._outline.key_at(start)
+            if meaning and how != "borrowed" and key in mentioned and (key, place) not in done:
                 done.add((key, place))
+                if how != "sentence" and is_glossary(self._outline, self._outline.at(start)):
+                    self._entries[place].append(short or term)
                 spans = sentences(self._view, meaning[0], min(meaning[1], meaning[0] + 700)) or [meaning]
                 # "REQUIRED." alone defines nothing.
                 first = spans[0][0], next((end for _, end in spans if end - spans[0][0] > 20), spans[-1][1])

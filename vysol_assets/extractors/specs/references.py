@@ -19,13 +19,13 @@ _NUMBER = rf"(?:{DOTTED}|\d{{1,3}}[A-Za-z]?|{ROMAN}|[A-Z]{{1,2}}){_END}"
 _TOKEN = re.compile(
     # Most words are passed over by the look-ahead, at a fraction of the cost of the alternatives.
     r"(?! |(?<=[a-z])[a-z]|[a-z]++[,.]?\s[a-z])(?:"
-    rf"(?<![A-Za-z\d])(?:(?P<standard>{STANDARD})(?![A-Za-z\d])(?:\s{{0,3}}\\?\[(?:i\.)?\d{{1,3}}[A-Za-z]{{0,2}}\\?\])?"
-    rf"|(?![A-Z][A-Z\d](?!\w{{3}})|\d)(?P<word>(?i:{REFERRING}))\s{{0,20}}+(?P<number>{_NUMBER})"
+    rf"(?<![A-Za-z\d])(?:(?P<standard>{STANDARD})(?![A-Za-z\d])(?:\s{{0,80}}+\\?\[(?:i\.)?\d{{1,3}}[A-Za-z]{{0,2}}\\?\])?"
+    rf"|(?![A-Z][A-Z\d](?!\w{{3}})|\d)(?P<word>(?i:{REFERRING}))\s{{0,80}}+(?P<number>{_NUMBER})"
     rf"|(?<![./#-])(?P<dotted>{DOTTED}){_END}(?!-\d|\s?%)(?P<counter>[節节項条章])?)"
     rf"|(?P<ideographic>{IDEOGRAPHIC})"
     rf"|\{{\{{[!?<-]?(?:(?P<within>[\w.]{{1,12}})<)?(?P<braced>{LABEL})(?:={LABEL})?\}}\}}"
     rf"|\[\[[!?]?(?P<doubled>{LABEL})(?:\|[^\[\]\n]{{1,80}}+)?\]\]"
-    rf"|\[(?P<label>{LABEL})\\?\])"
+    rf"|\[(?P<label>{LABEL})(?:(?<=\d),\s(?P<numbered>{STANDARD}))?(?:\\?\]|(?<=\d)(?=,\s(?i:{REFERRING}))))"
 )
 _MORE = re.compile(
     rf"(?:\s?[a-z]?\))?(?:[,、]?\s{{0,20}}+(?:and/or|and|or|to|through|und|oder|bis|et|ou|y|及び|および|又は|[&–])|[,、])\s{{0,20}}+"
@@ -33,12 +33,14 @@ _MORE = re.compile(
 )
 _OF = re.compile(
     r"(?:\s?\([^()]{1,60}\))?,?\s{1,20}+(?:of|in|from|de|du|del|des|der|von|van|aus)\s{1,20}+(?:the\s+|la\s+)?"
-    rf"(?:\{{\{{[!?]?|\[\[?[!?]?|(?P<label>{LABEL})(?=\}}\}}))?"
+    rf"(?:\{{\{{[!?]?|\\?\[\[?[!?]?|(?P<label>{LABEL})(?=\}}\}}))?"
 )
+_BESIDE = re.compile(r",?\s{1,80}+\\?")  # clause 5.2, TS 38.215
+_AFTER_LABEL = re.compile(r"\[\d{1,3}\\?\],?\s\Z")
 _BY_NAME = re.compile(
     rf"(?:(?=\S*[A-Z\d])[\w./-]{{1,40}}+\s{{1,20}}+){{1,6}}\\?\[(?P<label>{LABEL})\\?\]"
 )  # oneM2M TS-0001 [6]
-_THEN = re.compile(r"(?:\s?[Vv]\d[\d.]{2,8})?[\s\]]{0,20}+[,:(の]?\s{0,20}+(?:(?:see|in)\s)?\[?")
+_THEN = re.compile(r"(?:\s?[Vv]\d[\d.]{2,8})?[\s\]]{0,80}+[,:(の]?\s{0,80}+(?:(?:see|in)\s)?\[?")
 _LINK = re.compile(r"\[(?P<text>[^\[\]]{1,200}+)\](?:\((?P<target>[^\s()]{1,300}+)\)|\[(?P<name>[^\[\]]{0,200}+)\])")
 _LINK_TARGET = re.compile(r"^\[([^\n]{1,200}?)\]: +(\S+)", re.MULTILINE)
 _PLACE = re.compile(r"(?:section|appendix)-([A-Z\d][\d.]*)")
@@ -81,8 +83,10 @@ class References:
             if token.start() < done:
                 continue
             follows = waiting if waiting and _THEN.fullmatch(view, waiting.end, token.start()) else None
-            clauses = self._clauses(token, follows is not None or self._word_before(token) in pointers)
+            clauses = self._clauses(token, follows is not None or self._is_pointed_to(token, pointers))
             holder, done = self._holder(clauses[-1][1]) if clauses else (None, token.end())
+            if clauses and not (holder or follows) and done:
+                holder, done = self._neighbour(token.start(), done)
             if waiting and (holder or not (clauses and follows)):
                 yield waiting
             elif follows and isinstance(follows.target, Thing):
@@ -134,12 +138,32 @@ class References:
                 return document, token.end()
         if (named := _BY_NAME.match(self._view, of.end())) and named["label"] in self._labels:
             return self._labels[named["label"]], named.end()
+        if of[0].endswith("[") and self._view[of.end() : of.end() + 1].isdigit():
+            return None, 0
         is_named = "of" in of[0].split() and self._view[of.end() : of.end() + 1].isupper()
         return None, 0 if is_named and not _TOKEN.match(self._view, of.end()) else end
 
+    def _neighbour(self, start: int, end: int) -> tuple[Thing | None, int]:
+        """As `_holder`, for a document that only stands beside the clause."""
+        view = self._view
+        if _AFTER_LABEL.search(view, max(0, start - 10), start):
+            return None, 0  # its list of references is in another file
+        token = _TOKEN.match(view, gap.end()) if (gap := _BESIDE.match(view, end)) else None
+        if not token or not (token["standard"] or (token["label"] or "").isdigit()):
+            return None, end
+        then = _TOKEN.match(view, gap.end()) if (gap := _THEN.match(view, token.end())) else None
+        document = None if then and then["word"] else self._document(token)
+        return (document, token.end()) if document else (None, end)
+
+    def _is_pointed_to(self, token: re.Match[str], pointers: set[str]) -> bool:
+        """A number of three parts that a section has is hardly anything else."""
+        word, number = self._word_before(token), (token["dotted"] or "").lower()
+        is_deep = number.count(".") > 1 and number in self._outline.by_number
+        return word in pointers or (is_deep and word in ("to", "of", "with", "by", "from", "("))
+
     def _document(self, token: re.Match[str]) -> Thing | None:
-        if token["standard"]:
-            return cited(token["standard"])
+        if standard := token["standard"] or token["numbered"]:
+            return cited(standard)
         label = token["braced"] or token["doubled"] or token["label"] or ""
         is_marked = (token["doubled"] and not label.islower() and not label.istitle()) or token[0][:3] in ("{{!", "{{?")
         return self._labels.get(label) or (cited(label) if is_marked or find_standard(label) else None)
@@ -150,7 +174,7 @@ class References:
             # A standard may come in several files, so a number that is not here may be in another.
             if (at := self._outline.by_number.get(key)) is not None or not self._outline.is_standard:
                 return at
-            if not holder and not re.match(rf"(?i:{REFERRING})", number):
+            if not holder and number.count(".") < 2 and not re.match(rf"(?i:{REFERRING})", number):
                 return None
         holder = holder or own
         name = number.split()[-1] if number.split()[-1][:1].isdigit() or "." in key else number.title()

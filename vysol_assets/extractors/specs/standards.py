@@ -8,7 +8,7 @@ from vysol_assets.extractors.document import Document
 from vysol_assets.extractors.furniture import FRONT_MATTER
 
 STANDARD = (
-    r"(?:(?:3GPP|3G)\s{1,3})?T[SR]\s{0,3}\d\d\.\d{3}(?:-\d{1,2}\b)?"
+    r"(?:(?:3GPP|3G)\s{1,80}+)?T[SR]\s{0,80}+\d\d\.\d{3}(?:-\d{1,2}\b)?"
     r"|(?:IETF\s{1,3})?(?:RFC|BCP)[\s-]{0,4}\d{1,5}"
     r"|ETSI\s(?:T[SR]|E[NSG])\s\d{3}\s?\d{3}(?:-\d{1,2}){0,2}"
     r"|ITU-[TR]\s(?:Rec(?:ommendation|\.)\s)?[A-Z]{1,3}\.\d{1,4}(?:\.\d{1,2})?"
@@ -22,6 +22,7 @@ _FILE = re.compile(
     r"|(?:3gpp[ _-]?)?(?:t[sr][ _-]?1?)?(?P<series>[2-5]\d)[._]?(?P<number>\d{3})(?P<part>-\d{1,2})?"
     r"(?P<version>[-_][\da-z]\w\w(?![a-z\d]).*|[ _-]?v\d.*)?"
 )
+_TRANSPOSED = re.compile(r"^ETSI (T[SR]) 1(2[1-9]|[34]\d|5[0-5]) ?")  # ETSI TS 124 501 is 3GPP TS 24.501
 _HEAD = 3000
 # Alone on its line, or with its version or its title, and not in a sentence or a list.
 _TITLE_LINE = re.compile(
@@ -43,6 +44,7 @@ def find_standard(text: str) -> Standard | None:
     if not (match := _STANDARD.search(text)):
         return None
     name = " ".join(re.sub(r"IETF|Std\.?|Rec(?:ommendation|\.)", "", match[0]).split())
+    name = _TRANSPOSED.sub(r"\1 \2.", name)
     if series := re.fullmatch(r"(RFC|BCP)[ -]*(\d+)", name):
         name = f"{series[1]} {int(series[2])}"
     elif series := re.fullmatch(r"(?:3G\w* )?(T[SR]) ?(.+)", name):

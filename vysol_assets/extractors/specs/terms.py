@@ -22,6 +22,9 @@ _MARKED = re.compile(r"\*\*_?(?P<term>[^\W\d_][\w\s/-]{1,50}?)_?\*\*(?![:：])")
 _CALLED = re.compile(
     r"(?:called|known\sas|referred\sto\sas|termed|[Tt]he\sterm)\s(?:(?:an?|the)\s)?[\"“*_](?P<term>\w[\w\s/-]{1,50}?)[.,]?[\"”*_]"
 )
+_INTRODUCED = re.compile(
+    r"An?\s(?:[*_\"“\[]|<dfn>)(?P<term>[^\W\d_][\w\s/-]{1,50}?)(?:[*_\"”\]]|</dfn>)\s{1,8}(?:is|consists)\s"
+)
 _HEAD = re.compile(rf"\s(?P<head>{FIELD_NOUNS}|packet|procedure|state|mode|context)s?\b")
 _MODIFIERS = re.compile(r"\b(?:[Tt]he|[Aa]n?)\s((?:(?!(?:the|an?)\s)[\w-]++\s++){0,5}[\w-]++)\Z")
 _MODAL = re.compile(r"\s(?:shall|must|should|MUST|SHALL|SHOULD|MAY)\b(?P<passive>(?:\s+(?i:not|also|only))?\s+be\b)?")
@@ -39,7 +42,7 @@ def in_sentences(view: str, start: int, end: int) -> Iterator[Definition]:
     for bracket in _BRACKET.finditer(view, start, end):
         if found := _abbreviation(view, max(start, bracket.start() - 200), bracket):
             yield found
-    for pattern in _MARKED, _CALLED:
+    for pattern in _MARKED, _CALLED, _INTRODUCED:
         for match in pattern.finditer(view, start, end):
             term = " ".join(match["term"].split())
             opens_line = not view[max(0, match.start() - 6) : match.start()].rpartition("\n")[2].strip(" -*|")

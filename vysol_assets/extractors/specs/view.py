@@ -20,13 +20,22 @@ _UNSEEN = tuple(
             r"\[(?<=\]\[)[^\[\]\n]{0,100}+\]|\[(?<![^\n]\[)[^\]\n]{1,100}+\]: +(?:#|http|\.|\w+\.md)\S*",
             r"!\[[^\[\]]{0,500}+\]",
             r"</?(?:a|b|i|p|t|br|em|strong|span|div|su[bp]|t[dhr]|table|tbody|[uo]l|li|img|code|contact)\b[^<>]{0,300}+>",
-            r"\{[:#][^{}]{0,300}+\}",
+            r"\{(?:[:#.]|width=)[^{}]{0,300}+\}",
+            r"\\(?:(?<![^\n]\\)(?=-)|(?= ?\n))",  # pandoc's, before a list's dash and at a forced line break
+            r"\+(?<![^\n ]\+)(?:[-=:]{3,}+\+)++(?= *+\n)",  # the rules of a grid table
             r"https?://[^\s>`]*[^\s>`.,;)]",
             r"--- (?:abstract|middle|back)\b",
         ),
     )
 )
-_PARAGRAPH = re.compile(r"\S[^\n]*+(?:\n[^\S\n]*+\S[^\n]*+)*+")
+_GRID = re.compile(r"\+-{3,}+\+ *+(?:\n(?:\|[^|\n]*+\||\+[-=:]++\+) *+(?![^\n]))++")  # of one column
+_ESCAPED_MARKER = re.compile(r"\\(?<=\w\\)([>.)])(?=\s)")
+ASIDE = r"NOTE|EXAMPLE|Editor.s [Nn]ote|ANMERKUNG|注記"
+# Some converters leave no blank line between paragraphs.
+_PARAGRAPH = re.compile(
+    rf"\S[^\n]*+(?:\n(?!(?:{ASIDE})[ \w]{{0,6}}:|\d>\s|(?:-|\w{{1,3}}\))\t|(?:Figure|Table) \S{{1,20}}:)[^\S\n]*+\S[^\n]*+)*+"
+)
+_BULLET = re.compile(r"^(?:[-+•]|\d>|[a-z\d]{1,3}\)) ")
 _OPENER = re.compile(r"[:|]\s++(?=\S)")
 _LONGEST_SUMMARY = 500
 
@@ -44,6 +53,7 @@ def view_of(document: Document, hidden: Iterable[tuple[int, int]]) -> str:
     text = masked(text, [*hidden, *code, *(block.span() for block in _ASN1.finditer(text))], " ")
     for character, plain in _LOOK_ALIKES.items():
         text = text.replace(character, plain)
+    text = _ESCAPED_MARKER.sub(r"\1 ", _GRID.sub(lambda grid: grid[0].replace("|", " "), text))
     for pattern in _UNSEEN:
         text = pattern.sub(lambda match: " " * len(match[0]), text)
     return text
@@ -71,7 +81,8 @@ def sentences(view: str, start: int, end: int) -> list[tuple[int, int]]:
 
 def shown(view: str, start: int, end: int) -> str:
     """On one line, without markup."""
-    return " ".join(without_markup(re.sub(r"\[([^\[\]]*+)\](?= {3})", r"\1", view[start:end])).split())
+    words = without_markup(re.sub(r"\[(?!\d+\\?\])([^\[\]]*+)\](?= {3})", r"\1", view[start:end])).split()
+    return _BULLET.sub("", " ".join(words))
 
 
 def summary_of(view: str, start: int, end: int, limit: int = _LONGEST_SUMMARY) -> str:
