@@ -12,7 +12,7 @@ from vysol_assets.splitting.numbering import number_key, split_number
 from vysol_assets.splitting.outline import MAX_TITLE
 
 _MARKUP = re.compile(
-    r"`(?P<code>[^`]++)`|\\(?P<escaped>[^\w\s])|\{[#:.-][^{}]*+\}|!\[[^\[\]]*+\]\([^()]*+\)"
+    r"`(?P<code>[^`]++)`|\\(?P<escaped>[^\w\s]|_)|\{[#:.-][^{}]*+\}|!\[[^\[\]]*+\]\([^()]*+\)"
     r"|\[(?P<link>[^\[\]]*+)\](?:\([^()]*+\)|\[[^\[\]]*+\])|</?(?:a|span|b|i|em|strong|code|su[bp]|br|img)\b[^<>]*+>"
     r"|\\(?=\r?\n|\Z)|\*+|(?<!\w)_+(?=\w)|(?<=[^\W_])_+(?!\w)|¶"
 )
@@ -21,7 +21,7 @@ _MIDDLE, _BACK = (re.compile(rf"\n--- {part}[ \t\r]*\n") for part in ("middle", 
 _UNNUMBERED = re.compile(r"\{:[^{}\n]{0,80}(?:numbered=\"?false|unnumbered)|\{-\}")
 _TOO_DEEP = re.compile(r"#(?<![^\n]#)#{6,8}[ \t]([^\n]++)$", re.MULTILINE)  # for Markdown, though converters write them
 _DEEPEST = 12
-_DASH = re.compile(r"^(?:--?|[–—])\s+")  # where 3GPP gives a message's heading no number
+_DASH = re.compile(r"^[-–—]{1,3}\s+")  # in place of a number, or what a converter made of a rule above the heading
 _LINE_BELOW = re.compile(r"\r?\n(?:\r?\n)?([^\s#|][^\n]{0,200}+)(?<![.:])(?<![.:]\r)$", re.MULTILINE)
 
 
@@ -44,6 +44,10 @@ def find_sections(document: Document) -> list[Section]:
         level = max(heading.level, min(levels.get(key.rpartition(".")[0], 0) + 1, _DEEPEST))
         if key.isalpha() and " " in number:  # 3GPP styles an annex as a heading of the eighth level
             level = min(level, levels.get("1", level))
+        if "." in key:  # nor does an excerpt's 5.1.2 lie within the 3.2 before it
+            chapter = key.partition(".")[0]
+            others = (at for at in above if number_key(sections[at].number).partition(".")[0] not in ("", chapter))
+            level = min([level, *(sections[at].level for at in others if "." in sections[at].number)])
         levels |= {key: level} if key else {}
         while above and sections[above[-1]].level >= level:
             ended = above.pop()

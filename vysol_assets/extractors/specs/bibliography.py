@@ -13,11 +13,13 @@ from vysol_assets.extractors.specs.view import shown
 LABEL = r"[\w][\w./+-]{0,60}+"
 _LISTED, _NAMED = 3, 1  # the authority of a list of references, and of a passing mention
 _ENTRY = re.compile(
-    rf"^[ \t|*-]{{0,12}}+(?P<opening>\\?\[)(?P<label>{LABEL})\\?\](?![(\[,.]| +[a-z]+ [a-z]+ )[ \t|:*]*+(?:\n(?= {{6}}))?"
+    rf"^[ \t|*-]{{0,12}}+(?P<opening>\\?\[)(?P<label>{LABEL})\\?\](?![(\[,.]| +[a-z]+ [a-z]+ )"
+    r"[ \t|:*]*+(?:\n(?= {6}))?"
     r"(?P<text>[^\n]++(?:(?:\n {4,}+|(?<![.\]])(?<!\. )(?<!Void)\n)[^\s\[\\|*#-][^\n]*+){0,8})",
     re.MULTILINE,
 )
 _QUOTED = re.compile(r"[\"“„「]([^\"“”「」]{4,300})[\"”“」]")
+_FOOTNOTE = re.compile(r"^See | (?:is|are|was|has|have|be|can|may|must|should|will|would|that|which) ")
 _SERIES = re.compile(r"\bRFC ?\d+")
 _LISTS = re.compile(r"^(?:normative|informative):[^\S\n]*\n((?:[ \t][^\n]*+\n|\r?\n)*+)", re.MULTILINE)
 _YAML_ENTRY = re.compile(rf"^( +)({LABEL}):([^\n]*+(?:\n\1 [^\n]*+)*+)", re.MULTILINE)
@@ -52,6 +54,8 @@ def listed_documents(view: str, original: str) -> list[Entry]:
         rest = text.replace(quoted[0], " ") if quoted else text
         number = (_SERIES.findall(rest) or [rest])[-1 if quoted else 0]
         title = quoted[1].strip(" ,.") if quoted else text[:200].strip(" .")
+        if _FOOTNOTE.search(rest) and match["label"].isdigit() and not find_standard(rest[:30]):
+            continue
         if (quoted or find_standard(rest) or (len(text) > 15 and "|" not in text)) and title.lower() != "void":
             document = cited(number if find_standard(number) else match["label"], title)
             entries.append(Entry(match.start("opening"), match.end(), match["label"], document))

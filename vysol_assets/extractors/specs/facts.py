@@ -21,6 +21,7 @@ _ITEM = re.compile(r"(?:[-*+•]|\(?\w{1,4}\)|\d{1,2}\.)\s|\d>|-[a-z]")
 _ASIDE = re.compile(rf"\W{{0,4}}(?:{ASIDE})")
 _CAPTION = re.compile(r"\W{0,4}(?:Figure|Table)\s\S*\d\S*[:\t]")
 _IS = re.compile(r"[`*]{0,3}\s(?:\w+\s)?(?:(?:is|are)\s(?:an?|the|used)|means|refers|identifies|indicates|contains)\s")
+SAYS_WHAT = 3  # the rank of "The AMF is the ..."
 _SENTENCE_END = re.compile(r"[.。][\W]{0,3}$")
 
 
@@ -62,16 +63,19 @@ class Facts:
         if binding and not self._capitals and is_glossary(self._outline, self._outline.at(start)):
             binding = []  # "a cell on which a UE may camp" describes
         for relation, subject, about, _ in binding:
-            if bound := subject.key if subject else self._defined_at(start):
+            is_this = not subject or self._view.endswith(("This ", "this "), start, subject.start)
+            if bound := (is_this and self._defined_at(subject.start if subject else start)) or (
+                subject.key if subject else ""
+            ):
                 found.append((bound, relation, about.key if about and about.key != bound else here))
             elif mentions:
                 found.append((here, "CONSTRAINS", self._rarest(mentions[:3])))
         is_whole = _SENTENCE_END.search(self._view, max(start, end - 4), end) is not None
         is_subject = is_whole and bool(mentions) and opens_with(self._view, start, mentions[0])
         for mention in mentions:
-            rank = is_whole + (
-                is_subject and mention is mentions[0] and (2 if _IS.match(self._view, mention.end) else 1)
-            )
+            rank = int(is_whole)
+            if is_subject and mention is mentions[0]:
+                rank = SAYS_WHAT if _IS.match(self._view, mention.end) else 2
             if rank > self.telling.get(mention.key, (-1,))[0] and end - start > mention.end - mention.start + 10:
                 self.telling[mention.key] = rank, start, end
         if is_subject and not binding:
@@ -82,7 +86,7 @@ class Facts:
         found = list(requirements(self._view, start, end, mentions, self._capitals))
         if found:
             self._lead = found[-1] if found[-1].opens_list else self._lead if _ITEM.match(self._view, start) else None
-            return [requirement for requirement in found if not requirement.opens_list]
+            return [requirement for requirement in found if requirement.object or not requirement.opens_list]
         if self._lead and _ITEM.match(self._view, start):
             subject = self._lead.subject
             about = next((mention for mention in mentions if not subject or mention.key != subject.key), None)

@@ -69,9 +69,19 @@ def technical_parts(document: Document, outline: Outline, view: str) -> Stretche
         people = sum(name.kind == "Person" for name in _names_in(document, group[0][0], group[-1][1]))
         if total.reach(0.6, total.singular + (total.plural + people if people > 1 else 0)):
             chosen += [block for block in group if len(group) == 1 or signs[block].is_impersonal]
-    if outline.is_standard or sum(end - start for start, end in merged(chosen)) > 0.3 * len(view):
+    if (
+        outline.is_standard
+        or _is_rule_book(outline, view)
+        or sum(end - start for start, end in merged(chosen)) > 0.3 * len(view)
+    ):
         chosen += [block for block in blocks if signs[block].is_impersonal]
     return merged(chosen)
+
+
+def _is_rule_book(outline: Outline, view: str) -> bool:
+    """Numbered clauses that lay down duties in lower case, which alone is no sign."""
+    clauses = sum("." in section.number for section in outline.sections)
+    return clauses >= 10 and view.count(" must") + view.count(" should") > len(view) / 700
 
 
 def _names_in(document: Document, start: int, end: int) -> Sequence[Name]:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from vysol_assets.extractors.specs.abbreviations import abbreviates, abbreviation_end, is_abbreviation
 from vysol_assets.extractors.specs.outline import Outline
+from vysol_assets.extractors.specs.tables import rows
 from vysol_assets.extractors.specs.view import paragraphs, shown
 
 _KINDS = (
@@ -31,7 +32,8 @@ _REMARK = re.compile(
 _MARKER = r"[ \t>]{0,12}+(?:[-*+•]\s++|\(?\w{1,2}\)\s++|\d[\d.]{0,10}+\s++)?"
 _LINE = re.compile(
     rf"^{_MARKER}(?:"
-    r"(?:\*\*|__)(?P<bold>[^*\n]{1,200}?(?:\n[^*\n]{1,100}?)??)\s?[:：]?\s?(?:\*\*|__)(?P<after> ?\([^()\n]{1,60}\))?[\s:：—–-]*+"
+    r"(?:\*\*|__)(?P<bold>[^*\n]{1,200}?(?:\n[^*\n]{1,100}?)??)\s?[:：]?\s?(?:\*\*|__)"
+    r"(?P<after> ?\([^()\n]{1,60}\))?[\s:：—–-]*+"
     r"|[\"“](?P<quoted>[^\"”\n]{1,80}+)[\"”](?: \([^()\n]{1,30}\))?,? "
     r"(?=(?:shall )?means?\b|refers|has the|includes|is )"
     r"|(?P<tabbed>[^\s:|][^\t\n:]{0,40}+)\t\s*+"
@@ -49,26 +51,15 @@ _OWN_LINE = (
     re.compile(r"^\**\d+(?:\.\d+)+\**[ ]*\n\s{0,4}(?P<term>[^\n]{1,80}+)\n\s{0,4}(?=\S)", re.MULTILINE),
     re.compile(r"(?<=\n\n)( {0,8}+)(?P<term>\w[^\n:.]{1,45}+)\n\n?\1 {2,8}+(?=[A-Za-z])"),
 )
-# A field over its description, as in the tables that follow 3GPP's ASN.1.
-_DESCRIBED = re.compile(
-    r"^[ |]{1,8}+(?:\*\*\*|\*\*_)(?P<term>[A-Za-z][\w-]{1,80}?)(?:\*\*\*|_\*\*)\s{1,400}+(?=[A-Z])(?P<cell>[^|\n]++(?=\|))?",
-    re.MULTILINE,
-)
-_TABLE = re.compile(r"^(?P<head>\|[^\n]*+)\n\|[ :|-]++\n(?:\|[^\n]*+\n?)*+", re.MULTILINE)
-_ROW = re.compile(r"^\|(?P<term>[^|\n]*+)\|(?:[^|\n]*+\|(?=[^\n]*\|))*+(?P<meaning>[^|\n]*+)", re.MULTILINE)
-_FIELDS = re.compile(
-    r"\|[ *]*(?:field|name|parameter|attribute|property|option|header|timer|information element|IE\b|term|feld|名)"
-    r"[^|]*\|(?:.*\|)?[ *]*(?:description|definition|meaning|semantics|beschreibung|説明)",
-    re.IGNORECASE,
-)
 _BRACKETED = re.compile(r"(?P<outer>.+?)(?:\s*[(（](?P<inner>[^()（）]+)[)）]| or (?P<other>[A-Z]{2,8}))")
 _BARE = re.compile(r"^ *+(?:[-*]\s+|\w{1,2}\)\s+)?\**([\w(][\w ()/-]{2,80}+)\**(?:;(?: and)?)? *$", re.MULTILINE)
 _BORROWING = re.compile(r"^(?:[^\n:]{1,200}+\n)?[^\n:]{1,300}+: *+$", re.MULTILINE)
+_BOLD_LINES = re.compile(r"(?:\*\*[^*\n.]{1,80}+\*\*\s*+)++")  # more of a list of bare terms
 _NEXT_LINE = re.compile(r"\s*\n")
 _ITEMS = re.compile(r"(?:\s++(?:[-*•]|\w{1,3}\))\s[^\n]++){1,12}")
 _CLAUSE = re.compile(
-    r"[;。]|(?<!\.\w)\. [A-Z]|\b(?:follow(?:s|ing)|apply|applies|shall|MUST|SHOULD|MAY)\b"
-    r"|^(?:Th(?:e|is|ese|ere)|In|For|If|An?) (?:(?!which|that|who).)*\b(?:is|are)\b"
+    r"[;。]|(?<!\.\w)\. [A-Z]|\b(?:follow(?:s|ing)|appl(?:y|ies)$|shall|MUST|SHOULD|MAY)\b|\$.*\$"
+    r"|^(?:He|She|We|My|They|You) |^(?:Th(?:e|is|ese|ere)|In|For|If|An?) (?:(?!which|that|who).)*\b(?:is|are)\b"
 )
 _FIELD_NAME = re.compile(
     r"(?!(?:An?|Th(?:e|is|ese|at)|For|In|If|To|On|When|Step|Case|Option) |(?:so|but|and|or|then|NB)$)"
@@ -111,7 +102,7 @@ def laid_out(view: str, outline: Outline, start: int, end: int, has_glossary: bo
     ends = [*sorted(match.start() for match in lists)[1:], end]
     ordered = zip(sorted(lists, key=re.Match.start), ends, strict=False)
     places = [(match.span("term"), next(paragraphs(view, match.end(), last), None)) for match, last in ordered]
-    found = [entry for place in (*places, *_rows(view, titled, start, end)) if (entry := _entry(view, titled, *place))]
+    found = [entry for place in (*places, *rows(view, start, end, titled)) if (entry := _entry(view, titled, *place))]
     if not lists:
         is_listing = at is not None and _LISTING.fullmatch(outline.sections[at].title) is not None
         found += _in_glossary(view, start, end, is_listing) if titled else _in_passing(view, start, end, has_glossary)
@@ -155,7 +146,9 @@ def _in_passing(view: str, start: int, end: int, has_glossary: bool) -> list[Def
 
 
 def _explains(view: str, entry: Definition) -> bool:
-    """As `Direction: UE to network` does not, nor a sentence that opens a list."""
+    """As `Direction: UE to network` does not, nor a sentence that opens a list, nor the step `2. AMF to UE: ...`."""
+    if " to " in entry.term and re.search(r"\d\w?\.\s+\Z", view[max(0, entry.start - 8) : entry.start]):
+        return False
     words = view[slice(*entry.meaning)].split() if entry.meaning else [""]
     return bool(entry.short) or (
         words[0] not in "*-•" and (len(words) > 4 or not words[-1].isascii() or "." in words[-1])
@@ -182,13 +175,14 @@ def _entries(
             heads.append(head)
     for head, following in zip(heads, [*heads[1:], None], strict=False):
         # A definition that ends in a colon goes on in a list.
-        items = _ITEMS.match(view, last, end) if view[last - 1] == ":" else None
+        items = _ITEMS.match(view, last, end) if view.endswith((":", ": "), first, last) else None
         cut = cuts.get(head.start())
         meaning = cut or head.end(), following.start() if following else items.end() if items else last
         form = next(name for name, value in head.groupdict().items() if value)
         term = head.start(form), cut or head.end("after" if head["after"] else form)
         entry = _entry(view, True, term, meaning, _MOST_IN_GLOSSARY if is_titled else _MOST_WORDS)
-        yield from [entry] if entry and not _REMARK.fullmatch(entry.term) else []
+        is_remark = _REMARK.fullmatch(view[slice(*term)].rstrip(": ")) or _BOLD_LINES.fullmatch(view, *meaning)
+        yield from [entry] if entry and not is_remark else []
 
 
 def _opens_entry(view: str, head: re.Match[str], first: re.Match[str] | None, is_titled: bool) -> bool:
@@ -201,18 +195,6 @@ def _opens_entry(view: str, head: re.Match[str], first: re.Match[str] | None, is
     indents = [len(each[0]) - len(each[0].lstrip()) for each in (head, first)]
     is_after_entry = before.endswith((".", "。")) or head[0].lstrip()[0].islower() == first[0].lstrip()[0].islower()
     return head.lastgroup == first.lastgroup and indents[0] <= indents[1] and is_after_entry
-
-
-def _rows(view: str, titled: bool, start: int, end: int) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
-    for field in _DESCRIBED.finditer(view, start, end):
-        below = field.span("cell") if field["cell"] else next(paragraphs(view, field.end(), end))
-        yield field.span("term"), below
-    for table in _TABLE.finditer(view, start, end):
-        if titled or _FIELDS.match(table["head"][:300]):
-            for number, row in enumerate(_ROW.finditer(view, *table.span())):
-                # A table with no header has its first entry there.
-                if number > 1 or (row["term"].strip(" *").isupper() and abbreviates(row["term"], row["meaning"])):
-                    yield row.span("term"), row.span("meaning")
 
 
 def _entry(
@@ -231,7 +213,7 @@ def _entry(
     is_symbol = is_bare and " " not in term and (not term[1:].islower() or (len(term) < 6 and abbreviates(term, words)))
     if titled and (is_symbol or is_abbreviation(term)):
         long = _EXPANSION_END.split(words, maxsplit=1)[0].strip()
-        is_phrase = long and not re.match(r"(?:[Aa]n?|[Tt]he|See) ", long) and long.count(" ") < _MOST_WORDS + 2
+        is_phrase = long and not re.match(r"(?:[Aa]n?|[Tt]he|See|is) ", long) and long.count(" ") < _MOST_WORDS + 2
         if is_phrase and (is_bare or abbreviates(term, long) or (len(words) < 20 and not words.isascii())):
             return Definition("abbreviation", long, start, end, meaning, term)
     return _split(Definition("glossary" if titled else "field", term, start, end, meaning))

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 from vysol_assets.extractors.specs.view import word_set
 
 _EDGE = r"(?![A-Za-z\d_])"
-_CAPITALS = rf"(?=[\d-]{{0,4}}[A-Z])[A-Z\d]{{1,30}}+(?:(?:-|\.(?=[A-Z]{{3}}))[A-Z\d]{{1,30}}+){{0,8}}{_EDGE}"
+_CAPITALS = rf"(?=[\d-]{{0,4}}[A-Z])[A-Z\d]{{1,30}}+(?:(?:-|\.(?=[A-Z]{{2}}[A-Z-]))[A-Z\d]{{1,30}}+){{0,8}}{_EDGE}"
 _SHAPE = re.compile(
     r"`(?P<code>[^`\n]{1,200}+)`"
     r"|\*(?<![*\w]\*)(?=[\w-]{1,60}?[A-Z])(?![A-Z\d-]++\*|[A-Z][a-z]++-[A-Z][a-z]++\*)(?P<italic>[A-Za-z][A-Za-z\d]{0,40}+(?:-[A-Za-z\d]{1,40}+){1,6})\*"
     # The look-ahead passes over ordinary words at little cost.
     r"|(?<![A-Za-z\d_%])(?![A-Z]?[a-z]*+(?![\dA-Z_]|-\w*[A-Z\d]|\\_))(?:"
-    r"(?P<joined>[A-Za-z][A-Za-z\d]{0,40}+(?:\\?_[A-Za-z\d]{1,40}+){1,12}"
+    r"(?P<joined>\d?[A-Za-z][A-Za-z\d]{0,40}+(?:\\?_[A-Za-z\d]{1,40}+){1,12}(?:-[A-Z]\b)?"
     r"|(?=[A-Za-z\d-]{0,60}?[a-z]{2}[A-Z]\w\w)[A-Za-z][A-Za-z\d]{0,60}+(?:-(?![a-z]{3,}+\b)[A-Za-z\d]{1,40}+){1,6}+"
     r"|(?:[a-z]{1,12}-)?[A-Za-z][a-z]{1,30}+(?:-?[A-Z]{1,8}+[a-z\d]{0,30}+|-r\d\d){1,12}+)"
     rf"|(?P<capitals>{_CAPITALS}(?:(?: |[ ]?\n[ ]{{0,8}}){_CAPITALS}){{0,12}}+)"
@@ -40,8 +40,9 @@ _CAUSE = re.compile(
 )
 _JOINED = re.compile(r"_|[a-z][A-Z][a-z]{2}|-r\d|[a-z]{4}[A-Z]|[a-z]{2}[A-Z].*-|^[a-z]+-[A-Z][a-z]+[A-Z]")
 _MIXED = re.compile(r"(?!.*[a-z]-)(?:.*[A-Z].*[A-Z].*|k[A-Z][a-z]{2}.*)")
+_MESSAGE = re.compile(r"[ \n]([A-Z]{5,30}+\s[A-Z]{3,30}+)\smessage")  # its last two words
 _WORD = re.compile(r"\S+")
-_HEADLINE = re.compile(r"\n\n[A-Z\d \t.,:;&()/'’–*-]{8,200}+(?=\n)")  # in capitals for show
+_HEADLINE = re.compile(r"\n ?\n[A-Z\d \t.,:;&()/'’–*-]{8,200}+(?=\n)")  # in capitals for show
 _LONGEST_RUN = 7
 
 
@@ -59,6 +60,7 @@ class Shapes:
         self._view = _HEADLINE.sub(lambda line: line[0][:2].ljust(len(line[0])), view)
         self._common = frozenset(re.findall(r" ([a-z]{4,6})(?=[ ,])", view))
         self._known: dict[str, list[Shape]] = {}
+        self._messages = frozenset(" ".join(ending.split()) for ending in _MESSAGE.findall(view))
         self._causes: defaultdict[str, dict[str, str]] = defaultdict(dict)  # each number's labels, by their lower case
         self._has_causes = re.search(r"\b(?:cause|cause value) \\?#\d", view) is not None
         for cause in _CAUSE.finditer(view) if self._has_causes else ():
@@ -85,7 +87,8 @@ class Shapes:
         """A run that ends in a real word is one name, as a message's is. Acronyms in a row are several."""
         run = list(_WORD.finditer(written))
         words = [word for word in run if word[0] not in _LOUD and len(word[0]) > 1 and not _UNIT.fullmatch(word[0])]
-        if 1 < len(words) <= len(run) <= _LONGEST_RUN and self._is_spelled(words[-1][0]):
+        is_message = " ".join(word[0] for word in words[-2:]) in self._messages
+        if 1 < len(words) <= len(run) <= _LONGEST_RUN and (is_message or self._is_spelled(words[-1][0])):
             start, end = words[0].start(), words[-1].end()
             yield Shape(start, end, " ".join(written[start:end].split()), "identifier")
         elif len(run) <= _LONGEST_RUN:

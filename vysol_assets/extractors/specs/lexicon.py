@@ -22,6 +22,7 @@ _HEAD = re.compile(rf" (?i:{FIELD_NOUNS}|packet|state|mode)s?$")
 _CODE_NAME = re.compile(r"\S*(?:[_$]|\w\.\w|::|[a-z]{2}[A-Z])\S*|[A-Z]\d{3,5}|[a-z][A-Z][a-z]\S*")
 _POINTER = re.compile(r"(?:This (?:term )?is )?(?:(?:[Aa]s )?defined in|See|Refer to) .{0,60}\d.{0,20}$")
 _LONGEST_FORM = 40
+_MOST_MEANINGS = 12  # beyond which `Description:` is a label that every section of one pattern has
 
 
 @dataclass(slots=True)
@@ -60,9 +61,11 @@ class Lexicon:
     def learn(self, definitions: Sequence[Definition]) -> list[tuple[Definition, str]]:
         """Each with the key of what it defines. The surest go first, so that a form keeps its best meaning."""
         ranked = sorted(definitions, key=lambda each: (not each.short, -_AUTHORITY[each.how], each.start))
-        fields = Counter(each.term for each in ranked if each.how == "field")
+        fields = Counter(each.term for each in ranked if each.how in ("field", "glossary"))
         learned = []
         for definition in ranked:
+            if fields[definition.term] > _MOST_MEANINGS and definition.term.istitle():
+                continue
             if thing := self._define(definition, fields[definition.term] > 1):
                 fewest = (
                     _FEWEST_USES.get(definition.how, 0)

@@ -9,18 +9,20 @@ from typing import NamedTuple
 from vysol_assets.extractors.document import Document, Found, Link, Mention, Name, Section, Stretches, Thing
 from vysol_assets.extractors.keys import name_key
 from vysol_assets.extractors.specs.bibliography import declared_documents, listed_documents
-from vysol_assets.extractors.specs.facts import Facts
+from vysol_assets.extractors.specs.facts import SAYS_WHAT, Facts
 from vysol_assets.extractors.specs.genre import technical_parts
 from vysol_assets.extractors.specs.glossary import Definition, is_glossary, laid_out
 from vysol_assets.extractors.specs.lexicon import Lexicon
 from vysol_assets.extractors.specs.outline import Outline, is_void
 from vysol_assets.extractors.specs.references import References
+from vysol_assets.extractors.specs.tables import header_rows
 from vysol_assets.extractors.specs.terms import in_sentences, in_title, in_use
 from vysol_assets.extractors.specs.view import masked, sentences, shown, view_of
 from vysol_assets.splitting.stretches import covers, merged, outside, overlaps
 
 _BRACES = re.compile(r"(?:\{\{|\[\[)[!?<]?|\}\}|\]\]")
 _FIRST_LINE = re.compile(r"\S[^\n]{0,100}")
+_FORMULA = re.compile(r"\$(?=[^$`\n]{0,300}?(?:[_^]\{|\\[a-z]))[^\s$`][^$`\n]{0,300}+\$")
 _PROPER = ("Person", "Location", "Organization")
 
 
@@ -59,7 +61,9 @@ class _Reader:
         headings = [(section.start, end) for section, end in zip(outline.sections, outline.heading_ends, strict=True)]
         body = masked(self._view, headings, " ")
         body, references, taken = self._read_references(body) if parts else (body, [], [])
-        words = masked(body, taken, "\0")
+        words = masked(
+            body, [*taken, *header_rows(body), *(formula.span() for formula in _FORMULA.finditer(body))], "\0"
+        )
         learned = self._lexicon.learn(list(self._definitions(body, words)))
         heads = [mention for definition, key in learned for mention in self._heads(definition, key)]
         named = self._lexicon.mentions(words, parts, prose)
@@ -76,8 +80,9 @@ class _Reader:
         self._links += facts.of(parts)
         for things in self._things, self._lexicon.things:
             for key, thing in things.items():
-                if not thing.summary and key in facts.telling:
-                    things[key] = thing._replace(summary=shown(body, *facts.telling[key][1:]))
+                rank, start, end = facts.telling.get(key, (-1, 0, 0))
+                if not thing.summary or (rank == SAYS_WHAT and " stands for " in thing.summary):
+                    things[key] = thing._replace(summary=f"{thing.summary} {shown(body, start, end)}".strip())
         linked = {reference.start for reference in references}
         self._mentions += [
             *references,

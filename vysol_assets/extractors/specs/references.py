@@ -28,15 +28,16 @@ _TOKEN = re.compile(
     rf"|\[(?P<label>{LABEL})(?:(?<=\d),\s(?P<numbered>{STANDARD}))?(?:\\?\]|(?<=\d)(?=,\s(?i:{REFERRING}))))"
 )
 _MORE = re.compile(
-    rf"(?:\s?[a-z]?\))?(?:[,、]?\s{{0,20}}+(?:and/or|and|or|to|through|und|oder|bis|et|ou|y|及び|および|又は|[&–])|[,、])\s{{0,20}}+"
+    rf"(?:\s?[a-z]?\))?(?:[,、]?\s{{0,20}}+(?:and/or|and|or|to|through|und|oder|bis|et|ou|y|及び|および|又は|[&–]|-(?=\d+\.))|[,、])\s{{0,20}}+"
     rf"(?P<word>(?i:{REFERRING})\s{{1,20}}+)?(?P<number>{_NUMBER})"
 )
 _OF = re.compile(
-    r"(?:\s?\([^()]{1,60}\))?,?\s{1,20}+(?:of|in|from|de|du|del|des|der|von|van|aus)\s{1,20}+(?:the\s+|la\s+)?"
+    r"(?:\s?\([^()]{1,60}\)|,?\s(?:step|bullet|item|case)s?\s\w{1,3}\)?)?"
+    r",?\s{1,20}+(?:of|in|from|de|du|del|des|der|von|van|aus)\s{1,20}+(?:the\s+|la\s+)?"
     rf"(?:\{{\{{[!?]?|\\?\[\[?[!?]?|(?P<label>{LABEL})(?=\}}\}}))?"
 )
-_BESIDE = re.compile(r",?\s{1,80}+\\?")  # clause 5.2, TS 38.215
-_AFTER_LABEL = re.compile(r"\[\d{1,3}\\?\],?\s\Z")
+_BESIDE = re.compile(r",?\s{1,80}+[(\\]?")  # clause 5.2, TS 38.215
+_AFTER_LABEL = re.compile(r"(?<!\d\s)(?<!\d\s\\)\[\d{1,3}\\?\],?\s\Z")
 _BY_NAME = re.compile(
     rf"(?:(?=\S*[A-Z\d])[\w./-]{{1,40}}+\s{{1,20}}+){{1,6}}\\?\[(?P<label>{LABEL})\\?\]"
 )  # oneM2M TS-0001 [6]

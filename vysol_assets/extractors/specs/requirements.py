@@ -79,7 +79,7 @@ def requirements(view: str, start: int, end: int, mentions: Sequence[Mention], c
             reach = min(stop.start() if stop else end, following.start() if following else end)
             after = [mention for mention in mentions if modal.end() <= mention.start < reach]
         about = next((mention for mention in after if not subject or mention.key != subject.key), None)
-        opens_list = re.fullmatch(r"(?:,[^:]{0,80},|\s+\w+)?\s*:", view[modal.end() : end]) is not None
+        opens_list = not following and view.endswith(":", start, end)
         yield Requirement(modal.lastgroup or "", subject, about, opens_list)
         low = modal.end()
 
@@ -103,6 +103,8 @@ def _subject(view: str, start: int, modal: int, mentions: Sequence[Mention]) -> 
             continue
         condition = _CONDITION.match(view, first, last)
         if condition and not looks_back:  # with no comma after it, the clause's subject is next to the modal
+            if view.endswith(" it ", first, modal):
+                return next((mention for mention in mentions if opens_with(view, condition.end(), mention)), None)
             return next((mention for mention in mentions if 0 <= modal - mention.end <= 2), None)
         heads = [mention for mention in mentions if first <= mention.start < last]
         if heads and opens_with(view, condition.end() if condition else first, heads[0]):

@@ -46,7 +46,8 @@ def in_sentences(view: str, start: int, end: int) -> Iterator[Definition]:
         for match in pattern.finditer(view, start, end):
             term = " ".join(match["term"].split())
             opens_line = not view[max(0, match.start() - 6) : match.start()].rpartition("\n")[2].strip(" -*|")
-            is_stress = opens_line or _PREDICATE.search(view, max(0, match.start() - 9), match.start())
+            is_crowded = view.count("**", max(0, match.start() - 150), match.end() + 150) > 4
+            is_stress = opens_line or is_crowded or _PREDICATE.search(view, max(0, match.start() - 9), match.start())
             if _is_phrase(term, 4) and not term[:-1].isupper() and not (is_stress and pattern is _MARKED):
                 yield Definition("sentence", term, *match.span("term"), _sentence_at(view, match.start()))
 
@@ -76,7 +77,7 @@ def _sentence_at(view: str, offset: int) -> tuple[int, int]:
 def in_title(view: str, outline: Outline, at: int) -> Definition | None:
     """What a section is about. It counts only if the text goes on to use those words."""
     section = outline.sections[at]
-    term = re.sub(r"^(?:The|An?|Class:|Event:) |\(.*\)$", "", section.title).strip(" '")
+    term = re.sub(r"^(?:The|An?|Class:|Event:) |\(.*\)$", "", section.title).strip(" '\"")
     is_code = "`" in view[section.start : outline.heading_ends[at]]
     if outline.titles[section.title] > 1 or not _is_phrase(term, 5) or not (opening := outline.opening(at)):
         return None

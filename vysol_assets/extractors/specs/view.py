@@ -11,6 +11,7 @@ from vysol_assets.splitting.sentences import sentence_spans
 
 _LOOK_ALIKES = {**dict.fromkeys("\xa0\u202f\u2007\u2009\r\f", " "), **dict.fromkeys("\u2010\u2011", "-")}
 _CODE_BLOCK = re.compile(r"[\s>*+\d.-]{0,40}(?:```|~~~|<(?:pre|script|style|!--))")
+_TILDES = re.compile(r"\n~{5,}+\r?(?=\n)")
 _ASN1 = re.compile(r"-- ASN1START(?:(?!-- ASN1ST).)*+(?:-- ASN1STOP)?", re.DOTALL)
 _UNSEEN = tuple(
     map(
@@ -18,7 +19,7 @@ _UNSEEN = tuple(
         (
             r"\((?<=\]\()[^()\s]{0,500}+(?:\([^()\s]{0,100}+\)[^()\s]{0,200}+)?(?: \"[^\"\n]{0,200}+\")?\)",
             r"\[(?<=\]\[)[^\[\]\n]{0,100}+\]|\[(?<![^\n]\[)[^\]\n]{1,100}+\]: +(?:#|http|\.|\w+\.md)\S*",
-            r"!\[[^\[\]]{0,500}+\]",
+            r"!\[[^\[\]]{0,5000}+\]",
             r"</?(?:a|b|i|p|t|br|em|strong|span|div|su[bp]|t[dhr]|table|tbody|[uo]l|li|img|code|contact)\b[^<>]{0,300}+>",
             r"\{(?:[:#.]|width=)[^{}]{0,300}+\}",
             r"\\(?:(?<![^\n]\\)(?=-)|(?= ?\n))",  # pandoc's, before a list's dash and at a forced line break
@@ -33,7 +34,8 @@ _ESCAPED_MARKER = re.compile(r"\\(?<=\w\\)([>.)])(?=\s)")
 ASIDE = r"NOTE|EXAMPLE|Editor.s [Nn]ote|ANMERKUNG|注記"
 # Some converters leave no blank line between paragraphs.
 _PARAGRAPH = re.compile(
-    rf"\S[^\n]*+(?:\n(?!(?:{ASIDE})[ \w]{{0,6}}:|\d>\s|(?:-|\w{{1,3}}\))\t|(?:Figure|Table) \S{{1,20}}:)[^\S\n]*+\S[^\n]*+)*+"
+    rf"\S[^\n]*+(?:\n(?!(?:{ASIDE})[ \w]{{0,6}}:|\d>\s|(?:-|\w{{1,3}}\))\t|(?:Figure|Table) \S{{1,20}}:)"
+    r"[^\S\n]*+\S[^\n]*+)*+"
 )
 _BULLET = re.compile(r"^(?:[-+•]|\d>|[a-z\d]{1,3}\)) ")
 _OPENER = re.compile(r"[:|]\s++(?=\S)")
@@ -48,7 +50,7 @@ def view_of(document: Document, hidden: Iterable[tuple[int, int]]) -> str:
     text, code = document.text, []
     # A fence that a speaker leaves open ends with the message.
     for first, last in pairwise([0, *(span.start for span in document.spans if span.kind == "message"), len(text)]):
-        blocks = ((first + start, first + end) for start, _, end in scan(text[first:last]).blocks)
+        blocks = ((first + start, first + end) for start, _, end in scan(_without_underlines(text[first:last])).blocks)
         code += [block for block in blocks if _CODE_BLOCK.match(text, block[0])]
     text = masked(text, [*hidden, *code, *(block.span() for block in _ASN1.finditer(text))], " ")
     for character, plain in _LOOK_ALIKES.items():
@@ -57,6 +59,14 @@ def view_of(document: Document, hidden: Iterable[tuple[int, int]]) -> str:
     for pattern in _UNSEEN:
         text = pattern.sub(lambda match: " " * len(match[0]), text)
     return text
+
+
+def _without_underlines(text: str) -> str:
+    """Plain text and reStructuredText draw tildes under a title, where Markdown would open a fence."""
+    lines = (
+        line for line in _TILDES.finditer(text) if line.start() - text.rfind("\n", 0, line.start()) == len(line[0])
+    )
+    return masked(text, ((line.start() + 1, line.end()) for line in lines), " ")
 
 
 def masked(text: str, stretches: Iterable[tuple[int, int]], fill: str) -> str:
