@@ -22,7 +22,7 @@ _UNNUMBERED = re.compile(r"\{:[^{}\n]{0,80}(?:numbered=\"?false|unnumbered)|\{-\
 _TOO_DEEP = re.compile(r"#(?<![^\n]#)#{6,8}[ \t]([^\n]++)$", re.MULTILINE)  # for Markdown, though converters write them
 _DEEPEST = 12
 _DASH = re.compile(r"^[-–—]{1,3}\s+")  # in place of a number, or what a converter made of a rule above the heading
-_LINE_BELOW = re.compile(r"\r?\n(?:\r?\n)?([^\s#|][^\n]{0,200}+)(?<![.:])(?<![.:]\r)$", re.MULTILINE)
+_LINE_BELOW = re.compile(r"[ \r]*+\n(?:\r?\n)?([^\s#|][^\n]{0,200}+)(?<![.:])(?<![.:]\r)$", re.MULTILINE)
 
 
 def find_sections(document: Document) -> list[Section]:
@@ -66,9 +66,9 @@ def without_markup(text: str) -> str:
 
 def title_below(text: str, start: int, end: int) -> re.Match[str] | None:
     """The rest of a heading such as `Annex A (normative):`, which converters leave on the next line."""
-    line = text[start:end].rstrip("\r\\ *")
-    is_cut = line.endswith(":") and not split_number(without_markup(line.lstrip("# ")))[1]
-    return _LINE_BELOW.match(text, end) if is_cut else None
+    line = text[start:end].rstrip()
+    label = without_markup(line.lstrip("# ")[:MAX_TITLE])
+    return _LINE_BELOW.match(text, start + len(line)) if label.endswith(":") and not split_number(label)[1] else None
 
 
 def _label(text: str, heading: Span) -> str:

@@ -30,7 +30,8 @@ def abbreviation_end(line: str) -> int | None:
         short, long = line[:end], line[end:].lstrip()
         is_edge = line[end] == " " or (" " not in short and not line[end].islower())
         is_edge = is_edge and short[0].lower() == long[:1].lower() and len(long) > len(short)
-        if is_edge and is_abbreviation(short) and abbreviates(short, long):
+        is_short = is_abbreviation(short) if line[end] != " " else not short.split()[-1][1:].islower()
+        if is_edge and is_short and short[-1].isalnum() and abbreviates(short, long):
             return end
     return None
 

@@ -61,7 +61,7 @@ class Facts:
         found = [(here, "REFERS_TO", reference.key) for reference in _within(self._references, start, end)]
         binding = [] if is_aside else self._requirements(start, end, mentions)
         if binding and not self._capitals and is_glossary(self._outline, self._outline.at(start)):
-            binding = []  # "a cell on which a UE may camp" describes
+            binding = [each for each in binding if each.relation != "MAY"]  # "a cell on which a UE may camp" describes
         for relation, subject, about, _ in binding:
             is_this = not subject or self._view.endswith(("This ", "this "), start, subject.start)
             if bound := (is_this and self._defined_at(subject.start if subject else start)) or (

@@ -39,7 +39,7 @@ _LINE = re.compile(
     r"|(?P<tabbed>[^\s:|][^\t\n:]{0,40}+)\t\s*+"
     r"|(?P<plain>[^\s:|][^\n:：|]{0,200}+)(?:：|:(?=\s|[^\W\da-z]))[ \t]*+(?:\n(?= {3}))?"
     r"|(?P<spaced>\S{1,20}+(?: \S{1,12}+)??)(?: [—–-] | {2,}+|\u3000)"
-    r"|(?P<first>[A-Z\d][A-Z\d-]{1,11}(?=[A-Z][a-z]{2})|\S{2,20}+(?= )) ?"  # some converters drop the tab
+    r"|(?P<first>(?:[A-Z\d][A-Z\d-]{1,11}|[A-Z]x)(?=[A-Z][a-z]{2})|\S{2,20}+(?= )) ?"  # some converters drop the tab
     r")(?=[^\n]*[^\W\d]|\s{3})",
     re.MULTILINE,
 )
@@ -66,7 +66,7 @@ _FIELD_NAME = re.compile(
     r"(?:[A-Z]|\S+$)[\w$.-]*(?: [\w-]+){0,4}"
 )
 # "DL  Downlink: data flows towards the handset" expands, and then explains.
-_EXPANSION_END = re.compile(r"[:;]\s|\.\s|\.$|\s\((?![A-Z]+\))(?=[^()]*\)\.?$)")
+_EXPANSION_END = re.compile(r"[:;]\s|,\san?\s|\.\s|\.$|\s\((?![A-Z]+\))(?=[^()]*\)\.?$)")
 _MOST_WORDS = 10
 _MOST_IN_GLOSSARY = 24  # "UE operating in single-registration mode in a network that supports N26"
 
@@ -170,7 +170,9 @@ def _entries(
             is_alone = head.start() <= first and last <= head.end() + len(line) + 2
             is_sure = is_listing and (is_alone or ((cut or heads) and ". " not in line))
             is_sure = is_sure or (line.count(" ") < len(word) + 2 and not word.istitle() and abbreviates(word, line))
-            heads += [head] if is_sure and is_abbreviation(word) and not line.endswith((".", ":")) else []
+            is_short = is_abbreviation(word) or (is_listing and not word[1:].islower() and word[0].isalpha())
+            is_sentence = line.endswith((".", ":")) and not (cut and is_alone)
+            heads += [head] if is_sure and is_short and not is_sentence else []
         elif head.start() <= first or _opens_entry(view, head, heads[0] if heads else None, is_titled):
             heads.append(head)
     for head, following in zip(heads, [*heads[1:], None], strict=False):
@@ -180,7 +182,7 @@ def _entries(
         meaning = cut or head.end(), following.start() if following else items.end() if items else last
         form = next(name for name, value in head.groupdict().items() if value)
         term = head.start(form), cut or head.end("after" if head["after"] else form)
-        entry = _entry(view, True, term, meaning, _MOST_IN_GLOSSARY if is_titled else _MOST_WORDS)
+        entry = _entry(view, True, term, meaning, _MOST_IN_GLOSSARY if is_titled else _MOST_WORDS, bool(cut))
         is_remark = _REMARK.fullmatch(view[slice(*term)].rstrip(": ")) or _BOLD_LINES.fullmatch(view, *meaning)
         yield from [entry] if entry and not is_remark else []
 
@@ -198,7 +200,12 @@ def _opens_entry(view: str, head: re.Match[str], first: re.Match[str] | None, is
 
 
 def _entry(
-    view: str, titled: bool, head: tuple[int, int], meaning: tuple[int, int] | None, most: int = _MOST_WORDS
+    view: str,
+    titled: bool,
+    head: tuple[int, int],
+    meaning: tuple[int, int] | None,
+    most: int = _MOST_WORDS,
+    is_short: bool = False,
 ) -> Definition | None:
     written = view[slice(*head)]
     start, end = head[1] - len(written.lstrip(" *")), head[0] + len(written.rstrip(" :：*\t."))
@@ -211,10 +218,11 @@ def _entry(
         return None
     is_bare = not words.endswith((".", "。")) and not re.search("[:：]", view[end : meaning[0]])
     is_symbol = is_bare and " " not in term and (not term[1:].islower() or (len(term) < 6 and abbreviates(term, words)))
-    if titled and (is_symbol or is_abbreviation(term)):
+    if titled and (is_short or is_symbol or is_abbreviation(term)):
         long = _EXPANSION_END.split(words, maxsplit=1)[0].strip()
         is_phrase = long and not re.match(r"(?:[Aa]n?|[Tt]he|See|is) ", long) and long.count(" ") < _MOST_WORDS + 2
-        if is_phrase and (is_bare or abbreviates(term, long) or (len(words) < 20 and not words.isascii())):
+        is_spelled = sum(map(str.isalpha, term)) > 1 and abbreviates(term, long)
+        if is_phrase and (is_bare or is_spelled or (len(words) < 20 and not words.isascii())):
             return Definition("abbreviation", long, start, end, meaning, term)
     return _split(Definition("glossary" if titled else "field", term, start, end, meaning))
 
