@@ -30,6 +30,7 @@ OTHER = "3GPP TS 23.888"
         ("clause 4.2, TS 23.888 clause 7", ["4.2 Docking", f"7 of {OTHER}"]),
         ("clause 4.2 of \\[77\\] or [77], clause 4.2", []),
         ("clauses 3.1-4.2", ["3.1 Definitions", "4.2 Docking"]),
+        ("this:\n\n| Volts | Type/Reference |\n|-|-|\n| 3.1 | Berth 4.2 |\n\nNo more", ["4.2 Docking"]),
         ("ETSI TS 123 888", [OTHER]),
         ("Section 3 of [RFC0791]", ["3 of RFC 791"]),
         ("[this](https://www.rfc-editor.org/rfc/rfc791#section-3.1)", ["3.1 of RFC 791"]),

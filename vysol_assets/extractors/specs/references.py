@@ -11,8 +11,10 @@ from vysol_assets.extractors.document import Thing
 from vysol_assets.extractors.specs.bibliography import LABEL, cited
 from vysol_assets.extractors.specs.outline import Outline
 from vysol_assets.extractors.specs.standards import STANDARD, find_standard
+from vysol_assets.extractors.specs.tables import reference_cells
 from vysol_assets.extractors.specs.view import word_set
 from vysol_assets.splitting.numbering import DOTTED, IDEOGRAPHIC, REFERRING, ROMAN, number_key
+from vysol_assets.splitting.stretches import covers
 
 _END = r"(?![A-Za-z\d]|\.\d)"
 _NUMBER = rf"(?:{DOTTED}|\d{{1,3}}[A-Za-z]?|{ROMAN}|[A-Z]{{1,2}}){_END}"
@@ -61,6 +63,7 @@ class Reference(NamedTuple):
 class References:
     def __init__(self, view: str, outline: Outline, labels: Mapping[str, Thing]) -> None:
         self._view, self._outline, self._labels = view, outline, labels
+        self._cells = list(reference_cells(view))
 
     def find(self, text: str) -> list[Reference]:
         """In order, none overlapping. `text` still has the addresses that the view lacks."""
@@ -160,7 +163,9 @@ class References:
         """A number of three parts that a section has is hardly anything else."""
         word, number = self._word_before(token), (token["dotted"] or "").lower()
         is_deep = number.count(".") > 1 and number in self._outline.by_number
-        return word in pointers or (is_deep and word in ("to", "of", "with", "by", "from", "("))
+        if word in pointers or covers(self._cells, token.start()):
+            return True
+        return is_deep and word in ("to", "of", "with", "by", "from", "(")
 
     def _document(self, token: re.Match[str]) -> Thing | None:
         if standard := token["standard"] or token["numbered"]:

@@ -19,6 +19,7 @@ _NAMES = re.compile(
     re.IGNORECASE,
 )
 _MEANINGS = re.compile(r"[ *]*(?:description|definition|meaning|semantics|beschreibung|説明)", re.IGNORECASE)
+_REFERENCES = re.compile(r"(?:clause|\bsection|\breference)s?(?: number| defined)?[ *]*$", re.IGNORECASE)
 # After its ASN.1, 3GPP has a field over its description in one cell. In a grid table the view has lost the bars.
 _ONE_CELL = re.compile(r"\|[ *_]*+(?P<name>[A-Za-z][\w-]{1,80}?)[*_]*+ ++(?P<meaning>[A-Z][^|]*+)")
 _GRID_CELL = re.compile(r"^ {2}\*\*\*(?P<name>[A-Za-z][\w-]{1,80}+)\*\*\*\s{1,400}+(?=[A-Z])", re.MULTILINE)
@@ -26,6 +27,15 @@ _GRID_CELL = re.compile(r"^ {2}\*\*\*(?P<name>[A-Za-z][\w-]{1,80}+)\*\*\*\s{1,40
 
 def header_rows(view: str) -> Iterator[tuple[int, int]]:
     return (table.span("head") for table in _TABLE.finditer(view))
+
+
+def reference_cells(view: str) -> Iterator[tuple[int, int]]:
+    """Those under a heading such as `Type/Reference`, where a bare number is a clause's."""
+    for table in _TABLE.finditer(view):
+        head = _CELL.finditer(view, *table.span("head"))
+        columns = {at for at, cell in enumerate(head) if _REFERENCES.search(cell[1])}
+        for line in _LINE.finditer(view, *table.span("body")) if columns else ():
+            yield from (cell.span() for at, cell in enumerate(_CELL.finditer(view, *line.span())) if at in columns)
 
 
 def rows(view: str, start: int, end: int, is_glossary: bool) -> Iterator[Row]:
