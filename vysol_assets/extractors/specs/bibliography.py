@@ -13,11 +13,13 @@ from vysol_assets.extractors.specs.view import shown
 LABEL = r"[\w][\w./+-]{0,60}+"
 _LISTED, _NAMED = 3, 1  # the authority of a list of references, and of a passing mention
 _ENTRY = re.compile(
-    rf"^[ \t|*-]{{0,12}}+\\?\[(?P<label>{LABEL})\\?\](?![(\[,.]| +[a-z]+ [a-z]+ )[ \t|:*]*+(?:\n(?= {{6}}))?"
-    r"(?P<text>[^\n]++(?:\n {4,}+[^\s\[][^\n]*+){0,8})",
+    rf"^[ \t|*-]{{0,12}}+(?P<opening>\\?\[)(?P<label>{LABEL})\\?\](?![(\[,.]| +[a-z]+ [a-z]+ )"
+    r"[ \t|:*]*+(?:\n(?= {6}))?"
+    r"(?P<text>[^\n]++(?:(?:\n {4,}+|(?<![.\]])(?<!\. )(?<!Void)\n)[^\s\[\\|*#-][^\n]*+){0,8})",
     re.MULTILINE,
 )
 _QUOTED = re.compile(r"[\"“„「]([^\"“”「」]{4,300})[\"”“」]")
+_FOOTNOTE = re.compile(r"^See | (?:is|are|was|has|have|be|can|may|must|should|will|would|that|which) ")
 _SERIES = re.compile(r"\bRFC ?\d+")
 _LISTS = re.compile(r"^(?:normative|informative):[^\S\n]*\n((?:[ \t][^\n]*+\n|\r?\n)*+)", re.MULTILINE)
 _YAML_ENTRY = re.compile(rf"^( +)({LABEL}):([^\n]*+(?:\n\1 [^\n]*+)*+)", re.MULTILINE)
@@ -43,7 +45,8 @@ def listed_documents(view: str, original: str) -> list[Entry]:
     for match in _ENTRY.finditer(view):
         before = view[max(0, match.start() - 40) : match.start()].removesuffix("\n").rpartition("\n")[2].strip()
         is_wrapped = before and match[0].lstrip()[0] == "[" and not (entries and match.start() - entries[-1].end < 3)
-        if (is_wrapped and not before.endswith(":")) or original.startswith(("](", "]["), match.end("label")):
+        is_wrapped = is_wrapped and not before.endswith(":") and not (match["label"] == "1" and before.endswith("."))
+        if is_wrapped or original.startswith(("](", "]["), match.end("label")):
             continue
         text = shown(view, *match.span("text")).strip(" |")
         quoted = _QUOTED.search(text)
@@ -51,9 +54,11 @@ def listed_documents(view: str, original: str) -> list[Entry]:
         rest = text.replace(quoted[0], " ") if quoted else text
         number = (_SERIES.findall(rest) or [rest])[-1 if quoted else 0]
         title = quoted[1].strip(" ,.") if quoted else text[:200].strip(" .")
+        if _FOOTNOTE.search(rest) and match["label"].isdigit() and not find_standard(rest[:30]):
+            continue
         if (quoted or find_standard(rest) or (len(text) > 15 and "|" not in text)) and title.lower() != "void":
             document = cited(number if find_standard(number) else match["label"], title)
-            entries.append(Entry(match.start("label") - 1, match.end(), match["label"], document))
+            entries.append(Entry(match.start("opening"), match.end(), match["label"], document))
     return entries
 
 
