@@ -65,6 +65,8 @@ def test_an_installed_vysol_ingests_searches_and_serves_the_ui_in_an_empty_folde
     run(vysol, "ingest", package / "bundled" / "data" / "samples", "--extractor", "none")
     assert "compass" in json.loads(run(vysol, "search", "compass", "--limit", 1, "--json"))["text"]
     assert Path(json.loads(run(vysol, "graph", "--json"))["path"]).stat().st_size > 100_000
+    if packaged is as_git_url:
+        return  # pip has built the same wheel from it
     port = free_port()
     with running([vysol, "ui", "--port", port], port, seconds=300) as ui:
         query = {"query": "{ assetNodes { assetKey { path } } }"}

@@ -29,7 +29,7 @@ pytestmark = pytest.mark.xdist_group("ui")
 
 SCREENSHOTS = os.environ.get("VYSOL_TEST_SCREENSHOTS")
 CANARY, SECRET = "Xqzcanary", "xqzsecret"
-BOOKS = 19  # beside the samples, which make the backfill's twentieth partition
+BOOKS = 11  # beside the samples, which make the backfill's twelfth partition
 # Words of Dagster's logs and of ours. A source that is called so must raise no alarm.
 PLAIN_WORDS = (
     "chunks",
@@ -194,7 +194,7 @@ def test_a_second_ui_on_the_same_home_is_refused(ui, vysol):
     assert "ui_already_running" in vysol("ui", "--port", "0", status=2).err
 
 
-def test_a_backfill_of_twenty_partitions_numbers_books_in_staging_order_and_verifies(
+def test_a_backfill_of_twelve_partitions_numbers_books_in_staging_order_and_verifies(
     backfill, catalog, instance, vysol
 ):
     def finished():

@@ -100,6 +100,7 @@ def test_a_loader_that_loses_its_lock_while_it_extracts_leaves_the_episode_to_th
         return extract(*arguments)
 
     monkeypatch.setattr(Extractor, "extract", overtaken)
+    monkeypatch.setattr(Extractor, "reads_graph", True)
     with pytest.raises(VysolError, match="lock_lost"):
         load_attempt(catalog, key)
     assert (joined_sagas(store), fault_codes(catalog, store)) == ([prose(1)], set())

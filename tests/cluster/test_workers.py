@@ -27,7 +27,7 @@ from vysol_assets.settings.home import Home
 pytestmark = pytest.mark.xdist_group("cluster_workers")
 
 CANARY = "Xqzcanary"
-BOOKS = [f"# {CANARY} {number}\n\n{prose(number, 20)}" for number in range(2)]
+BOOKS = [f"# {CANARY} {number}\n\n{prose(number, 80)}" for number in range(2)]
 SETTINGS = {"splitter": {"chunk_size": 300}, "graph": {"extractor": "none"}}
 
 
@@ -93,14 +93,13 @@ def test_a_backfill_is_finished_by_the_other_worker_when_one_is_killed_half_way_
     catalog, home, instance, store, ui, vysol, workers, write
 ):
     paths = [write(f"{CANARY}-{number}.md", book) for number, book in enumerate(BOOKS)]
-    # The group's lock is handed to and fro, so that the load stands still after three episodes.
+    # The group's lock is handed to and fro, so that the load stands still after its first write.
     with ExitStack() as brake:
         brake.enter_context(catalog.lock(f"group:{GROUP}"))
         backfill = begin_backfill(ui, catalog, instance, paths)
-        for _ in range(3):
-            wait_for_a_held_up_load(home, instance)
-            brake.close()
-            brake.enter_context(catalog.lock(f"group:{GROUP}"))
+        wait_for_a_held_up_load(home, instance)
+        brake.close()
+        brake.enter_context(catalog.lock(f"group:{GROUP}"))
         wait_for_a_held_up_load(home, instance)
         assert {episode.state for episode in registered(catalog)} == {"loaded", "pending"}
         with redis.Redis.from_url(home.broker_url) as broker:  # a live worker keeps its step, however long it takes

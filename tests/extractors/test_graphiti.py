@@ -1,6 +1,7 @@
 """Each fails when its use of a private part can go."""
 
 from vysol_assets.extractors.graphiti import default_entity_types, remembering_name_hashes
+from vysol_assets.graph.falkor import TEXT_INDICES
 
 
 def test_graphiti_still_keeps_its_default_entity_types_private():
@@ -21,3 +22,10 @@ def test_graphiti_still_hashes_a_name_anew_each_time():
     with remembering_name_hashes():
         again, remembered = signatures()
     assert again == first and remembered is again
+
+
+def test_our_text_indices_are_those_that_graphiti_would_make():
+    from graphiti_core.driver.driver import GraphProvider
+    from graphiti_core.graph_queries import get_fulltext_indices
+
+    assert [" ".join(query.split()) for query in get_fulltext_indices(GraphProvider.FALKORDB)] == list(TEXT_INDICES)

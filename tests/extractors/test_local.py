@@ -8,12 +8,15 @@ import sys
 import pytest
 
 from tests.graphs import column, entities, facts, fault_codes
+from tests.models.onnx.test_checkpoint import tiny_model
 from tests.pipeline import GROUP, WORLD, ingest, texts
 from tests.searching import found, indexed
 from vysol_assets.catalog.worlds import World, read_world
 from vysol_assets.errors import VysolError
+from vysol_assets.graph.choice import chosen_world
 from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.registry.groups import world_group
+from vysol_assets.settings.world import GraphChoice
 
 MEETING = "Dorothy met the Tin Woodman in Kansas."
 VOYAGE = "Robert Walton wrote to Margaret from London."
@@ -104,18 +107,16 @@ def test_a_stock_graphiti_finds_the_facts_by_meaning_and_by_keyword(catalog, sto
     assert {name for index in indices for name, kinds in index["types"].items() if "RANGE" in kinds} == {"uuid"}
 
 
-def test_a_world_remembers_its_own_models_and_switching_takes_a_rebuild(catalog, store, write):
-    models = {
-        "embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        "ner_model": "dslim/distilbert-NER",
-    }
-    texts = ["Der Hund schläft im Garten.", "Die Aktien sind gefallen.", "Robert Walton lebt in London."]
+def test_a_world_remembers_its_own_models_and_switching_takes_a_rebuild(catalog, store, write, tmp_path):
+    tagger = tiny_model(tmp_path / "tagger", labels=[*"OOOOO", "B-PER", "I-PER", *"OOO"])
+    models = {"embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "ner_model": tagger}
+    texts = ["Der Hund schläft im Garten.", "Die Aktien sind gefallen.", "Вчера Анна Каренина уехала."]
     indexed(catalog, *(write(f"{n}.txt", text) for n, text in enumerate(texts)), extractor="local", graph=models)
     assert found(catalog, "犬はどこで寝ていますか", mode="semantic")[0] == texts[0]
-    assert {"Robert Walton", "London"} <= set(entities(store))
+    assert entities(store) == ["Анна Каренина"]
     assert read_world(catalog, WORLD).embedder.startswith("paraphrase-multilingual")
     with pytest.raises(VysolError, match="needs_rebuild"):
-        local(catalog, graph={"embedder": "Xenova/all-MiniLM-L6-v2"})
+        chosen_world(catalog, WORLD, GraphChoice(embedder="Xenova/all-MiniLM-L6-v2"), rebuild=False)
 
 
 def test_without_a_model_the_load_fails_with_the_remedy_and_the_commit_stands(catalog, store, write, tmp_path, vysol):

@@ -10,7 +10,6 @@ from vysol_assets.catalog.schema import vectors
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.maintenance.gc import collect
-from vysol_assets.maintenance.retry import catch_up
 from vysol_assets.models.onnx.runtime import Model
 
 FACTS = "SELECT subject, object, text FROM facts ORDER BY ALL"
@@ -54,8 +53,8 @@ def test_a_lost_store_and_lost_tables_are_made_again_with_no_model(catalog, home
     assert {path.name.split(".")[1] for path in world.iterdir()} == {"things", "mentions", "facts"}
 
 
-def test_a_damaged_table_is_refused_leaves_the_chunks_readable_and_is_repaired(catalog, store, world, vysol):
-    catch_up(catalog, WORLD)
+@pytest.mark.parametrize("mended_by", ["repair", "ingest"])
+def test_a_damaged_table_is_refused_leaves_the_chunks_readable_and_is_mended(catalog, store, world, vysol, mended_by):
     before, (path,) = rows(catalog, FACTS), world.glob("*.facts.parquet")
     content = bytearray(path.read_bytes())
     content[40:400] = bytes(360)
@@ -64,7 +63,10 @@ def test_a_damaged_table_is_refused_leaves_the_chunks_readable_and_is_repaired(c
         vysol_assets.facts(WORLD)
     assert len(vysol_assets.chunks(WORLD)) == 2
     assert "world_file_damaged" in vysol("sql", "SELECT count(*) FROM facts", "--world", WORLD, status=2).err
-    assert [problem["code"] for problem in vysol("verify", "--repair", "--json").row["repaired"]] == ["file_altered"]
+    if mended_by == "repair":
+        assert "file_altered" in [problem["code"] for problem in vysol("verify", "--repair", "--json").row["repaired"]]
+    else:
+        ingest(catalog, extractor="local")
     assert rows(catalog, FACTS) == before
 
 

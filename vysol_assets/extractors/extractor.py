@@ -90,7 +90,6 @@ class Extractor:
     """The extractor `none`, which finds nothing; the others extend it."""
 
     name = "none"
-    reader = ""  # names the model behind `names`, so that no text is read twice
     reads_graph = False  # then it gives `extract`, and not `names`
 
     def prepare(self) -> None:
@@ -98,6 +97,10 @@ class Extractor:
 
     def embedder(self) -> Embedder | None:
         return None
+
+    def reader(self) -> str:
+        """Tells the model behind `names` from any other, so that no text is read twice. Empty if there is none."""
+        return ""
 
     def names(self, text: str) -> list[Name]:
         """It depends on the text alone."""

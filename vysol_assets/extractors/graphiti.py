@@ -17,18 +17,12 @@ os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
 _dotenv = os.environ.get("PYTHON_DOTENV_DISABLED")
 os.environ["PYTHON_DOTENV_DISABLED"] = "1"  # the import would load a stray .env file into the process
 try:
-    from graphiti_core.driver.driver import GraphProvider
-    from graphiti_core.graph_queries import get_fulltext_indices
+    import graphiti_core  # noqa: F401
 finally:
     if _dotenv is None:
         del os.environ["PYTHON_DOTENV_DISABLED"]
     else:
         os.environ["PYTHON_DOTENV_DISABLED"] = _dotenv
-
-
-def fulltext_indices() -> list[str]:
-    """The text indices that Graphiti's own search expects of a FalkorDB graph."""
-    return list(get_fulltext_indices(GraphProvider.FALKORDB))
 
 
 def neo4j_driver(address: str, user: str, password: str, database: str) -> "Neo4jDriver":

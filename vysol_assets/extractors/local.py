@@ -17,7 +17,10 @@ class LocalExtractor(Extractor):
 
     def __init__(self, choice: GraphChoice) -> None:
         self._choice = choice
-        self.reader = f"{EXTRACTOR_VERSIONS[self.name]} {choice.ner_model or REPOSITORY}"
+        self._own_model = None if choice.ner_model == REPOSITORY else choice.ner_model
+
+    def reader(self) -> str:
+        return f"{EXTRACTOR_VERSIONS[self.name]} {load_tagger(self._own_model).name if self._own_model else REPOSITORY}"
 
     def prepare(self) -> None:
         self._finder()
@@ -28,7 +31,7 @@ class LocalExtractor(Extractor):
 
     def names(self, text: str) -> list[Name]:
         """The default model learned from news. In a specification it is slow, and finds little that rules do not."""
-        return [] if not self._choice.ner_model and is_technical(text) else self._finder()(text)
+        return [] if not self._own_model and is_technical(text) else self._finder()(text)
 
     def _finder(self) -> Callable[[str], list[Name]]:
-        return load_tagger(self._choice.ner_model).names if self._choice.ner_model else load_recognizer().names
+        return load_tagger(self._own_model).names if self._own_model else load_recognizer().names

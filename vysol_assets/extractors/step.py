@@ -105,7 +105,7 @@ def read_pending(
     contents, done = Contents(reader), 0
     for attempt, share in shares.items():
         with reader.catalog.lock(f"extract:{attempt}"):
-            for batch in batched(share, _EPISODES_A_COMMIT if extractor.reader else len(share)):
+            for batch in batched(share, _EPISODES_A_COMMIT if extractor.reader() else len(share)):
                 progress(done, len(waiting))
                 counts += _read(reader, contents, extractor, batch, damaged)
                 done += len(batch)
@@ -116,7 +116,7 @@ def read_pending(
 def _read(
     reader: WorldReader, contents: Contents, extractor: Extractor, batch: Sequence[Episode], damaged: set[str]
 ) -> Counter[str]:
-    catalog, label, read = reader.catalog, extractor.reader, {}
+    catalog, label, read = reader.catalog, extractor.reader(), {}
     if label:
         with catalog.read() as db:
             batch = select_episodes(db, with_uuids([episode.uuid for episode in batch]), ~EXTRACTED)

@@ -32,6 +32,20 @@ _RANGE_INDICES = (
         for kind in ("RELATES_TO", "MENTIONS", "HAS_MEMBER", "HAS_EPISODE", "NEXT_EPISODE")
     ),
 )
+# Those that Graphiti's search expects. Asking it for them takes seconds to import it, so a test compares the two.
+_STOP_WORDS = (
+    "a is the an and are as at be but by for if in into it no not of on or such that their then there these they this "
+    "to was will with"
+)
+_TEXT_FIELDS = {"Episodic": "content, n.source, n.source_description", "Entity": "name, n.summary", "Community": "name"}
+TEXT_INDICES = (
+    *(
+        f"CREATE FULLTEXT INDEX FOR (n:{label}) ON (n.{fields}, n.group_id) "
+        f"OPTIONS {{stopwords: {_STOP_WORDS.split()}}}"
+        for label, fields in _TEXT_FIELDS.items()
+    ),
+    "CREATE FULLTEXT INDEX FOR ()-[e:RELATES_TO]-() ON (e.name, e.fact, e.group_id)",
+)
 _EMBEDDINGS = {"Entity": ("(x:Entity)", "name_embedding"), "RELATES_TO": ("()-[x:RELATES_TO]-()", "fact_embedding")}
 _WORTH_COMPACTING = 2 << 20
 _STOCK_LIMITS = {"RESULTSET_SIZE": 10_000}
@@ -95,10 +109,8 @@ class FalkorStore:
         indices = self.read(group, "CALL db.indexes() YIELD label, types RETURN label, types")
         # The text index on facts is made last, so it stands for all of them.
         if not any(index["label"] == "RELATES_TO" and "fact" in index["types"] for index in indices):
-            from vysol_assets.extractors.graphiti import fulltext_indices
-
             with _translated():
-                for query in (*_RANGE_INDICES, *fulltext_indices()):
+                for query in (*_RANGE_INDICES, *TEXT_INDICES):
                     try:
                         self._client.select_graph(group).query(query)
                     except redis.ResponseError as error:

@@ -59,7 +59,7 @@ class NodeChanges:
         new, changed, unembedded = [], [], {}
         kinds: dict[str, str | None] = {}
         for uuid, node in sorted(self._nodes.items()):
-            kind = None if node.kind == "Other" else node.kind
+            kind = node.kind if node.kind != "Other" and re.match(KIND_PATTERN, node.kind) else None
             values: dict[str, Any] = {"name": node.name, "summary": node.summary}
             if not (held := self._held.get(uuid)):
                 new.append({"uuid": uuid, **values, **common})

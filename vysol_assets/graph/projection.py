@@ -26,7 +26,7 @@ from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.wanted import EMPTY, FromTables, Wanted
 from vysol_assets.graph.writer import Writer, stored_digests
 from vysol_assets.knowledge.known import Knowledge
-from vysol_assets.knowledge.upkeep import resolve_some
+from vysol_assets.knowledge.upkeep import drop_damaged_tables, resolve_some
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.registry.contents import Content, Contents
@@ -69,14 +69,23 @@ class Projection:
                 with self._catalog.lock(f"graph:{self._world.name}"):
                     progress(done, done + len(self._due))
                     if generation_of(self._catalog, self._world.name) != self._world.generation:
-                        if not resolve_some(
-                            self._reader, read_world(self._catalog, self._world.name), self._tally.damaged
-                        )[0]:
-                            self._compare()
+                        self._follow_world()
                     elif not self._withdraw_some():
                         if not self._due:
                             return place_loaded(self._catalog, self._store, self._world)
                         done += self._write_some()
+
+    def _follow_world(self) -> None:
+        """A step of resolving if any is due, and else find out what the store lacks."""
+        name = self._world.name
+        if resolve_some(self._reader, read_world(self._catalog, name), self._tally.damaged)[0]:
+            return
+        try:
+            self._compare()
+        except VysolError as error:
+            with self._catalog.lock(f"commit:{name}"):
+                if error.problem is not DAMAGED_WORLD or not drop_damaged_tables(self._catalog, name):
+                    raise
 
     def _compare(self) -> None:
         self._open.close()

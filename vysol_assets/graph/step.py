@@ -99,7 +99,8 @@ def extract_attempt(
             adoption.carry_out(extractor, meter)
             with catalog.lock(f"graph:{world.name}"):
                 Planner(reader, extractor, EVERY, damaged).follow()
-            counts = read_pending(reader, extractor, damaged, progress, EVERY if adoption.is_rebuild else own)
+            if not extractor.reads_graph:
+                counts = read_pending(reader, extractor, damaged, progress, EVERY if adoption.is_rebuild else own)
     done = [row.uuid for row in episode_states(catalog, of_sources(own), world=world.name) if row.extracted]
     return {name: counts[name] for name in ("episodes_extracted", "texts_read", "names")} | {
         "version": _digest(str(world.graph.extractor), *done),

@@ -93,20 +93,18 @@ def purge_tables(catalog: Catalog, world: str) -> int:
     return change.removed + sum(_write_segment(catalog, world, {}, [], [segment]) for segment in sorted(stale))
 
 
-def drop_damaged_tables(catalog: Catalog, world: str) -> None:
-    """Their sources are resolved again. Hold the world's commit lock too."""
+def drop_damaged_tables(catalog: Catalog, world: str) -> bool:
+    """So that their sources are resolved again. Hold the world's commit lock too. Returns whether there were any."""
     listed = {name: sha256 for name, sha256 in listed_files(catalog, world).items() if segment_of(name)}
-    _give_up(catalog, world, {segment_of(name) or "" for name in damaged_files(catalog, world, listed)})
-
-
-def _give_up(catalog: Catalog, world: str, segments: Collection[str]) -> None:
-    if going := [name for name in listed_files(catalog, world) if segment_of(name) in segments] if segments else []:
+    segments = {segment_of(name) or "" for name in damaged_files(catalog, world, listed)}
+    if going := [name for name in listed if segment_of(name) in segments]:
         with files.changing_files(catalog, world) as change:
             change.announce(going)
             with catalog.write() as db:
                 relist_files(db, world, removed=going)
                 outdate_resolutions(db, world, segments)
                 update_world(db, world)
+    return bool(going)
 
 
 def _live_sources(catalog: Catalog, world: str, without: Collection[str] = ()) -> dict[str, dict[str, int]]:

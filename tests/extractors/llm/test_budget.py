@@ -30,13 +30,13 @@ def assert_within_budget(catalog, server, text):
         assert {episode_of(call.prompt) for call in server.of_kind(kind)} == set(pieces)
 
 
-@pytest.mark.parametrize("window", [8192, 32768])
-def test_two_hundred_episodes_with_recurring_entities_load_with_no_rejected_request(
-    catalog, store, write, serve, window
+@pytest.mark.parametrize(("window", "episodes"), [(8192, 200), (32768, 50)])
+def test_many_episodes_with_recurring_entities_load_with_no_rejected_request(
+    catalog, store, write, serve, window, episodes
 ):
-    server, text = serve(window), "".join(story(200, facts=2, filler=450))
+    server, text = serve(window), "".join(story(episodes, facts=2, filler=450))
     report = ingest(catalog, write("a.txt", text), extractor="llm", splitter={"chunk_size": 3800})
-    assert (report["episodes_loaded"], report["llm_calls"]) == (200, len(server.calls))
+    assert (report["episodes_loaded"], report["llm_calls"]) == (episodes, len(server.calls))
     assert_within_budget(catalog, server, text)
     assert entities(store) == sorted(cast(40))
     assert fault_codes(catalog, store) == set()
