@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import vysol_assets
-from tests.pipeline import resolve, texts
+from tests.pipeline import commit, resolve, stage, texts
 
 FIRST = "# Ferry\n\nMarta Quill married Tobias Wren. Later Wren <b>&amp; \x1b[31m thanked Marta Quill in Oslo.\n"
 SECOND = "Ines Calloway met Marta Quill.\n"
@@ -69,3 +69,10 @@ def test_a_source_is_not_overwritten(vysol, tmp_path):
     for kind in ("jsonl", "parquet"):
         assert "bad_output" in vysol("export", "--format", kind, "--output", source, status=2).err
     assert source.read_text() == SECOND
+
+
+def test_a_source_that_the_graph_has_not_reached_is_told_of(catalog, vysol, write):
+    assert vysol("entities").err == ""
+    commit(catalog, stage(catalog, write("c.txt", "Edmund Harrow came."), world="default"))
+    assert "until vysol retry has run: 1 source" in vysol("entities").err
+    assert vysol("entities", "--until", 2).err == ""

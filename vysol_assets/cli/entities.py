@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.cli.arguments import add_filter, add_json, add_until, add_world
+from vysol_assets.cli.reports import note_missing
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.extractors.document import MENTIONED_WITH
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     name, kinds = " ".join(arguments.name), {kind.casefold() for kind in arguments.kind or ()}
     limit = arguments.limit or (None if terminal.as_json else _SHOWN)
     with open_world(Home.from_environment(), arguments.world) as reader, open_knowledge(reader, bound) as knowledge:
+        note_missing(terminal, knowledge, bound)
         found = knowledge.entities_named(name) if arguments.name else knowledge.entities()
         found = [entity for entity in found if not kinds or entity.kind.casefold() in kinds]
         if not arguments.name:

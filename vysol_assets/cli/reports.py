@@ -13,6 +13,8 @@ from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
+from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.models.llm.problems import CALL_LIMIT
 from vysol_assets.world.reader import WorldReader
 
@@ -139,3 +141,15 @@ def tell_of_files(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> lis
 
 def _some(counts: Mapping[str, int], always: str = "") -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == always)
+
+
+def note_missing(terminal: Terminal, knowledge: Knowledge, bound: Bound | None) -> None:
+    """So that a graph which is not finished does not pass for the whole."""
+    moment = knowledge.moment
+    states = (moment.resolutions[s.id] for s in moment.sources if bound is None or bound.admits(s.book_number, 1))
+    if moment.world.graph.extractor == "none":
+        terminal.note(
+            "The world's extractor is none, which finds no entities: ingest with --extractor local --rebuild."
+        )
+    elif count := sum(state.is_waiting or not state.planned for state in states):
+        terminal.note(f"Not wholly in the graph until vysol retry has run: {counted(count, 'source')}.")

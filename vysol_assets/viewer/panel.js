@@ -44,7 +44,7 @@ class Panel {
   entity(step, entity) {
     const { story } = this;
     const neighbours = story.neighbours(entity, step);
-    const mentions = counted(story.mentions(entity, step), "episode");
+    const mentions = counted(story.mentions(entity, step), "mention");
     return [
       this.button("back", undefined, "← All entities"),
       element("h2", { className: entity.kind }, entity.name),
@@ -80,7 +80,7 @@ class Panel {
 
   entityRows(step, entities) {
     return this.list(entities, (entity) =>
-      this.row(entity, entity, counted(this.story.mentions(entity, step), "episode")));
+      this.row(entity, entity, counted(this.story.mentions(entity, step), "mention")));
   }
 
   row(target, entity, note) {
