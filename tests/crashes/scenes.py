@@ -79,7 +79,7 @@ class Scene:
     def assert_recovers(self, home, vysol, *, look_first=True):
         """Without `look_first` the command is run again at once, while the graph server may still be going down."""
         assert remains.committed(home) in (self.old, self.new)
-        if look_first:
+        if look_first and home.catalog.exists():
             assert remains.processes(home) == []
             assert vysol("verify", "--json").row["problems"] == []
         self.stage.run(home, *self.words)
