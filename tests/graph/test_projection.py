@@ -12,6 +12,7 @@ from tests.traces import holders
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.writer import Writer
+from vysol_assets.knowledge import resolution
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.maintenance.retry import catch_up
 
@@ -72,6 +73,29 @@ def test_summaries_built_on_a_withdrawn_one_give_way_to_the_facts_that_remain(ca
     put("fourth.txt", "Ann likes Cid.")
     forget("third.txt")
     assert summary(store, "Ann") == "Ann in Rome.\nAnn likes Cid."
+
+
+def test_a_summary_built_on_merged_entities_goes_with_either(catalog, store, put, forget, monkeypatch):
+    monkeypatch.setattr(resolution, "stable_uuid", lambda *parts: parts[-1].title())  # the ids that stories give
+    (catalog.home.root / "vysol.toml").write_text(f'[worlds.{WORLD}.corrections]\nmerge = [["Queen", "Ann"]]')
+    put("a.txt", "Ann in Rome. Xqzsecret")
+    put("b.txt", "Queen in Oslo.")
+    forget("a.txt")
+    collect(catalog, [WORLD], lambda key: False)
+    assert holders(catalog.home, "Xqzsecret") == []
+
+
+def test_a_name_that_is_forgotten_takes_its_embedding_along(catalog, store, write, forget):
+    def embedding():
+        return column(store, "MATCH (n:Entity) RETURN n.name_embedding")
+
+    paths = write("a.txt", "He works for Siemens Ltd. She left Siemens Ltd."), write("b.txt", "He works for Siemens.")
+    pipeline.ingest(catalog, *paths, extractor="local")
+    (before,) = embedding()
+    forget("a.txt")
+    assert embedding() == [None]
+    catch_up(catalog, WORLD)
+    assert embedding() not in ([None], [before])
 
 
 def test_a_lost_store_is_written_again_from_the_record_with_no_extractor(catalog, home, put):

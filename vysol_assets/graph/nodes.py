@@ -82,8 +82,10 @@ class NodeChanges:
         vectors = self._wanted.vectors(unembedded)
         rows = [{"uuid": uuid, "vector": vector} for uuid, vector in vectors.items()]
         change.for_each(rows, f"{_ENTITY} SET n.name_embedding = {self._store.vector('row.vector')}")
+        lacking = [{"uuid": uuid} for uuid in unembedded if uuid not in vectors and self._wanted.needs_vectors]
+        change.for_each(lacking, f"{_ENTITY} SET n.name_embedding = null")  # any that it has is another name's
         self._label(change, kinds)
-        return len(vectors) == len(unembedded) or not self._wanted.needs_vectors
+        return not lacking
 
     def release_others(self, change: Change) -> None:
         """Call it once the facts are changed: any edge that such a node still has is another's."""

@@ -1,6 +1,8 @@
 """Finished findings, which no rule reads again: those of `llm`, and those of a format 1 graph."""
 
 import hashlib
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Self
@@ -63,7 +65,7 @@ def retire_findings(catalog: Catalog, world: str) -> None:
     """Delete those of withdrawn episodes, and every summary that was built on theirs. Hold the world's graph lock."""
     with catalog.read() as db:
         going = {row.episode: row for row in withdrawn_findings(db, world)}
-        staying = [row for row in select_findings(db, world) if row.episode not in going] if going else []
+        every = sorted(select_findings(db, world), key=lambda row: row.written) if going else []
     if not going:
         return
     since: dict[str, int] = {}
@@ -72,14 +74,22 @@ def retire_findings(catalog: Catalog, world: str) -> None:
         found = Findings.read(row.found)
         since |= dict.fromkeys((entity.uuid for entity in found.entities), row.written)
         unsupported.update(fact.uuid for fact in found.facts)
+    earlier: dict[str, list[int]] = defaultdict(list)
+
+    def is_suspect(entity: FoundEntity, written: int) -> bool:
+        """One that a correction had merged builds on episodes that know it by another id, and so on any."""
+        is_traced = entity.basis == bisect_left(earlier[entity.uuid], written)
+        return entity.basis is not None and (written >= since.get(entity.uuid, np.inf) or not is_traced)
+
     changed = []
-    for row in staying:
+    for row in every:
         found = Findings.read(row.found)
+        for entity in found.entities:
+            earlier[entity.uuid].append(row.written)
+        if row.episode in going:
+            continue
         unsupported.difference_update(fact.uuid for fact in found.facts)
-        entities = [
-            e._replace(summary=None) if e.basis is not None and row.written >= since.get(e.uuid, np.inf) else e
-            for e in found.entities
-        ]
+        entities = [e._replace(summary=None) if is_suspect(e, row.written) else e for e in found.entities]
         if entities != found.entities:
             changed.append((row.episode, row.source, row.written, Findings(entities, found.facts)._asdict()))
     with catalog.write() as db:
