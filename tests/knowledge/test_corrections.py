@@ -63,6 +63,39 @@ def test_names_that_fold_alike_can_be_kept_apart(catalog, write):
     assert sorted(rows(catalog, "SELECT name, mentions FROM entities")) == [("Renee Roy", 3), ("Renée Roy", 1)]
 
 
+def named_in_all(catalog, write, corrections, *stories):
+    (catalog.home.root / "vysol.toml").write_text(f"[worlds.{WORLD}.corrections]\n{corrections}")
+    resolve(catalog, *(write(f"{number}.txt", story) for number, story in enumerate(stories)))
+    return {name: sorted(aliases) for name, _, aliases in rows(catalog, NAMES)}
+
+
+def test_a_merge_by_an_alias_reaches_the_sources_that_lack_it(catalog, write):
+    stories = "Henry Clerval came. Then Henry left.", "Henry Clerval wrote."
+    found = named_in_all(catalog, write, 'merge = [["Harry", "Henry"]]', *stories)
+    assert found == {"Harry": ["Henry", "Henry Clerval"]}
+
+
+def test_a_listed_abbreviation_stays_one_with_its_expansion(catalog, write):
+    text = "## 3.2\tAbbreviations\n\nUE\tUser Equipment\n\n## 4.1\tGeneral\n\nThe UE shall wait, see subclause 3.2.\n"
+    (catalog.home.root / "vysol.toml").write_text(
+        f'[worlds.{WORLD}.corrections]\nnames = [{{name = "UE", kind = "Device"}}]'
+    )
+    resolve(catalog, write("a.md", text))
+    assert rows(catalog, "SELECT name, mentions FROM entities WHERE kind IN ('Term', 'Device')") == [("UE", 3)]
+
+
+def test_names_kept_apart_do_not_meet_in_a_third(catalog, write):
+    stories = "Henry Clerval wrote.", "Then Henry said so.", "Then Clerval said so."
+    found = named_in_all(catalog, write, 'apart = [["Henry", "Clerval"]]', *stories)
+    assert found == {"Henry Clerval": ["Henry", "Henry Clerval"], "Clerval": ["Clerval"]}
+
+
+def test_the_words_of_an_ignored_fact_match_across_a_no_break_space(catalog, write):
+    story = "Elizabeth met Justine in room\u00a05 at noon.\n\nJustine wrote to Henry Clerval."
+    named_in_all(catalog, write, 'ignore_facts = [{text = "room 5"}]', story)
+    assert pairs(catalog) == {frozenset(("Justine", "Henry Clerval"))}
+
+
 def test_an_ignored_name_goes_with_its_facts_and_an_ignored_alias_alone(catalog, correct):
     found = correct('ignore = ["geneva", "Henry"]')
     assert ("Geneva" in found, "Henry" in found, found["Henry Clerval"][1]) == (

@@ -14,6 +14,7 @@ from vysol_assets.settings.corrections import Corrections
 
 # Scripts that have no spaces have no edges of words either.
 _LETTER = r"[^\W_\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+_ABBREVIATED = re.compile(r"(.+) \(([^()]+)\)")
 
 
 class Corrector:
@@ -54,18 +55,23 @@ class Corrector:
         rows = self._parted(rows, node)
         forms = self._forms(rows)
         named = {
-            key: name
-            for key, held in forms.items()
-            if (name := next((self._named[form] for form in held if form in self._named), None))
+            thing.key: self._named[form]
+            for thing in rows.things
+            for form in reversed([*forms[thing.key], *self._halves(thing)])
+            if form in self._named
         }
         keys = {key: node(self._form(name)) for key, name in named.items()}
         shunned = set(map(node, self._ignored))
 
         def corrected(thing: ThingRow) -> ThingRow:
             held = forms[thing.key]
+            # Sources that lack the name which was merged still know it by its old key.
+            claims = dict.fromkeys([*thing.other_keys, *([thing.key] if thing.key in named else [])])
             others = {node(form) for group in self._apart if not held.keys().isdisjoint(group) for form in group}
+            for group in self._apart:
+                others.update([key for key in map(node, group) if key in claims][1:])
             thing = thing._replace(
-                other_keys=tuple(key for key in thing.other_keys if key not in others and key not in shunned),
+                other_keys=tuple(key for key in claims if key not in others and key not in shunned),
                 ignored=self._form(thing.name) in self._ignored,
             )
             if name := named.get(thing.key):
@@ -82,6 +88,12 @@ class Corrector:
 
     def _form(self, name: str) -> str:
         return f"={name}" if name in self._exact else name_key(name)
+
+    def _halves(self, thing: ThingRow) -> list[str]:
+        """The forms in `User Equipment (UE)`. One that is listed has taken its mentions from the term."""
+        found = _ABBREVIATED.fullmatch(thing.name) if thing.kind == "Term" else None
+        halves = list(map(self._form, found.groups() if found else ()))
+        return [form for form in halves if not any(form in group for group in self._apart)]
 
     def _scan(self, text: str) -> Iterator[Name]:
         for word, start, _ in self._finder.find_matches_as_indexes(text, overlapping=True) if self._finder else ():

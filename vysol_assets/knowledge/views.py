@@ -37,16 +37,17 @@ _BOOKS = pa.schema({"source_id": _TEXT, "segment": _TEXT, "book_number": _NUMBER
 _ENDINGS = pa.schema({"fact": _TEXT, "cause": _TEXT, "invalid_at": TIME, "written": _NUMBER})
 _IGNORED = pa.schema(dict.fromkeys(("subject", "object", "relation", "text"), _TEXT))
 _IGNORING = r"""
+CREATE MACRO internal.plain(words) AS regexp_replace(lower(words), '[\s\pZ]+', ' ', 'g');
 INSERT INTO internal.ignored
-WITH forms AS (SELECT entity_id, lower(text) AS form FROM internal.mentions
-    UNION SELECT entity_id, lower(name) FROM internal.named)
+WITH forms AS (SELECT entity_id, internal.plain(text) AS form FROM internal.mentions
+    UNION SELECT entity_id, internal.plain(name) FROM internal.named)
 SELECT DISTINCT fact_id FROM internal.ignored_facts asked
 LEFT JOIN forms a ON a.form = lower(asked.subject) LEFT JOIN forms b ON b.form = lower(asked.object),
     internal.supports f
 WHERE (asked.subject IS NULL OR a.entity_id IN (subject_id, object_id))
     AND (asked.object IS NULL OR b.entity_id IN (subject_id, object_id))
     AND (asked.relation IS NULL OR upper(asked.relation) = upper(f.relation))
-    AND (asked.text IS NULL OR contains(regexp_replace(lower(f.text), '\s+', ' ', 'g'), lower(asked.text)));"""
+    AND (asked.text IS NULL OR contains(internal.plain(f.text), lower(asked.text)));"""
 _PARQUET = ds.ParquetFileFormat(page_checksum_verification=True)
 
 
