@@ -6,6 +6,7 @@ from pathlib import Path
 from vysol_assets.catalog.sources import is_source_file
 from vysol_assets.cli.arguments import add_json, add_until, add_world
 from vysol_assets.cli.output import BAD_OUTPUT, private_file
+from vysol_assets.cli.reports import note_missing
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import VysolError, as_text
 from vysol_assets.graph.tables import open_knowledge
@@ -41,6 +42,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             with private_file(path) as file:
                 _WRITERS[arguments.format](knowledge, file)
         counts = knowledge.counts()
+        note_missing(terminal, knowledge, bound)
     terminal.note(f"{counted(counts['entities'], 'entity', 'entities')} and {counted(counts['facts'], 'fact')}.")
     terminal.result({"path": as_text(path), **counts, "until": bound and str(bound)}, as_text(path))
     return 0
