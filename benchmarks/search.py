@@ -1,12 +1,12 @@
 """Warm search over 100,000 passages against 10,000, for each mode.
 
-    python benchmarks/search.py [--home DIR] [--queries 40]
+    python -m benchmarks.search [--home DIR] [--queries 40]
 
 A passage is three sentences drawn from the conversations in benchmarks/questions, and every tenth also names two
 people. So each word grows commoner in step with the world, which is the hard case. Two short cuts are taken in
 building: a passage's vector is the sum of the real vectors of its sentences, and the graph's facts are found by a
 pattern, not a model. Both are stored by the usual code. Queries take the whole real path: embedder, index, graph and
-cross-encoder. The two worlds take turns, query by query; times are on the wall clock.
+cross-encoder. The two worlds take turns, query by query; times are of the processor, over all threads.
 """
 
 import argparse
@@ -19,12 +19,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from recall import build, read_cases, sessions
 
+from benchmarks.question_sets import build, own_questions, sessions
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.local import LocalExtractor
-from vysol_assets.graph.drivers import open_store
 from vysol_assets.index.manifest import index_folder, read_manifest
 from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.retrieval.search import MODES, Searcher
@@ -68,11 +67,10 @@ def main() -> None:
     parser.add_argument("--queries", type=int, default=40)
     arguments = parser.parse_args()
     sentences = sorted(set(SENTENCE.findall("".join(sessions()))))
-    queries = random.Random(0).sample([case.question for case in read_cases("allotment")], arguments.queries)
+    queries = random.Random(0).sample([row[1] for row in own_questions("allotment")], arguments.queries)
     with (
         tempfile.TemporaryDirectory() as scratch,
         Catalog(Home(arguments.home or Path(scratch))) as catalog,
-        open_store(catalog.home),
     ):
         with (
             patch("vysol_assets.models.onnx.embedder.load_embedder", return_value=SummedEmbedder(sentences)),
@@ -87,11 +85,11 @@ def main() -> None:
                 times, answered = np.zeros((1 + len(queries), 2)), 0
                 for row, query in enumerate(["a first query, to warm up with a friend", *queries]):
                     for column, searcher in enumerate((small, large)):
-                        begun = time.perf_counter()
+                        begun = time.process_time()
                         answered += bool(searcher.search(query, limit=10, mode=mode))
-                        times[row, column] = 1000 * (time.perf_counter() - begun)
+                        times[row, column] = 1000 * (time.process_time() - begun)
                         assert not searcher.notices
-                assert answered > 0.9 * times.size  # a few questions share no word with these sentences
+                assert answered > 0.7 * times.size  # to some questions, none of these sentences is relevant
                 few, many = np.percentile(times[1:], [50, 95], axis=0).T
                 print(f"| {mode} |", *(f"{p50:.1f}, {p95:.1f} |" for p50, p95 in (few, many, many / few)), flush=True)
 

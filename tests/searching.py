@@ -2,7 +2,8 @@
 
 import json
 
-from tests.pipeline import WORLD, ingest
+from tests.pipeline import WORLD, commit, ingest, stage
+from vysol_assets.graph.step import resolve_attempt
 from vysol_assets.index.step import index_attempt
 from vysol_assets.registry.filters import as_names
 from vysol_assets.retrieval.scope import Filters
@@ -28,3 +29,11 @@ def chat(*turns):
     """A transcript of (speaker, text) or (speaker, text, time)."""
     keys = ("name", "content", "timestamp")
     return json.dumps({"messages": [{"role": "user", **dict(zip(keys, turn, strict=False))} for turn in turns]})
+
+
+def searchable(catalog, *paths, extractor="local", **settings):
+    """All that a search reads, without the graph store."""
+    key = stage(catalog, *paths, graph={"extractor": extractor}, **settings)
+    commit(catalog, key)
+    resolve_attempt(catalog, key)
+    index_attempt(catalog, key)

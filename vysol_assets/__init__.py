@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vysol_assets.api import chunks, connect, entities, episodes, facts, graphiti, mentions, search, sources
+    from vysol_assets.api import ask, chunks, connect, entities, episodes, facts, graphiti, mentions, search, sources
     from vysol_assets.defs.component import VysolComponent
     from vysol_assets.errors import VysolError
 
 __all__ = [
     "VysolComponent",
     "VysolError",
+    "ask",
     "chunks",
     "connect",
     "entities",

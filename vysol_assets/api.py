@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from vysol_assets.graph.tables import open_knowledge, open_sql
-from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.export import whole
 from vysol_assets.privacy.containment import contained
+from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
 from vysol_assets.world.reader import open_world
@@ -23,13 +23,16 @@ if TYPE_CHECKING:
     import pandas as pd
     from graphiti_core import Graphiti
 
+    from vysol_assets.retrieval.answers import Answer
     from vysol_assets.retrieval.search import Mode
 
 
 type Folder = str | os.PathLike[str] | None
 
 
-_TYPES = {"page": "Int64", "time": "datetime64[us, UTC]", "invalid_at": "datetime64[us, UTC]"}
+type Several = str | Iterable[str] | None
+
+_TIME = "datetime64[us, UTC]"
 
 
 def connect(world: str = DEFAULT_WORLD, *, home: Folder = None) -> duckdb.DuckDBPyConnection:
@@ -57,7 +60,7 @@ def episodes(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFram
 
 
 def entities(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
-    """The world's entities, the most mentioned first. `until` is BOOK or BOOK:CHUNK."""
+    """The world's entities, the most mentioned first. `until` is BOOK, BOOK:CHUNK or a section."""
     return _known("entities", world, until, home)
 
 
@@ -95,8 +98,11 @@ async def graphiti(
 
 
 def _known(table: str, world: str, until: str | int | None, home: Folder) -> "pd.DataFrame":
-    bound = None if until is None else Bound.parse(str(until))
-    with contained(), open_world(Home.from_environment(home), world) as reader, open_knowledge(reader, bound) as known:
+    with (
+        contained(),
+        open_world(Home.from_environment(home), world) as reader,
+        open_knowledge(reader, read_bound(reader, until)) as known,
+    ):
         return known.db.sql(whole(table)).df()
 
 
@@ -111,9 +117,12 @@ def search(
     *,
     limit: int | None = None,
     mode: "Mode" = "hybrid",
+    context: int = 0,
     source: str | int | Iterable[str | int] | None = None,
-    session: str | Iterable[str] | None = None,
-    phase: str | Iterable[str] | None = None,
+    session: Several = None,
+    phase: Several = None,
+    section: Several = None,
+    since: date | str | None = None,
     as_of: date | str | None = None,
     until: str | int | None = None,
     max_llm_calls: int | None = None,
@@ -126,16 +135,55 @@ def search(
     from vysol_assets.retrieval.scope import Filters
     from vysol_assets.retrieval.search import Searcher
 
-    filters = Filters.asked(source, session, phase, as_of, until)
     with (
         contained(),
         open_world(Home.from_environment(home), world) as reader,
         Searcher(reader.catalog, world, max_calls=max_llm_calls) as searcher,
     ):
-        results = searcher.search(query, limit=limit, mode=mode, filters=filters)
+        bound = read_bound(reader, until)
+        filters = Filters.asked(
+            source=source, session=session, phase=phase, section=section, since=since, as_of=as_of, until=bound
+        )
+        results = searcher.search(query, limit=limit, mode=mode, filters=filters, context=context)
     for notice in searcher.notices:
         warnings.warn(notice, stacklevel=2)
     columns = [field.name for field in fields(Result)]
-    frame = pd.DataFrame([result.record() for result in results], columns=columns).astype(_TYPES)
+    frame = pd.DataFrame([result.record() for result in results], columns=columns)
+    times = {name: pd.to_datetime(frame[name], utc=True).astype(_TIME) for name in ("time", "invalid_at")}
+    frame = frame.assign(**times).astype({"page": "Int64"})
     frame.attrs.update(searcher.meter.usage())
     return frame
+
+
+def ask(
+    question: str,
+    world: str = DEFAULT_WORLD,
+    *,
+    source: str | int | Iterable[str | int] | None = None,
+    session: Several = None,
+    phase: Several = None,
+    section: Several = None,
+    since: date | str | None = None,
+    as_of: date | str | None = None,
+    until: str | int | None = None,
+    max_llm_calls: int | None = None,
+    home: Folder = None,
+) -> "Answer":
+    """An answer with checked citations, or quotations if no model is named. It has the fields of `vysol ask --json`."""
+    from vysol_assets.retrieval.answers import answer
+    from vysol_assets.retrieval.scope import Filters
+    from vysol_assets.retrieval.search import Searcher
+
+    with (
+        contained(),
+        open_world(Home.from_environment(home), world) as reader,
+        Searcher(reader.catalog, world, max_calls=max_llm_calls) as searcher,
+    ):
+        bound = read_bound(reader, until)
+        filters = Filters.asked(
+            source=source, session=session, phase=phase, section=section, since=since, as_of=as_of, until=bound
+        )
+        found = answer(reader, searcher, question, filters)
+    for notice in searcher.notices:
+        warnings.warn(notice, stacklevel=2)
+    return found

@@ -2,12 +2,13 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from vysol_assets.extractors.document import Section
 from vysol_assets.index.citations import Locator
-from vysol_assets.index.dates import moment_of, periods
 from vysol_assets.index.passages import LONGEST, cut_passages
 from vysol_assets.records import ParsedSource, Span
 from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.splitting import split_source
+from vysol_assets.splitting.dates import moment_of, periods
 
 MAY_8 = datetime(2023, 5, 8, 13, 56, tzinfo=UTC)
 
@@ -98,7 +99,7 @@ def test_headings_stay_with_their_text_and_name_its_section():
 
 def test_a_place_has_its_page_and_no_later_heading():
     pages = [Span("page", 0, 50, level=1), Span("page", 50, 99, level=2)]
-    locator = Locator([*pages, Span("heading", 10, 15, "One", 1), Span("heading", 60, 65, "Two", 1)])
+    locator = Locator(pages, [Section(10, 60, 1, "", "One", "One"), Section(60, 99, 1, "", "Two", "Two")])
     assert [locator.at(offset)[:2] for offset in (0, 10, 59, 60)] == [("", 1), ("One", 1), ("One", 2), ("Two", 2)]
 
 

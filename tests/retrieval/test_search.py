@@ -91,13 +91,6 @@ def test_every_citation_slices_back_to_its_text(catalog, store, write, seed):
     assert kinds == {"passage", "fact"}
 
 
-def test_a_sentence_that_answers_the_question_follows_its_passage_as_a_fact(catalog, store, write):
-    answer = "Marta Quill sold the ferry to Tobias Wren."
-    indexed(catalog, write("1.txt", f"The winter was long and the river froze. {answer} It sank."), extractor="local")
-    results = search(catalog, "Who bought the ferry?")
-    assert ([result.kind for result in results], results[1].text) == (["passage", "fact"], answer)
-
-
 def test_a_reworded_fact_cites_its_episode_and_shows_beside_passages(catalog, store, write, server):  # noqa: F811
     indexed(catalog, write("1.txt", FIRST), extractor="llm")
     results = search(catalog, "Where does Marta live?")

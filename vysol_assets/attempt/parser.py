@@ -3,7 +3,8 @@
 import errno
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import UTC
 from pathlib import Path
 
 from vysol_assets.errors import VysolError
@@ -13,6 +14,7 @@ from vysol_assets.parsing.redaction import without_secrets
 from vysol_assets.parsing.sidecar import filed, is_sidecar, read_sidecars
 from vysol_assets.records import Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
+from vysol_assets.splitting.dates import named_day, stated_time
 from vysol_assets.transcripts.files import claims, is_transcript_name, read_transcripts, survey_sessions
 
 PARSER_VERSION: int = 2
@@ -89,10 +91,15 @@ def _sources(
         raise VysolError(EMPTY)
     else:
         _check_size(status.st_size, settings.max_document_bytes, "max_document_bytes")
-        sources = [read_document(content, origin, settings, notify)]
+        sources = [_dated(read_document(content, origin, settings, notify), origin)]
     if settings.redact_secrets == "all" or (is_transcript and settings.redact_secrets == "transcripts"):
         sources = without_secrets(sources, content, settings)
     yield from (filed(source, neighbours) for source in sources)
+
+
+def _dated(document: ParsedSource, origin: Path) -> ParsedSource:
+    time = document.reference_time or stated_time(document.text) or named_day(origin)
+    return replace(document, reference_time=time and time.astimezone(UTC))
 
 
 def _is_export(origin: Path) -> bool:

@@ -34,7 +34,8 @@ def add_filter(parser: argparse.ArgumentParser, flag: str, metavar: str | None, 
 
 
 def add_until(parser: argparse.ArgumentParser, meaning: str) -> None:
-    parser.add_argument("--until", action=Once, metavar="BOOK[:CHUNK]", help=meaning)
+    place = "BOOK, BOOK:CHUNK, or a section such as '1:chapter 10'."
+    parser.add_argument("--until", action=Once, metavar="PLACE", help=f"{meaning} {place}")
 
 
 def add_world(parser: argparse.ArgumentParser, *, every: bool = False) -> None:

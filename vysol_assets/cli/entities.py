@@ -11,8 +11,8 @@ from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
-from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.known import Cited, Knowledge, KnownEntity, KnownFact
+from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import open_world
 
@@ -37,10 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     if arguments.limit is not None and arguments.limit < 1:
         raise VysolError(BAD_SETTING, "The limit is at least 1")
-    bound = None if arguments.until is None else Bound.parse(arguments.until)
     name, kinds = " ".join(arguments.name), {kind.casefold() for kind in arguments.kind or ()}
     limit = arguments.limit or (None if terminal.as_json else _SHOWN)
-    with open_world(Home.from_environment(), arguments.world) as reader, open_knowledge(reader, bound) as knowledge:
+    with (
+        open_world(Home.from_environment(), arguments.world) as reader,
+        open_knowledge(reader, bound := read_bound(reader, arguments.until)) as knowledge,
+    ):
         note_missing(terminal, knowledge, bound)
         found = knowledge.entities_named(name) if arguments.name else knowledge.entities()
         found = [entity for entity in found if not kinds or entity.kind.casefold() in kinds]

@@ -10,8 +10,8 @@ from vysol_assets.cli.reports import note_missing
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import VysolError, as_text
 from vysol_assets.graph.tables import open_knowledge
-from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.export import ORDERS, write_graphml, write_jsonl, write_parquet
+from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import open_world
 
@@ -29,9 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    bound = None if arguments.until is None else Bound.parse(arguments.until)
     path = Path(arguments.output).expanduser().absolute()
-    with open_world(Home.from_environment(), arguments.world) as reader, open_knowledge(reader, bound) as knowledge:
+    with (
+        open_world(Home.from_environment(), arguments.world) as reader,
+        open_knowledge(reader, bound := read_bound(reader, arguments.until)) as knowledge,
+    ):
         if is_source_file(reader.catalog, path.resolve()):
             raise VysolError(BAD_OUTPUT, f"{as_text(path)} is a source")
         if arguments.format == "parquet":

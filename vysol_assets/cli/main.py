@@ -20,6 +20,8 @@ COMMANDS = {
     "chunks": "List the world's current chunks.",
     "episodes": "List the world's episodes, in time order.",
     "search": "Find passages and facts, with exact citations.",
+    "ask": "Answer a question, with checked citations.",
+    "read": "Print a source's text, or one section of it.",
     "entities": "List the world's entities, or show one with its names and cited facts.",
     "sql": "Query the world's text and its graph.",
     "export": "Write the graph as GraphML, Parquet or JSON Lines.",

@@ -5,8 +5,8 @@ import signal
 
 from vysol_assets.cli.arguments import add_limit, add_until, add_world, read_limit
 from vysol_assets.cli.terminal import Terminal
-from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.mcp.server import open_server
+from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import open_world
 
@@ -18,10 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    bound = None if arguments.until is None else Bound.parse(arguments.until)
     home = Home.from_environment()
     with open_world(home, arguments.world) as reader:
-        world = reader.world
+        world, bound = reader.world, read_bound(reader, arguments.until)
     # On Ctrl-C the SDK would wait for one more line of input. There is nothing to save, so the process just ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with open_server(home, world, bound, read_limit(arguments)) as server:

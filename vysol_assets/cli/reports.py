@@ -146,7 +146,7 @@ def _some(counts: Mapping[str, int], always: str = "") -> str:
 def note_missing(terminal: Terminal, knowledge: Knowledge, bound: Bound | None) -> None:
     """So that a graph which is not finished does not pass for the whole."""
     moment = knowledge.moment
-    states = (moment.resolutions[s.id] for s in moment.sources if bound is None or bound.admits(s.book_number, 1))
+    states = (moment.resolutions[s.id] for s in moment.sources if bound is None or bound.reaches(s.book_number))
     if moment.world.graph.extractor == "none":
         terminal.note(
             "The world's extractor is none, which finds no entities: ingest with --extractor local --rebuild."

@@ -1,28 +1,32 @@
 """Where a span of a source lies, in terms that a person can look up."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from vysol_assets.catalog.sources import Source
-from vysol_assets.index.dates import moment_of
+from vysol_assets.extractors.document import Document, Section
+from vysol_assets.extractors.sections import find_sections
 from vysol_assets.records import Span
+from vysol_assets.splitting.dates import moment_of
 from vysol_assets.splitting.outline import MAX_TITLE
 from vysol_assets.world.reader import WorldReader
 
 
 class Place(NamedTuple):
-    section: str = ""  # the heading path
+    section: str = ""  # its path
     page: int | None = None
     time: datetime | None = None  # of the last message that has one, or else of the nearest heading that is a date
+    heading: str = ""  # the nearest that is marked as one, as it is written
 
 
 class Locator:
-    """The places of one source. A place depends on nothing that comes after it."""
+    """The places of one source."""
 
-    def __init__(self, spans: Iterable[Span]) -> None:
+    def __init__(self, spans: Iterable[Span], sections: Sequence[Section]) -> None:
+        self._sections = sections
         self._starts, self._places = [0], [Place()]
         above: list[tuple[int, str, datetime | None]] = []
         for span in sorted(spans, key=lambda span: span.start):
@@ -31,7 +35,8 @@ class Locator:
                 above = [heading for heading in above if heading[0] < span.level]
                 title = " ".join(span.label[:MAX_TITLE].split())
                 above.append((span.level, title, moment_of(title) or (above[-1][2] if above else None)))
-                place = Place(" > ".join(title for _, title, _ in above if title), place.page, above[-1][2])
+                nearest = next((title for _, title, _ in reversed(above) if title), "")
+                place = place._replace(time=above[-1][2], heading=nearest.rpartition(" > ")[2])
             elif span.kind == "page":
                 place = place._replace(page=span.level)
             elif span.time:
@@ -41,14 +46,20 @@ class Locator:
                 self._places.append(place)
 
     def at(self, offset: int) -> Place:
-        return self._places[bisect_right(self._starts, offset) - 1]
+        place = self._places[bisect_right(self._starts, offset) - 1]
+        after = bisect_right(self._sections, offset, key=lambda section: section.start)
+        return place._replace(section=self._sections[after - 1].path) if after else place
 
 
 class Citations:
     """Places in a world's sources. It keeps the outlines of those that it was last asked about."""
 
     def __init__(self, reader: WorldReader) -> None:
-        self._locator = lru_cache(maxsize=32)(lambda source: Locator(reader.spans(source)))
+        def locate(source: Source) -> Locator:
+            document = Document(reader.text(source), reader.spans(source), conversation=source.conversation)
+            return Locator(document.spans, find_sections(document))
+
+        self._locator = lru_cache(maxsize=32)(locate)
 
     def place(self, source: Source, start: int) -> Place:
         """The section and page in which a span begins."""

@@ -16,8 +16,8 @@ from vysol_assets.catalog.locks import confirm_locks
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.world.files import sync
 
-FORMAT = 4  # raise it when passages are cut, stored or analysed differently: the next update then cuts them again
-_READABLE = (3, FORMAT)  # these are stored and analysed alike, so they can be searched until then
+FORMAT = 5  # raise it when passages are cut, stored or analysed differently: the next update then cuts them again
+_READABLE = (3, FORMAT)  # these are alike enough that they can be searched until then
 MANIFEST = "manifest.json"
 
 INDEX_DAMAGED = Problem(

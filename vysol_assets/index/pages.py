@@ -5,7 +5,7 @@ import math
 import secrets
 import zlib
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,12 @@ SCHEMA = pa.schema(
         "time": pa.int64(),  # in seconds, UTC
         "section": pa.string(),
         "page": pa.int32(),
+        "heading": pa.string(),
+        "names": pa.string(),
+        "header": pa.string(),
+        "aside": pa.int8(),
+        "zone": pa.int32(),  # the seconds by which its own clock was ahead of UTC
+        "wording": pa.int64(),  # a hash of its text, whatever the spacing
         "digest": pa.binary(16),  # of what is embedded
     }
 )
@@ -40,13 +46,20 @@ SCHEMA = pa.schema(
 def as_table(passages: Sequence[Passage]) -> pa.Table:
     digests = [hashlib.sha256(passage.in_context().encode()).digest()[:16] for passage in passages]
     columns = dict(zip(Passage._fields, map(list, zip(*passages, strict=True)), strict=True))
+    columns["aside"] = list(map(int, columns["aside"]))
+    columns["zone"] = [int(time.utcoffset().total_seconds()) if time else 0 for time in columns["time"]]
+    hashes = (hashlib.blake2b(" ".join(text.split()).encode(), digest_size=7) for text in columns["text"])
+    columns["wording"] = [int.from_bytes(found.digest()) for found in hashes]
     columns["time"] = [None if time is None else math.floor(time.timestamp()) for time in columns["time"]]
     return pa.table(columns | {"digest": digests}, schema=SCHEMA)
 
 
 def as_passages(table: pa.Table) -> list[Passage]:
     columns = {name: table[name].to_pylist() for name in Passage._fields}
-    columns["time"] = [None if time is None else _EPOCH + timedelta(seconds=time) for time in columns["time"]]
+    columns["time"] = [
+        None if time is None else (_EPOCH + timedelta(seconds=time)).astimezone(timezone(timedelta(seconds=zone)))
+        for time, zone in zip(columns["time"], table["zone"].to_pylist(), strict=True)
+    ]
     return [Passage(*row) for row in zip(*columns.values(), strict=True)]
 
 
@@ -79,7 +92,14 @@ def write_codes(folder: Path, codes: Codes, embedder: str, digests: Sequence[byt
 
 
 def read_passages(folder: Path, name: str) -> pa.Table:
-    return pa.ipc.open_stream(checked(folder, name)).read_all().select(SCHEMA.names)  # older pages have one more
+    table = pa.ipc.open_stream(checked(folder, name)).read_all()
+    if "wording" in table.column_names:
+        return table
+    # A page of format 3 has only the first columns, and headings as they are marked.
+    rows = table.select(Passage._fields[: Passage._fields.index("heading")]).to_pylist()
+    for row in rows:
+        row["time"] = None if row["time"] is None else _EPOCH + timedelta(seconds=row["time"])
+    return as_table([Passage(**row, heading=row["section"].rpartition(" > ")[2]) for row in rows])
 
 
 def read_codes(folder: Path, name: str) -> Codes:

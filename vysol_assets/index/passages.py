@@ -7,13 +7,17 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from vysol_assets.catalog.sources import Stretch, latest_added
+from vysol_assets.catalog.sources import Source, Stretch, latest_added
+from vysol_assets.extractors.document import Document, Section
+from vysol_assets.extractors.sections import find_sections
 from vysol_assets.index.citations import Locator
-from vysol_assets.index.dates import moment_of
+from vysol_assets.index.surroundings import Surroundings
 from vysol_assets.index.turns import ROLES, Line, is_dialogue, label_at
 from vysol_assets.records import Chunk, Span
 from vysol_assets.splitting import cut_points
+from vysol_assets.splitting.dates import moment_of
 from vysol_assets.splitting.sentences import CHAT_STAMP, sentence_spans
+from vysol_assets.world.reader import WorldReader
 
 LONGEST = 800
 _USUAL = 500
@@ -34,13 +38,16 @@ class Passage(NamedTuple):
     time: datetime | None
     section: str
     page: int | None
+    heading: str = ""  # the nearest marked one. It is embedded too, so another wording would cost every vector
+    names: str = ""  # what its document says of itself
+    header: str = ""  # of the table whose rows it holds
+    aside: bool = False  # a heading alone, or part of a table of contents, a licence or the like
 
     def in_context(self) -> str:
-        """What the models read. It holds nothing from later in the source."""
+        """What is embedded. It holds nothing from later in the source."""
         if self.speaker:
             return self.text if self.speaker in self.text[:100] else f"{self.speaker}: {self.text}"
-        title = self.section.rpartition(" > ")[2]
-        return self.text if title in self.text[:200] else f"{title}: {self.text}"
+        return self.text if self.heading in self.text[:200] else f"{self.heading}: {self.text}"
 
 
 class _Piece(NamedTuple):
@@ -51,23 +58,35 @@ class _Piece(NamedTuple):
     divisible: bool = False
 
 
+def passages_of(reader: WorldReader, source: Source, held: Sequence[int] = ()) -> Iterator[Passage]:
+    chunks = list(reader.chunks(source))
+    return cut_passages(chunks, reader.spans(source), source.added, held, conversation=source.conversation)
+
+
 def cut_passages(
-    chunks: Iterable[Chunk], spans: Sequence[Span], added: Sequence[Stretch] = (), held: Sequence[int] = ()
+    chunks: Sequence[Chunk],
+    spans: Sequence[Span],
+    added: Sequence[Stretch] = (),
+    held: Sequence[int] = (),
+    *,
+    conversation: bool = False,
 ) -> Iterator[Passage]:
-    """In order. Together they hold everything but white space, and the marks and dates that open turns.
+    """In order. Together they hold everything but white space, front matter, and the marks and dates that open turns.
 
     `held` is where an index's passages of this text start. A long paragraph stays divided there, to keep its vectors.
     """
-    locator, cutter = Locator(spans), _Cutter()
+    document = Document("".join(chunk.text for chunk in chunks), spans, conversation=conversation)
+    sections = find_sections(document)
+    locator, around, cutter = Locator(spans, sections), Surroundings(document, sections), _Cutter()
     messages = [span for span in spans if span.kind == "message"]
-    headings = sorted((span for span in spans if span.kind == "heading"), key=lambda span: span.start)
-    edges = [edge for stretch in added for edge in stretch[:2]]
-    for chunk in chunks:
+    headings = _headings(document, sections)
+    edges, is_first = [edge for stretch in added for edge in stretch[:2]], True
+    for chunk in (chunk for chunk in chunks if chunk.end > around.body):
         titles = _within(headings, chunk)
         if said := _within(messages, chunk):
             pieces = list(cutter.messages(chunk.text, said))
         else:
-            pieces = list(cutter.block(chunk.text, 0, len(chunk.text), titles))
+            pieces = list(cutter.block(chunk.text, max(0, around.body - chunk.start), len(chunk.text), titles))
         pieces = [part for piece in pieces for part in _divided(chunk, piece, held)]
         for start, end, speaker, time, _ in _by_age(pieces, chunk, titles, edges) if added else pieces:
             raw = chunk.text[start:end]
@@ -76,11 +95,34 @@ def cut_passages(
                 # Headings that open a passage all belong to its section.
                 inner = [title.start for title in titles if start <= title.start < start + len(text)]
                 place = locator.at(chunk.start + start)
-                section, _, dated = locator.at(chunk.start + inner[-1]) if inner else place
-                start += chunk.start
-                time = time or dated or latest_added(added, start, start + len(text)) or chunk.reference_time
-                time = time and time.replace(microsecond=0)
-                yield Passage(chunk.number, start, start + len(text), text, speaker, time, section, place.page)
+                section, _, dated, heading = locator.at(chunk.start + inner[-1]) if inner else place
+                start, end = chunk.start + start, chunk.start + start + len(text)
+                time = time or dated or latest_added(added, start, end) or chunk.reference_time
+                time = time and around.by_own_clock(time).replace(microsecond=0)
+                beside = (around.names(is_first=is_first), around.header(start))
+                is_bare = any(title.start < end - chunk.start <= title.end for title in titles)
+                yield Passage(
+                    chunk.number,
+                    start,
+                    end,
+                    text,
+                    speaker,
+                    time,
+                    section,
+                    place.page,
+                    heading,
+                    *beside,
+                    is_bare or around.is_furniture(start, end),
+                )
+                is_first = False
+
+
+def _headings(document: Document, sections: Sequence[Section]) -> list[Span]:
+    """The lines that open the sections, marked or not."""
+    text, marked = document.text, {span.start: span for span in document.spans if span.kind == "heading"}
+    return [
+        marked.get(start) or Span("heading", start, text.find("\n", start) % (len(text) + 1)) for start, *_ in sections
+    ]
 
 
 def _by_age(pieces: Iterable[_Piece], chunk: Chunk, headings: Sequence[Span], edges: Sequence[int]) -> Iterator[_Piece]:

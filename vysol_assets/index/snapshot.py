@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from vysol_assets.errors import VysolError
 from vysol_assets.index import pages
@@ -32,9 +33,10 @@ class Snapshot:
         table = pages.joined(self._tables)
         self.chunk, self.start, self.end = (_numbers(table[name].chunks) for name in ("chunk", "start", "end"))
         self.time = _numbers(table["time"].chunks)  # in seconds, or NO_TIME
-        speakers = table["speaker"].dictionary_encode().chunks  # they share one dictionary
-        self.speakers: list[str] = speakers[-1].dictionary.to_pylist() if speakers else []
-        self.speaker = _numbers(part.indices for part in speakers)  # a position in `speakers`
+        self.zone, self.wording = (_numbers(table[name].chunks) for name in ("zone", "wording"))
+        self.aside: Mask = _numbers(table["aside"].chunks) > 0
+        self.speakers, self.speaker = _encoded(table["speaker"])
+        self.sections, self.section = _encoded(table["section"])
         self.is_turn: Mask = np.array([bool(name) for name in self.speakers], bool)[self.speaker]
         self.revision: Numbers = np.zeros(self.count, np.int64)  # a position in the manifest's revisions
         for position, (first, count) in enumerate(manifest.revisions.values()):
@@ -60,14 +62,34 @@ class Snapshot:
                 found[rows] = 1 - np.asarray(numkong.cdist(code, codes, metric="angular"))[0]
         return found
 
+    def directions(self, numbers: Numbers) -> NDArray[np.float32]:
+        """The passages' vectors at a length of 1, or of 0 where there is none."""
+        found = np.zeros((len(numbers), self.dimensions), np.float32)
+        for at, codes in self._vectors.items():
+            rows = numbers - at * PAGE_ROWS
+            held = (rows >= 0) & (rows < len(codes))
+            found[held] = codes[rows[held]]
+        return np.asarray(found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1))
+
     @cached_property
-    def days(self) -> tuple[Numbers, Numbers]:
-        """The distinct days since 1970, NO_TIME among them, and each passage's position there."""
-        return np.unique(np.where(self.time == NO_TIME, NO_TIME, self.time // _DAY), return_inverse=True)
+    def day(self) -> Numbers:
+        """Each passage's own day, counted from 1970, or NO_TIME."""
+        return np.where(self.time == NO_TIME, NO_TIME, (self.time + self.zone) // _DAY)
+
+    @cached_property
+    def opens(self) -> Mask:
+        """Whether a passage is the first of its source, or the first under its heading."""
+        return np.asarray((np.diff(self.section, prepend=-1) != 0) | (np.diff(self.revision, prepend=-1) != 0))
 
     @property
     def dimensions(self) -> int:
         return next((codes.shape[1] for codes in self._vectors.values()), 0)
+
+
+def _encoded(column: pa.ChunkedArray) -> tuple[list[str], Numbers]:
+    """Its distinct values, and each row's position among them."""
+    parts = column.dictionary_encode().chunks  # they share one dictionary
+    return parts[-1].dictionary.to_pylist() if parts else [], _numbers(part.indices for part in parts)
 
 
 def _numbers(chunks: Iterable[pa.Array]) -> Numbers:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from vysol_assets.index.dates import moment_of
+from vysol_assets.splitting.dates import moment_of
 
 _ASIDE = r"(?:\[[^\]\n]{1,60}\]|\([^)\n]{1,60}\))"
 _WORD = r"[^\W\d_a-z][\w.'’-]{0,24}"

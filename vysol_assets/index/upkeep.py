@@ -14,7 +14,7 @@ from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import VysolError, is_read_only
 from vysol_assets.index import pages
 from vysol_assets.index.manifest import FORMAT, INDEX_DAMAGED, MANIFEST, Manifest, index_folder, read_manifest
-from vysol_assets.index.passages import cut_passages
+from vysol_assets.index.passages import passages_of
 from vysol_assets.index.words import Words, is_intact
 from vysol_assets.index.writer import rewrite
 from vysol_assets.world.integrity import Finding
@@ -102,7 +102,7 @@ def _checked_manifest(folder: Path) -> Manifest | None:
 def _differs(reader: WorldReader, source: Source, table: pa.Table) -> bool:
     held = (passage for batch in table.to_batches() for passage in pages.as_passages(batch))
     try:
-        due = cut_passages(reader.chunks(source), reader.spans(source), source.added, table["start"].to_pylist())
+        due = passages_of(reader, source, table["start"].to_pylist())
         return any(next(held, None) != passage for passage in due) or next(held, None) is not None
     except VysolError:  # the world's own files are at fault, which is another check's to say
         return False

@@ -5,9 +5,11 @@ import math
 import struct
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tantivy
@@ -17,7 +19,7 @@ from tantivy import FieldType, Occur, Query
 from vysol_assets.errors import DISK_FULL, FILE_TOO_LARGE, Kind, Problem, VysolError, is_read_only
 from vysol_assets.index.manifest import INDEX_DAMAGED
 from vysol_assets.index.passages import Passage
-from vysol_assets.index.terms import ANALYZER, fragments, spaced
+from vysol_assets.index.terms import ENGLISH, LANGUAGES, language_mark, language_of, other_terms, readings, terms
 from vysol_assets.index.turns import spoken
 
 type Numbers = NDArray[np.int64]
@@ -33,8 +35,9 @@ INDEX_NOT_WRITTEN = Problem(
 
 _HEAP = 64 << 20
 _MOST_RANGES = 32
-_AROUND = 0.5  # the weight of a term in a heading, or in a part of a word
-_PHRASE = 0.5
+_MOST_LISTED = 2000
+_AROUND = 0.7  # the weight of a term in a heading, a header or a name, or of a part of a word
+_TIE = 0.3  # the weight of a word's lesser matches in a passage, beside its best
 
 
 def _schema() -> tantivy.Schema:
@@ -48,6 +51,13 @@ def _schema() -> tantivy.Schema:
 _SCHEMA = _schema()
 
 
+class Word(NamedTuple):
+    """Something that is sought, in any of its forms."""
+
+    phrases: tuple[tuple[str, ...], ...]  # most are of one term
+    named: Mask | None = None  # the passages whose file goes by it
+
+
 class WordWriter:
     """Hold the index lock."""
 
@@ -57,21 +67,25 @@ class WordWriter:
         with _writing():
             self._index = tantivy.Index(_SCHEMA, str(folder))
             self._index.config_reader("manual")
-            self._index.register_tokenizer("vysol", ANALYZER)
+            self._index.register_tokenizer("vysol", tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace()).build())
             self._writer = self._index.writer(_HEAP, 1)
             self._writer.delete_documents_by_query(_between(count, 1 << 62))
 
-    def add(self, first: int, passages: Iterable[Passage]) -> None:
+    def add(self, first: int, passages: Iterable[Passage], language: str) -> str:
+        """Takes the language of the passage before, and returns that of the last."""
         with _writing():
             for number, passage in enumerate(passages, first):
                 # A name that opens every other turn would say nothing; it is matched as the speaker.
                 text = spoken(passage.text) if passage.speaker else passage.text
-                around = f"{spaced(passage.speaker or passage.section)} {fragments(text)}"
+                language = language_of(text, language)
+                labels = f"{passage.speaker or passage.section} {passage.header} {passage.names}"
+                around = [*terms(labels, language), *other_terms(f"{labels} {text}", language), *readings(text)]
                 document = tantivy.Document()
                 document.add_integer("number", number)
-                document.add_text("text", spaced(text))
-                document.add_text("around", around)
+                document.add_text("text", " ".join(terms(text, language)))
+                document.add_text("around", " ".join([language_mark(language), *around]))
                 self._writer.add_document(document)
+        return language
 
     def commit(self) -> None:
         with _writing():
@@ -90,49 +104,94 @@ class Words:
         with _reading(), _lockable(folder) as place:
             index = tantivy.Index.open(str(place)) if place else tantivy.Index(_SCHEMA)
             index.config_reader("manual")
-            self._searcher = index.searcher()
+            self.searcher = index.searcher()
 
     def count(self, below: int) -> int:
+        return self.matches(_between(0, below))
+
+    def matches(self, query: Query) -> int:
         with _reading():
-            return self._count(_between(0, below))
+            return int(self.searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
+
+    def hits(self, query: Query, limit: int) -> tuple[Numbers, Scores]:
+        with _reading():
+            hits = self.searcher.search(query, max(limit, 1), count=False).hits
+            numbers = self.searcher.fast_field_values("number", [hit[1] for hit in hits])
+        return np.array(numbers, np.int64), np.array([hit[0] for hit in hits])
+
+    def frequency(self, field: str, term: str) -> int:
+        with _reading():
+            return self.searcher.doc_freq(field, term)
+
+    @cached_property
+    def languages(self) -> list[str]:
+        return [ENGLISH, *(name for name in LANGUAGES if self.frequency("around", language_mark(name)))]
+
+
+class Sought(NamedTuple):
+    query: Query  # it scores 1 for one match in a passage of the usual length
+    holders: int
+    rarity: float
+
+
+class Finder:
+    """BM25 among the admitted passages. A word is as rare as all its forms together are there."""
+
+    def __init__(self, words: Words, admitted: Mask) -> None:
+        self._words, self._admitted = words, admitted
+        self._total = words.searcher.num_docs
+        is_whole = (admitted.all() and len(admitted) == self._total) or not admitted.any()
+        self._within: Query | None = None
+        self._size = self._total
+        if not is_whole:
+            self._within, self._size = _covering(admitted)
+        self.rarest = _idf(1, self._size)
+
+    def seek(self, word: Word) -> Sought:
+        ways = []
+        for phrase in word.phrases:
+            for field, share in (("text", 1.0), ("around", _AROUND))[: 2 if len(phrase) == 1 else 1]:
+                counts = [self._words.frequency(field, term) for term in phrase]
+                if counts and all(counts):
+                    is_term = len(phrase) == 1
+                    query = Query.term_query(_SCHEMA, field, phrase[0], "freq") if is_term else _phrase(phrase)
+                    ways.append(Query.boost_query(query, share / sum(_idf(count, self._total) for count in counts)))
+        if word.named is not None:
+            few = np.flatnonzero(word.named)
+            ways.append(
+                Query.const_score_query(_among(few) if len(few) <= _MOST_LISTED else _covering(word.named)[0], 1)
+            )
+        query = Query.disjunction_max_query(ways, _TIE)
+        holders = self._words.matches(self._bounded(query)) if ways else 0
+        return Sought(query, holders, _idf(max(holders, 1), self._size))
 
     def best(
-        self, wanted: Mapping[tuple[str, ...], float], phrase: Sequence[str], admitted: Mask, limit: int
+        self, weighted: Iterable[tuple[Sought, float]], limit: int, holding: Sought | None = None
     ) -> tuple[Numbers, Scores]:
-        """The admitted passages with the highest BM25. Each key of `wanted` holds the forms of one word."""
-        if not (wanted and admitted.any()):
-            return np.zeros(0, np.int64), np.zeros(0)
-        with _reading():
-            query = self._query(wanted, phrase, admitted)
-            asked = limit
-            while True:
-                hits = self._searcher.search(query, asked, count=False).hits
-                numbers = np.array(self._searcher.fast_field_values("number", [hit[1] for hit in hits]), np.int64)
-                kept = np.flatnonzero((numbers < len(admitted)) & admitted[np.minimum(numbers, len(admitted) - 1)])
-                if len(kept) >= limit or len(hits) < asked:
-                    return numbers[kept[:limit]], np.array([hit[0] for hit in hits])[kept[:limit]]
-                asked *= 4
+        """The passages with the highest sum. With `holding`, all that hold it count, and no others."""
+        query = _any(Query.boost_query(word.query, weight) for word, weight in weighted if word.holders and weight)
+        if holding:
+            query = Query.boolean_query([(Occur.Must, Query.boost_query(holding.query, 0.1)), (Occur.Should, query)])
+        asked, admitted = limit, self._admitted
+        while True:
+            numbers, scores = self._words.hits(self._bounded(query), asked)
+            kept = np.flatnonzero((numbers < len(admitted)) & admitted[np.minimum(numbers, len(admitted) - 1)])
+            if len(kept) >= limit or len(numbers) < asked:
+                return numbers[kept[:limit]], scores[kept[:limit]]
+            asked *= 4
 
-    def _query(self, wanted: Mapping[tuple[str, ...], float], phrase: Sequence[str], admitted: Mask) -> Query:
-        total = self._searcher.num_docs
-        within, size = (None, total) if admitted.all() else _covering(admitted)
-        clauses = []
-        for forms, weight in wanted.items():
-            for field, share in (("text", 1.0), ("around", _AROUND)):
-                held = {form: n for form in forms if (n := self._searcher.doc_freq(field, form))}
-                queries = {form: Query.term_query(_SCHEMA, field, form, "freq") for form in held}
-                if not held:
-                    continue
-                # A word is as rare as all its forms together are, among the passages that the search may show.
-                found = sum(held.values()) if within is None else self._count(_all(within, _any(queries.values())))
-                rarity = weight * share * _idf(found, size)
-                clauses += [Query.boost_query(queries[form], rarity / _idf(n, total)) for form, n in held.items()]
-        if len(phrase) > 1 and self._count(exact := Query.phrase_query(_SCHEMA, "text", list(phrase))):
-            clauses.append(Query.boost_query(exact, _PHRASE))
-        return _any(clauses) if within is None else _all(Query.const_score_query(within, 0.0), _any(clauses))
+    def matches(self, words: Sequence[Sought], numbers: Numbers) -> Scores:
+        """A row for each of these passages, and a column for each word."""
+        distinct, rows = np.unique(numbers, return_inverse=True)
+        found, among = np.zeros((len(distinct), len(words))), Query.const_score_query(_among(distinct), 0.0)
+        for column, word in enumerate(words):
+            if word.holders:
+                holders, scores = self._words.hits(_all(among, word.query), len(distinct))
+                found[np.searchsorted(distinct, holders), column] = scores
+        return found[rows]
 
-    def _count(self, query: Query) -> int:
-        return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
+    def _bounded(self, query: Query) -> Query:
+        return query if self._within is None else _all(Query.const_score_query(self._within, 0.0), query)
 
 
 def is_intact(folder: Path) -> bool:
@@ -162,6 +221,14 @@ def _covering(admitted: Mask) -> tuple[Query, int]:
 
 def _between(first: int, after: int) -> Query:
     return Query.range_query(_SCHEMA, "number", FieldType.Integer, first, after, include_upper=False)
+
+
+def _among(numbers: Numbers) -> Query:
+    return Query.term_set_query(_SCHEMA, "number", numbers.tolist())
+
+
+def _phrase(phrase: Sequence[str]) -> Query:
+    return Query.phrase_query(_SCHEMA, "text", list(phrase))
 
 
 def _any(queries: Iterable[Query]) -> Query:

@@ -12,7 +12,8 @@ from vysol_assets.errors import VysolError
 from vysol_assets.index import pages
 from vysol_assets.index.manifest import FORMAT, Manifest, Page, publish, read_manifest, sweep
 from vysol_assets.index.pages import PAGE_ROWS
-from vysol_assets.index.passages import Passage, cut_passages
+from vysol_assets.index.passages import Passage, passages_of
+from vysol_assets.index.terms import ENGLISH
 from vysol_assets.index.vectors import held_vectors, write_vectors
 from vysol_assets.index.words import WordWriter
 from vysol_assets.records import Progress, no_progress
@@ -38,8 +39,9 @@ class IndexWriter:
     def add(self, revision: str, passages: Iterable[Passage]) -> int:
         manifest = self.manifest
         first = manifest.count
+        language = ENGLISH
         for batch in batched(passages, PAGE_ROWS):
-            self._words.add(manifest.count, batch)
+            language = self._words.add(manifest.count, batch, language)
             table, room = pages.as_table(batch), PAGE_ROWS - manifest.count % PAGE_ROWS
             for part in (table.slice(0, room), table.slice(room)):
                 if part.num_rows:
@@ -55,7 +57,7 @@ class IndexWriter:
     def cut(self, reader: WorldReader, source: Source, held: Sequence[int] = ()) -> VysolError | None:
         """Add a source from its text. If that cannot be read, the error is returned, so that others can follow."""
         try:
-            self.add(source.revision, cut_passages(reader.chunks(source), reader.spans(source), source.added, held))
+            self.add(source.revision, passages_of(reader, source, held))
         except VysolError as error:
             if error.problem not in (DAMAGED_WORLD, REVISION_GONE):
                 raise

@@ -129,6 +129,11 @@ class Knowledge:
         found = self.entities({uuid for uuid, form in self._forms if wanted in form}) if wanted else []
         return sorted(found, key=lambda entity: not entity.goes_by(name))
 
+    def meant_by(self, name: str) -> list[KnownEntity]:
+        """Those that go by this name or, failing that, the most mentioned that has it as a part."""
+        found = self.entities_named(name)
+        return [entity for entity in found if entity.goes_by(name)] or found[:1]
+
     def facts(self, ids: Collection[str] | None = None) -> list[KnownFact]:
         """These, or all, in story order."""
         if ids is None:

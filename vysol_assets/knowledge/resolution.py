@@ -45,20 +45,26 @@ def resolve_sources(
             by_source[episode.source].append(episode)
         for source in batch:
             count = bound.chunks_of(source.book_number, source.chunk_count) if bound else source.chunk_count
+            end = bound.end_in(source.book_number) if bound else None
             try:
                 placed = sorted(place(reader, by_source[source.id], {source.id: source}), key=lambda each: each.order)
-                document = _document(reader, world, source, count)
+                document = _document(reader, world, source, count, end)
             except VysolError as error:
                 if error.problem is not DAMAGED_WORLD:
                     raise
                 yield source, None
                 continue
-            within = [episode for episode, _ in placed if episode.chunk_number <= count]
+            # Findings cannot be cut within an episode.
+            within = [
+                episode
+                for episode, _ in placed
+                if episode.chunk_number <= count or (episode.start_offset < (end or 0) and episode.uuid not in findings)
+            ]
             yield source, _resolve(document, within, findings, readings, corrector)
 
 
-def _document(reader: WorldReader, world: World, source: Source, chunks: int) -> Document:
-    text = "".join(chunk.text for chunk in reader.chunks(source, 1, chunks))
+def _document(reader: WorldReader, world: World, source: Source, chunks: int, end: int | None) -> Document:
+    text = "".join(chunk.text for chunk in reader.chunks(source, 1, chunks + bool(end)))[:end]
     spans = reader.spans(source)
     if len(text) < source.length:
         spans = [span._replace(end=min(span.end, len(text))) for span in spans if span.start < len(text)]
@@ -85,6 +91,7 @@ def _resolve(
         Name(episode.start_offset + start, episode.start_offset + end, *rest)
         for episode in read
         for start, end, *rest in readings[episode.content_hash].names
+        if episode.start_offset + end <= len(document.text)
     ]
     document = replace(document, names=corrector.with_listed(document.text, names))
     if read:

@@ -87,7 +87,7 @@ def gather(reader: WorldReader, moment: Moment, bound: Bound | None = None) -> t
     for source in moment.sources:
         state = moment.resolutions[source.id]
         count = bound.chunks_of(source.book_number, source.chunk_count) if bound else source.chunk_count
-        if count and (state.segment is not None or state.has_findings):
+        if (bound is None or bound.reaches(source.book_number)) and (state.segment is not None or state.has_findings):
             is_stored = count == source.chunk_count and state.is_current and opens(state)
             afresh += [] if is_stored else [source]
             books.append((source.id, state.segment if is_stored else "", source.book_number, source.name))

@@ -43,5 +43,7 @@ def clipped(text: str, size: int = _LONGEST_TEXT) -> str:
 
 def _short(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return type(value)(clipped(name, _LONGEST_NAME) for name in value[:_LONGEST_LIST])
+        return type(value)(
+            clipped(each, _LONGEST_NAME) if isinstance(each, str) else each for each in value[:_LONGEST_LIST]
+        )
     return clipped(value) if isinstance(value, str) else value

@@ -10,15 +10,17 @@ from pydantic import AfterValidator, Field
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.summaries import Summary
 from vysol_assets.index.citations import Citations
-from vysol_assets.knowledge.bounds import Bound, earlier
+from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.known import Cited, KnownEntity, KnownFact, fold
+from vysol_assets.knowledge.paths import path_between
 from vysol_assets.mcp.replies import Record, clipped, page, shortened
-from vysol_assets.mcp.shelf import Resources, Shelf
+from vysol_assets.mcp.resources import Resources
 from vysol_assets.registry.filters import EpisodeFilter, as_names, filed_elsewhere
 from vysol_assets.registry.placement import Placed, placed_episodes
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Filters
 from vysol_assets.retrieval.search import Mode
+from vysol_assets.retrieval.shelf import Shelf, read_bound, section_record
 from vysol_assets.world.reader import WorldReader
 
 _LONGEST_READ = 20_000
@@ -33,7 +35,9 @@ OnlySource = Annotated[_Name | list[_Name] | None, Field(description=f"Only this
 OnlyNamed = Annotated[str | list[str] | None, Field(description="Only those with this name, or any of these.")]
 Until = Annotated[
     str | int | None,
-    Field(description="BOOK or BOOK:CHUNK: leave out all that comes later. It never reaches past the server's bound."),
+    Field(
+        description="BOOK, BOOK:CHUNK or BOOK:SECTION: leave out all that comes later. It never widens the server's."
+    ),
 ]
 Limit = Annotated[int, Field(ge=1, le=200, description="The most items to return.")]
 Offset = Annotated[int, Field(ge=0, description="How many items to skip: the last answer's next_offset.")]
@@ -51,14 +55,28 @@ class Tools:
         source: OnlySource = None,
         session: OnlyNamed = None,
         phase: OnlyNamed = None,
+        section: Annotated[str | list[str] | None, Field(description="Only this section, by number or title.")] = None,
+        since: Annotated[date | None, Field(description="Only what was said or written from this day on.")] = None,
         as_of: Annotated[date | None, Field(description="Only what was known by the end of this day.")] = None,
+        context: Annotated[int, Field(ge=0, le=10, description="Passages to add on each side of a hit.")] = 0,
         offset: Offset = 0,
         until: Until = None,
     ) -> dict[str, Any]:
-        """Find passages and facts, best first, each with its citation. Start here for any question."""
-        filters = Filters.asked(source, session, phase, as_of, self._bound(until))
+        """Find passages and facts, best first, each with its citation. Start here for any question.
+
+        "Section 7.2" or "chapter 10" in the query goes there. `via` says how a second hop was reached.
+        """
+        filters = Filters.asked(
+            source=source,
+            session=session,
+            phase=phase,
+            section=section,
+            since=since,
+            as_of=as_of,
+            until=self._bound(until),
+        )
         searcher = self._resources.opened.searcher
-        results = searcher.search(query, limit=limit, mode=mode, filters=filters)
+        results = searcher.search(query, limit=limit, mode=mode, filters=filters, context=context)
         spent = searcher.meter.usage()
         listed = page("results", results, offset, len(results), Result.record) | {"notices": searcher.notices}
         return listed | {name: amount for name, amount in spent.items() if amount}
@@ -70,7 +88,7 @@ class Tools:
         offset: Offset = 0,
         until: Until = None,
     ) -> dict[str, Any]:
-        """Look up people, places, terms, sections, files and the like: their summaries, and where they first appear."""
+        """Look up people, places, terms, sections, files and the like: their aliases, summaries and first mentions."""
         knowledge = self._resources.opened.knowledge.within(self._bound(until))
         found = knowledge.entities_named(name) if name.strip() else knowledge.entities()
         return page("entities", found, offset, limit, _entity)
@@ -85,8 +103,7 @@ class Tools:
     ) -> dict[str, Any]:
         """The facts about an entity in story order, each with its citation. One with invalid_at no longer holds."""
         knowledge = self._resources.opened.knowledge.within(self._bound(until))
-        found = knowledge.entities_named(name)
-        chosen = [entity for entity in found if entity.goes_by(name)] or found[:1]
+        chosen = knowledge.meant_by(name)
         own = {entity.uuid for entity in chosen}
         facts = knowledge.facts_about(own)
         if fold(other):
@@ -97,6 +114,47 @@ class Tools:
         with self._shelf(until) as (_, citations):
             listed = page("facts", facts, offset, limit, lambda fact: _fact(fact, citations))
         return {"entity": clipped(chosen[0].name) if chosen else None, **listed}
+
+    def find_path(
+        self,
+        name: Annotated[str, Field(description="Any name of the entity at which the path starts.")],
+        other: Annotated[str, Field(description="Any name of the entity at which it ends.")],
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """How two entities are connected: a short chain of cited facts, in order. It is empty if there is none."""
+        knowledge = self._resources.opened.knowledge.within(self._bound(until))
+        ends = [knowledge.meant_by(each) for each in (name, other)]
+        facts = path_between(knowledge, *({entity.uuid for entity in end} for end in ends)) if all(ends) else []
+        with self._shelf(until) as (_, citations):
+            listed = page("facts", facts, 0, len(facts), lambda fact: _fact(fact, citations))
+        return {
+            key: clipped(end[0].name) if end else None for key, end in zip(("entity", "other"), ends, strict=True)
+        } | listed
+
+    def list_sections(
+        self,
+        source: SourceName,
+        depth: Annotated[int, Field(ge=1, description="How many levels of headings to give.")] = 3,
+        limit: Limit = 100,
+        offset: Offset = 0,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """A source's chapters or clauses in order, each with its number, title and span."""
+        with self._shelf(until) as (shelf, _):
+            found = [each for each in shelf.sections(shelf.one(str(source))) if each.path.count(" > ") < depth]
+        return page("sections", found, offset, limit, section_record)
+
+    def read_section(
+        self,
+        source: SourceName,
+        section: Annotated[str, Field(description="Its number or title. A parent's may come first, as in 'A > B'.")],
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """A section's exact text with its subsections. If it is long, go on from next_start to section_end."""
+        with self._shelf(until) as (shelf, _):
+            found, *others = shelf.section(shelf.one(str(source)), section)
+        more = shortened({"section_end": found.end, "other_matches": [each.path for each in others]})
+        return self.read_span(source, found.start, found.end, until) | more
 
     def list_sources(self, limit: Limit = 50, offset: Offset = 0, until: Until = None) -> dict[str, Any]:
         """The documents and conversations of the world, in book order, with their sizes."""
@@ -165,7 +223,10 @@ class Tools:
         return shortened(cited) | {"text": text, "next_start": reached if reached < end else None}
 
     def _bound(self, until: str | int | None) -> Bound | None:
-        return earlier(self._fixed, None if until is None else Bound.parse(str(until)))
+        if until is None:
+            return self._fixed
+        with WorldReader(self._resources.opened.catalog, self._resources.opened.world) as reader:
+            return read_bound(reader, until, self._fixed)
 
     @contextmanager
     def _shelf(self, until: str | int | None) -> Iterator[tuple[Shelf, Citations]]:
@@ -187,7 +248,7 @@ def _source(source: Source, shelf: Shelf) -> Record:
 def _entity(entity: KnownEntity) -> Record:
     return {
         "name": entity.name,
-        "other_names": [alias for alias in entity.aliases if alias != entity.name],
+        "aliases": [alias for alias in entity.aliases if alias != entity.name],
         "kind": entity.kind,
         "summary": entity.summary,
         "episodes": entity.episodes,

@@ -1,31 +1,33 @@
-"""Reading a query: its words, and the speakers and dates that it names."""
+"""Reading a query: its words in all their forms, and the codes, sections, speakers and dates that it names."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from vysol_assets.index.dates import Period, periods
-from vysol_assets.index.terms import fragments, ideographs, spaced, terms
+from vysol_assets.index.terms import (
+    CODE,
+    STOP_WORDS,
+    code_terms,
+    content_words,
+    ideographs,
+    language_of,
+    parts,
+    plain,
+    spaced,
+    terms,
+    unaccented,
+)
 from vysol_assets.index.turns import ROLES, spoken
+from vysol_assets.index.words import Word
+from vysol_assets.retrieval.addresses import Address, addresses
+from vysol_assets.retrieval.names import Names, key_of, words_of
 from vysol_assets.retrieval.scope import Scope
-
-STOP_WORDS = frozenset(
-    """a about after all also am an and any are as at be because been before being both but by can could d did do does
-    doing done during each for from had has have having he her hers herself him himself his how i if in into is it its
-    itself just ll m many may me might much my of on or our ours re s she should so some such t than that the their
-    theirs them themselves then there these they this those to too us ve very was we were what when where whether which
-    while who whom whose why will with would you your yours""".split()  # noqa: SIM905
-)
-
-FRAMING = frozenset(
-    terms(
-        """according kind type sort mention describe discuss say tell thing likely recently ago often long way use get
-        take make go give happen"""
-    )
-)
-"""Words that frame a question more often than they appear in its answer."""
+from vysol_assets.splitting.dates import Period, periods
 
 _IRREGULAR = """become became, begin began begun, bite bitten, blow blew blown, break broke broken, bring brought,
     build built, burn burnt, buy bought, catch caught, choose chose chosen, come came, deal dealt, die dying, dig dug,
@@ -38,9 +40,8 @@ _IRREGULAR = """become became, begin began begun, bite bitten, blow blew blown, 
     sleep slept, speak spoke spoken, spend spent, stand stood, steal stole stolen, strike struck, swim swam swum,
     take took taken, teach taught, tear tore torn, tell told, think thought, throw threw thrown,
     understand understood, wake woke woken, wear wore worn, win won, write wrote written,
-    child children kid, foot feet, knife knives, life lives, man men, mouse mice, person people, tooth teeth,
-    wife wives, woman women, mother mom mum, father dad, grandmother grandma, grandfather grandpa,
-    favorite favourite fave fav, color colour, photo photograph picture pic, movie film"""
+    child children, foot feet, knife knives, life lives, man men, mouse mice, person people, tooth teeth,
+    wife wives, woman women"""
 
 FORMS = {term: tuple(dict.fromkeys(forms)) for forms in map(terms, _IRREGULAR.split(",")) for term in forms}
 """For a stem, all the stems that count as the same word."""
@@ -48,42 +49,104 @@ FORMS = {term: tuple(dict.fromkeys(forms)) for forms in map(terms, _IRREGULAR.sp
 
 _WORD = re.compile(r"[^\W_]+")
 _NAME = re.compile(r"\b[A-Z][a-z]+\b")
-_MOST_WORDS = 200
-_LONGEST_PHRASE = 40
+_MOST_WORDS = 64
+_SIGNIFICANT = re.compile(r"[0-9]|[@/_\\]|::|\w\w\.\w\w")  # not "well-known" or "U.S."
 _LIGHT = 0.3
 _FAINT = 0.1
-_ADDRESSES_READ = 30
+_CALLS_READ = 30
+
+
+class Asked(NamedTuple):
+    word: Word
+    weight: float
+    token: int  # its place among the question's parts between spaces
+    exactly: re.Pattern[str] | None = None  # for a code: its spellings, and no permutation
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
-    words: dict[tuple[str, ...], float]  # the forms of each word, and its weight
-    phrase: list[str]
+    words: list[Asked]
+    pairs: list[Word]  # words that follow each other
+    titles: list[tuple[list[range], set[int]]]  # the passages under each title that it names, and the title's tokens
+    aliases: dict[str, str]  # for other forms of its names, the form that it uses
+    addresses: list[Address]
     speakers: dict[tuple[int, int | None], str]  # the name of each, by position and, unless it is all, revision
     periods: list[Period]
     spoken: list[str]  # as it would be put within the conversation; empty if it names no speaker
 
 
-def read_question(text: str, scope: Scope) -> Question:
+def read_question(text: str, scope: Scope, known: Names) -> Question:
     dated = periods(text) if scope.dated else []
     speakers = _speakers_named(text, scope)
     names = {word for name in speakers.values() if name.lower() not in ROLES for word in _WORD.findall(name)}
     # Speakers and dates are matched as such. In a turn, a speaker's name is mostly the other one's greeting.
-    aside = " ".join([*names, *(text[period.start : period.end] for period in dated)])
-    weights = dict.fromkeys(FRAMING, _LIGHT) | dict.fromkeys(terms(aside), max(_FAINT, scope.prose_share))
-    words = {FORMS.get(term, (term,)): weights.get(term, 1.0) for term in terms(_content(text) or text)}
-    for term in terms(fragments(text) if text.isascii() else " ".join(ideographs(text))):
-        words.setdefault((term,), _LIGHT)
-    phrase = terms(text)
+    aside = set(words_of(" ".join([*names, *(text[period.start : period.end] for period in dated)]).lower()))
+    tokens = [plain(token) for token in text.split()]
+    placed = [(at, word) for at, token in enumerate(tokens) for word in words_of(_without_numbers(token))]
+    words, languages = [word for _, word in placed], scope.snapshot.words.languages
+    kept = set(content_words((word.lower() for word in words), language_of(text))) - STOP_WORDS
+    content = [n for n, word in enumerate(words) if word.lower() in kept or _is_acronym(word)]
+
+    others: dict[int, list[str]] = defaultdict(list)
+    titles, aliases = [], dict[str, str]()
+    for start, end, name in known.find(words):
+        if inside := [n for n in content if start <= n < end]:
+            own = set(key_of(words[start:end]))
+            forms = [form for form in name.forms if own.isdisjoint(key_of(words_of(form)))]
+            aliases |= dict.fromkeys(forms, " ".join(words[start:end]))
+            for n in inside:
+                others[n] += forms
+            titles += [(name.titled, {placed[n][0] for n in inside})] if name.titled else []
+
+    def sought(*forms: str, more: Iterable[str] = ()) -> Word:
+        spellings = {spelling for form in forms for spelling in (form, unaccented(form))}
+        phrases = {tuple(terms(spelling, language)) for spelling in spellings for language in languages} - {()}
+        single = {form for phrase in phrases if len(phrase) == 1 for form in FORMS.get(phrase[0], phrase)}.union(more)
+        return Word(tuple(sorted(phrases | {(term,) for term in single})), scope.filed_under(single))
+
+    asked = []
+    codes = [(at, code) for at, token in enumerate(tokens) for code in CODE.findall(token) if code.isascii()]
+    for n in content or (range(len(words)) if not codes else ()):
+        (at, word), pieces = placed[n], parts(words[n])
+        joined = [
+            term for there, code in codes if there == at and not _SIGNIFICANT.search(code) for term in code_terms(code)
+        ]
+        if n + 1 < len(words) and word.isascii() and (word[-1].isdigit() != words[n + 1][0].isdigit()):
+            joined += code_terms(word + words[n + 1])  # KX 450
+        weight = max(_FAINT, scope.prose_share) if word.lower() in aside else 1.0
+        asked.append(Asked(sought(word, " ".join(pieces) or word, *others[n], more=joined), weight, at))
+        asked += [Asked(sought(piece), _LIGHT, at) for piece in (pieces[len(pieces) < 2 :] or ideographs(word))]
+    for at, code in (pair for pair in codes if _SIGNIFICANT.search(pair[1])):
+        whole = sought(
+            code, more=[*code_terms(code), code.replace(".", "")][: 1 + bool(re.fullmatch(r"\d\d\.\d{3}", code))]
+        )
+        asked.append(Asked(whole, 1.0, at, _spellings(code)))
+    pairs = [sought(" ".join(words[first : last + 1])) for first, last in pairwise(content) if last - first <= 3]
+    distinct = {each.word.phrases: each for each in sorted(asked, key=lambda each: each.weight) if each.word.phrases}
     return Question(
         text,
-        dict(list(words.items())[:_MOST_WORDS]),
-        phrase if len(phrase) <= _LONGEST_PHRASE else [],
+        sorted(distinct.values(), key=lambda each: (-each.weight, each.token))[:_MOST_WORDS],
+        (pairs or [sought(text)] * (len(words) > 1))[:_MOST_WORDS],
+        titles,
+        aliases,
+        addresses(text),
         speakers,
         dated,
         _as_spoken(text, names, dated) if names else [],
     )
+
+
+def _without_numbers(token: str) -> str:
+    """The parts of 2.4.1 would find 1.4.2."""
+    return CODE.sub(lambda code: code[0] if re.search(r"[^\W0-9]", code[0]) else " ", token)
+
+
+def _spellings(code: str) -> re.Pattern[str]:
+    """A sign must be the same between digits, in an address and in a path. Elsewhere it may be another, or none."""
+    written = re.sub(r"(?<![0-9])[-_.]|[-_.](?![0-9])", " ", code)
+    pattern = r"[-_.\s]?".join(map(re.escape, written.split()))
+    return re.compile(rf"(?<![^\W_])(?<![0-9]\.){pattern}(?![^\W_]|\.[0-9])", re.IGNORECASE)
 
 
 def _speakers_named(text: str, scope: Scope) -> dict[tuple[int, int | None], str]:
@@ -128,7 +191,7 @@ def _addressed_as(name: str, scope: Scope) -> list[tuple[int, int | None]]:
     snapshot = scope.snapshot
     if name.lower() in scope.names:
         return []
-    numbers, _ = snapshot.words.best({tuple(terms(name)): 1.0}, (), scope.admitted, _ADDRESSES_READ)
+    numbers, _ = scope.finder.best([(scope.finder.seek(Word((tuple(terms(name)),))), 1.0)], _CALLS_READ)
     call = re.compile(rf"(?:, |\b(?:Hey|Hi|Hello|Thanks|Wow|Bye),? ){name}[!,.?]")
     called: dict[int, list[int]] = {}
     for number, passage in zip(numbers.tolist(), snapshot.passages(numbers.tolist()), strict=True):

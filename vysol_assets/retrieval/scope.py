@@ -1,24 +1,37 @@
 """Which sources and passages a search may show."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
 
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.worlds import World
-from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, as_text
 from vysol_assets.index.snapshot import NO_TIME, Snapshot
-from vysol_assets.index.terms import spaced
-from vysol_assets.index.words import Mask
+from vysol_assets.index.terms import other_terms, spaced, terms
+from vysol_assets.index.words import Finder, Mask
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.registry.filters import Given, Names, as_names, is_among
 from vysol_assets.registry.groups import file_source
+from vysol_assets.retrieval.addresses import is_named
 from vysol_assets.world.reader import choose_named
+
+NO_SUCH_SECTION = Problem(
+    "no_such_section",
+    "There is no section of that number or title.",
+    "Run vysol read SOURCE --outline to list them.",
+    Kind.INPUT,
+)
+
+_FOLDERS = 3
+_ID = re.compile(r"(?<![^\W_])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,})(?![^\W_])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,20 +41,23 @@ class Filters:
     source: Names = None  # files' paths or names, session ids or book numbers
     session: Names = None
     phase: Names = None
-    as_of: date | None = None  # a date stands for its end, in UTC
+    as_of: date | None = None  # a date stands for its end, by the clock of what is dated
     until: Bound | None = None
+    since: date | None = None
+    section: Names = None
 
     @classmethod
-    def asked(
-        cls, source: Given, session: Given, phase: Given, as_of: date | str | None, until: Bound | str | int | None
-    ) -> Self:
+    def asked(cls, *, until: Bound | None, as_of: date | str | None, since: date | str | None, **names: Given) -> Self:
         """From the arguments of any door."""
-        try:
-            day = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
-        except ValueError:
-            raise VysolError(BAD_SETTING, "Write as_of as YYYY-MM-DD", setting="as_of") from None
-        bound = None if until is None else Bound.parse(str(until))
-        return cls(as_names(source), as_names(session), as_names(phase), day, bound)
+        listed = {name: as_names(given) for name, given in names.items()}
+        return cls(as_of=_day("as_of", as_of), until=until, since=_day("since", since), **listed)
+
+
+def _day(name: str, given: date | str | None) -> date | None:
+    try:
+        return date.fromisoformat(given) if isinstance(given, str) else given
+    except ValueError:
+        raise VysolError(BAD_SETTING, f"Write {name} as YYYY-MM-DD", setting=name) from None
 
 
 def named_by_any(names: Iterable[str], world: str, sources: Sequence[Source]) -> list[Source]:
@@ -55,9 +71,9 @@ class Scope:
 
     def __init__(self, world: World, current: Sequence[Source], snapshot: Snapshot, filters: Filters) -> None:
         self.world, self.snapshot, self.filters = world, snapshot, filters
-        until, as_of = filters.until, filters.as_of
+        until = filters.until
         # A source beyond the bound does not exist, not even for an error message.
-        sources = [source for source in current if until is None or until.admits(source.book_number, 1)]
+        sources = [source for source in current if until is None or until.reaches(source.book_number)]
         if filters.source is not None:
             sources = named_by_any(filters.source, world.name, sources)
         if (filters.session, filters.phase) != (None, None):
@@ -68,19 +84,43 @@ class Scope:
         self.unindexed = sum(revision not in snapshot.manifest.revisions for revision in self.sources)
         self._revisions = list(snapshot.manifest.revisions)
 
-        if as_of is not None and not isinstance(as_of, datetime):
-            as_of = datetime.combine(as_of, time.max)
-        latest = as_of and as_of.replace(tzinfo=as_of.tzinfo or UTC).timestamp()
+        self._called: dict[int, set[str]] = {}
+        self.rows = {source.book_number: self._rows_of(source) for source in sources}
         self.admitted: Mask = np.zeros(snapshot.count, bool)
         for source in sources:
-            first, count = snapshot.manifest.revisions.get(source.revision, (0, 0))
-            rows = slice(first, first + count)
+            rows = self.rows[source.book_number]
             self.admitted[rows] = until is None or (
                 snapshot.chunk[rows] <= until.chunks_of(source.book_number, source.chunk_count)
-            )
-            if latest is not None:
-                times = snapshot.time[rows]
-                self.admitted[rows] &= np.where(times == NO_TIME, source.first_modified.timestamp(), times) <= latest
+            ) | (snapshot.end[rows] <= (until.end_in(source.book_number) or 0))
+            if filters.as_of or filters.since:
+                self.admitted[rows] &= self._is_timely(source, rows)
+        if filters.section is not None:
+            self._keep_sections(filters.section)
+
+    def _rows_of(self, source: Source) -> slice:
+        first, count = self.snapshot.manifest.revisions.get(source.revision, (0, 0))
+        return slice(first, first + count)
+
+    def _is_timely(self, source: Source, rows: slice) -> Mask:
+        times = self.snapshot.time[rows]
+        times = np.where(times == NO_TIME, source.first_modified.timestamp(), times)
+
+        def past(limit: date | None, hour: time) -> np.ndarray:
+            """The seconds by which each is later. A day is that of each passage's own clock."""
+            if limit is None:
+                return np.zeros(len(times))
+            moment = limit if isinstance(limit, datetime) else datetime.combine(limit, hour)
+            own = times if moment is limit else times + self.snapshot.zone[rows]
+            return own - moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+        return (past(self.filters.as_of, time.max) <= 0) & (past(self.filters.since, time.min) >= 0)
+
+    def _keep_sections(self, names: Sequence[str]) -> None:
+        paths = {at: self.snapshot.sections[at] for at in np.unique(self.snapshot.section[self.admitted]).tolist()}
+        kept = [[at for at, path in paths.items() if is_named(path, name, or_above=True)] for name in names]
+        if paths and (lacking := [name for name, found in zip(names, kept, strict=True) if not found]):
+            raise VysolError(NO_SUCH_SECTION, lacking[0][:100], world=self.world.name)
+        self.admitted &= np.isin(self.snapshot.section, [at for found in kept for at in found])
 
     def _is_filed_as_asked(self, source: Source) -> bool:
         grouping = file_source(self.world, source).grouping
@@ -91,14 +131,55 @@ class Scope:
 
     def passages_over(self, source: Source, start: int, end: int) -> range:
         """The numbers of the passages that a span overlaps."""
-        first, count = self.snapshot.manifest.revisions.get(source.revision, (0, 0))
-        rows = slice(first, first + count)
-        low = np.searchsorted(self.snapshot.end[rows], start, "right")
+        rows = self._rows_of(source)
+        first, low = rows.start, np.searchsorted(self.snapshot.end[rows], start, "right")
         return range(first + int(low), first + int(np.searchsorted(self.snapshot.start[rows], end)))
 
     def admits_span(self, source: Source, start: int, end: int) -> bool:
         over = self.passages_over(source, start, end)
         return source.revision in self.sources and bool(self.admitted[over.start : over.stop].all())
+
+    def labels(self, source: Source) -> list[str]:
+        """What its file, its title and its nearest folders call it. A bare number or an id says nothing."""
+        folders = source.path.parts[1:-1]
+        own = folders[max(min(self._shared_folders, len(folders) - 1), len(folders) - _FOLDERS, 0) :]
+        names = (_ID.sub("", as_text(name)).strip() for name in (*own, source.path.stem, source.grouping.session))
+        return [name for name in dict.fromkeys(names) if name and not name.isdigit()]
+
+    def filed_under(self, forms: Iterable[str]) -> Mask | None:
+        """The admitted passages of the sources that have one of these terms in their labels, if there are any."""
+        if not (books := {book for term in forms for book in self._labelled.get(term, ())}):
+            return None
+        found = np.zeros_like(self.admitted)
+        for book in books:
+            found[self.rows[book]] = self.admitted[self.rows[book]]
+        return found if found.any() else None
+
+    def called(self, book: int) -> set[str]:
+        """The terms of a source's labels, and of the names that it gives itself."""
+        if book not in self._called:
+            (first,) = self.snapshot.passages([self.rows[book].start])
+            names = " ".join([*self.labels(self.books[book]), first.names.partition("\n")[0]])
+            self._called[book] = {*terms(names), *other_terms(names)}
+        return self._called[book]
+
+    @cached_property
+    def _shared_folders(self) -> int:
+        levels = zip(*(source.path.parts[1:-1] for source in self.books.values()), strict=False)
+        return len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+
+    @cached_property
+    def _labelled(self) -> dict[str, list[int]]:
+        analyzed = cache(lambda label: [*terms(label), *other_terms(label)])
+        books = defaultdict(list)
+        for book, source in self.books.items():
+            for term in {term for label in self.labels(source) for term in analyzed(label)}:
+                books[term].append(book)
+        return books
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.snapshot.words, self.admitted)
 
     @cached_property
     def speakers(self) -> dict[int, str]:

@@ -14,20 +14,24 @@ from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.worlds import World, generation_of, read_world
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.graph.tables import KnowledgeCache
-from vysol_assets.index.citations import Citations
 from vysol_assets.index.manifest import FORMAT, index_folder
 from vysol_assets.index.pages import as_codes
 from vysol_assets.index.snapshot import manifest_mark, open_snapshot
 from vysol_assets.index.step import update_index
+from vysol_assets.index.terms import ENGLISH, language_of
 from vysol_assets.index.upkeep import being_written
 from vysol_assets.index.words import Numbers
 from vysol_assets.models.llm.embedder import Embedder, world_embedder
 from vysol_assets.models.llm.meter import Meter
-from vysol_assets.retrieval.facts import beside_passages, best_prose, find_facts, rank_facts
+from vysol_assets.retrieval.facts import beside_passages, find_facts, rank_facts
+from vysol_assets.retrieval.judge import Judge
+from vysol_assets.retrieval.names import Names
 from vysol_assets.retrieval.question import Question, read_question
-from vysol_assets.retrieval.ranker import Judge, Ranked, rank, rerank
+from vysol_assets.retrieval.ranker import Method, Ranked, Walk, rank
 from vysol_assets.retrieval.results import Result, assemble
 from vysol_assets.retrieval.scope import Filters, Scope
+from vysol_assets.retrieval.signals import Look
+from vysol_assets.retrieval.verdicts import is_relevant, latest_first
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
@@ -62,22 +66,25 @@ class Searcher:
         world: str | World,
         announce: Callable[[str], None] | None = None,
         max_calls: int | None = None,
+        method: Method | None = None,
     ) -> None:
         """`announce` is told when a search has to wait for the index to catch up. `max_calls` is for each search."""
-        self._announce = announce
+        self._announce, self._method = announce, method or Method()
         self.meter = Meter(catalog.home.llm(max_calls))
         """What the last search has spent on an embedding server."""
         self._catalog, self._name = catalog, world if isinstance(world, str) else world.name
         self._folder = index_folder(catalog, self._name)
         self._stack, self._turn = ExitStack(), threading.Lock()
         self._reader = self._stack.enter_context(WorldReader(catalog, self._name))
-        self._citations = Citations(self._reader)
         self._knowledge = self._stack.enter_context(closing(KnowledgeCache(self._reader)))
         self._chunk = lru_cache(maxsize=256)(self._reader.chunk)
         self._state: tuple[object, bytes] | None = None
+        self._names = lru_cache(maxsize=4)(Names)
         self._embedders: dict[object, Embedder] = {}
         self.notices: list[str] = []
         """What the last search could not take into account, in words for its user."""
+        self.look: Look | None = None
+        """How the last search read its query, if it had one and anything to search."""
 
     def __enter__(self) -> Self:
         return self
@@ -86,13 +93,20 @@ class Searcher:
         self._stack.close()
 
     def search(
-        self, query: str, *, limit: int | None = None, mode: Mode = "hybrid", filters: Filters | None = None
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        mode: Mode = "hybrid",
+        filters: Filters | None = None,
+        context: int = 0,
     ) -> list[Result]:
-        """Without a limit, as many results as fill `results.READING` characters."""
-        if mode not in MODES or (limit is not None and limit < 1):
-            raise VysolError(BAD_SETTING, f"The mode is one of {', '.join(MODES)}, and the limit at least 1")
+        """Without a limit, as many hits as fill `results.READING` characters. Each gets `context` passages a side."""
+        if mode not in MODES or (limit is not None and limit < 1) or context < 0:
+            detail = f"The mode is one of {', '.join(MODES)}, the limit at least 1, and the context at least 0"
+            raise VysolError(BAD_SETTING, detail)
         with self._turn:
-            self.notices = []
+            self.notices, self.look = [], None
             self.meter.reset()
             self._catch_up()
             scope = self._scope(filters or Filters())
@@ -105,8 +119,8 @@ class Searcher:
                 self.notices.append(f"Only the first {_LONGEST_QUERY:,} characters of the query were used.")
             if not (query and scope.admitted.any()):
                 return []
-            ranked, facts = self._rank(scope, read_question(query[:_LONGEST_QUERY], scope), mode, limit or 0)
-            return assemble(scope, ranked, facts, limit, self._text)
+            ranked, facts = self._rank(scope, query[:_LONGEST_QUERY], mode, limit or 0)
+            return assemble(scope, ranked, facts, limit, context, self._text)
 
     def _catch_up(self) -> None:
         """Index the words of what is new, unless another process is at it. No model is called."""
@@ -125,25 +139,38 @@ class Searcher:
         except VysolError as error:
             self.notices.append(f"The search index is not up to date. {error.explain()}")
 
-    def _rank(self, scope: Scope, question: Question, mode: Mode, wanted: int) -> tuple[Ranked, list[Result]]:
-        has_models = scope.world.graph.extractor not in (None, "none")
-        if mode == "graph" and not has_models:
+    def _rank(self, scope: Scope, query: str, mode: Mode, wanted: int) -> tuple[Ranked, list[Result]]:
+        has_graph = scope.world.graph.extractor not in (None, "none")
+        if mode == "graph" and not has_graph:
             self.notices.append("The world has no facts: it was not loaded with the extractor local or llm.")
-            return Ranked.empty(), []
+            return Ranked(), []
+        names = self._known_names(scope) if has_graph and mode in ("graph", "hybrid") else self._names(scope, None)
+        question = read_question(query, scope, names)
         vector = None if mode == "keyword" else self._vector(scope, question, needed=mode == "semantic")
         codes = None if vector is None else as_codes(vector)
-        ranked = rank(scope, question, words=mode != "semantic", codes=codes, wanted=wanted)
-        if mode in ("keyword", "semantic") or not has_models:
-            return ranked, []
-        judge = self._judge(question.text)
+        self.look = look = Look(scope, question, words=mode != "semantic", codes=codes, wanted=wanted)
+        ranked, facts = rank(look, self._method), []
+        judge = self.judge(scope, query) if mode in ("graph", "hybrid") else None
         if mode == "graph":
             found = self._facts(scope, ranked.numbers, max(_SEEDS, wanted // 2), vector, needed=True)
-            return Ranked.empty(), rank_facts(scope, question, ranked, found, judge, max(_FACTS_JUDGED, wanted))
-        if judge:
-            ranked = rerank(scope, question, ranked, judge)
-        seeds = ranked.numbers if scope.world.graph.extractor == "llm" else best_prose(scope, ranked)
-        found = self._facts(scope, seeds, _SEEDS_BESIDE_PASSAGES, vector, needed=False)
-        return ranked, beside_passages(scope, question, ranked, found, judge)
+            facts = rank_facts(look, ranked, found, judge, max(_FACTS_JUDGED, wanted))
+            judged = Ranked(ranked.numbers, ranked.scores, logits={0: facts[0].score} if facts and judge else {})
+            return Ranked(), facts if is_relevant(look, judged) else []
+        if mode == "hybrid" and len(ranked.numbers) and not look.is_only_address:
+            ranked = Walk(look, names, judge, self._method).run(ranked)
+        if not is_relevant(look, ranked):
+            return Ranked(), []
+        if mode == "hybrid" and scope.world.graph.extractor == "llm":
+            found = self._facts(scope, ranked.numbers, _SEEDS_BESIDE_PASSAGES, vector, needed=False)
+            facts = beside_passages(look, ranked, found, judge)
+        return latest_first(look, ranked), facts
+
+    def _known_names(self, scope: Scope) -> Names:
+        try:
+            return self._names(scope, self._knowledge.within(scope.filters.until, scope.filters.as_of))
+        except VysolError as error:
+            self.notices.append(f"Aliases, definitions and references are not followed. {error.explain()}")
+            return self._names(scope, None)
 
     def _scope(self, filters: Filters) -> Scope:
         generation = generation_of(self._catalog, self._name)
@@ -153,6 +180,7 @@ class Searcher:
                 self._snapshot = open_snapshot(self._folder)
             world = read_world(self._catalog, self._name)
             self._scopes = lru_cache(maxsize=8)(partial(Scope, world, self._reader.sources(), self._snapshot))
+            self._names.cache_clear()
             self._state = state
         return self._scopes(filters)
 
@@ -181,15 +209,17 @@ class Searcher:
             return None
         return np.stack([vector[0], vector[1:].mean(axis=0)]) if question.spoken else vector
 
-    def _judge(self, query: str) -> Judge | None:
-        """The cross-encoder knows only English; text in another script keeps the order that it has."""
+    def judge(self, scope: Scope, query: str) -> Judge | None:
+        """The cross-encoder knows only English; and a world without models loads none."""
         letters = [letter for letter in query if letter.isalpha()]
-        if 2 * sum(letter < "\u0250" for letter in letters) <= len(letters):
+        is_english = 2 * sum(letter < "\u0250" for letter in letters) > len(letters) and language_of(query) == ENGLISH
+        if not is_english or scope.world.graph.extractor in (None, "none"):
             return None
         from vysol_assets.models.onnx.reranker import load_reranker
 
         try:
-            return partial(load_reranker().score, query[:_QUERY_FOR_JUDGE])
+            reranker = load_reranker()
+            return lambda query, texts: reranker.score(query[:_QUERY_FOR_JUDGE], texts)
         except VysolError as error:
             self.notices.append(f"Not reranked. {error.explain()}")
             return None
@@ -207,7 +237,7 @@ class Searcher:
             return []
         try:
             knowledge = self._knowledge.within(scope.filters.until, scope.filters.as_of)
-            return find_facts(knowledge, self._citations, scope, seeds, nearest)
+            return find_facts(knowledge, scope, seeds, nearest)
         except VysolError as error:
             if needed:
                 raise
@@ -215,5 +245,7 @@ class Searcher:
             return []
 
     def _text(self, source: Source, number: int, start: int, end: int) -> str:
-        chunk = self._chunk(source, number)
-        return chunk.text[start - chunk.start : end - chunk.start]
+        chunks = [self._chunk(source, number)]
+        while chunks[-1].end < end:
+            chunks.append(self._chunk(source, chunks[-1].number + 1))
+        return "".join(chunk.text for chunk in chunks)[start - chunks[0].start : end - chunks[0].start]

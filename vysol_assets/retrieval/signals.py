@@ -1,23 +1,36 @@
-"""The evidence that a passage answers a question: its own words and meaning, and those of the text around it."""
+"""The first look: candidates from words, vectors, titles and dates, and the signals that each answers the question."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
 
 import numpy as np
 
-from vysol_assets.index.dates import Period
+from vysol_assets.index.pages import Codes
 from vysol_assets.index.snapshot import NO_TIME
-from vysol_assets.index.words import Mask, Numbers, Scores
+from vysol_assets.index.terms import other_terms, plain, terms
+from vysol_assets.index.words import Finder, Mask, Numbers, Scores
+from vysol_assets.retrieval.addresses import lies_at
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.scope import Scope
+from vysol_assets.splitting.dates import Period
 
-type Signals = dict[str, Scores]
+type Signals = dict[str, np.ndarray]
+type Weights = Mapping[str, float]
 
 _EPOCH = date(1970, 1, 1)
-_SITTING = 6 * 3600  # turns further apart than this are not one exchange
+SITTING = 6 * 3600  # turns further apart than this are not one exchange
 _REACH = 8
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _DAYS_TO_TELL = 10  # people speak of a day on that day, or in the days after it
-_USUAL_TURN = 300
+_USUAL_LENGTH = 300
+_CANDIDATES = 150
+_FEW_HOLDERS = 5
+# No set of questions has enough of these to fit them. They are on the scale of the fitted scores, of log odds.
+_EXACT, _OWN_DAY, _FURNITURE = 10.0, 4.0, -3.5
+
+
+def weighed(signals: Signals, weights: Weights) -> Scores:
+    return np.asarray(sum(weights.get(name, 0.0) * values for name, values in signals.items()))
 
 
 def neighbours(scope: Scope, numbers: Numbers, offsets: Numbers) -> tuple[Numbers, Mask]:
@@ -26,40 +39,194 @@ def neighbours(scope: Scope, numbers: Numbers, offsets: Numbers) -> tuple[Number
     wanted = numbers[:, None] + offsets
     near = np.clip(wanted, 0, snapshot.count - 1)
     together = snapshot.revision[near] == snapshot.revision[numbers, None]
-    together &= np.abs(snapshot.time[near].astype(float) - snapshot.time[numbers, None]) <= _SITTING
+    together &= np.abs(snapshot.time[near].astype(float) - snapshot.time[numbers, None]) <= SITTING
     return near, together & (near == wanted) & scope.admitted[near]
 
 
-def spread(name: str, scope: Scope, numbers: Numbers, scores: Scores | Mask) -> Signals:
-    """A score as each passage has it, as its neighbours do, and at its best nearby. `scores` covers the index."""
-    near, together = neighbours(scope, numbers, _OFFSETS)
-    around = np.where(together, scores[near], 0.0)
-    return {
-        name: around[:, _REACH],
-        f"{name}_before": around[:, _REACH - 1],
-        f"{name}_after": around[:, _REACH + 1],
-        f"{name}_two_away": np.maximum(around[:, _REACH - 2], around[:, _REACH + 2]),
-        f"{name}_nearby": (around * (1 - np.abs(_OFFSETS) / (2 * _REACH))).max(axis=1),
-    }
+class Look:
+    """Its arrays have an element for each passage of the index."""
 
+    def __init__(self, scope: Scope, question: Question, *, words: bool, codes: Codes | None, wanted: int) -> None:
+        """`codes` holds the question's vector, and then any that turns are to be held against instead."""
+        self.scope, self.question, snapshot = scope, question, scope.snapshot
+        self.sought = [scope.finder.seek(asked.word) for asked in question.words]
+        worth = np.array([asked.weight * word.rarity for asked, word in zip(question.words, self.sought, strict=True)])
+        self.worth = worth / (worth.sum() or 1)
+        """Each word's share of the question."""
+        self._pairs = [scope.finder.seek(pair) for pair in question.pairs] if words else []
+        self._depth, self._has_words = max(_CANDIDATES, wanted), words
+        self._named, self.exact, self.addressed = self._said_by_named(), self._exact(), self._addressed()
+        self._titled, self._timely = self._under_titles(), self._timeliness()
+        self.cosines = None if codes is None else self._cosines(codes)
+        self._words = self._by_words() if words else None
+        self._meaning = (
+            None if self.cosines is None else _standardized(self.cosines, scope.admitted & snapshot.embedded)
+        )
+        self._both = sum(dense for dense in (self._words, self._meaning) if dense is not None) + np.zeros(
+            snapshot.count
+        )
+        self._best_of_source = np.zeros(len(snapshot.manifest.revisions))
+        np.maximum.at(self._best_of_source, snapshot.revision[scope.admitted], self._both[scope.admitted])
 
-def said_by_named(scope: Scope, question: Question) -> Mask:
-    """For every passage of the index."""
-    snapshot = scope.snapshot
-    named = np.zeros(snapshot.count, bool)
-    for speaker, revision in question.speakers:
-        named |= (snapshot.speaker == speaker) & (revision is None or snapshot.revision == revision)
-    return named & scope.admitted
+    def candidates(self) -> Numbers:
+        snapshot, admitted = self.scope.snapshot, self.scope.admitted
+        found = [self._highest(self._both, mask) for mask in (self.exact > 0, self.addressed, self._titled > 0)]
+        found += [self._highest(self._both + self._timely + self._named, self._timely > 0.3)]
+        found += [np.flatnonzero(self.addressed)[: self._depth]]
+        if self._words is not None:
+            found.append(self._highest(self._words + self._named, self._words > 0))
+        if self._meaning is not None:
+            found.append(self._highest(self._meaning + self._named / 2, admitted & snapshot.embedded))
+        else:  # no word may match, and then the best guess is the most that they have told
+            found.append(self._highest(snapshot.end - snapshot.start, self._named))
+        numbers = np.unique(np.concatenate(found))
+        near, together = neighbours(self.scope, numbers[snapshot.is_turn[numbers]], np.arange(-2, 3))
+        return np.union1d(numbers, near[together & snapshot.is_turn[near]])
 
+    def held(self, numbers: Numbers) -> Mask:
+        """A row for each passage: which of the question's words it has."""
+        return self.scope.finder.matches(self.sought, numbers) > 0
 
-def timeliness(scope: Scope, question: Question) -> Scores:
-    """From 1 for a passage of the very time that the question names, to 0. A long period counts for less."""
-    days, position = scope.snapshot.days
-    fits = [
-        0.0 if day == NO_TIME else max(_fit(_EPOCH + timedelta(day), period) for period in question.periods)
-        for day in days.tolist()
-    ]
-    return np.asarray(np.array(fits, float)[position] * scope.admitted)
+    def words_in(self, text: str) -> list[bool]:
+        """Which of the question's words a text has."""
+        languages = self.scope.snapshot.words.languages
+        held = {(term,) for language in languages for term in (*terms(text, language), *other_terms(text, language))}
+        return [not held.isdisjoint(asked.word.phrases) for asked in self.question.words]
+
+    def signals(self, numbers: Numbers) -> Signals:
+        """Where words or vectors are not searched, the other stands in for them."""
+        snapshot, is_turn = self.scope.snapshot, self.scope.snapshot.is_turn[numbers]
+        near, together = neighbours(self.scope, numbers, _OFFSETS)
+        length = np.log(np.maximum(snapshot.end[numbers] - snapshot.start[numbers], 20) / _USUAL_LENGTH)
+        signals = {
+            "source": self._best_of_source[snapshot.revision[numbers]] / (self._best_of_source.max() or 1),
+            "title": self._titled[numbers],
+            "opening": 1.0 * snapshot.opens[numbers],
+            "timely": self._timely[numbers],
+            "other_speaker": 1.0 * (is_turn & ~self._named[numbers] & bool(self.question.speakers)),
+            "turn": 1.0 * is_turn,
+            "short": np.maximum(-length, 0),
+        }
+        for name, own, other in (("words", self._words, self._meaning), ("meaning", self._meaning, self._words)):
+            dense = own if own is not None else other if other is not None else self._both
+            around = np.where(together, dense[near], 0.0)
+            signals |= {
+                name: around[:, _REACH],
+                f"{name}_nearby": (around * (1 - np.abs(_OFFSETS) / (2 * _REACH))).max(axis=1),
+            }
+        around = np.where(together, self._both[near] / self._both.max(initial=1e-9), 0.0)
+        signals |= {"before": around[:, _REACH - 1], "after": around[:, _REACH + 1]}
+        signals |= {"turn_beside": is_turn * np.maximum(around[:, _REACH - 1], around[:, _REACH + 1])}
+        if self._has_words:
+            beside = np.where(together, near, numbers[:, None])[:, _REACH - 2 : _REACH + 3]
+            held = self.held(beside.ravel()).reshape(*beside.shape, len(self.sought))
+            rarity = np.array([pair.rarity for pair in self._pairs])
+            signals["cover"] = held[:, 2] @ self.worth
+            signals["cover_nearby"] = held.any(axis=1) @ self.worth
+            signals["pairs"] = (self.scope.finder.matches(self._pairs, numbers) > 0) @ rarity / (rarity.sum() or 1)
+        return signals
+
+    def promised(self, numbers: Numbers) -> Scores:
+        """What is added to any score, so that an exact code or the very day's note leads, and a table of contents does not."""
+        snapshot = self.scope.snapshot
+        is_of_the_day = (self._timely[numbers] == 1) & ~snapshot.is_turn[numbers] & ~snapshot.aside[numbers]
+        return self.exact[numbers] * _EXACT + is_of_the_day * _OWN_DAY + snapshot.aside[numbers] * _FURNITURE
+
+    def _highest(self, scores: Scores | Numbers, mask: Mask) -> Numbers:
+        among = np.flatnonzero(mask)
+        return (
+            among if len(among) <= self._depth else among[np.argpartition(-scores[among], self._depth)[: self._depth]]
+        )
+
+    def _by_words(self) -> Scores:
+        """BM25 as a share of the best. An addressed section, and the talks of those named, are searched once more."""
+        scope, snapshot = self.scope, self.scope.snapshot
+        theirs = scope.admitted & np.isin(snapshot.revision, np.unique(snapshot.revision[self._named]))
+        parts = [mask for mask in (theirs, self.addressed) if mask.any() and not np.array_equal(mask, scope.admitted)]
+        shares = np.zeros(snapshot.count)
+        for finder in (scope.finder, *(Finder(snapshot.words, mask) for mask in parts)):
+            hits, scores = finder.best(zip(self.sought, self.worth.tolist(), strict=True), 2 * self._depth)
+            shares[hits] = scores / scores.max(initial=1e-9)
+        return shares
+
+    def _cosines(self, codes: Codes) -> Scores:
+        snapshot = self.scope.snapshot
+        usable = self.scope.admitted & snapshot.embedded
+        apart = usable & snapshot.is_turn & (len(codes) > 1)
+        cosines = snapshot.similarities(codes[:1], usable & ~apart)
+        return usable * (np.where(apart, snapshot.similarities(codes[1:], apart), cosines) if apart.any() else cosines)
+
+    def _said_by_named(self) -> Mask:
+        snapshot = self.scope.snapshot
+        named = np.zeros(snapshot.count, bool)
+        for speaker, revision in self.question.speakers:
+            named |= (snapshot.speaker == speaker) & (revision is None or snapshot.revision == revision)
+        return named & self.scope.admitted
+
+    def _under_titles(self) -> Scores:
+        """The share of the question that a passage's title is."""
+        shares = np.zeros(self.scope.snapshot.count)
+        for homes, tokens in self.question.titles:
+            share = self.worth[[asked.token in tokens for asked in self.question.words]].sum()
+            for home in homes:
+                shares[home.start : home.stop] = np.maximum(shares[home.start : home.stop], share)
+        return shares * self.scope.admitted
+
+    def _exact(self) -> Scores:
+        """1 for each code that a passage has as it was asked for, and less where many do."""
+        snapshot, found = self.scope.snapshot, np.zeros(self.scope.snapshot.count)
+        for asked, word in zip(self.question.words, self.sought, strict=True):
+            if asked.exactly and word.holders:
+                numbers, _ = self.scope.finder.best(zip(self.sought, self.worth.tolist(), strict=True), 100, word)
+                texts = (
+                    " ".join(
+                        [*self.scope.labels(self.scope.source_of(n)), passage.names, passage.section, passage.text]
+                    )
+                    for n, passage in zip(numbers.tolist(), snapshot.passages(numbers.tolist()), strict=True)
+                )
+                holders = numbers[[bool(asked.exactly.search(plain(text))) for text in texts]]
+                found[holders] += _FEW_HOLDERS / max(len(holders), _FEW_HOLDERS)
+        return found
+
+    def _addressed(self) -> Mask:
+        """The sections that the question names, in the sources that it names if it does."""
+        scope, snapshot, question = self.scope, self.scope.snapshot, self.question
+        self.is_only_address = False
+        if not question.addresses:
+            return np.zeros(snapshot.count, bool)
+        met = np.array(
+            [sum(lies_at(path, address.key) for address in question.addresses) for path in snapshot.sections]
+        )
+        met = met[snapshot.section] * scope.admitted
+        books = [(book, rows) for book, rows in scope.rows.items() if scope.admitted[rows].any()]
+        own = {
+            len(question.text[:at].split()) - 1
+            for address in question.addresses
+            for at in (address.start + 1, address.end)
+        }
+        forms = [
+            {phrase[0] for phrase in asked.word.phrases if len(phrase) == 1}
+            for asked in question.words
+            if asked.token not in own
+        ]
+        calls = np.array([[not scope.called(book).isdisjoint(each) for each in forms] for book, _ in books], bool)
+        votes = calls.reshape(len(books), len(forms)).sum(axis=1)
+        has = np.array([met[rows].any() for _, rows in books])
+        for (_, rows), count in zip(books, votes, strict=True):
+            met[rows] *= count == (votes.max() if votes.max() > 1 else votes[has].max(initial=0))
+        self.is_only_address = votes.max() == len(forms)
+        return np.asarray(met == max(met.max(), 1))
+
+    def _timeliness(self) -> Scores:
+        """From 1 for a passage of the very time that the question names, to 0. A long period counts for less."""
+        if not self.question.periods:
+            return np.zeros(self.scope.snapshot.count)
+        days, position = np.unique(self.scope.snapshot.day, return_inverse=True)
+        fits = [
+            0.0 if day == NO_TIME else max(_fit(_EPOCH + timedelta(day), period) for period in self.question.periods)
+            for day in days.tolist()
+        ]
+        return np.asarray(np.array(fits, float)[position] * self.scope.admitted)
 
 
 def _fit(day: date, period: Period) -> float:
@@ -71,21 +238,11 @@ def _fit(day: date, period: Period) -> float:
     return (1.0 if length < 7 else 0.8 if length < 100 else 0.3) * (0.8 * 0.4**away if away else 1.0)
 
 
-def lengths(scope: Scope, numbers: Numbers) -> Signals:
-    """How far a turn is from the usual length: a short one is small talk, and a long one takes the reader's room."""
-    snapshot = scope.snapshot
-    length = np.log(np.maximum(snapshot.end[numbers] - snapshot.start[numbers], 20) / _USUAL_TURN)
-    return {
-        "short": np.maximum(-length, 0),
-        "long": np.maximum(length, 0),
-        "turn": np.ones(len(numbers)),  # offsets what the rest add, so that turns and prose compare
-    }
-
-
-def standardized(scores: Scores, admitted: Mask) -> Scores:
+def _standardized(scores: Scores, admitted: Mask) -> Scores:
     """Cosines, from 0 for one that is ordinary for this query to 1 for the best."""
     held = scores[admitted]
     if not len(held):
         return np.zeros_like(scores)
-    ordinary = held.mean() if len(held) > 1 else 0.0
-    return np.asarray(np.maximum((scores - ordinary) / max(held.max() - ordinary, 1e-6), -0.3) * admitted)
+    # In a world of a few notes the mean is no ordinary cosine, and a trifling lead would look like a wide one.
+    ordinary = min(held.mean(), held.max() - 0.2)
+    return np.asarray(np.maximum((scores - ordinary) / (held.max() - ordinary), -0.3) * admitted)

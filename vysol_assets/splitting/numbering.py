@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 _CLAUSES = (
     r"(?:sub-?)?(?:clause|section|chapter|paragraph)s?|(?:unter)?abschnitt(?:e[ns]?|s)?|kapitel|ziffer|chapitres?"
@@ -40,6 +41,11 @@ _NUMBERED = re.compile(
 )
 _LABEL = re.compile(rf"(?:(?P<clause>{_CLAUSES})|(?P<annex>{_ANNEXES})|(?P<article>{_ARTICLES}))(?![a-z])\s*")
 _COUNTER = re.compile(r"[第제] ?(.+?) ?(?:[章節节장절]|(?P<article>[条條조]))")
+_ROMAN_DIGITS = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
+_IDEOGRAPHS = "〇一二三四五六七八九"
+_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen""".split()  # noqa: SIM905
+_TENS = ("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine")
 _VOLUME = re.compile(rf"(?i:{_VOLUMES})\b|第.*[部編编巻卷]")
 
 
@@ -61,6 +67,22 @@ def number_key(number: str) -> str:
     bare = number[label.end() :]
     # Laws count their articles, and some standards their annexes, apart from their chapters.
     return f"{label.lastgroup} {bare}" if label["article"] or (label["annex"] and bare[:1].isdigit()) else bare
+
+
+def address_key(number: str) -> str:
+    """A `number_key` that is the same for Chapter X, chapter ten and 第十章."""
+    label, _, last = number_key(re.sub(r"(?<=ty)[- ](?=[a-z])", "", number.lower())).rpartition(" ")
+    if last and re.fullmatch(ROMAN, last.upper()) and not re.match(_ANNEXES, number.lower()):
+        values = [_ROMAN_DIGITS[digit] for digit in last]
+        last = str(sum(-value if value < after else value for value, after in pairwise([*values, 0])))
+    elif re.fullmatch(_SPELLED, last):
+        tens, ty, units = last.rpartition("ty")
+        value = next((n for n, word in enumerate(_UNITS) if word == units), 0)
+        last = str(value + (10 * (2 + _TENS.index(tens)) if ty else 0))
+    elif last and (found := re.fullmatch("(?:(.?)(百))?(?:(.?)(十))?([一二三四五六七八九]?)", last)):
+        hundreds, tens_, ones = (_IDEOGRAPHS.find(digit or "一") for digit in found.group(1, 3, 5))
+        last = str(100 * hundreds * bool(found[2]) + 10 * tens_ * bool(found[4]) + ones * bool(found[5]))
+    return f"{label} {last.lstrip('0') if last.isdecimal() and int(last) else last}".strip()
 
 
 def is_volume(number: str) -> bool:

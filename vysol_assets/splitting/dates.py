@@ -1,8 +1,11 @@
-"""Dates as people write them, in headings and in questions."""
+"""Dates as people write them, in headings, in notes and in questions."""
 
 import calendar
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime
+from itertools import takewhile
+from pathlib import PurePath
 from typing import NamedTuple
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -35,6 +38,17 @@ _AROUND_A_DAY = re.compile(
 )
 _NUMBERED_ENTRY = re.compile(r"[\W_]*(?:(?:[^\W\d_]+[ #]*)?[0-9]+(?:[.:][0-9]+)*[\W_]*)?")
 _RUNS_ON = re.compile(r"[^\W\d_] *\0|\0 *[^\W\d_]")
+_STATED = re.compile(
+    r"^[-*> ]{0,4}(?:date|created|creation|written|published|pubdate)(?:[ _-]?(?:at|on|time|date))?[*_ ]{0,3}[:=]:?"
+    r"[*_]{0,2}[ \t]*[\"'@\[]{0,2}(?P<value>[^\n\"'\]]{8,60})",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SENTENCE = re.compile(r"[^:=#]{30,}[.!?。]\s*$")
+_IN_NAME = re.compile(
+    r"(?<![0-9A-Za-z])(?P<year>(?:19|20)[0-9]{2})(?P<sign>[-_. /]?)(?P<month>[01][0-9])(?P=sign)(?P<day>[0-3][0-9])"
+    r"(?:[0-9]{4}|[0-9]{6})?(?![0-9a-z])"
+)
+_HEAD_LINES = 30
 _LONGEST_DATE_LINE = 100
 _LEAP_YEAR = 2000
 
@@ -81,6 +95,29 @@ def moment_of(line: str, *, titled: bool = False) -> datetime | None:
         if clock[3]:
             hour = hour % 12 + 12 * (clock[3].lower() == "p")
     return datetime(day.year, day.month, day.day, hour, minute, tzinfo=UTC)
+
+
+def stated_time(text: str) -> datetime | None:
+    """What a `Created:` or `Date:` line gives before a note's first sentence, in its own zone."""
+    lines = takewhile(lambda line: not _SENTENCE.match(line), text[:4000].split("\n")[:_HEAD_LINES])
+    for found in filter(None, map(_STATED.match, lines)):
+        value, label = found["value"].strip(), found[0][: found.start("value")]
+        if text.count(f"\n{label}") + text.startswith(label) > 1:  # a log, whose entries have a date each
+            continue
+        with suppress(ValueError):
+            time = datetime.fromisoformat(re.sub(r" (?=[+-]\d\d|Z$)", "", value.replace(" UTC", "Z")))
+            return (time if time.tzinfo else time.replace(tzinfo=UTC)) if 1000 < time.year < 3000 else None
+        if moment := moment_of(value):
+            return moment
+    return None
+
+
+def named_day(path: PurePath) -> datetime | None:
+    """The one day in a file's name, or in that and its folders', as in 2024/05/20.md. 01-02-2024 has two meanings."""
+    numeric = [*_IN_NAME.finditer(path.stem), _IN_NAME.fullmatch("/".join([*path.parts[-3:-1], path.stem]))]
+    found = [*periods(path.stem.replace("_", " ")), *map(_period, filter(None, numeric))]
+    days = {period.first for period in found if period and period.first == period.last and not period.recurs}
+    return datetime.combine(days.pop(), datetime.min.time(), UTC) if len(days) == 1 else None
 
 
 def _period(match: re.Match[str]) -> Period | None:

@@ -1,0 +1,141 @@
+"""Answering a question from what a search finds: in a model's words, or else by quoting."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from vysol_assets.index.turns import spoken
+from vysol_assets.retrieval.claims import Claim, Evidence, write_claims
+from vysol_assets.retrieval.judge import Judge, glossed
+from vysol_assets.retrieval.results import Result
+from vysol_assets.retrieval.scope import Filters
+from vysol_assets.retrieval.search import Searcher
+from vysol_assets.retrieval.shelf import Shelf
+from vysol_assets.retrieval.signals import Look
+from vysol_assets.splitting.sentences import sentence_spans
+from vysol_assets.world.reader import WorldReader
+
+_BROAD = re.compile(
+    r"\b(?:summar(?:y|i[sz]e)|overview|outline|gist|synopsis|plot|recap|overall|(?:main|key|major) (?:\w+ )?"
+    r"(?:themes?|points?|ideas?|events?|topics?|arguments?)|what happens in|what (?:is|are|was)\b.* about\W*$)",
+    re.IGNORECASE,
+)
+_NO_SENTENCE = re.compile(r"#{1,6}\s|```|~~~|\{:|[\W_]*$")
+_RESULTS, _RESULTS_QUOTED, _SOURCES_SUMMARIZED, _SUMMARIES = 24, 6, 3, 30
+_MOST_QUOTES = 3
+_NEARLY_AS_GOOD, _NEW_WORDS = 2.0, 0.12
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """With no claims, the evidence does not answer the question."""
+
+    claims: Sequence[Claim] = ()
+    model: str | None = None  # that wrote the claims. With none, they are quotations
+    unsupported: int = 0  # the model's claims that were left out, as their citations did not hold
+    usage: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.claims)
+
+    @property
+    def citations(self) -> list[Evidence]:
+        """In the order of their numbers in `text`."""
+        return list(dict.fromkeys(citation for claim in self.claims for citation in claim.citations))
+
+    @property
+    def text(self) -> str:
+        if not self.claims:
+            return "The evidence that was found does not answer this question."
+        numbers = {citation: number for number, citation in enumerate(self.citations, 1)}
+        said = [" ".join(claim.text.split()) for claim in self.claims]
+        marks = ["".join(f"[{numbers[citation]}]" for citation in claim.citations) for claim in self.claims]
+        if self.model:
+            return " ".join(map("{} {}".format, said, marks))
+        heading = "These are quotations that best match the question. No model wrote an answer."
+        return "\n\n".join([heading, *map("“{}” {}".format, said, marks)])
+
+    def __str__(self) -> str:
+        return self.text
+
+    def record(self) -> dict[str, Any]:
+        cited = [citation.record() for citation in self.citations]
+        claims = [{"text": each.text, "citations": [one.record() for one in each.citations]} for each in self.claims]
+        shown = {"text": self.text, "answered": self.answered, "model": self.model, "unsupported": self.unsupported}
+        return shown | {"claims": claims, "citations": cited}
+
+
+def answer(reader: WorldReader, searcher: Searcher, question: str, filters: Filters) -> Answer:
+    """Its notices join the searcher's."""
+    results = searcher.search(question, limit=_RESULTS, filters=filters)
+    look, meter, notices = searcher.look, searcher.meter, searcher.notices
+    summaries = list(_summaries(reader, look, results)) if look and _BROAD.search(question) else []
+    found = Answer()
+    if look and (results or summaries):
+        if meter.settings.model and meter.calls_left() > 0:
+            evidence = [*summaries, *map(Evidence.of, results)]
+            claims, unsupported = write_claims(meter, look.question.text, evidence)
+            found = Answer(claims, meter.settings.model, unsupported)
+        elif summaries:
+            found = Answer([Claim(summary.text, (summary,)) for summary in summaries[:_MOST_QUOTES]])
+            notices.append("The question is broad, so the quotations are of summaries.")
+        else:
+            found = Answer(_quotes(look, results, searcher.judge(look.scope, question)))
+    if meter.settings.model and meter.calls_left() <= 0 and not found.model:
+        notices.append("The limit on calls left none for the model.")
+    if found.unsupported:
+        notices.append(f"Left out, as their citations did not hold: {found.unsupported} of the model's claims.")
+    return replace(found, usage=meter.usage())
+
+
+def _summaries(reader: WorldReader, look: Look, results: Sequence[Result]) -> Iterator[Evidence]:
+    """The widest within the filters, and within the section if the question names one; then those below them."""
+    scope, found = look.scope, []
+    shelf, wanted = Shelf(reader, scope.filters.until), look.addressed if look.addressed.any() else scope.admitted
+    books = dict.fromkeys([*(result.book_number for result in results), *scope.books])
+    asked = [{phrase[0] for phrase in each.word.phrases} for each in look.question.words]
+    present = [book for book in books if wanted[scope.rows[book]].any()]
+    named = [book for book in present[:50] if any(not scope.called(book).isdisjoint(forms) for forms in asked)]
+    for source in (scope.books[book] for book in (named or present)[:_SOURCES_SUMMARIZED]):
+        above: list[int] = []
+        for summary in shelf.summaries(source, 1, None):
+            start, end = summary.start_offset, summary.end_offset
+            over = scope.passages_over(source, start, end)
+            if over and wanted[over].all() and summary.text.strip():
+                above = [reach for reach in above if reach > start]
+                where = (source.name, source.book_number, summary.first_chunk, start, end, summary.title)
+                found.append((len(above), Evidence("summary", summary.text, *where)))
+                above.append(end)
+    return (summary for depth, summary in sorted(found, key=lambda pair: pair[0])[:_SUMMARIES] if depth < 2)
+
+
+def _quotes(look: Look, results: Sequence[Result], judge: Judge | None) -> list[Claim]:
+    """The best sentence of the best result, and others that are nearly as good or bring more of the question."""
+    places, sentences = [], []
+    for place, result in enumerate([each for each in results if each.kind == "passage"][:_RESULTS_QUOTED]):
+        spans = [span for span in sentence_spans(result.text) if not _NO_SENTENCE.match(result.text, *span)]
+        sentences += [Evidence.of(result).part(*span) for span in spans]
+        places += [place] * len(spans)
+    if not sentences:
+        return []
+    texts = [glossed(look.question, f"{each.section.rpartition(' > ')[2]} {spoken(each.text)}") for each in sentences]
+    held = np.array([look.words_in(text) for text in texts]).reshape(len(texts), len(look.worth))
+    scores = (judge(look.question.text, texts) if judge else 10 * held @ look.worth) - 0.7 * np.array(places)
+    for at, (asking, following) in enumerate(pairwise(sentences)):
+        if asking.text.endswith("?") and 0 <= following.start - asking.end < 5:  # it is the reply that answers
+            scores[at + 1], scores[at] = max(scores[at : at + 2]), scores[at] - 2 * _NEARLY_AS_GOOD
+    order = np.argsort(-scores, kind="stable").tolist()
+    chosen = [next(at for at in order if places[at] == places[0])]
+    hops = {place for place, result in enumerate(results[:_MOST_QUOTES]) if result.via}
+    for at in order:
+        brings = (held[at] & ~held[chosen].any(axis=0)) @ look.worth
+        is_new_hop = places[at] in hops - {places[each] for each in chosen}
+        is_good = scores[at] > scores.max() - _NEARLY_AS_GOOD or (brings > _NEW_WORDS and places[at] < _MOST_QUOTES)
+        if at not in chosen and len(chosen) < _MOST_QUOTES and (is_good or is_new_hop):
+            chosen.append(at)
+    return [Claim(sentences[at].text, (sentences[at],)) for at in sorted(chosen)]
