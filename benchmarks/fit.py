@@ -2,9 +2,9 @@
 
     python -m benchmarks.fit GOLD [--home DIR] [--rounds N] [--ablate]
 
-It uses every other question of HotpotQA and MuSiQue, every fourth of FairytaleQA, and one of our two conversations in
-a world with the stories, each set counting the same. The loss is that of picking each piece of evidence that is still missing ahead of all that
-is no evidence. What a walk sees depends on its weights, so each round searches with those of the last.
+It uses every other question of HotpotQA and MuSiQue, every fourth of FairytaleQA, and one of our two conversations in a
+world with the stories, each set counting the same. The loss is that of picking each piece of evidence that is still
+missing ahead of all that is no evidence. What a walk sees depends on its weights, so each round uses those of the last.
 With --ablate it writes nothing, and prints how the loss on the other questions grows without each signal.
 """
 

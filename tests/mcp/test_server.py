@@ -25,6 +25,7 @@ EVERYTHING = [
     *(("search", {"query": "Who is Ann, and Bob?", "mode": mode}) for mode in MODES),
     *(("find_entities", {"name": name}) for name in ("", "Ann", "o", "ueen")),
     *(("entity_facts", {"name": name}) for name in ("Ann", "Rome", "slo")),
+    *(("find_path", {"name": "Rome", "other": other}) for other in ("Bob", "slo")),
     ("list_sources", {}),
     ("list_episodes", {}),
     *(
@@ -32,6 +33,9 @@ EVERYTHING = [
         for source in (1, "2", "seq.md")
         for tool, more in (
             ("search", {"query": "Ann"}),
+            ("search", {"query": "Ann", "context": 5}),
+            ("list_sections", {}),
+            ("read_section", {"section": "Arrival"}),
             ("list_episodes", {}),
             ("get_summaries", {"depth": 9, "last_chunk": 99}),
             ("read_span", {"start": 0, "end": 9999}),
@@ -111,6 +115,26 @@ def test_a_bound_within_a_book_hides_its_later_text_titles_and_size(catalog, sag
         (1, "", 1),
         (1, "", 2),
     ]
+
+
+def test_sections_aliases_and_the_path_between_two_entities(saga, serve):
+    listed, read, found, path, no_path, bounded = serve(
+        [
+            ("list_sections", {"source": 1}),
+            ("read_section", {"source": 1, "section": "wedding"}),
+            ("find_entities", {"name": "Queen"}),
+            ("find_path", {"name": "Bob", "other": "Oslo"}),
+            ("find_path", {"name": "Bob", "other": "Lima"}),
+            ("read_span", {"source": 1, "start": 0, "end": 9999, "until": "Arrival"}),
+        ]
+    )
+    listed, (entity,) = listed["sections"], found["entities"]
+    assert [section["title"] for section in listed] == ["Arrival", "Wedding"]
+    assert (read["text"], read["start"], read["section_end"]) == (book(FIRST[2]), listed[1]["start"], listed[1]["end"])
+    assert (entity["name"], entity["aliases"]) == ("Ann", ["Queen"])
+    assert [(fact["subject"], fact["object"]) for fact in path["facts"]] == [("Ann", "Bob"), ("Ann", "Oslo")]
+    assert (no_path["other"], no_path["facts"]) == (None, [])
+    assert bounded["text"] == book(*FIRST[:2])
 
 
 def test_no_tool_reveals_book_2_with_the_real_models_over_stdio(catalog, write):

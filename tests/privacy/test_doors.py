@@ -59,7 +59,7 @@ def test_a_file_called_like_the_flag_asks_for_no_json(vysol):
 
 
 @pytest.mark.parametrize(
-    "name", ["connect", "sources", "chunks", "episodes", "search", "entities", "mentions", "facts"]
+    "name", ["connect", "sources", "chunks", "episodes", "search", "ask", "entities", "mentions", "facts"]
 )
 def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, catalog, monkeypatch, name, write):
     def fail(*_):

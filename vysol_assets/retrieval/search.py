@@ -27,11 +27,12 @@ from vysol_assets.retrieval.facts import beside_passages, find_facts, rank_facts
 from vysol_assets.retrieval.judge import Judge
 from vysol_assets.retrieval.names import Names
 from vysol_assets.retrieval.question import Question, read_question
-from vysol_assets.retrieval.ranker import Method, Ranked, Walk, rank
+from vysol_assets.retrieval.ranker import Method, Ranked, rank
 from vysol_assets.retrieval.results import Result, assemble
 from vysol_assets.retrieval.scope import Filters, Scope
 from vysol_assets.retrieval.signals import Look
 from vysol_assets.retrieval.verdicts import is_relevant, latest_first
+from vysol_assets.retrieval.walk import Walk
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 

@@ -65,8 +65,6 @@ class Look:
         self._both = sum(dense for dense in (self._words, self._meaning) if dense is not None) + np.zeros(
             snapshot.count
         )
-        self._best_of_source = np.zeros(len(snapshot.manifest.revisions))
-        np.maximum.at(self._best_of_source, snapshot.revision[scope.admitted], self._both[scope.admitted])
 
     def candidates(self) -> Numbers:
         snapshot, admitted = self.scope.snapshot, self.scope.admitted
@@ -99,13 +97,12 @@ class Look:
         near, together = neighbours(self.scope, numbers, _OFFSETS)
         length = np.log(np.maximum(snapshot.end[numbers] - snapshot.start[numbers], 20) / _USUAL_LENGTH)
         signals = {
-            "source": self._best_of_source[snapshot.revision[numbers]] / (self._best_of_source.max() or 1),
             "title": self._titled[numbers],
             "opening": 1.0 * snapshot.opens[numbers],
             "timely": self._timely[numbers],
             "other_speaker": 1.0 * (is_turn & ~self._named[numbers] & bool(self.question.speakers)),
             "turn": 1.0 * is_turn,
-            "short": np.maximum(-length, 0),
+            "short_turn": np.maximum(-length, 0) * is_turn,
         }
         for name, own, other in (("words", self._words, self._meaning), ("meaning", self._meaning, self._words)):
             dense = own if own is not None else other if other is not None else self._both
@@ -115,7 +112,6 @@ class Look:
                 f"{name}_nearby": (around * (1 - np.abs(_OFFSETS) / (2 * _REACH))).max(axis=1),
             }
         around = np.where(together, self._both[near] / self._both.max(initial=1e-9), 0.0)
-        signals |= {"before": around[:, _REACH - 1], "after": around[:, _REACH + 1]}
         signals |= {"turn_beside": is_turn * np.maximum(around[:, _REACH - 1], around[:, _REACH + 1])}
         if self._has_words:
             beside = np.where(together, near, numbers[:, None])[:, _REACH - 2 : _REACH + 3]
@@ -127,10 +123,12 @@ class Look:
         return signals
 
     def promised(self, numbers: Numbers) -> Scores:
-        """What is added to any score, so that an exact code or the very day's note leads, and a table of contents does not."""
+        """Added to any score, so that an exact code or the very day's note leads, and a table of contents does not."""
         snapshot = self.scope.snapshot
         is_of_the_day = (self._timely[numbers] == 1) & ~snapshot.is_turn[numbers] & ~snapshot.aside[numbers]
-        return self.exact[numbers] * _EXACT + is_of_the_day * _OWN_DAY + snapshot.aside[numbers] * _FURNITURE
+        return np.asarray(
+            self.exact[numbers] * _EXACT + is_of_the_day * _OWN_DAY + snapshot.aside[numbers] * _FURNITURE
+        )
 
     def _highest(self, scores: Scores | Numbers, mask: Mask) -> Numbers:
         among = np.flatnonzero(mask)
