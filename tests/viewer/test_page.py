@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import pytest
 
 from tests.browser import chromium  # noqa: F401
@@ -76,13 +78,75 @@ def test_a_reader_clicks_a_line_for_its_citation_and_slides_through_the_story(ca
 def test_main_entities_come_first_and_any_other_can_be_found(draw, visit):
     crowd = [f"Ann knows P{n}." for n in range(40)]
     page = visit(draw([*crowd, *crowd[:35], "Zoë knows Yan."]))
-    assert len(drawn(page)) == 30 and "Ann" in drawn(page) and "Zoë" not in drawn(page)
+    assert 20 < len(drawn(page)) < 41 and "Ann" in drawn(page) and "Zoë" not in drawn(page)
     page.fill("#find", "zoe")
     page.press("#find", "Enter")
     assert {"Zoë", "Yan"} < set(drawn(settled(page)))
     assert page.inner_text("h2") == "Zoë"
     page.select_option("#most", "60")
     assert len(drawn(settled(page))) == 43
+
+
+def test_kinds_relations_and_aliases_show_and_a_kind_can_be_hidden(draw, visit):
+    page = visit(draw(["Ann in Rome.", "Ann knows Bob.", "Ann/Annie knows Bob."]))
+    assert page.locator("#kinds button").all_inner_texts() == ["Person", "Location"]
+    captions = page.evaluate("drawing.captions.map(({ text }) => text)")
+    assert sorted(caption.strip("←→ ") for caption in captions) == ["in", "knows"]
+    page.fill("#find", "annie")
+    page.press("#find", "Enter")
+    assert page.inner_text("h2") == "Ann" and "Annie" in page.inner_text(".aliases")
+    assert "Ann → knows → Bob" in page.locator(".more-about").all_inner_texts()
+    page.fill("#step", "1")
+    assert "Annie" not in page.inner_text("#panel")
+
+    page.click("#kinds button:has-text('Location')")
+    assert drawn(settled(page)) == ["Ann", "Bob"] and page.locator(".row .dot").all_inner_texts() == ["Bob"]
+    page.click("#kinds button:has-text('Location')")
+    assert drawn(settled(page)) == ["Ann", "Bob", "Rome"]
+
+
+def test_names_and_chapters_are_whole_and_apart_at_any_size(draw, visit):
+    title = "In Which the Travellers Come at Last to the Sea, and Find No Ship"
+    crowd = [f"Ann knows Neighbour_Number_{n}." for n in range(40)]
+    page = visit(draw(["CHAPTER I. Home\n\nAnn in Rome.", f"CHAPTER II. {title}\n\nAnn in Oslo.", *crowd]))
+    labels = """() => drawing.cast.map(({ id }) => {
+        const { left, top, width, height } = drawing.network.body.nodes[id].labelModule.size;
+        return [[left, top], [left + width, top + height]].map(([x, y]) => drawing.network.canvasToDOM({ x, y }));
+    })"""
+    counts = []
+    for width, height in ((390, 844), (1400, 820), (390, 844)):
+        page.set_viewport_size({"width": width, "height": height})
+        page.wait_for_function("() => document.querySelector('canvas').width === byId('graph').clientWidth")
+        settled(page).evaluate("drawing.network.redraw()")
+        boxes, canvas = page.evaluate(labels), page.locator("#graph canvas").bounding_box()
+        assert page.evaluate("drawing.network.getScale()") > 0.9
+        assert all(min(a.values()) >= 0 and b["x"] <= canvas["width"] and b["y"] <= canvas["height"] for a, b in boxes)
+        assert max(b["x"] for _, b in boxes) - min(a["x"] for a, _ in boxes) > 0.7 * canvas["width"]
+        for (a, b), (c, d) in combinations(boxes, 2):
+            assert any(b[axis] <= c[axis] or d[axis] <= a[axis] for axis in "xy")
+        assert title in page.inner_text("#place") and not [name for name in drawn(page) if "…" in name]
+        for selector in ("#place", "html"):
+            assert page.eval_on_selector(selector, "(part) => part.scrollWidth <= part.clientWidth")
+        counts.append(len(boxes))
+    assert 5 < counts[0] == counts[2] < counts[1]
+
+
+def test_the_keyboard_keeps_its_place_in_the_panel(draw, visit):
+    page = visit(draw(["Ann in Rome.", *(f"Ann knows P{n}." for n in range(55))]))
+
+    def focused():
+        return page.evaluate("document.activeElement.closest('#panel') && document.activeElement.innerText")
+
+    page.click(".more")
+    last = focused()
+    page.keyboard.press("Enter")
+    settled(page)
+    assert focused() == page.inner_text("h2") == last.split()[0]
+    page.keyboard.press("Tab")
+    page.evaluate("refresh()")
+    assert focused().startswith("Ann")
+    page.keyboard.press("Escape")
+    assert focused() == last
 
 
 def test_names_and_facts_stay_text(draw, visit):

@@ -1,38 +1,19 @@
 "use strict";
 
-const LONGEST_LABEL = 24;
 const LINKS_THAT_PULL = 3;
-const AREA_EACH = 14000;
-const HEIGHT_EACH = 72;
-
-function label(entity) {
-  const letters = [...entity.name.replace(/\s+/g, " ")];
-  return letters.slice(0, LONGEST_LABEL).join("") + (letters.length > LONGEST_LABEL ? "…" : "");
-}
-
-/** The library's forces know nothing of labels, so those that overlap are pushed apart afterwards. */
-function separate(places) {
-  for (let round = 0; round < 40; round++) {
-    places.forEach((one, n) => {
-      for (const other of places.slice(0, n)) {
-        const overlap = {
-          x: (one.width + other.width) / 2 - Math.abs(one.x - other.x),
-          y: HEIGHT_EACH - Math.abs(one.y - other.y),
-        };
-        const axis = overlap.x < overlap.y ? "x" : "y";
-        const push = (Math.max(0, overlap[axis]) / 2) * (one[axis] < other[axis] ? -1 : 1);
-        one[axis] += push;
-        other[axis] -= push;
-      }
-    });
-  }
-}
+const MOST_THAT_FIT = 36;
+const MARGIN = 6;
+const SHARE_FILLED = { small: 0.36, large: 0.2 }; // of the canvas. The rest is for lines and their words
+const ROOM_A_CAPTION = 42; // along the picture's side. More of them would hide the lines
+const RELATION_FONT_SIZE = 11;
 
 /** Half way between two colours. A translucent dot would show the lines that end under it. */
 function blend(one, other) {
   const part = (colour, at) => parseInt(colour.slice(at, at + 2), 16);
   return `rgb(${[1, 3, 5].map((at) => Math.round((part(one, at) + part(other, at)) / 2))})`;
 }
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 /** The canvas. A cast is laid out once, for the whole story, so that nothing moves while the reader slides. */
 class Drawing {
@@ -41,10 +22,14 @@ class Drawing {
     this.container = container;
     this.cast = [];
     this.links = [];
+    this.boxes = new Map();
+    this.room = this.size;
+    this.captions = [];
     this.nodes = new vis.DataSet();
     this.edges = new vis.DataSet();
     this.network = new vis.Network(container, { nodes: this.nodes, edges: this.edges }, {
       layout: { randomSeed: 7, improvedLayout: false },
+      autoResize: false,
       physics: false,
       interaction: { hover: true, selectConnectedEdges: false },
       nodes: { shape: "dot", borderWidth: 2, chosen: false, scaling: { label: { drawThreshold: 4 } } },
@@ -53,9 +38,23 @@ class Drawing {
     });
     this.network.on("click", ({ nodes, edges }) =>
       onChoice(nodes.length ? story.entities[nodes[0]] : story.links.get(edges[0])));
+    this.network.on("afterDrawing", (context) => this.writeCaptions(context));
+    this.network.on("dragEnd", () => this.painted && this.paint(...this.painted));
     for (const [event, cursor] of Object.entries({ hover: "pointer", blur: "" })) {
       for (const part of ["Node", "Edge"]) this.network.on(event + part, () => (container.style.cursor = cursor));
     }
+  }
+
+  get size() {
+    const { clientWidth, clientHeight } = this.container;
+    return { width: Math.max(200, clientWidth - 2 * MARGIN), height: Math.max(200, clientHeight - 2 * MARGIN) };
+  }
+
+  /** How many of these, from the first on, the canvas holds with their names at full size. */
+  howManyFit(entities) {
+    const area = this.size.width * this.size.height;
+    let left = Math.max(Math.min(area, 2e5) * SHARE_FILLED.small, area * SHARE_FILLED.large);
+    return entities.slice(0, MOST_THAT_FIT).map(boxOf).filter(({ width, height }) => (left -= width * height) > 0).length;
   }
 
   /** Resolves once the cast has found its places. */
@@ -67,10 +66,13 @@ class Drawing {
     this.strong = new Set(cast.flatMap((entity) => among(entity).slice(0, LINKS_THAT_PULL).map(({ link }) => link)));
     this.links = [...new Set(cast.flatMap((entity) => among(entity).map(({ link }) => link)))];
     this.cast = cast;
+    this.boxes = new Map(cast.map((entity) => [entity, boxOf(entity)]));
+    this.captions = [];
+    network.setSize("100%", "100%");
     this.edges.clear();
     this.nodes.clear();
     if (!cast.length) return;
-    this.nodes.add(cast.map(({ id }, n) => {
+    this.nodes.add(cast.toSorted((a, b) => a.id - b.id).map(({ id }, n) => {
       const [radius, angle] = [60 * Math.sqrt(n), 2.4 * n];
       return { id, size: 20, x: radius * Math.cos(angle), y: radius * Math.sin(angle) };
     }));
@@ -89,42 +91,20 @@ class Drawing {
       network.stabilize(cast.length > 100 ? 200 : 500);
     });
     network.setOptions({ physics: false });
-    this.fillCanvas();
-  }
-
-  /** Forces make a disc of any size. Stretch it to the canvas, or beyond if the cast needs more room. */
-  fillCanvas() {
-    const positions = this.network.getPositions();
-    const places = this.cast.map((entity) =>
-      ({ ...positions[entity.id], entity, width: 24 + 8 * label(entity).length }));
-    const { clientWidth, clientHeight } = this.container;
-    const room = { x: Math.max(300, clientWidth - 220), y: Math.max(200, clientHeight - 170) };
-    const crowding = (places.length * AREA_EACH) / (room.x * room.y);
-    const growth = Math.sqrt(Math.min(places.length / 8, Math.max(1, crowding)));
-    for (const axis of ["x", "y"]) {
-      const values = places.map((place) => place[axis]);
-      const stretch = (growth * room[axis]) / Math.max(100, Math.max(...values) - Math.min(...values));
-      for (const place of places) place[axis] *= stretch;
-    }
-    separate(places);
-    this.nodes.update(places.map(({ entity, x, y }) => ({ id: entity.id, x, y }))); // moveNode redraws all for each
+    const boxes = [...this.boxes.values()];
+    this.room = arrange(boxes, network.getPositions(), this.size);
+    // All at once, as moveNode redraws everything for each.
+    this.nodes.update(boxes.map(({ entity, x, y, height }) => ({ id: entity.id, x, y: y - (height - GAP) / 2 + LARGEST_DOT })));
   }
 
   fit() {
-    if (!this.cast.length) return;
-    const places = Object.values(this.network.getPositions(this.cast.map(({ id }) => id)));
-    const [xs, ys] = ["x", "y"].map((axis) => places.map((place) => place[axis]));
-    const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
-    const { clientWidth, clientHeight } = this.container;
-    const scale = Math.min(1, clientWidth / (right - left + 220), clientHeight / (bottom - top + 170));
-    this.network.moveTo({ position: { x: (left + right) / 2, y: (top + bottom) / 2 + 20 }, scale });
+    if (this.cast.length) this.network.moveTo({ position: { x: 0, y: 0 }, scale: this.size.width / this.room.width });
   }
 
   /** Show what is known at the step. What has nothing to do with the chosen entity or link fades. */
   paint(step, chosen) {
     const { story } = this;
-    const style = getComputedStyle(document.documentElement);
-    const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+    this.painted = [step, chosen];
     const lit = chosen && (chosen.ends ? [chosen] : story.neighbours(chosen, step).map(({ link }) => link));
     const near = chosen && new Set([chosen, ...lit.flatMap((link) => link.ends)]);
     const weight = (entity, at) => story.mentions(entity, at) + story.neighbours(entity, at).length;
@@ -136,17 +116,17 @@ class Drawing {
       return {
         id: entity.id,
         hidden: entity.mentions[0] > step,
-        label: label(entity),
-        size: 4 + 18 * share,
+        label: this.boxes.get(entity).label,
+        size: 5 + (LARGEST_DOT - 5) * share,
         color: {
-          background: faded ? blend(colour(entity.kind), colour("paper")) : colour(entity.kind),
+          background: faded ? blend(story.kinds.get(entity.kind), colour("paper")) : story.kinds.get(entity.kind),
           border: colour(marked ? "accent" : "paper"),
         },
         borderWidth: marked ? 3 : 2,
         font: {
-          face: "system-ui, sans-serif",
-          size: 12 + 4 * share,
-          vadjust: -5,
+          face: FACE,
+          size: FONT_SIZES.least + (FONT_SIZES.most - FONT_SIZES.least) * share,
+          vadjust: -4,
           color: colour(faded ? "quiet" : "ink"),
           strokeWidth: 4,
           strokeColor: colour("paper"),
@@ -160,15 +140,65 @@ class Drawing {
       return {
         id: link.id,
         hidden: !facts.length,
-        width: Math.min(7, 0.4 + Math.sqrt(facts.length)) + (link === chosen ? 1.5 : 0),
+        width: Math.min(5, 0.4 + 0.7 * Math.sqrt(facts.length)) + (link === chosen ? 1.5 : 0),
         dashes: facts.every((fact) => story.hasEnded(fact, step)),
         color: {
           color: line,
           highlight: line,
           hover: colour("accent"),
-          opacity: on ? 0.9 : (this.strong.has(link) ? 0.75 : 0.35) * (chosen ? 0.6 : 1),
+          opacity: on ? 0.6 : (this.strong.has(link) ? 0.65 : 0.2) * (chosen ? 0.4 : 1),
         },
       };
     }));
+    const captioned = this.links.filter((link) => (lit ? lit.includes(link) : this.strong.has(link)));
+    this.placeCaptions(step, captioned, chosen ? Infinity : (this.room.width * this.room.height) ** 0.5 / ROOM_A_CAPTION);
+  }
+
+  /** Each link's main relation is written along it, where that covers no name and no other relation. */
+  placeCaptions(step, links, most) {
+    const { story, network } = this;
+    const taken = this.cast.filter((entity) => entity.mentions[0] <= step).flatMap((entity) => {
+      const { x, y } = network.getPosition(entity.id);
+      const [{ width, height }, { size }] = [this.boxes.get(entity), this.nodes.get(entity.id)];
+      const lines = height - GAP - 2 * LARGEST_DOT;
+      return [{ x, y, width: 2 * size, height: 2 * size }, { x, y: y + size + 2 + lines / 2, width: width - GAP, height: lines }];
+    });
+    const isFree = (spot) => taken.every((box) =>
+      2 * Math.abs(box.x - spot.x) > box.width + spot.width || 2 * Math.abs(box.y - spot.y) > box.height + spot.height);
+    const named = links
+      .map((link) => ({ link, ...story.relations(link, step)[0] }))
+      .filter(({ holding, from, to }) => holding && from !== to)
+      .sort((a, b) => b.holding - a.holding);
+    this.captions = [];
+    for (const { link, from, words } of named) {
+      if (this.captions.length >= most) break;
+      const curve = network.body.edges[link.id].edgeType;
+      const length = (widthOf(`${words} →`) * RELATION_FONT_SIZE) / FONT_SIZES.most;
+      for (const share of [0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82]) {
+        const [{ x, y }, ahead] = [curve.getPoint(share), curve.getPoint(share + 0.01)];
+        const angle = Math.atan((ahead.y - y) / (ahead.x - x || 1e-9));
+        const spots = Array.from({ length: Math.ceil(length / GAP) + 1 }, (_, n) => n * GAP - length / 2).map((along) =>
+          ({ x: x + along * Math.cos(angle), y: y + along * Math.sin(angle), width: RELATION_FONT_SIZE, height: RELATION_FONT_SIZE }));
+        if (!spots.every(isFree)) continue;
+        taken.push(...spots);
+        const pointsRight = (ahead.x >= x) === (from === link.ends[0]);
+        this.captions.push({ x, y, angle, text: pointsRight ? `${words} →` : `← ${words}` });
+        break;
+      }
+    }
+  }
+
+  writeCaptions(context) {
+    const [fillStyle, strokeStyle] = [colour("accent"), colour("paper")];
+    for (const { x, y, angle, text } of this.captions) {
+      context.save();
+      context.translate(x, y);
+      context.rotate(angle);
+      Object.assign(context, { font: `${RELATION_FONT_SIZE}px ${FACE}`, textAlign: "center", textBaseline: "middle" });
+      Object.assign(context, { fillStyle, strokeStyle, lineWidth: 5, lineJoin: "round" });
+      context.strokeText(text, 0, 0);
+      context.fillText(text, 0, 0);
+      context.restore();
+    }
   }
 }

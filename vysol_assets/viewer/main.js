@@ -2,6 +2,7 @@
 
 const NEIGHBOURS_BROUGHT_ALONG = 8;
 const PLAYING_MILLISECONDS = 15000;
+const RESIZING_MILLISECONDS = 120;
 
 const byId = (id) => document.getElementById(id);
 const story = new Story(JSON.parse(byId("story").textContent));
@@ -12,6 +13,12 @@ const currentStep = () => Number(byId("step").value);
 let chosen; // an entity or a link
 let playing;
 let layouts = Promise.resolve();
+let layoutsOwed = 0;
+
+function placeLines(step) {
+  const { section } = story.steps[step];
+  return [section, element("small", {}, story.place(step))];
+}
 
 function refresh() {
   const step = currentStep();
@@ -23,32 +30,49 @@ function refresh() {
     counted(story.facts.filter((fact) => fact.step <= step).length, "fact"),
     story.until && `until ${story.until}`,
   ].filter(Boolean).join(" · ");
-  byId("place").textContent = byId("place").title = story.steps.length ? story.place(step, story.steps[step].section) : "";
+  if (story.steps.length) byId("place").replaceChildren(...placeLines(step));
   drawing.paint(step, known ? chosen : undefined);
   panel.show(step, known ? chosen : undefined, byId("find").value);
 }
 
-/** Draw the main entities, and these besides. One layout runs at a time. */
-function recast(besides = []) {
+const chosenEntities = () => (chosen ? chosen.ends ?? [chosen] : []);
+
+/** Draw the main entities, and what is chosen with its neighbours. One layout runs at a time. */
+function recast(delay = 0) {
   byId("graph").ariaBusy = "true";
+  layoutsOwed += 1;
+  const due = new Promise((resolve) => setTimeout(resolve, delay));
   layouts = layouts.then(async () => {
-    const main = story.ranked(story.last).slice(0, Number(byId("most").value));
-    await drawing.layOut([...new Set([...main, ...besides])]);
+    await due;
+    if (--layoutsOwed) return;
+    const main = story.ranked(story.last).filter((entity) => story.isShown(entity));
+    const nearest = (entity) => story.neighbours(entity, currentStep()).slice(0, NEIGHBOURS_BROUGHT_ALONG);
+    const around = [...chosenEntities(), ...chosenEntities().flatMap(nearest).map(({ other }) => other)];
+    const most = Number(byId("most").value);
+    const cast = [...new Set([...around, ...(most ? main.slice(0, most) : main)])];
+    await drawing.layOut(most ? cast : cast.slice(0, Math.max(chosenEntities().length, drawing.howManyFit(cast))));
     refresh();
     drawing.fit();
-    byId("graph").ariaBusy = "false";
+    byId("graph").ariaBusy = String(layoutsOwed > 0);
   });
 }
 
 function choose(target) {
   chosen = target;
   byId("find").value = "";
-  const wanted = target ? target.ends ?? [target] : [];
-  if (wanted.some((entity) => !drawing.cast.includes(entity))) {
-    const nearest = (entity) => story.neighbours(entity, currentStep()).slice(0, NEIGHBOURS_BROUGHT_ALONG);
-    recast([...wanted, ...wanted.flatMap(nearest).map(({ other }) => other)]);
-  }
+  if (chosenEntities().some((entity) => !drawing.cast.includes(entity))) recast();
   refresh();
+}
+
+function kindButton(kind) {
+  const button = element("button", { type: "button", ariaPressed: "true", title: "Hide or show this kind" }, dotted(story, kind, kind));
+  button.onclick = () => {
+    if (!story.hidden.delete(kind)) story.hidden.add(kind);
+    button.ariaPressed = String(!story.hidden.has(kind));
+    if (chosenEntities().some((entity) => entity.kind === kind && !story.isShown(entity))) chosen = undefined;
+    recast();
+  };
+  return button;
 }
 
 function pause() {
@@ -72,6 +96,11 @@ function play() {
 
 document.title = `${story.world} · VySol`;
 byId("world").textContent = story.world;
+byId("kinds").append(...[...story.kinds.keys()].map(kindButton));
+if (story.steps.length) {
+  const lengths = story.steps.map(({ section }, step) => section.length + story.place(step).length);
+  byId("longest-place").append(...placeLines(lengths.reduce((best, length, step) => (length > lengths[best] ? step : best), 0)));
+}
 byId("step").max = Math.max(0, story.last);
 byId("step").value = byId("step").max;
 byId("step").disabled = byId("play").disabled = story.last < 1;
@@ -81,7 +110,7 @@ byId("step").oninput = () => {
 };
 byId("play").onclick = () => (playing ? pause() : play());
 byId("most").onchange = () => recast();
-byId("fit").onclick = window.onresize = () => drawing.fit();
+byId("fit").onclick = () => drawing.fit();
 byId("find").oninput = refresh;
 byId("find").onkeydown = ({ key, isComposing, target }) => {
   const best = key === "Enter" && !isComposing && target.value.trim() && story.find(target.value, currentStep())[0];
@@ -91,4 +120,5 @@ document.onkeydown = ({ key }) => {
   if (key === "Escape") choose(undefined);
 };
 matchMedia("(prefers-color-scheme: dark)").onchange = refresh;
-recast();
+refresh();
+new ResizeObserver(() => recast(drawing.cast.length ? RESIZING_MILLISECONDS : 0)).observe(byId("graph"));

@@ -16,10 +16,10 @@ from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import as_text
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
-from vysol_assets.index.citations import Citations
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.known import KnownEntity, KnownFact, fold
 from vysol_assets.registry.placement import placed_episodes
+from vysol_assets.viewer.outline import Outline
 from vysol_assets.world.reader import WorldReader
 
 type Record = dict[str, Any]
@@ -28,8 +28,12 @@ type Record = dict[str, Any]
 MARK = b'<meta name="generator" content="VySol">'
 
 _LIBRARY = "vis-network/vis-network.min.js"  # release 9.1.2, unchanged, with its copyright notice at its head
-_SCRIPTS = ("story.js", "drawing.js", "panel.js", "main.js")
+_SCRIPTS = ("story.js", "layout.js", "drawing.js", "panel.js", "main.js")
 _MENTIONED = "SELECT entity_id, list((book_number, chunk_number)) FROM mentions GROUP BY ALL"
+_ALIASES = """
+    SELECT entity_id, list((first, text) ORDER BY uses DESC, text) FROM (
+        SELECT entity_id, text, count(*) AS uses, min((book_number, chunk_number)) AS first FROM mentions GROUP BY ALL
+    ) GROUP BY entity_id"""
 # A summary that builds on others is known only once all that were written before it are. Of others, the best stands.
 _SUMMARIES = """
     WITH told AS (
@@ -47,11 +51,13 @@ def read_story(reader: WorldReader, bound: Bound | None) -> Record:
     with open_knowledge(reader, bound) as knowledge:
         entities, facts = knowledge.entities(), knowledge.facts()
         mentioned = dict(knowledge.rows(_MENTIONED))
+        aliases = dict(knowledge.rows(_ALIASES))
         summaries = dict(knowledge.rows(_SUMMARIES))
+        outline = Outline(reader, knowledge)
     placed = placed_episodes(reader.catalog, reader.world)
     ends = {(e.book_number, e.chunk_number): (source, e.end_offset) for e, source in placed}
     ends = {place: end for place, end in ends.items() if bound is None or bound.admits(*place)}
-    places, merged, citations = list(ends), _across_groups(entities), Citations(reader)
+    places, merged = list(ends), _across_groups(entities)
     numbers = {entity.uuid: number for number, same in enumerate(merged) for entity in same}
 
     def step(place: Sequence[int]) -> int:
@@ -59,9 +65,13 @@ def read_story(reader: WorldReader, bound: Bound | None) -> Record:
 
     def drawn(same: Sequence[KnownEntity]) -> Record:
         told = [(step(place), summary) for place, summary in summaries.get(same[0].uuid, ())]
+        first = min((entity.first for entity in same), key=lambda cited: (cited.source.book_number, cited.start))
+        forms = [(step(place), form) for entity in same for place, form in aliases[entity.uuid]]
         return {
             "name": same[0].name,
             "kind": same[0].kind,
+            "section": outline.at(first.source, first.start),
+            "aliases": _other_names(same[0].name, forms),
             "mentions": sorted(step(place) for entity in same for place in mentioned[entity.uuid]),
             "summaries": [next(run) for _, run in groupby(told, key=lambda pair: pair[1])],
         }
@@ -71,17 +81,22 @@ def read_story(reader: WorldReader, bound: Bound | None) -> Record:
         "until": bound and str(bound),
         "books": {source.book_number: _short_name(source) for source, _ in ends.values()},
         "steps": [
-            {"book": book, "chunk": chunk, "section": _section(citations, source, end - 1)}
+            {"book": book, "chunk": chunk, "section": outline.at(source, end - 1)}
             for (book, chunk), (source, end) in ends.items()
         ],
         "entities": list(map(drawn, merged)),
-        "facts": [_fact(fact, numbers, step, citations) for fact in facts],
+        "facts": [_fact(fact, numbers, step, outline) for fact in facts],
     }
 
 
-def _section(citations: Citations, source: Source, offset: int) -> str:
-    place = citations.place(source, offset)
-    return ", ".join(filter(None, [place.section, f"page {place.page}" if place.page else ""]))
+def _other_names(name: str, forms: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Each with the step of its first use. Forms that differ only in case, accents or line breaks are one."""
+    others: dict[str, tuple[int, str]] = {}
+    for step, form in forms:
+        first, shown = others.get(fold(form), (step, " ".join(form.split())))
+        others[fold(form)] = min(first, step), shown
+    others.pop(fold(name), None)
+    return list(others.values())
 
 
 def _short_name(source: Source) -> str:
@@ -101,12 +116,12 @@ def _across_groups(entities: Sequence[KnownEntity]) -> list[list[KnownEntity]]:
 
 
 def _fact(
-    fact: KnownFact, numbers: Mapping[str, int], step: Callable[[Sequence[int]], int], citations: Citations
+    fact: KnownFact, numbers: Mapping[str, int], step: Callable[[Sequence[int]], int], outline: Outline
 ) -> Record:
     source, chunk, start, end = fact.places[0]
     record = {"from": numbers[fact.subject_id], "to": numbers[fact.object_id], "text": fact.text}
     record |= {"step": step((source.book_number, chunk)), "start": start, "end": end}
-    record |= {"section": _section(citations, source, start)}
+    record |= {"section": outline.at(source, start)}
     if fact.relation != MENTIONED_WITH:
         record["relation"] = fact.relation
     if not fact.verbatim:
