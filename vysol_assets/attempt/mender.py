@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.attempt.parsed import FileReading, fingerprint, text_sha256
-from vysol_assets.attempt.parser import PARSER_VERSION, parse_file
+from vysol_assets.attempt.parser import PARSER_VERSION
+from vysol_assets.attempt.pool import Task, parse_within_limits
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.catalog.connection import Catalog, Transaction
@@ -132,7 +133,7 @@ class _Mender:
             settings = FileReading({}, held[0].parsing).settings(self._limits)
             neighbours = held[0].neighbours or (None if path.exists() else Neighbours())
             with suppress(VysolError):  # another file may serve
-                for parsed in parse_file(content, path, settings, lambda notice: None, neighbours):
+                for parsed in parse_within_limits(Task(content, path, settings, neighbours), lambda notice: None):
                     key = (
                         text_sha256(parsed.text) if exact else parsed.session.key if parsed.session else parsed.position
                     )

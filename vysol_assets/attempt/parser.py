@@ -2,23 +2,31 @@
 
 import errno
 import stat
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from vysol_assets.errors import VysolError
-from vysol_assets.parsing.formats import format_by_name, read_document
-from vysol_assets.parsing.problems import DAMAGED, EMPTY, MISSING, TOO_LARGE, UNREADABLE
+from vysol_assets.attempt.walk import is_ignored, natural_key
+from vysol_assets.errors import DISK_FULL, Kind, VysolError
+from vysol_assets.parsing import fields, packing
+from vysol_assets.parsing.document import Conversion
+from vysol_assets.parsing.formats import CONVERTED_TYPES, format_by_name, format_by_signature, read_document
+from vysol_assets.parsing.problems import DAMAGED, EMPTY, MISSING, TOO_LARGE, UNREADABLE, UNSUPPORTED
 from vysol_assets.parsing.redaction import without_secrets
 from vysol_assets.parsing.sidecar import filed, is_sidecar, read_sidecars
-from vysol_assets.records import Neighbours, ParsedSource
+from vysol_assets.privacy.scratch import scratch_folder
+from vysol_assets.records import Grouping, Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.transcripts.files import claims, is_transcript_name, read_transcripts, survey_sessions
 
-PARSER_VERSION: int = 2
+PARSER_VERSION: int = 3
 """Raise it when a reader gives better text, and say below which reader did. Committed text stays until `--force`."""
 
-_IMPROVED_IN = {"text": 1, "markdown": 1, "html": 1, "epub": 1, "docx": 1, "pdf": 1, "transcripts": 2}
+_IMPROVED_IN = {"text": 1, "markdown": 1, **dict.fromkeys(CONVERTED_TYPES, 3), "transcripts": 2}
+_DEEPEST_PACKING = 5
+_NO_DOCUMENT = ("unsupported_type", "unknown_transcript", "binary_file", "empty_file", "scanned_file")
 
 
 def improved_in(source_type: str) -> int:
@@ -26,14 +34,26 @@ def improved_in(source_type: str) -> int:
     return _IMPROVED_IN.get(source_type, _IMPROVED_IN["transcripts"])
 
 
-def is_slow(origin: Path) -> bool:
-    """Whether parsing costs enough to pay for another process."""
-    return format_by_name(origin) in ("pdf", "archive", "html")
+def is_slow(content: Path, origin: Path) -> bool:
+    """Whether it is converted or unpacked, which is work for another process, under limits."""
+    if format_by_name(origin) not in ("text", "markdown", None):
+        return True
+    try:
+        return content.is_file() and bool(
+            format_by_signature(packing.head_of(content)) or packing.decompressor(content)
+        )
+    except OSError:
+        return False  # the parser says why
+
+
+def may_hold_sessions(origin: Path) -> bool:
+    return format_by_name(packing.unpacked_name(origin)) in ("text", "markdown", None)
 
 
 def size_limit(origin: Path, settings: ParseSettings) -> int:
     """The most bytes that a file of this name may have."""
-    return settings.max_export_bytes if _is_export(origin) else settings.max_document_bytes
+    limit: int = getattr(settings, _size_setting(origin))
+    return limit
 
 
 def parse_file(
@@ -42,67 +62,162 @@ def parse_file(
     settings: ParseSettings,
     notify: Callable[[str], None],
     neighbours: Neighbours | None = None,
+    renew: Callable[[], None] = lambda: None,
 ) -> Iterator[ParsedSource]:
     """The sources in the bytes at `content`. `origin` is the user's path: with `neighbours`, it only gives the name.
 
-    `notify` takes notices for the terminal. Neither they nor the errors quote the file.
+    `notify` takes notices for the terminal. Neither they nor the errors quote the file. `renew` is called before each
+    piece of work that has a limit on time of its own.
     """
     try:
-        yield from _sources(content, origin, settings, notify, neighbours)
-        return
+        with _with_causes():
+            if not stat.S_ISREG(content.stat().st_mode):
+                raise VysolError(UNREADABLE)
+            if is_sidecar(origin):
+                notify("Passed over. It is a sidecar, which describes other files.")
+                return
+            neighbours = neighbours or survey(origin)
+            sources = _Parser(settings, renew).sources(content, origin, notify, neighbours, 0)
+            yield from (filed(source, neighbours) for source in sources)
+            return
     except VysolError as error:
         failure = error
-    except FileNotFoundError:
-        failure = VysolError(MISSING)
-    except (PermissionError, NotADirectoryError):
-        failure = VysolError(UNREADABLE)
-    except MemoryError:
-        failure = VysolError(TOO_LARGE, "It does not fit in memory")
-    except ImportError:
-        raise  # a broken installation is no fault of the file's
-    except Exception as error:
-        # An archive with a bad offset also gives OSError, from a seek.
-        is_disk = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
-        failure = VysolError(UNREADABLE if is_disk else DAMAGED)
     # A library's exception may quote the file, so it must not stay on as the context.
     failure.__context__ = None
     raise failure from None
 
 
-def _sources(
-    content: Path, origin: Path, settings: ParseSettings, notify: Callable[[str], None], neighbours: Neighbours | None
-) -> Iterator[ParsedSource]:
-    status = content.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise VysolError(UNREADABLE)
-    if is_sidecar(origin):
-        notify("Passed over. It is a sidecar, which describes other files.")
-        return
-    neighbours = neighbours or survey(origin)
-    _check_size(
-        status.st_size, size_limit(origin, settings), "max_export_bytes" if _is_export(origin) else "max_document_bytes"
-    )
-    sources: Iterable[ParsedSource]
-    if is_transcript := claims(content, origin, neighbours):
-        sources = read_transcripts(content, origin, settings, notify, neighbours)
-    elif status.st_size == 0:
-        raise VysolError(EMPTY)
-    else:
-        _check_size(status.st_size, settings.max_document_bytes, "max_document_bytes")
-        sources = [read_document(content, origin, settings, notify)]
-    if settings.redact_secrets == "all" or (is_transcript and settings.redact_secrets == "transcripts"):
-        sources = without_secrets(sources, content, settings)
-    yield from (filed(source, neighbours) for source in sources)
+@contextmanager
+def _with_causes() -> Iterator[None]:
+    try:
+        yield
+    except (VysolError, ImportError):
+        raise  # a broken installation is no fault of the file's
+    except FileNotFoundError:
+        raise VysolError(MISSING) from None
+    except (PermissionError, NotADirectoryError):
+        raise VysolError(UNREADABLE) from None
+    except MemoryError:
+        raise VysolError(TOO_LARGE, "It does not fit in memory") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise VysolError(DISK_FULL) from None
+        # An archive with a bad offset also gives OSError, from a seek.
+        is_disk = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
+        raise VysolError(UNREADABLE if is_disk else DAMAGED) from None
 
 
-def _is_export(origin: Path) -> bool:
-    """Whether the file is streamed. A research report is read whole, as a document is."""
-    return is_transcript_name(origin) and origin.suffix != ".txt"
+@dataclass(slots=True)
+class _Parser:
+    """Of one file and those inside it, which share its limits."""
+
+    settings: ParseSettings
+    renew: Callable[[], None]
+    unpacked: int = 0
+    files: int = 0
+
+    def sources(
+        self, content: Path, origin: Path, notify: Callable[[str], None], neighbours: Neighbours, depth: int
+    ) -> Iterator[ParsedSource]:
+        settings, size = self.settings, content.stat().st_size
+        _check_size(size, settings, _size_setting(origin))
+        if depth > _DEEPEST_PACKING:
+            raise VysolError(TOO_LARGE, f"It is packed more than {_DEEPEST_PACKING} times over, a fixed limit")
+        origin = packing.unpacked_name(origin)  # a browser may have unpacked it and kept the name
+        if not neighbours.passed_over and (opener := packing.decompressor(content)):
+            with self._unpacked(opener, origin) as inner:
+                yield from self.sources(inner, origin, notify, neighbours, depth + 1)
+            return
+        sources: Iterable[ParsedSource]
+        if is_transcript := claims(content, origin, neighbours):
+            sources = read_transcripts(content, origin, settings, notify, neighbours)
+        elif size == 0:
+            raise VysolError(EMPTY)
+        elif packing.is_bundle(content):
+            yield from self._bundle(content, origin, notify, depth)
+            return
+        else:
+            _check_size(size, settings, "max_document_bytes")
+            sources = [read_document(content, origin, Conversion(settings, notify, self.renew))]
+        if settings.redact_secrets == "all" or (is_transcript and settings.redact_secrets == "transcripts"):
+            sources = without_secrets(sources, content, settings)
+        for source in sources:
+            yield source
+            if source.source_type == "email":
+                yield from self._members(packing.mail_members(content.read_bytes()), origin, notify, depth, 1)
+
+    def _bundle(self, content: Path, origin: Path, notify: Callable[[str], None], depth: int) -> Iterator[ParsedSource]:
+        with zipfile.ZipFile(content) as archive:
+            members = sorted(packing.zip_members(archive), key=lambda each: [*map(natural_key, each.name.parts)])
+            is_empty = True
+            for source in self._members(members, origin, notify, depth, 0):
+                is_empty = False
+                yield source
+        if is_empty:
+            raise VysolError(UNSUPPORTED, "It is a ZIP archive with no document in it")
+
+    def _members(
+        self, members: Iterable[packing.Member], origin: Path, notify: Callable[[str], None], depth: int, position: int
+    ) -> Iterator[ParsedSource]:
+        """The sources of the files in an archive or, from position 1, of an email's attachments."""
+        is_attached = position > 0
+        wanted = [member for member in members if not any(map(is_ignored, member.name.parts))]
+        self.files += len(wanted)
+        if self.files > self.settings.max_files:
+            raise VysolError(TOO_LARGE, f"It holds more than {self.settings.max_files:,} files (max_files)")
+        _check_size(sum(member.size for member in wanted), self.settings, "max_unpacked_bytes", "It unpacks to")
+        for name, size, opener in wanted:
+            inner, first, notices = origin / name, position, list[str]()
+            try:
+                with _with_causes():
+                    if not (format_by_name(packing.unpacked_name(inner)) or _size_setting(inner) == "max_export_bytes"):
+                        raise VysolError(UNSUPPORTED)
+                    _check_size(size, self.settings, _size_setting(inner))
+                    with self._unpacked(opener, inner) as content:
+                        for source in self.sources(content, inner, notices.append, Neighbours(), depth + 1):
+                            yield self._as_member(source, str(name), position)
+                            position += 1
+            except VysolError as error:
+                is_no_loss = error.code in _NO_DOCUMENT or (is_attached and error.problem.kind is Kind.INPUT)
+                if position > first or not is_no_loss:
+                    raise VysolError(error.problem, ": ".join(filter(None, [str(name), error.detail]))) from None
+                notices.append(f"Passed over. {error.explain()}")
+            for notice in notices:
+                notify(f"{name}: {notice}")
+
+    def _as_member(self, source: ParsedSource, name: str, position: int) -> ParsedSource:
+        """A document is titled by its path in the archive, which nothing else would tell."""
+        is_document = source.source_type in (*CONVERTED_TYPES, "text", "markdown")
+        # The rest of the archive was not searched for secrets.
+        is_searched = self.settings.redact_secrets == "all" or (
+            not is_document and self.settings.redact_secrets != "none"
+        )
+        grouping = Grouping(session=fields.name(name)).over(source.grouping) if is_document else source.grouping
+        return replace(source, position=position, grouping=grouping, file_has_secrets=is_searched)
+
+    @contextmanager
+    def _unpacked(self, opener: packing.Opener, origin: Path) -> Iterator[Path]:
+        self.renew()
+        limits = {"max_unpacked_bytes": self.settings.max_unpacked_bytes - self.unpacked}
+        limits[_size_setting(origin)] = size_limit(origin, self.settings)
+        setting = min(limits, key=limits.__getitem__)
+        with scratch_folder() as folder:
+            size = packing.unpack(opener, folder / "unpacked", limits[setting])
+            if size > limits[setting]:
+                raise VysolError(TOO_LARGE, f"It unpacks to over {getattr(self.settings, setting):,} bytes ({setting})")
+            self.unpacked += size
+            yield folder / "unpacked"
 
 
-def _check_size(size: int, limit: int, setting: str) -> None:
-    if size > limit:
-        raise VysolError(TOO_LARGE, f"It has {size:,} bytes, and {setting} is {limit:,}")
+def _size_setting(origin: Path) -> str:
+    """An export is streamed. A research report is read whole, as a document is."""
+    origin = packing.unpacked_name(origin)
+    return "max_export_bytes" if is_transcript_name(origin) and origin.suffix != ".txt" else "max_document_bytes"
+
+
+def _check_size(size: int, settings: ParseSettings, setting: str, lead: str = "It has") -> None:
+    if size > (limit := getattr(settings, setting)):
+        raise VysolError(TOO_LARGE, f"{lead} {size:,} bytes, and {setting} is {limit:,}")
 
 
 def survey(origin: Path) -> Neighbours:
@@ -110,4 +225,5 @@ def survey(origin: Path) -> Neighbours:
         return Neighbours()
     grouping, time = read_sidecars(origin)
     filing = {name: value for name, value in asdict(grouping).items() if value}
-    return survey_sessions(origin)._replace(grouping=filing or None, time=time.isoformat() if time else "")
+    surveyed = survey_sessions(packing.unpacked_name(origin))
+    return surveyed._replace(grouping=filing or None, time=time.isoformat() if time else "")

@@ -1,7 +1,8 @@
 """Parsing the slow formats in other processes, ahead of their turn.
 
-Their parsers are native code, so this also keeps a crash to the file that caused it. The pool is loky's: the standard
-library's would run the user's script again in each worker.
+Their parsers are native code, so this also keeps a crash to the file that caused it, and lets a parser be stopped
+at its limits of time and memory. The pool is loky's: the standard library's would run the user's script again in each
+worker.
 """
 
 import multiprocessing
@@ -9,18 +10,22 @@ import os
 import pickle
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import NamedTuple, Self
+
+import psutil
 
 from vysol_assets.attempt import worker
-from vysol_assets.attempt.workspace import Entry, Workspace
+from vysol_assets.attempt.parser import is_slow, parse_file
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.records import ParsedSource
+from vysol_assets.parsing.problems import TOO_LARGE
+from vysol_assets.privacy.scratch import scratch_folder
+from vysol_assets.records import Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
 
 PARSER_CRASHED = Problem(
@@ -31,21 +36,40 @@ PARSER_CRASHED = Problem(
 )
 
 _MOST_WORKERS = 8
+_GLANCE = 0.05  # seconds between looks at what a worker has used
 _AHEAD = 8  # files for each worker
 _LARGE = 32 << 20  # such files take turns, so that memory follows the largest and not their sum
 # Python would import from the current folder, which may be the one being ingested, and warn of semaphores after a kill.
 _ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore"}
 
 
-class ParserPool:
-    """Parses `entries`, which must be asked for in that order. No process is started before there is work for it."""
+class Task(NamedTuple):
+    """What `parse_file` is given."""
 
-    def __init__(
-        self, workspace: Workspace, entries: Sequence[Entry], settings: Callable[[Entry], ParseSettings]
-    ) -> None:
-        self._workspace, self._settings, self._entries = workspace, settings, entries
-        self._waiting = iter(entries)
-        self._begun: deque[tuple[Entry, Future[Path | None]]] = deque()
+    content: Path
+    origin: Path
+    settings: ParseSettings
+    neighbours: Neighbours | None
+
+
+def parse_within_limits(task: Task, notify: Callable[[str], None]) -> Iterator[ParsedSource]:
+    """For a single file."""
+    with ExitStack() as stack:
+        sources = None
+        if is_slow(task.content, task.origin):
+            sources = stack.enter_context(ParserPool(stack.enter_context(scratch_folder()), {1: task})).parsed(
+                1, notify
+            )
+        yield from sources or parse_file(task.content, task.origin, task.settings, notify, task.neighbours)
+
+
+class ParserPool:
+    """Parses `tasks`, whose rising numbers must be asked for in order. No process is started before there is work."""
+
+    def __init__(self, folder: Path, tasks: Mapping[int, Task]) -> None:
+        self._folder, self._tasks = folder, tasks
+        self._waiting = iter(tasks)
+        self._begun: deque[tuple[int, Future[Path | None]]] = deque()
         # A death breaks a whole executor, so each has one process, and a thread that waits for it.
         self._own = threading.local()
         self._starting, self._large = threading.Lock(), threading.Lock()
@@ -53,11 +77,11 @@ class ParserPool:
         self._closed = False
 
     def __enter__(self) -> Self:
-        if self._entries:
+        if self._tasks:
             import loky
 
             count = min(loky.cpu_count(), _MOST_WORKERS)
-            self._results = Path(self._stack.enter_context(TemporaryDirectory(dir=self._workspace.root)))
+            self._results = Path(self._stack.enter_context(TemporaryDirectory(dir=self._folder)))
             self._allow_children()
             self._threads = ThreadPoolExecutor(count)
             self._stack.callback(self._threads.shutdown, cancel_futures=True)
@@ -68,12 +92,12 @@ class ParserPool:
         with self._stack, self._starting, self._workers:
             self._closed = True
 
-    def parsed(self, entry: Entry, notify: Callable[[str], None]) -> Iterator[ParsedSource] | None:
-        """What `parse_file` gives for the entry, or None if the caller has to parse it."""
-        while self._begun and self._begun[0][0].id <= entry.id:
+    def parsed(self, number: int, notify: Callable[[str], None]) -> Iterator[ParsedSource] | None:
+        """What `parse_file` gives for the task, or None if the caller has to parse it."""
+        while self._begun and self._begun[0][0] <= number:
             taken, future = self._begun.popleft()
             self._begin(1)
-            if taken == entry and (result := future.result()):
+            if taken == number and (result := future.result()):
                 return _replay(result, notify)
         return None
 
@@ -87,24 +111,31 @@ class ParserPool:
             self._stack.callback(os.environ.pop, name, None)
 
     def _begin(self, count: int) -> None:
-        self._begun.extend((entry, self._threads.submit(self._parse, entry)) for entry in islice(self._waiting, count))
+        self._begun.extend((each, self._threads.submit(self._parse, each)) for each in islice(self._waiting, count))
 
-    def _parse(self, entry: Entry) -> Path | None:
-        result = self._results / str(entry.id)
-        task = (result, self._workspace.staged(entry.id), entry.path, self._settings(entry), entry.neighbours)
-        with self._large if entry.size > _LARGE else nullcontext():
+    def _parse(self, number: int) -> Path | None:
+        result, task = self._results / str(number), self._tasks[number]
+        excess = ""
+        with self._large if task.content.stat().st_size > _LARGE else nullcontext():
             for _ in range(2):  # the first death may be the doing of an earlier file, or of someone else
+                is_fresh = not getattr(self._own, "worker", None)
                 if not (own := self._own_worker()):
                     return None
                 try:
-                    own.submit(worker.parse, *task).result()
+                    done = own.submit(worker.parse, result, *task)
+                    if excess := _watch(done, self._own.process, result, task.settings):
+                        self._own.worker = None
+                        if is_fresh or "max_parse_memory" not in excess:  # else earlier files may hold some of it
+                            break
+                        continue
+                    done.result()
                 except BrokenExecutor:
                     self._own.worker = None
                 except Exception:
                     return None  # the caller meets the same exception, with its traceback
                 else:
                     return result
-        raise VysolError(PARSER_CRASHED)
+        raise VysolError(TOO_LARGE, excess) if excess else VysolError(PARSER_CRASHED)
 
     def _own_worker(self) -> Executor | None:
         """This thread's worker, or None if none can be started."""
@@ -117,11 +148,29 @@ class ParserPool:
                         return None
                     self._own.worker = loky.ProcessPoolExecutor(1, initializer=worker.prepare, initargs=(os.getpid(),))
                     self._workers.callback(self._own.worker.shutdown, kill_workers=True)
-                    ready = self._own.worker.submit(int)  # a death before this is no file's fault
-                ready.result()
-            except (OSError, RuntimeError):
+                    ready = self._own.worker.submit(os.getpid)  # a death before this is no file's fault
+                self._own.process = psutil.Process(ready.result())
+            except (OSError, RuntimeError, psutil.Error):
                 self._closed = True  # or each file would pay for another try
         return None if self._closed else self._own.worker
+
+
+def _watch(done: Future[None], process: psutil.Process, result: Path, settings: ParseSettings) -> str:
+    """Waits for the worker. If it passes a limit, it is killed, and this says which."""
+    written, began = -1, 0.0
+    with suppress(psutil.Error):  # it has died, as `done` will tell
+        while not wait([done], _GLANCE).done:
+            spent, excess = sum(process.cpu_times()[:2]), ""
+            if (size := result.stat().st_size if result.exists() else 0) != written:
+                written, began = size, spent
+            if spent - began > settings.max_parse_seconds:
+                excess = f"Reading it takes over {settings.max_parse_seconds:,} seconds (max_parse_seconds)"
+            if process.memory_info().rss > settings.max_parse_memory:
+                excess = f"Reading it takes over {settings.max_parse_memory:,} bytes of memory (max_parse_memory)"
+            if excess:
+                process.kill()
+                return excess
+    return ""
 
 
 def _replay(result: Path, notify: Callable[[str], None]) -> Iterator[ParsedSource]:
@@ -133,5 +182,5 @@ def _replay(result: Path, notify: Callable[[str], None]) -> Iterator[ParsedSourc
                 raise item
             if isinstance(item, str):
                 notify(item)
-            else:
+            elif item:
                 yield item

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from vysol_assets.attempt import checks
 from vysol_assets.attempt.parsed import FileReading, ParsedWriter, SourceInfo, parsed_version, read_sources
-from vysol_assets.attempt.parser import PARSER_VERSION, is_slow, parse_file
-from vysol_assets.attempt.pool import ParserPool
+from vysol_assets.attempt.parser import PARSER_VERSION, is_slow, may_hold_sessions, parse_file
+from vysol_assets.attempt.pool import ParserPool, Task, parse_within_limits
 from vysol_assets.attempt.record import NEVER_STAGED, Attempt, entry_row, read_attempt, read_entries
 from vysol_assets.attempt.standing import Standing, contested_files
 from vysol_assets.attempt.table import NO_TABLE, write_table
@@ -21,7 +21,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.errors import Kind, VysolError, about_file, as_text
 from vysol_assets.records import Chunk, ParsedSource, Progress, Span, no_progress
-from vysol_assets.settings.world import AttemptSettings, ParseSettings, SplitterChoice
+from vysol_assets.settings.world import AttemptSettings, SplitterChoice
 from vysol_assets.splitting import SPLITTER_VERSION, split_source, stored_spans
 
 type Result = dict[str, Any]
@@ -129,21 +129,27 @@ def parse_entries(
     readings = {entry.id: standing.reading_for(entry, settings, contested=entry.path in contested) for entry in entries}
     with_tools = standing.sessions_with_tools()
 
-    def settings_of(entry: Entry) -> ParseSettings:
-        return readings[entry.id].settings(settings.parsing)
+    def task(entry: Entry) -> Task:
+        own = readings[entry.id].settings(settings.parsing)
+        return Task(workspace.staged(entry.id), entry.path, own, entry.neighbours)
 
     def parse(entry: Entry, notify: Callable[[str], None]) -> Iterator[ParsedSource]:
-        return parse_file(workspace.staged(entry.id), entry.path, settings_of(entry), notify, entry.neighbours)
+        content, origin, own, neighbours = task(entry)
+        if entry.id in slow and entry.id not in ahead:
+            return parse_within_limits(task(entry), notify)
+        return parse_file(content, origin, own, notify, neighbours)
 
     def must_keep_tools(entry: Entry) -> bool:
         """Or a later copy of a session would withdraw the tool text that was asked for."""
         reading = readings[entry.id]
-        if not with_tools or is_slow(entry.path) or "include_tools" in reading.flags | reading.parsing:
+        if not with_tools or not may_hold_sessions(entry.path) or "include_tools" in reading.flags | reading.parsing:
             return False
         return any(source.session and source.session.key in with_tools for source in parse(entry, lambda notice: None))
 
-    slow = [entry for entry in entries if readings[entry.id].parsed and is_slow(entry.path)]
-    with ParsedWriter(workspace) as writer, ParserPool(workspace, slow, settings_of) as pool:
+    slow = {e.id: e for e in entries if readings[e.id].parsed and is_slow(workspace.staged(e.id), e.path)}
+    # The settings for a packed session are known only once it has been looked into.
+    ahead = {e.id: task(e) for e in slow.values() if not (with_tools and may_hold_sessions(e.path))}
+    with ParsedWriter(workspace) as writer, ParserPool(workspace.root, ahead) as pool:
         for done, entry in enumerate(entries, 1):
             notices: list[str] = []
             try:
@@ -151,7 +157,7 @@ def parse_entries(
                     if must_keep_tools(entry):
                         flags = readings[entry.id].flags | {"include_tools": True}
                         readings[entry.id] = FileReading.of(flags, settings.parsing)
-                    writer.add_file(entry, pool.parsed(entry, notices.append) or parse(entry, notices.append))
+                    writer.add_file(entry, pool.parsed(entry.id, notices.append) or parse(entry, notices.append))
             except VysolError as error:
                 if settings.force or not standing.is_as_committed(entry, readings[entry.id]):
                     note(entry, (), error)

@@ -16,6 +16,7 @@ from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings
 
 _PR_SET_PDEATHSIG = 1
+_NETWORK = {"socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto", "socket.sendmsg"}
 
 
 def prepare(parent: int) -> None:
@@ -25,17 +26,31 @@ def prepare(parent: int) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     if sys.platform == "linux":  # this also ends a parser that never lets go of the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    sys.addaudithook(_stay_offline)
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
 
 
 def parse(result: Path, content: Path, origin: Path, settings: ParseSettings, neighbours: Neighbours | None) -> None:
-    """Pickle the notices, sources and error into `result`, in the order in which they arise."""
+    """Pickle the notices, sources and error into `result`, in the order in which they arise.
+
+    Each time that the file grows, the limit on time starts again. None is written for just that.
+    """
     with result.open("wb") as file:
+
+        def put(item: object = None) -> None:
+            pickle.dump(item, file)
+            file.flush()
+
         try:
-            for source in parse_file(content, origin, settings, lambda notice: pickle.dump(notice, file), neighbours):
-                pickle.dump(source, file)
+            for source in parse_file(content, origin, settings, put, neighbours, put):
+                put(source)
         except VysolError as error:
-            pickle.dump(error, file)
+            put(error)
+
+
+def _stay_offline(event: str, _: object) -> None:
+    if event in _NETWORK:
+        raise PermissionError("A parser may not use the network")
 
 
 def _die_with(parent: int) -> None:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from vysol_assets.attempt.parser import parse_file
+from vysol_assets.attempt.pool import Task, parse_within_limits
 from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import VysolError, about_file, as_text
@@ -31,7 +31,9 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     path = Path(os.path.realpath(arguments.file))
     shown = as_text(path)
     try:
-        for source in parse_file(path, path, parsing, lambda notice: terminal.note(f"{shown}: {notice}")):
+        for source in parse_within_limits(
+            Task(path, path, parsing, None), lambda notice: terminal.note(f"{shown}: {notice}")
+        ):
             name = source_name(source, path)
             for chunk in split_source(source, splitter, key_prefix(source, path), version).chunks:
                 show_chunk(terminal, name, chunk)

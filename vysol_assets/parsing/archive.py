@@ -1,11 +1,11 @@
-"""The ZIP archives of XML that EPUB and DOCX are. Nothing is unpacked to disk."""
+"""The ZIP archives of XML that EPUB and office files are. Nothing is unpacked to disk."""
 
+import io
 import posixpath
 import unicodedata
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from typing import IO
 from urllib.parse import unquote
 
 from lxml import etree
@@ -17,10 +17,12 @@ from vysol_assets.settings.world import ParseSettings
 type Element = etree._Element
 
 _PASSWORD_FLAG = 0x1
+_MOST_TAGS = 2_000_000  # in one part; anydoc takes no more
 
 
 class Archive:
-    def __init__(self, archive: zipfile.ZipFile, settings: ParseSettings) -> None:
+    def __init__(self, data: bytes, settings: ParseSettings) -> None:
+        archive = zipfile.ZipFile(io.BytesIO(data))
         members = archive.infolist()
         if sum(member.file_size for member in members) > settings.max_unpacked_bytes:
             raise VysolError(
@@ -28,27 +30,41 @@ class Archive:
             )
         self._archive = archive
         self._exact = {member.filename: member for member in members}
-        self._folded = {_fold(_stored_name(member)): member for member in members}
+        self._folded = {_fold(stored_name(member)): member for member in members}
         self._limit = settings.max_document_bytes
         self._bytes_read = 0
 
     def __contains__(self, name: str) -> bool:
         return self._find(name) is not None
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._exact)
+
+    def stored(self, name: str) -> str:
+        """A part's name as the archive spells it."""
+        return member.filename if (member := self._find(name)) else name
+
     def read(self, name: str) -> bytes:
         member = self._find(name)
         if member is None:
             raise VysolError(DAMAGED, "A part that it lists is missing")
-        if member.flag_bits & _PASSWORD_FLAG:
-            raise VysolError(ENCRYPTED)
-        # Both formats allow only these two, and `zipfile` unpacks the others with no bound on memory.
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise VysolError(UNSUPPORTED, "It uses a compression that its format does not allow")
-        # What is read is held in memory, so it counts as the document; pictures are never read.
-        self._bytes_read += member.file_size
+        self._bytes_read += member.file_size  # what is read is held in memory, so it counts as the document
         if self._bytes_read > self._limit:
             raise VysolError(TOO_LARGE, f"Its text unpacks to over {self._limit:,} bytes (max_document_bytes)")
-        with self._archive.open(member) as stream:
+        blocks, tags = [], 0
+        with open_member(self._archive, member) as stream:
+            while block := stream.read(1 << 20):
+                blocks.append(block)
+                if (tags := tags + block.count(b"<")) > _MOST_TAGS:
+                    raise VysolError(TOO_LARGE, f"A part of it has more than {_MOST_TAGS:,} XML tags, a fixed limit")
+        return b"".join(blocks)
+
+    def picture(self, name: str) -> bytes:
+        """Pictures are held one at a time, so they do not count. One that is absent has no bytes."""
+        member = self._find(name)
+        if member is None or member.file_size > self._limit:
+            return b""
+        with open_member(self._archive, member) as stream:
             return stream.read(member.file_size + 1)  # with a size, a header that lies cannot make it unpack more
 
     def xml(self, name: str, recover: bool = False) -> Element:
@@ -67,10 +83,13 @@ class Archive:
         return self._exact.get(name) or self._folded.get(_fold(name))
 
 
-@contextmanager
-def open_archive(path: Path, settings: ParseSettings) -> Iterator[Archive]:
-    with zipfile.ZipFile(path) as archive:
-        yield Archive(archive, settings)
+def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.flag_bits & _PASSWORD_FLAG:
+        raise VysolError(ENCRYPTED)
+    # `zipfile` unpacks the others with no bound on memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise VysolError(UNSUPPORTED, "It uses a compression other than Deflate, so unpack it first")
+    return archive.open(member)
 
 
 def resolve(base: str, reference: str) -> str:
@@ -83,7 +102,7 @@ def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _stored_name(member: zipfile.ZipInfo) -> str:
+def stored_name(member: zipfile.ZipInfo) -> str:
     """Many archivers write UTF-8 names without saying so, and `zipfile` then reads them as code page 437."""
     try:
         return member.filename.encode("cp437").decode("utf-8")

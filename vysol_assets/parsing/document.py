@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.problems import EMPTY, SCANNED
 from vysol_assets.records import Grouping, ParsedSource
+from vysol_assets.settings.world import ParseSettings
 
 PAYLOAD_MARK = "[omitted]"
 
@@ -41,6 +43,17 @@ _NO_TITLE = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_TITLE = 300
+
+
+@dataclass(slots=True)
+class Conversion:
+    """What the readers of one document are given, and what they count."""
+
+    settings: ParseSettings
+    notify: Callable[[str], None]
+    renew: Callable[[], None]  # starts the limit on time again, as a page of OCR is work of its own
+    omitted: Counter[str] = field(default_factory=Counter)
+    pictures: set[bytes] = field(default_factory=set)  # digests of those that were met
 
 
 def clean_text(text: str) -> tuple[str, dict[str, int]]:
@@ -108,12 +121,10 @@ def titled(title: str | None) -> Grouping:
     return Grouping(session=title) if is_real else Grouping()
 
 
-def converted_source(
-    markdown: str, source_type: str, title: str | None, omitted: Mapping[str, int], has_images: bool = False
-) -> ParsedSource:
+def converted_source(markdown: str, source_type: str, title: str | None, conversion: Conversion) -> ParsedSource:
     """The source for a document that was converted to Markdown."""
     text, replaced = clean_text(markdown.replace("\r\n", "\n").replace("\r", "\n"))
-    if not text.strip():
-        raise VysolError(SCANNED if has_images else EMPTY)
-    counts = dict(Counter(omitted) + Counter(replaced))
+    if not text or text.isspace():
+        raise VysolError(SCANNED if conversion.pictures else EMPTY)
+    counts = dict(conversion.omitted + Counter(replaced))
     return ParsedSource(text, source_type, "markdown", grouping=titled(title), omitted=counts)

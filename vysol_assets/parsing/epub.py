@@ -1,11 +1,13 @@
 """EPUB to Markdown, in the order of the spine."""
 
-from collections import Counter
+from functools import cache, partial
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.archive import Archive, Element, resolve
-from vysol_assets.parsing.document import converted_source
+from vysol_assets.parsing.css import Styles
+from vysol_assets.parsing.document import Conversion, converted_source
 from vysol_assets.parsing.markup import MarkdownWriter
+from vysol_assets.parsing.ocr import words_in_picture
 from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED
 from vysol_assets.parsing.webpage import parse_page, write_page
 from vysol_assets.records import ParsedSource
@@ -15,7 +17,7 @@ _ENCRYPTION = "META-INF/encryption.xml"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 
-def read_epub(archive: Archive) -> ParsedSource:
+def read_epub(archive: Archive, conversion: Conversion) -> ParsedSource:
     rootfile = archive.xml(CONTAINER).find(".//{*}rootfile")
     if rootfile is None:
         raise VysolError(DAMAGED, "It names no package")
@@ -32,28 +34,32 @@ def read_epub(archive: Archive) -> ParsedSource:
     contents_pages = _contents_pages(package, base)
     chapter_titles = _chapter_titles(archive, list(items.values()), base)
     writer = MarkdownWriter()
-    omitted: Counter[str] = Counter()
-    has_images = False
+    sheet = cache(lambda name: archive.read(name).decode(errors="replace") if name in archive else "")
     for name, item in pages.items():
         media_type = item.get("media-type", "html")
         if media_type.startswith("image/") and "svg" not in media_type:
-            has_images = True
+            writer.paragraph(words_in_picture(archive.picture(name), conversion))
             continue
         tree = parse_page(archive.read(name), None, is_xml=True)
         # A book in one file may name that file as its contents page, so only a page that is mostly links is one.
         linked = sum(len(link.text(strip=True)) for link in tree.css("a[href]")) if name in contents_pages else 0
         if linked and tree.body and linked * 2 > len(tree.body.text(strip=True)):
-            omitted["navigation"] += 1
+            conversion.omitted["navigation"] += 1
             continue
-        has_images = has_images or tree.css_first("img, image") is not None
         if not tree.css_first(_HEADINGS) and (title := chapter_titles.get(name)):
             # Converted books often set their headings as styled paragraphs.
             first = next((block for block in tree.css("p") if block.text().strip()), None)
             if first and first.text().casefold().split() == title.casefold().split():
                 writer.heading(1, first.text())
                 first.decompose()
-        write_page(tree, writer, omitted)
-    return converted_source(writer.text(), "epub", package.findtext(".//{*}title"), omitted, has_images)
+        links = (link.attributes.get("href") or "" for link in tree.css("link[rel~=stylesheet]"))
+        styles = Styles(tree, (sheet(resolve(name, link)) for link in links))
+        write_page(tree, writer, conversion, styles, partial(_picture, archive, name))
+    return converted_source(writer.text(), "epub", package.findtext(".//{*}title"), conversion)
+
+
+def _picture(archive: Archive, page: str, reference: str) -> bytes:
+    return archive.picture(resolve(page, reference))
 
 
 def _encrypted_parts(archive: Archive) -> set[str]:

@@ -18,9 +18,13 @@ BINARY = _input(
 UNSUPPORTED = _input(
     "unsupported_type",
     "This type of file is not supported.",
-    "Convert it to text, Markdown, HTML, PDF, EPUB or DOCX.",
+    "Convert it to text, Markdown, HTML, PDF, EPUB, DOCX, PPTX or XLSX.",
 )
-SCANNED = _input("scanned_file", "The file is scanned: it has images but no text layer.", "Run OCR on it first.")
+SCANNED = _input(
+    "scanned_file",
+    "The file has only pictures, and no words were read in them.",
+    "OCR reads the Latin, Chinese and Japanese scripts, unless ocr is false. For others, run an OCR program first.",
+)
 ENCRYPTED = _input("encrypted_file", "The file is encrypted.", "Save a copy with no password or DRM.")
 DAMAGED = _input("damaged_file", "The file is damaged.", "Fetch or export it again.")
 TOO_LARGE = _input("file_too_large", "The file is too large.", "Divide it, or raise the limit.")
@@ -31,5 +35,5 @@ WRONG_ENCODING = _input(
     "Mend them, or name the right encoding with --encoding.",
 )
 UNMAPPED_FONTS = _input(
-    "unmapped_fonts", "The file's fonts do not say which characters they draw.", "Run OCR on it first."
+    "unmapped_fonts", "The file's fonts do not say which characters they draw.", "Run an OCR program on it first."
 )

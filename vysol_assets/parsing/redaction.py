@@ -9,11 +9,11 @@ from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
+from vysol_assets.parsing.formats import CONVERTED_TYPES
 from vysol_assets.parsing.secrets import Secret, find_secrets
 from vysol_assets.records import Grouping, ParsedSource
 from vysol_assets.settings.world import ParseSettings
 
-_CONVERTED = ("pdf", "epub", "docx", "html")
 _ZIP = b"PK\x03\x04"
 _PACKED = (_ZIP, b"%PDF-", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")
 _BLOCK, _OVERLAP = 1 << 20, 32 << 10
@@ -28,7 +28,7 @@ def without_secrets(sources: Iterable[ParsedSource], content: Path, settings: Pa
     for source in map(_redacted, sources):
         if in_file is None:  # only now, when the reader has accepted the file
             # A converted document can hide text from a scan: packed, in markup, or in its fonts' own codes.
-            in_file = source.source_type in _CONVERTED or _file_has_secrets(content, settings)
+            in_file = source.source_type in CONVERTED_TYPES or _file_has_secrets(content, settings)
         yield replace(source, file_has_secrets=in_file or "secret" in source.omitted)
 
 

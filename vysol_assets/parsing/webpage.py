@@ -2,16 +2,21 @@
 
 import html
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import accumulate, islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from vysol_assets.errors import VysolError
+from vysol_assets.parsing import css
 from vysol_assets.parsing.charsets import decode
-from vysol_assets.parsing.document import converted_source
-from vysol_assets.parsing.markup import MarkdownWriter, one_line, span_of
+from vysol_assets.parsing.converter import formula
+from vysol_assets.parsing.document import Conversion, converted_source
+from vysol_assets.parsing.marks import STRUCK, Mark, box, picture
+from vysol_assets.parsing.markup import MarkdownWriter, numeral, one_line, span_of
+from vysol_assets.parsing.problems import TOO_LARGE
 from vysol_assets.records import ParsedSource
 
 
@@ -20,9 +25,7 @@ def _names(names: str) -> frozenset[str]:
 
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_UNSEEN = _names(
-    "head title script style template noscript iframe noembed select datalist rp annotation annotation-xml"
-)
+_UNSEEN = _names("head title script style template iframe noembed datalist rp annotation annotation-xml")
 _LISTS = _names("ul ol menu")
 _BLOCKS = _names(
     "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure footer"
@@ -32,6 +35,8 @@ _VOID = _names("area base br col embed hr img input link meta source track wbr")
 _NAVIGATION = _names(
     "navigation menu menubar search doc-toc doc-pagelist doc-pagebreak doc-backlink toc page-list landmarks backlink"
 )
+# The same formula again, as a picture or as loose glyphs.
+_REPEATS = _names("katex-html mwe-math-fallback-image-inline mwe-math-fallback-image-display MathJax_Preview")
 _PERMALINKS = _names("¶ # § 🔗 \u200b \uf0c1")
 _DECLARATION = re.compile(rb"""<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _SELF_CLOSED = re.compile(r"""<([A-Za-z][\w:.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^<>"'/]|/(?!>))*+)/>""")
@@ -39,15 +44,23 @@ _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _INTERNAL_SUBSET = re.compile(r"<!DOCTYPE[^<>\[]*+\[.*?(?:\]\s*>|\Z)", re.DOTALL)
 _WIDEST_MERGE = 128  # columns; further merged cells would let a small page ask for a huge table
 _SPACES = re.compile(r"[ \t\n\r\f]+")
+_CONTAINER = re.compile(r"<(/?)(?:div|[uod]l|menu|blockquote|section|article|aside|center|details|fieldset)\b", re.I)
+_DEEPEST = 10_000  # of those; the parser's time grows with the square of the depth
+_TOGGLE = re.compile("toggle|menu|nav", re.IGNORECASE)
 
 
-def read_html(data: bytes, encoding: str | None, notify: Callable[[str], None]) -> ParsedSource:
-    writer = MarkdownWriter()
-    omitted: Counter[str] = Counter()
-    tree = parse_page(data, encoding, notify=notify)
-    write_page(tree, writer, omitted)
+def read_html(data: bytes, conversion: Conversion) -> ParsedSource:
+    tree = parse_page(data, conversion.settings.encoding, notify=conversion.notify)
+    write_page(tree, writer := MarkdownWriter(), conversion, css.Styles(tree))
     title = tree.css_first("title:not(svg title)")
-    return converted_source(writer.text(), "html", title.text() if title else None, omitted)
+    return converted_source(writer.text(), "html", title.text() if title else None, conversion)
+
+
+def page_markdown(data: bytes, conversion: Conversion) -> str:
+    """For a page inside another document."""
+    tree = parse_page(data, None)
+    write_page(tree, writer := MarkdownWriter(), conversion, css.Styles(tree))
+    return writer.text()
 
 
 def parse_page(
@@ -65,28 +78,46 @@ def parse_page(
         page = _SELF_CLOSED.sub(
             lambda tag: tag[0] if tag[1].lower() in _VOID else f"<{tag[1]}{tag[2]}></{tag[1]}>", page
         )
+    depths = accumulate(_CONTAINER.finditer(page), lambda depth, tag: max(depth + (-1 if tag[1] else 1), 0), initial=0)
+    if any(depth > _DEEPEST for depth in depths):
+        raise VysolError(TOO_LARGE, f"Its blocks are nested more than {_DEEPEST:,} deep, a fixed limit")
     return LexborHTMLParser(page.encode("utf-8", "surrogatepass").decode("utf-8", "replace"))
 
 
-def write_page(tree: LexborHTMLParser, writer: MarkdownWriter, omitted: Counter[str]) -> None:
+def write_page(
+    tree: LexborHTMLParser,
+    writer: MarkdownWriter,
+    conversion: Conversion,
+    styles: css.Styles,
+    picture_at: Callable[[str], bytes] | None = None,
+) -> None:
     if tree.root is not None:
-        _Converter(writer, omitted).convert(tree.root)
+        _Converter(writer, conversion, styles, picture_at).convert(tree.root)
 
 
 @dataclass(slots=True)
 class _List:
     next_number: int | None  # None for bullets
+    step: int
+    numerals: str
 
 
 class _Converter:
     """Gathers inline text, and writes it out at the edge of each block."""
 
-    def __init__(self, writer: MarkdownWriter, omitted: Counter[str]) -> None:
-        self._writer = writer
-        self._omitted = omitted
+    def __init__(
+        self,
+        writer: MarkdownWriter,
+        conversion: Conversion,
+        styles: css.Styles,
+        picture_at: Callable[[str], bytes] | None,
+    ) -> None:
+        self._writer, self._conversion, self._styles, self._picture_at = writer, conversion, styles, picture_at
         self._inline: list[str] = []
+        self._after: list[str] = []  # the words in the pictures of the block
         self._lists: list[_List] = []
         self._marker = ""
+        self._marks: tuple[Mark | None, bool] = None, False  # the font, and whether the text is struck
 
     def convert(self, root: LexborNode) -> None:
         self._walk(root, self._open_block, verbatim=False)
@@ -97,40 +128,81 @@ class _Converter:
     ) -> None:
         """`on_element` returns what to do on leaving the element, or None if it has dealt with the children itself."""
         # A stack of our own, because pages with unclosed tags nest thousands deep.
-        stack: list[tuple[Iterator[LexborNode], Callable[[], None]]] = [(root.iter(include_text=True), _nothing)]
+        stack = [(root.iter(include_text=True), _nothing, self._marks)]
         while stack:
-            node = next(stack[-1][0], None)
+            children, leave, self._marks = stack[-1]
+            node = next(children, None)
             if node is None:
-                stack.pop()[1]()
+                stack.pop()
+                leave()
             elif node.tag == "-text":
                 text = node.text_content or ""
-                self._inline.append(text if verbatim else _SPACES.sub(" ", text))
-            elif node.is_element_node and not self._is_done_inline(node) and (leave := on_element(node)):
-                stack.append((node.iter(include_text=True), leave))
+                self._add(text if verbatim else _SPACES.sub(" ", text))
+            elif node.is_element_node and not self._is_done_inline(node, attributes := node.attributes):
+                style = self._styles.of(node, attributes)
+                font, is_struck = self._marks
+                marks = self._marks = (
+                    css.symbol_font(attributes, style) or font,
+                    is_struck or css.is_struck(node.tag, attributes, style),
+                )
+                if entered := on_element(node):
+                    if entered is _nothing and (script := css.script(node.tag, style)):
+                        self._inline.append(script.opening)
+                        entered = partial(self._inline.append, script.closing)
+                    stack.append((node.iter(include_text=True), entered, marks))
 
-    def _is_done_inline(self, node: LexborNode) -> bool:
-        tag, attributes = node.tag, node.attributes
+    def _add(self, text: str) -> None:
+        font, is_struck = self._marks
+        for mark in filter(None, (font, STRUCK if is_struck else None)):
+            text = "\n".join(mark(line) for line in text.split("\n")) if text.strip() else text
+        self._inline.append(text)
+
+    def _is_done_inline(self, node: LexborNode, attributes: dict[str, str | None]) -> bool:
+        tag = node.tag or ""
         roles = f"{attributes.get('role')} {attributes.get('epub:type')}".split()
-        if tag in _UNSEEN or (tag == "a" and node.text(deep=False).strip() in _PERMALINKS and _is_local(node)):
-            return True
-        if tag == "nav" or _is_heading_control(node) or not _NAVIGATION.isdisjoint(roles):
-            self._omitted["navigation"] += 1
+        classes = (attributes.get("class") or "").split()
+        if tag == "script" and (attributes.get("type") or "").startswith("math/tex"):
+            self._add(f"${one_line(node.text())}$")
+        elif tag in _UNSEEN or not _REPEATS.isdisjoint(classes) or _says_nothing(node):
+            pass
+        elif tag == "nav" or _is_heading_control(node) or not _NAVIGATION.isdisjoint(roles):
+            self._conversion.omitted["navigation"] += 1
         elif tag == "rt":
-            self._omitted["ruby"] += 1
+            self._conversion.omitted["ruby"] += 1
         elif tag == "br":
             self._inline.append("\n")
-        elif tag == "img":
-            alt = one_line(attributes.get("alt") or "")
-            self._inline.append(f" {alt} " if len(alt) > 1 else alt)  # one letter is a drop capital
-        elif tag == "math" and (formula := attributes.get("alttext")):
-            self._inline.append(one_line(formula))
+        elif tag in ("img", "image"):
+            self._add_picture(attributes)
+        elif (tag == "figcaption" or "caption" in classes) and _is_caption_of_picture(node):
+            self._add(f" {picture(self._aside(node))} ")
+        elif tag.rpartition(":")[2] == "math":
+            self._add(
+                _formula(node) or one_line(attributes.get("alttext") or " ".join(node.text(separator=" ").split()))
+            )
+        elif tag in ("input", "select"):
+            self._add(f" {entry} " if (entry := _entry(node, attributes)) else "")
         elif tag in ("sup", "a") and (label := _note_label(node, roles)):
-            self._inline.append(f"[{label}]")
+            self._add(f"[{label}]")
         else:
-            if tag == "sup" and self._inline and self._inline[-1][-1:].isdigit() and not _is_ordinal(node):
-                self._inline.append("^")  # or ten squared would read as 102
+            if attributes.get("aria-checked") in ("true", "false") and not node.css_first("input"):
+                self._add(f" {box(attributes['aria-checked'] == 'true')} ")
             return False
         return True
+
+    def _add_picture(self, attributes: dict[str, str | None]) -> None:
+        alt = one_line(attributes.get("alt") or "")
+        self._add(f" {picture(alt)} " if len(alt) > 1 else alt)  # one letter is a drop capital
+        source = attributes.get("src") or attributes.get("xlink:href") or attributes.get("href")
+        if source and self._picture_at:
+            from vysol_assets.parsing.ocr import words_in_picture
+
+            self._after.append(words_in_picture(self._picture_at(source), self._conversion))
+
+    def _aside(self, node: LexborNode) -> str:
+        """An element's text, while that of its block is still being gathered."""
+        gathered, self._inline = self._inline, []
+        text, self._inline = self._flat_text(node), gathered
+        return text
 
     def _open_block(self, node: LexborNode) -> Callable[[], None] | None:
         tag = node.tag
@@ -149,19 +221,32 @@ class _Converter:
             self._writer.table(self._grid(rows))
             return None
         if tag in _LISTS:
-            start = node.attributes.get("start") or ""
-            first = int(start) if start.isdecimal() and len(start) < 9 else 1
-            self._lists.append(_List(first if tag == "ol" else None))
+            self._open_list(node)
             return self._close_list
         if tag == "li":
-            self._marker = "-"
-            if self._lists and (number := self._lists[-1].next_number) is not None:
-                self._marker, self._lists[-1].next_number = f"{number}.", number + 1
+            self._marker = self._next_marker(node)
             return self._close_item
         return self._flush
 
+    def _open_list(self, node: LexborNode) -> None:
+        attributes = node.attributes
+        step = -1 if "reversed" in attributes else 1
+        first = _number(attributes.get("start"), len(_children(node, "li")) if step < 0 else 1)
+        numerals = css.numerals(attributes, self._styles.of(node, attributes)) or ""
+        is_counted = node.tag == "ol" or numerals in ("1", "a", "A", "i", "I")
+        self._lists.append(_List(first if is_counted else None, step, numerals))
+
+    def _next_marker(self, item: LexborNode) -> str:
+        if not self._lists or (above := self._lists[-1]).next_number is None:
+            return "-"
+        number = _number(item.attributes.get("value"), above.next_number)
+        above.next_number = number + above.step
+        numerals = css.numerals(item.attributes, self._styles.of(item, item.attributes)) or above.numerals
+        return f"{numeral(number, numerals)}."
+
     def _close_item(self) -> None:
         self._flush()
+        self._writer.paragraph(self._marker.partition(" ")[2], self._marker.partition(" ")[0])
         self._marker = ""
 
     def _close_list(self) -> None:
@@ -171,13 +256,23 @@ class _Converter:
     def _flush(self) -> None:
         text = re.sub(" {2,}", " ", "".join(self._inline))
         self._inline.clear()
-        if text.strip():
+        if self._marker and text.strip() in (box(True), box(False)):  # its task is a block of its own
+            self._marker += f" {text.strip()}"
+        elif text.strip():
             self._writer.paragraph(text, self._marker, max(len(self._lists) - 1, 0))
             self._marker = ""
+        while self._after:
+            self._writer.paragraph(self._after.pop(0))
 
     def _flat_text(self, root: LexborNode, verbatim: bool = False) -> str:
         """An element's text, with a line break at the edge of each block inside it."""
+        outer = self._marks
+        self._marks = (
+            outer[0],
+            outer[1] or css.is_struck(root.tag, root.attributes, self._styles.of(root, root.attributes)),
+        )
         self._walk(root, self._open_flat, verbatim)
+        self._marks = outer
         text = "".join(self._inline)
         self._inline.clear()
         return text
@@ -186,7 +281,16 @@ class _Converter:
         if node.tag not in _BLOCKS:
             return _nothing
         self._break_line()
+        if node.tag in _LISTS:
+            self._open_list(node)
+            return self._close_flat_list
+        if node.tag == "li":
+            self._inline.append(f"{self._next_marker(node)} ")
         return self._break_line
+
+    def _close_flat_list(self) -> None:
+        self._break_line()
+        self._lists.pop()
 
     def _break_line(self) -> None:
         if self._inline and not self._inline[-1].endswith("\n"):
@@ -226,11 +330,43 @@ def _is_heading_control(node: LexborNode) -> bool:
     return any(part.tag != "button" and part.text(strip=True) for part in islice(parent.iter(include_text=True), 8))
 
 
-def _is_ordinal(raised: LexborNode) -> bool:
-    first = raised.first_child
-    while first is not None and first.first_child is not None:
-        first = first.first_child
-    return first is not None and (first.text_content or "")[:1].isalpha()
+def _number(text: str | None, default: int) -> int:
+    return int(found[0]) if (found := re.match(r"\s*-?[0-9]{1,8}", text or "")) else default
+
+
+def _says_nothing(node: LexborNode) -> bool:
+    """A heading's link to itself, or a `noscript` that asks for scripts. Some pages have all their content in one."""
+    if node.tag == "noscript":
+        text = one_line(node.text())
+        return not text or (len(text) < 300 and "javascript" in text.lower())
+    return node.tag == "a" and node.text(deep=False).strip() in _PERMALINKS and _is_local(node)
+
+
+def _is_caption_of_picture(caption: LexborNode) -> bool:
+    figure = caption.parent
+    return figure is not None and any(
+        part.tag == "img" or (part.tag in ("a", "picture", "span") and _children(part, "img"))
+        for part in islice(figure.iter(), 4)
+    )
+
+
+def _formula(math: LexborNode) -> str:
+    if source := math.css_first("annotation[encoding='application/x-tex']"):
+        return f"${one_line(source.text())}$"
+    return formula(re.sub(r"(</?)\w+:", r"\1", (math.html or "").replace("&nbsp;", "\xa0")))
+
+
+def _entry(field: LexborNode, attributes: dict[str, str | None]) -> str:
+    """What a form's field shows."""
+    kind = (attributes.get("type") or "text").lower()
+    if field.tag == "select":
+        return ", ".join(option.text() for option in field.css("option[selected]"))
+    if kind in ("checkbox", "radio"):  # some only open a menu
+        is_toggle = _TOGGLE.search(f"{attributes.get('class')} {attributes.get('id')}") and "task" not in str(
+            attributes
+        )
+        return "" if is_toggle else box("checked" in attributes)
+    return "" if kind in ("hidden", "password", "submit", "button", "reset", "image") else attributes.get("value") or ""
 
 
 def _is_local(link: LexborNode) -> bool:

@@ -37,10 +37,15 @@ class ParseSettings(Settings):
     redact_secrets: Literal["transcripts", "all", "none"] = Field(
         default="transcripts", description="Where keys, tokens and passwords become markers."
     )
+    ocr: bool = Field(default=True, description="Read the words in scanned pages and pictures.")
     max_document_bytes: int = Field(default=256 * _MIB, ge=1, description="The largest document.")
     max_export_bytes: int = Field(default=2048 * _MIB, ge=1, description="The largest transcript or chat export.")
     max_unpacked_bytes: int = Field(default=4096 * _MIB, ge=1, description="The most that one archive may unpack to.")
     max_nesting: int = Field(default=200, ge=1, description="The deepest nesting of JSON.")
+    max_parse_seconds: int = Field(
+        default=120, ge=1, description="The most processor time for one document, or for one page of OCR."
+    )
+    max_parse_memory: int = Field(default=2048 * _MIB, ge=1, description="The most bytes that a parser may hold.")
     max_files: int = Field(default=100_000, ge=1, description="The most files in one attempt.")
 
     def shaping(self, *, given: bool = False) -> dict[str, Any]:

@@ -1,114 +1,120 @@
-"""A page's text as PDFium gives it: runs of words with their places, in the order in which they were drawn."""
+"""A page's text as runs of words with their places, in the order in which they were drawn."""
 
-import ctypes
 import math
 import re
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import pypdfium2 as pdfium
-import pypdfium2.raw as raw
 
-# PDFium puts one of these for a hyphen that ends a line, and no line break after it.
-_LINE_END_HYPHENS = "\x02\ufffe"
-_WORD = re.compile(rf"[^ \t\r\n{_LINE_END_HYPHENS}]+[{_LINE_END_HYPHENS}]?|[{_LINE_END_HYPHENS}]")
+from vysol_assets.parsing.layout import WIDEST_SPACE, Fragment
+from vysol_assets.parsing.marks import LOWERED, RAISED, STRUCK, Mark, spelled
+from vysol_assets.parsing.pdf.bidi import RIGHT_TO_LEFT, line_fragments
+from vysol_assets.parsing.pdf.drawings import Rule, Rules
+from vysol_assets.parsing.pdf.formulas import with_formulas
+from vysol_assets.parsing.pdf.glyphs import GONE
+from vysol_assets.parsing.pdf.words import LEAST_SHIFT, LINE_END_HYPHENS, Word, WordReader
+
 _SPELLED_OUT = str.maketrans(
-    {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st", "\uf0b7": "•"}
-    | dict.fromkeys(_LINE_END_HYPHENS, "-")
+    {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st", "\uf0b7": "•", GONE: ""}
+    | dict.fromkeys(LINE_END_HYPHENS, "-")
 )
-_WIDEST_SPACE = 0.9  # in ems; the narrowest common gutter is one
-_WIDEST_LETTER = 0.7  # in ems, on average over a word
-
-
-@dataclass(slots=True)
-class Fragment:
-    """Words on one baseline with no wide gap between them. The text runs along x, and y grows downward."""
-
-    text: str
-    left: float
-    right: float
-    baseline: float
-    size: float
-    order: int
-    turn: int  # quarter turns from upright
-
-
-def page_characters(page: pdfium.PdfTextPage) -> str:
-    """The page's text, with one character at each of PDFium's indexes."""
-    count = page.count_chars()
-    text: str = page.get_text_range(errors="surrogatepass") if count > 0 else ""
-    if len(text) == count:
-        return text
-    codes = (raw.FPDFText_GetUnicode(page.raw, index) for index in range(count))
-    return "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
+_NARROWEST_SPACE = 0.17  # ems
 
 
 def spelled_out(text: str) -> str:
-    return text.translate(_SPELLED_OUT)
+    return spelled(text).translate(_SPELLED_OUT)
 
 
-def page_fragments(page: pdfium.PdfTextPage, characters: str) -> list[Fragment] | None:
+def page_fragments(
+    page: pdfium.PdfTextPage, characters: str, rules: Rules, is_right_to_left: bool
+) -> list[Fragment] | None:
     """The fragments, or None if the text runs down the page, as Japanese and Chinese may."""
-    handle = page.raw
-    matrix, first, last = raw.FS_MATRIX(), raw.FS_RECTF(), raw.FS_RECTF()
-    x, y = ctypes.c_double(), ctypes.c_double()
+    reader = WordReader(page, characters)
+    lines = [(line, list(reader.words(*line.span()))) for line in re.finditer(r"[^\r\n]+", characters)]
+    if not all(math.isfinite(word.left + word.right + word.baseline + word.size) for _, line in lines for word in line):
+        return None
     fragments: list[Fragment] = []
-    downward = 0
-    words = [word.span() for word in _WORD.finditer(characters)][::-1]
-    while words:
-        start, end = words.pop()
-        word = characters[start:end]
-        raw.FPDFText_GetMatrix(handle, start, matrix)
-        raw.FPDFText_GetCharOrigin(handle, start, x, y)
-        raw.FPDFText_GetLooseCharBox(handle, start, first)
-        raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
-        size = abs(raw.FPDFText_GetFontSize(handle, start)) * math.hypot(matrix.c, matrix.d)
-        if abs(matrix.a) >= abs(matrix.b):
-            height = abs(first.top - first.bottom)
-            turn, left, right, baseline = (
-                (0, x.value, last.right, -y.value) if matrix.a >= 0 else (2, -x.value, -last.left, y.value)
-            )
-            if first.bottom - last.bottom > max(size, height):
-                downward += len(word)
+    for has_both_ways, group in groupby(lines, _has_both_ways):
+        run = list(group)
+        if has_both_ways:
+            fragments += line_fragments(page, characters, range(run[0][0].start(), run[-1][0].end()), is_right_to_left)
         else:
-            height = abs(first.right - first.left)
-            turn, left, right, baseline = (
-                (1, y.value, last.top, x.value) if matrix.b > 0 else (3, -y.value, -last.bottom, -x.value)
-            )
-        if not height / 3 < size < height * 3:  # bitmap fonts state no true size
-            size = height
-        if not math.isfinite(left + right + baseline + size):
-            return None
-        size = max(size, 1.0)
-        is_stretched = turn == 0 and len(word) > 1 and right - left > _WIDEST_LETTER * size * len(word)
-        if is_stretched and len(pieces := _pieces(handle, start, end, size)) > 1:
-            words += reversed(pieces)
-            continue
-        previous = fragments[-1] if fragments else None
-        if (
-            previous
-            and previous.turn == turn
-            and abs(baseline - previous.baseline) < 0.5 * min(size, previous.size) + 0.1 * max(size, previous.size)
-            and -size < left - previous.right < _WIDEST_SPACE * max(size, previous.size)
+            words = [word for _, line in run for word in line]
+            _strike(words, rules, page, characters)
+            fragments += _joined(with_formulas(words, rules, _text))
+    for order, fragment in enumerate(fragments):
+        fragment.text, fragment.order = spelled_out(fragment.text), order
+    return None if reader.downward * 2 > len(characters) else [each for each in fragments if each.text.strip()]
+
+
+def _has_both_ways(line: tuple[re.Match[str], list[Word]]) -> bool:
+    return RIGHT_TO_LEFT.search(line[0][0]) is not None and not any(word.turn for word in line[1])
+
+
+def _text(words: list[Word]) -> str:
+    return spelled(" ".join(fragment.text for fragment in _joined(words)))
+
+
+def _strike(words: list[Word], rules: Rules, page: pdfium.PdfTextPage, characters: str) -> None:
+    """A rule strikes letters if it runs through their middles, and through little else, as a chart's grid does."""
+    crossed: dict[Rule, list[Word]] = {}
+    for word in words:
+        for rule in rules.between(word.baseline - 0.5 * word.size, word.baseline - 0.15 * word.size):
+            if word.turn == 0 and rule.left < word.right and word.left < rule.right:
+                crossed.setdefault(rule, []).append(word)
+    struck: set[int] = set()
+    for rule, under in crossed.items():
+        if sum(min(word.right, rule.right) - max(word.left, rule.left) for word in under) > 0.6 * (
+            rule.right - rule.left
         ):
-            if len(word) > len(previous.text):  # a raised mark or a large initial does not speak for its line
-                previous.size, previous.baseline = size, baseline
-            previous.text += f" {word}"
-            previous.right = max(right, previous.right)
-        else:
-            fragments.append(Fragment(word, left, max(left, right), baseline, size, len(fragments), turn))
-    for fragment in fragments:
-        fragment.text = spelled_out(fragment.text)
-    return None if downward * 2 > len(characters) else fragments
+            indexes = (index for word in under for index in word.indexes)
+            struck.update(at for at in indexes if rule.left < sum(page.get_charbox(at)[::2]) / 2 < rule.right)
+    for word in (word for under in crossed.values() for word in under):
+        word.text = "".join(STRUCK(characters[at]) if at in struck else characters[at] for at in word.indexes)
 
 
-def _pieces(handle: object, start: int, end: int, size: float) -> list[tuple[int, int]]:
-    """A word divided at its gaps. PDFium misses those made by letter spacing, so that cells 3 and 0 read as 30."""
-    box = raw.FS_RECTF()
-    cuts, right = [start], math.inf
-    for index in range(start, end):
-        raw.FPDFText_GetLooseCharBox(handle, index, box)
-        if box.left - right > _WIDEST_SPACE * size:
-            cuts.append(index)
-        right = box.right
-    return list(pairwise([*cuts, end]))
+def _script(word: Word | Fragment, base: Word | Fragment) -> Mark | None:
+    rise, share = (base.baseline - word.baseline) / base.size, word.size / base.size
+    if share < 0.45 or share > 1.05 or (share < 0.55 and base.text.isupper() and len(base.text) == 1):
+        return None  # the last is a drop capital
+    if word.text.isupper() and -0.5 < (word.left - base.right) / base.size < -0.2:
+        return None  # kerned into a logo
+    if share > 0.92:  # type of full size must be well off the line, and touch what it follows
+        rise = rise if abs(rise) > 0.24 and abs(word.left - base.right) < 0.1 * base.size else 0
+    return RAISED if 0.18 < rise < 0.7 else LOWERED if -0.55 < rise < -LEAST_SHIFT else None
+
+
+def _joined(words: list[Word]) -> list[Fragment]:
+    fragments: list[Fragment] = []
+    script: Word | None = None  # the start of the one that the last fragment ends in
+    for before, word in pairwise([*words[:1], *words]):
+        line = fragments[-1] if fragments and fragments[-1].turn == word.turn else None
+        gap = (word.left - line.right) / max(word.size, line.size) if line else math.inf
+        mark = inner = None
+        if line and script:
+            inner = _script(word, script) if word.size < script.size and gap > -0.1 else None
+            mark = _script(script, line) if inner or word.baseline == script.baseline else None
+        mark = mark or (_script(word, line) if line else None)
+        is_stacked = script and mark and script.left - word.size < word.left and gap < 0  # as in x with both
+        if not (line and (is_stacked or -1 < gap < WIDEST_SPACE) and (mark or _goes_on(line, word))):
+            fragments.append(Fragment(word.text, word.left, word.right, word.baseline, word.size, 0, word.turn))
+            script = None
+            continue
+        is_cut = mark or script or word.baseline != before.baseline or not (word.indexes and before.indexes)
+        lead = None if mark or len(line.text) > 6 or word.size <= line.size else _script(line, word)
+        space = "" if is_cut and gap < _NARROWEST_SPACE and not (word.is_spaced or lead) else " "
+        if lead:  # the line opens with one, as a note does
+            line.text, line.size, line.baseline = lead(line.text), word.size, word.baseline
+        elif not mark and len(word.text) > len(line.text):  # a large initial does not speak for its line
+            line.size, line.baseline = word.size, word.baseline
+        text = space + (inner(word.text) if inner else word.text)
+        line.text += mark(text) if mark else text
+        line.right = max(word.right, line.right)
+        script = script if inner else word if mark else None
+    return fragments
+
+
+def _goes_on(line: Fragment, word: Word) -> bool:
+    smaller, larger = sorted((word.size, line.size))
+    is_after_script = len(line.text) <= 6 and line.size < word.size and _script(line, word)
+    return bool(is_after_script) or abs(word.baseline - line.baseline) < 0.5 * smaller + 0.1 * larger

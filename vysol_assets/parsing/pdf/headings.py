@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import groupby
 from typing import NamedTuple
 
-from vysol_assets.parsing.pdf.layout import Line
+from vysol_assets.parsing.layout import Line
 
 _MOST_LINES = 3
 _LONGEST = 200

@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
+from vysol_assets.parsing.layout import Line
 from vysol_assets.parsing.pdf.headings import LARGER, body_size, letters_of
-from vysol_assets.parsing.pdf.layout import Line
 
 _FEWEST_PAGES = 3
 _FEWEST_BODY_ROWS = 3

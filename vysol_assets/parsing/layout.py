@@ -10,17 +10,32 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from vysol_assets.parsing.pdf.fragments import Fragment
+OCR_MARK = "[OCR]"
+WIDEST_SPACE = 0.9  # in ems; the narrowest common gutter is one
 
 # In ems. A justified line may have the narrower gap, but not at the same place as another line.
 _CELL_GAP = 1.5
 _ALIGNED_CELL_GAP = 0.85
 
 
+@dataclass(slots=True, eq=False)
+class Fragment:
+    """Words on one baseline with no wide gap between them. The text runs along x, and y grows downward."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    order: int
+    turn: int  # quarter turns from upright
+
+
 type _Row = list[Fragment]
 
 _DEEPEST_DIVISION = 12
 _TALLEST_CELL = 12  # lines
+_TALLEST_INSET = 14
 _SENTENCE_ENDS = tuple(".!?:\"'”’)。！？」")
 
 
@@ -90,12 +105,62 @@ def reading_order(fragments: list[Fragment]) -> list[Line]:
         weights[fragment.turn] += len(fragment.text)
     lines: list[Line] = []
     for turn, _ in weights.most_common():
-        for block in _blocks(_rows([fragment for fragment in fragments if fragment.turn == turn]), 0):
+        upright = [fragment for fragment in fragments if fragment.turn == turn]
+        insets = _insets(upright)
+        apart = {fragment for inset in insets for fragment in inset}
+        for block in _blocks(_rows([fragment for fragment in upright if fragment not in apart]), 0):
             added = _lines(block)
             # A sentence may run on from the foot of one column to the head of the next.
             added[0].opens_paragraph = not (lines and added[0].text[0].islower())
             lines += added
+        for inset in insets:
+            ends = [at for at, line in enumerate(lines, 1) if line.text.endswith(_SENTENCE_ENDS)]
+            at = max((at for at in ends if at == len(lines) or lines[at].opens_paragraph), default=len(lines))
+            size = lines[at - 1].size if lines else 0.0  # its own would make it a heading
+            lines[at:at] = (Line(each.text, size, each.baseline, each is inset[0]) for each in inset)
     return lines
+
+
+def _insets(fragments: list[Fragment]) -> list[list[Fragment]]:
+    """Pull quotes and boxes, around which the text flows. Each is read after a paragraph."""
+    runs: list[list[Fragment]] = []
+    for fragment in fragments:
+        last = runs[-1][-1] if runs else None
+        if not (
+            last
+            and abs(fragment.size - last.size) < 0.05 * last.size
+            and 0 < fragment.baseline - last.baseline < 2 * last.size
+            and _overlap(fragment, last.left, last.right)
+        ):
+            runs.append([])
+        runs[-1].append(fragment)
+    quotes = [run for run in runs if len(run) <= _TALLEST_INSET and sum(map(_words, run)) >= 5]
+    prose = [fragment for fragment in fragments if _words(fragment) >= 2]
+    return [run for run in quotes if _is_inset(run, prose)]
+
+
+def _overlap(fragment: Fragment, left: float, right: float) -> bool:
+    return fragment.left < right and left < fragment.right
+
+
+def _is_inset(run: list[Fragment], prose: list[Fragment]) -> bool:
+    left, right = min(each.left for each in run), max(each.right for each in run)
+    top, bottom, reach = run[0].baseline - run[0].size, run[-1].baseline + run[0].size / 2, 4 * run[0].size
+    near = [each for each in prose if top - reach < each.baseline < bottom + reach and each not in run]
+    beside = [each for each in near if top < each.baseline < bottom and not _overlap(each, left, right)]
+    above = _rows([each for each in near if each.baseline <= top and _overlap(each, left, right)])
+    below = _rows([each for each in near if each.baseline >= bottom and _overlap(each, left, right)])
+    around = [*above[-3:], *below[:3]]
+    if not around or median(_words(each) for row in around for each in row) < 4:
+        return False
+    is_larger = run[0].size > 1.1 * median(each.size for row in around for each in row)
+    straddled = [rows for rows in (above[-3:], below[:3]) if any(len(row) > 1 for row in rows)]
+    if len(beside) >= 2:
+        is_passed = any(_overlap(each, other.left, other.right) for row in around for each in row for other in beside)
+        is_amid = any(each.right <= left for each in beside) and any(each.left >= right for each in beside)
+        return is_passed and ((is_amid and bool(straddled)) or (is_larger and len(run) > 1 and bool(above and below)))
+    # Across both columns, it differs from a heading in that the first goes on beneath it.
+    return is_larger and len(straddled) == 2 and below[0][0].text[0].islower()
 
 
 def _rows(fragments: list[Fragment]) -> list[_Row]:
@@ -190,7 +255,13 @@ def _are_columns(rows: list[_Row], gutter: float) -> bool:
         return False  # short cells, or cells of several lines drawn one by one
     # Drawn straight across. Lines of running text begin in mid-sentence, or are long; cells seldom are either.
     running_on = min(sum(row[0].text[0].islower() for row in side) / len(side) for side in (left, right))
-    return words >= 5 or running_on > 0.4 or (words >= 4 and len(rows) >= 8) or (_is_even(left) and _is_even(right))
+    has_no_capitals = "\u0590" <= left[0][0].text[0] < "\u1100"  # such as Arabic, whose words are also fewer
+    return (
+        words >= 5 - has_no_capitals
+        or running_on > 0.4
+        or (words >= 4 and len(rows) >= 8)
+        or (_is_even(left) and _is_even(right))
+    )
 
 
 def _is_even(rows: list[_Row]) -> bool:

@@ -1,0 +1,91 @@
+"""Writes into an OpenDocument's text what anydoc would lose: scripts, symbols, boxes, comments and margins."""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from vysol_assets.errors import VysolError
+from vysol_assets.parsing.archive import Element, local_name
+from vysol_assets.parsing.document import Conversion
+from vysol_assets.parsing.marks import LOWERED, RAISED, Mark, box, font_mark
+from vysol_assets.parsing.office.blocks import Tickets
+from vysol_assets.parsing.office.parts import Parts, attribute
+from vysol_assets.parsing.problems import ENCRYPTED
+
+_MANIFEST = "META-INF/manifest.xml"
+_FURNITURE = ("page-number", "date-time", "footer", "header")
+
+
+def prepare_opendocument(parts: Parts, kind: str, tickets: Tickets, conversion: Conversion) -> None:
+    if _MANIFEST in parts.archive and parts[_MANIFEST].find(".//{*}encryption-data") is not None:
+        raise VysolError(ENCRYPTED)
+    root = parts["content.xml"]
+    roots = [parts["styles.xml"], root] if "styles.xml" in parts.archive else [root]
+    styles = {attribute(style, "name"): style for each in roots for style in each.iter("{*}style")}
+    conversion.omitted["tracked_deletion"] += sum(1 for _ in root.iter("{*}deletion"))
+    conversion.omitted["ruby"] += sum(1 for _ in root.iter("{*}ruby-text"))
+    etree.strip_elements(root, "{*}tracked-changes", "{*}ruby-text", with_tail=False)
+    for span in root.iter("{*}span"):
+        for mark in _marks(attribute(span, "style-name"), styles):
+            span.text = mark(span.text or "")
+            for child in span:
+                child.tail = mark(child.tail or "")
+    _tick_boxes(root)
+    if kind == "ods":
+        for element in root.iter("{*}table-row", "{*}table-column", "{*}table-properties"):
+            for key in [key for key in element.attrib if str(key).endswith(("}visibility", "}display"))]:
+                del element.attrib[key]
+        return
+    margins = (line for page in roots[0].iter("{*}master-page") for line in page.iter("{*}p") if kind == "odt")
+    for text in dict.fromkeys("".join(_own_text(line)) for line in margins):
+        if any(map(str.isalpha, text)):
+            tickets.issue(text)
+    for element in root.iter("{*}page", "{*}p", "{*}h"):
+        if local_name(element) == "page":
+            tickets.page += 1
+        elif (text := "".join(_own_text(element))).strip():
+            above = list(element.iterancestors())
+            if any(local_name(each) == "annotation" for each in above):
+                tickets.issue(f"Comment: {text}")
+            elif not any(local_name(each) == "note" or attribute(each, "class") in _FURNITURE for each in above):
+                element.text = tickets.issue(text) + (element.text or "")
+
+
+def _own_text(element: Element) -> Iterator[str]:
+    """Without that of the notes, comments and shapes in it."""
+    yield element.text or ""
+    for child in element:
+        if local_name(child) in ("s", "tab", "line-break"):
+            yield " "
+        elif ":text:" in str(child.tag) and local_name(child) != "note":
+            yield from _own_text(child)
+        yield child.tail or ""
+
+
+def _marks(name: str | None, styles: dict[str | None, Element]) -> list[Mark]:
+    position = font = None
+    for _ in range(8):  # a style may be its own ancestor
+        if name is None or (style := styles.get(name)) is None:
+            break
+        properties = style.find("{*}text-properties")
+        position, font = position or attribute(properties, "text-position"), font or attribute(properties, "font-name")
+        name = attribute(style, "parent-style-name")
+    shift = re.match(r"(sub|-0*[1-9])|super|0*[1-9]", position or "")
+    # A font that is declared twice gets a number after its name.
+    found = font_mark(font) or font_mark((font or "").removesuffix("1")), shift and (LOWERED if shift[1] else RAISED)
+    return [mark for mark in found if mark]
+
+
+def _tick_boxes(root: Element) -> None:
+    states = {
+        attribute(field, "id"): attribute(field, "current-state") == "checked"
+        or attribute(field, "current-selected") == "true"
+        for field in root.iter("{*}checkbox", "{*}radio")
+    }
+    for control in root.iter("{*}control", "{*}fieldmark"):
+        if (name := attribute(control, "control")) and name in states:
+            control.tail = box(states[name]) + (control.tail or "")
+        elif "FORMCHECKBOX" in (attribute(control, "type") or ""):
+            ticked = any((attribute(p, "name"), attribute(p, "value")) == ("Checkbox_Checked", "true") for p in control)
+            control.tail = box(ticked) + (control.tail or "")

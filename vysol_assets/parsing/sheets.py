@@ -1,0 +1,76 @@
+"""The rows of a spreadsheet or a CSV file, as tables under their headers."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import groupby, islice
+
+from vysol_assets.parsing.charsets import decode
+from vysol_assets.parsing.document import Conversion, converted_source
+from vysol_assets.parsing.markup import MarkdownWriter, one_line
+from vysol_assets.records import ParsedSource
+
+_DELIMITERS = "\t;,|"  # the first wins a tie, since a comma may be a decimal sign
+_DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_NUMBER = re.compile(r"\W{0,3}\d[\d\W]*")
+_ROWS_PROBED = 200
+
+
+def read_csv(data: bytes, conversion: Conversion) -> ParsedSource:
+    decoded = decode(data, conversion.settings.encoding)
+    decoded.report(conversion.notify)
+    csv.field_size_limit(max(len(data), csv.field_size_limit()))
+    declared = _DECLARED.match(decoded.text)
+    text = decoded.text[declared.end() if declared else 0 :]
+
+    def rows(delimiter: str, most: int | None = None) -> list[list[str]]:
+        stream = io.StringIO(text[: 1 << 20] if most else text)
+        return list(islice(csv.reader(stream, delimiter=delimiter, skipinitialspace=True), most))
+
+    def agreement(delimiter: str) -> int:
+        """How many rows it divides into the same number of cells. `csv.Sniffer` fails on a title above the header."""
+        return max(Counter(len(row) for row in rows(delimiter, _ROWS_PROBED) if len(row) > 1).values(), default=0)
+
+    writer = MarkdownWriter()
+    write_sheet(rows(declared[1] if declared else max(_DELIMITERS, key=agreement)), writer)
+    return converted_source(writer.text(), "csv", None, conversion)
+
+
+def write_sheet(rows: list[list[str]], writer: MarkdownWriter) -> None:
+    """An empty row ends a table only if a new header follows it: words alone, after a row with numbers."""
+    tables: list[list[list[str]]] = []
+    for is_filled, run in groupby(rows, lambda row: bool(_filled(row))):
+        if is_filled:
+            block = list(run)
+            header = _header(block)
+            is_new = len(block) > header + 1 and not _has_number(block[header])
+            if not tables or (is_new and _has_number(tables[-1][-1]) and _has_number(block[header + 1])):
+                tables.append([])
+            tables[-1] += block
+    for table in tables:
+        header = _header(table)
+        for row in table[:header]:  # a title, or the date of an export
+            writer.paragraph(one_line(" ".join(row)))
+        used = sorted({at for row in table[header:] for at, cell in enumerate(row) if cell.strip()})
+        writer.table([row[used[0] : used[-1] + 1] for row in table[header:]])
+
+
+def _header(rows: list[list[str]]) -> int:
+    """The first row that fills more than half of the table's width."""
+    counts = [_filled(row) for row in rows[:_ROWS_PROBED]]
+    usual = sorted(counts)[len(counts) * 3 // 4]
+    return next(at for at, count in enumerate(counts) if 2 * count > usual or _is_cornerless(rows[at], usual))
+
+
+def _is_cornerless(row: list[str], usual: int) -> bool:
+    """A header of two columns, with no name above the labels of its rows."""
+    return usual == 2 and len(row) > 1 and not row[0].strip() and bool(row[1].strip())
+
+
+def _filled(row: list[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(_NUMBER.fullmatch(cell.strip()) for cell in row)
