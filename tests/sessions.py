@@ -4,6 +4,7 @@ The file for more turns begins with the file for fewer, so the difference can be
 """
 
 import json
+import sqlite3
 from datetime import UTC, datetime, timedelta
 
 START = datetime(2026, 3, 1, 9, 0, tzinfo=UTC)
@@ -38,6 +39,24 @@ def openclaw(texts, session="s1"):
     """Its keys are `session:main:<session>:c<n>`, unless it lies in `agents/<agent>/sessions/`."""
     header = {"type": "session", "version": 3, "id": session, "timestamp": at(0), "cwd": "/project"}
     return jsonl(header, *(openclaw_entry(n, role, [{"type": "text", "text": t}]) for n, role, t in _numbered(texts)))
+
+
+def openclaw_database(path, **sessions):
+    """Writes the texts of each session, and returns the connection. While that is open, they are only in its log."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    db = sqlite3.connect(path, autocommit=True)
+    db.executescript(
+        """PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+        CREATE TABLE IF NOT EXISTS auth_profile_store (store_json);
+        CREATE TABLE IF NOT EXISTS session_windows (session_id, session_key, display_name);
+        CREATE TABLE IF NOT EXISTS transcript_events (
+            session_id, seq, event_json, event_zstd, UNIQUE (session_id, seq)
+        )"""
+    )
+    for session, texts in sessions.items():
+        rows = [(session, *row) for row in enumerate(openclaw(texts, session).splitlines())]
+        db.executemany("INSERT OR IGNORE INTO transcript_events VALUES (?, ?, ?, NULL)", reversed(rows))
+    return db
 
 
 def claude_code_line(n, role, content, session="s1", **fields):

@@ -3,6 +3,7 @@
 import builtins
 import io
 import os
+from contextlib import closing
 
 from tests import sessions
 from tests.pipeline import WORLD, texts
@@ -168,3 +169,18 @@ def test_a_name_that_is_not_unicode_is_taken_once(sensor):
     name = os.fsdecode(b"caf\xe9|\n.txt")
     sensor.put(name, "Text.")
     assert sensor.settle() + sensor.settle() == [name]
+
+
+def test_a_database_is_taken_for_what_its_log_adds_to_its_sessions(sensor, catalog):
+    path = catalog.home.inbox / WORLD / "openclaw-agent.sqlite"
+    with closing(sessions.openclaw_database(path, s1="a")) as db:
+        assert sensor.settle() == [path.name]
+        assert sensor.settle() == []
+        db.execute("INSERT INTO auth_profile_store VALUES ('renewed')")
+        assert sensor.work() + sensor.work(3600) == []
+        before, taken = path.read_bytes(), []
+        for count in range(2, 5):  # it never settles
+            sessions.openclaw_database(path, s1="abcd"[:count]).close()
+            taken += sensor.work(3600)
+        assert set(taken) == {path.name} and path.read_bytes() == before
+        assert texts(catalog)[1].endswith("Assistant: d\n\n")

@@ -1,4 +1,6 @@
-"""OpenClaw, Claude Code and Codex."""
+"""OpenClaw, Claude Code, Codex and Gemini CLI."""
+
+import json
 
 import pytest
 
@@ -172,3 +174,156 @@ def test_old_codex_files_have_no_envelopes(read):
     header = {"id": "old", "timestamp": at(0)}
     source = read(jsonl(header, {"record_type": "state"}, codex_item(0, "user", "Hello")["payload"])).source
     assert (source.text, source.session.key, source.reference_time) == ("User: Hello\n\n", "session:codex:old", START)
+
+
+def linked(n, role, content, parent, **fields):
+    return line(n, role, content, parentUuid=None if parent is None else f"u{parent}", **fields)
+
+
+def system(n, parent, **fields):
+    return {"type": "system", "uuid": f"u{n}", "parentUuid": parent and f"u{parent}"} | fields
+
+
+OPENING = [linked(0, "user", "a", None), linked(1, "assistant", "b", 0)]
+EDIT = [{"type": "tool_use", "id": "t", "name": "Write", "input": {"file_path": "/p/x.py"}}]
+RESULT = [{"type": "tool_result", "tool_use_id": "t", "content": "ok"}]
+COMMAND = "<command-name>/review</command-name>"
+
+
+@pytest.mark.parametrize(
+    ("more", "kept", "changes"),
+    [
+        ([(2, "user", "c", 1), (3, "assistant", EDIT, 2), (4, "user", RESULT, 3), (5, "user", "d", 1)], "abd", 0),
+        ([(2, "assistant", EDIT, 1), (3, "user", RESULT, 2), (4, "user", "c", 2), (5, "assistant", "d", 1)], "abcd", 1),
+        ([system(2, 1), (3, "user", "c", 2), (4, "assistant", "d", 3), (5, "user", "e", 1)], "abe", 0),
+        ([(2, "user", "c", 1), (3, "user", "d", 1), (4, "assistant", "e", 2)], "abce", 0),
+        ([(2, "user", COMMAND, 1), (3, "assistant", "c", 2), (4, "user", "d", 1)], "abd", 0),
+        ([(2, "user", "c", 1), (3, "assistant", "d", 2), (4, "user", COMMAND, 1)], "abcd", 0),
+        ([(2, "user", "c", None), (3, "assistant", "d", 2)], "cd", 0),
+        (
+            [
+                (2, "user", "c", 1),
+                system(3, None, subtype="compact_boundary", logicalParentUuid="u1"),
+                (4, "user", "d", 3),
+            ],
+            "abcd",
+            0,
+        ),
+    ],
+    ids=["rewind", "tools", "past a note", "and back", "a command", "by no command", "the first", "compaction"],
+)
+def test_only_a_second_prompt_after_the_same_turn_is_a_rewind(read, more, kept, changes):
+    parsed = read(jsonl(*OPENING, *(each if isinstance(each, dict) else linked(*each) for each in more)))
+    assert "".join(said[-1] for said in parsed.said) == kept
+    assert sum(span.kind == "change" for span in parsed.source.spans) == changes
+
+
+def test_lines_that_all_lack_a_parent_are_no_rewinds(read):
+    assert len(read(jsonl(*(linked(n, "user", f"m{n}", None) for n in range(3)))).said) == 3
+
+
+def test_the_person_s_words_in_commands_answers_and_refusals_are_theirs(read):
+    def result(n, content, **fields):
+        return line(n, "user", [{"type": "tool_result", "content": content}], **fields)
+
+    typed = (
+        "<command-message>plan</command-message>\n<command-name>/plan</command-name>\n<command-args>{}</command-args>"
+    )
+    stated = {"questions": [], "answers": {"Colour?": ["Red", "Blue"]}, "annotations": {"Colour?": {"notes": "matt"}}}
+    parsed = read(
+        jsonl(
+            line(0, "user", typed.format("paint <b>the</b>\nshed")),
+            line(1, "user", typed.format("")),
+            result(2, "Answered", toolUseResult=stated),
+            result(3, 'User has answered your questions: "When?"="In "May"", "Who?"="Bo". You can now continue.'),
+            result(4, "The user doesn't want to proceed with this tool use. To go on, the user said:\nuse a roller"),
+            result(5, "The log has: the user said: hello"),
+        )
+    )
+    assert parsed.said == [
+        "User: /plan paint <b>the</b>\nshed",
+        *("Assistant: Colour?", "User: Red, Blue, matt", "Assistant: When?", 'User: In "May"'),
+        *("Assistant: Who?", "User: Bo", "User: use a roller"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("block", "own"),
+    [
+        ("<recommended_plugins>\n- A\n</recommended_plugins>\n\n<skill>x</skill>\nSort it", "Sort it"),
+        ("# AGENTS.md instructions for /p\n\n<INSTRUCTIONS>\nTabs\n</INSTRUCTIONS>\nSort it", "Sort it"),
+        (
+            "# Context from my IDE setup:\n\n## My request for Codex:\nold\n## My request for Codex:\nSort it\n",
+            "Sort it",
+        ),
+        ("# Files mentioned by the user:\n\n## a.py: /p/a.py\n\n## My request:\nSort it", "Sort it"),
+        ("# AGENTS.md is too long", "# AGENTS.md is too long"),
+        ("<div>Why is this blank?</div>", "<div>Why is this blank?</div>"),
+    ],
+)
+def test_codex_keeps_the_words_that_follow_injected_context(read, block, own):
+    assert read(codex([block])).said == [f"User: {own}"]
+
+
+def test_codex_keeps_answers_to_its_questions(read):
+    call = {"type": "function_call", "name": "request_user_input", "call_id": "c"}
+    call["arguments"] = json.dumps({"questions": [{"id": "q", "question": "Which?"}]})
+    output = {"type": "function_call_output", "call_id": "c", "output": '{"answers": {"q": {"answers": ["Both"]}}}'}
+    items = ({"type": "response_item", "payload": payload} for payload in (call, output))
+    assert read(codex([]) + jsonl(*items)).said == ["Assistant: Which?", "User: Both"]
+
+
+def test_openclaw_s_marked_context_stays_out_whatever_its_label(read):
+    wrapped = (
+        "[Sun 2026-03-01 09:00 UTC] Conversation info: ⟦openclaw:ctx⟧\n```json\n"
+        '{"sender": {"id": "1", "name": "Zo\\u00eb"}}\n```\n\n'
+        'Replied message: ⟦openclaw:ctx⟧\n```json\n{\n\n"sender": {"name": "Bo"}}\n```\n\n'
+        "Chat history since last reply: ⟦openclaw:ctx⟧\n#1 Bo: earlier\n#2 Cy: too\n\n"
+        "Context:\n<active_memory_plugin>\nrecalled\n</active_memory_plugin>\n\n"
+        "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\nwake up\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>\n"
+        "What does ⟦openclaw:ctx⟧ mean?\n\nContext:\nmine\n\nContext: ⟦openclaw:ctx⟧\nthe channel's\n\ntopic"
+    )
+    for text in (wrapped, wrapped.replace("\n", "\r\n")):
+        assert read(openclaw([text])).said == ["Zoë: What does ⟦openclaw:ctx⟧ mean?\n\nContext:\nmine"]
+
+
+def test_openclaw_s_leaf_rewinds_and_an_aside_does_not(read):
+    leaf = {"type": "leaf", "id": "l", "parentId": "e3", "targetId": "e1"}
+    parsed = read(openclaw(list("abcd")) + jsonl(leaf, entry(5, "assistant", "e", parentId="e0", appendMode="side")))
+    assert [said[-1] for said in parsed.said] == ["a", "b", "e"]
+
+
+GEMINI = {"sessionId": "g1", "projectHash": "0", "startTime": at(0)}
+
+
+def said_to_gemini(n, content, **fields):
+    return {"id": f"m{n}", "timestamp": at(n), "type": "gemini" if n % 2 else "user", "content": content} | fields
+
+
+def test_gemini_gives_each_message_once_as_it_last_stood(read):
+    call = {"id": "c", "name": "write_file", "args": {"file_path": "/p/a.py"}, "status": "success"}
+    attached = [{"text": "Read @a.py"}, {"text": "\n--- Content from referenced files ---"}, {"text": "code"}]
+    messages = [
+        said_to_gemini(-2, [{"text": "<session_context>\nfiles"}]),
+        said_to_gemini(0, attached),
+        said_to_gemini(1, [{"text": "hm", "thought": True}, {"text": "Do"}, {"text": "ne"}], toolCalls=[call]),
+        said_to_gemini(3, "Quota is low", type="warning"),
+        said_to_gemini(6, "The whole template", displayContent=[{"text": "/ship now"}]),
+    ]
+    changes = [said_to_gemini(1, "Do"), *messages[2:4], said_to_gemini(4, "Undo"), said_to_gemini(5, "Undone")]
+    log = read(jsonl(GEMINI, {"$set": {"messages": messages[:2]}}, *changes, {"$rewindTo": "m4"}, messages[4]))
+    assert log.said == ["User: Read @a.py", "Assistant: Done", "User: /ship now"]
+    assert (log.source.session.key, log.source.omitted["abandoned"]) == ("session:gemini-cli:g1", 2)
+    assert [span.label for span in log.source.spans if span.kind == "change"] == ["/p/a.py"]
+    assert read(json.dumps(GEMINI | {"messages": messages}, indent=2), "old.json").source.text == log.source.text
+
+
+def test_what_gemini_drops_for_a_recap_was_still_said(read):
+    a, b, c, d = (said_to_gemini(n, text) for n, text in enumerate("abcd"))
+    recap = said_to_gemini(8, "<state_snapshot>So far</state_snapshot>")
+    for changes in (
+        [{"$set": {"messages": [recap, c | {"id": "new"}, d]}}, {"$set": {"messages": [recap, c, d]}}],
+        [recap, {"$patch": {"removeIds": ["m0", "m1"], "orderIds": ["m8", "m2", "m3"]}}],
+    ):
+        assert [said[-1] for said in read(jsonl(GEMINI, a, b, c, d, *changes)).said] == list("abcd")
+    assert read(jsonl(GEMINI, a, b, {"$set": {"messages": [c]}})).said == ["User: c"]

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.pipeline import commit, stage, texts
-from tests.sessions import RULE, chatgpt_conversation, claude_code, openclaw, research_cycle, research_report
+from tests.sessions import RULE, at, chatgpt_conversation, claude_code, openclaw, research_cycle, research_report
 from vysol_assets.catalog.attempts import read_manifest
+from vysol_assets.errors import VysolError
 from vysol_assets.records import Grouping
 
 ID = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -18,6 +19,17 @@ FOLDERS = {
         "sessions-index.json": '{"entries": []}',
         f"{ID}/subagents/agent-a1.meta.json": '{"agentType": "Explore"}',
         f"{ID}/tool-results/toolu_1.txt": "Output",
+        f"{ID}/custom-title.json": '{"customTitle": "Mine"}',
+        f"{ID}/workflows/scripts/count.js": "run()",
+        f"{ID}/subagents/workflows/wf_1/journal.jsonl": '{"type": "started"}',
+        "yet-to-be-invented.json": '{"half": ',
+    },
+    "gemini": {
+        "chats/session-2026-03-01T09-00-g1.json": json.dumps(
+            {"sessionId": "g1", "projectHash": "0", "messages": [{"timestamp": at(0), "type": "user", "content": "Hi"}]}
+        ),
+        "logs.json": '[{"sessionId": "g1", "messageId": 0, "type": "user", "message": "Hi"}]',
+        "checkpoints/a.json": '{"history": []}',
     },
     "chatgpt": {
         "conversations.json": json.dumps([chatgpt_conversation(["Hi"])]),
@@ -37,6 +49,12 @@ def test_companions_give_a_notice_and_do_not_fail_the_attempt(catalog, write, tm
     commit(catalog, key)
     assert texts(catalog) == {1: "[2026-03-01T09:00:00Z] User: Hi\n\n"}
     assert sum(bool(row.notices) for row in read_manifest(catalog, key)) == len(FOLDERS[family]) - 1
+
+
+def test_a_damaged_session_among_others_is_not_passed_over(write, read):
+    write(f"{ID}.jsonl", claude_code(["Hi"], ID))
+    with pytest.raises(VysolError, match="damaged_file"):
+        read("not\njson\n", f"{ID[:-1]}f.jsonl")
 
 
 @pytest.mark.parametrize("name", ["narrative.txt", "data_raw.txt", "critical_analysis.txt", "chat.html"])

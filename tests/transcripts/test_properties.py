@@ -63,6 +63,7 @@ def samples():
 
     said = ["One", "Two", "Three"]
     calls = [{"function": {"name": "f", "arguments": "{}"}}]
+    tool = {"id": "p", "type": "tool", "tool": "question", "state": {"status": "error", "input": {"questions": [{}]}}}
     return [
         *(lines(build(said)) for build in (sessions.openclaw, sessions.claude_code, sessions.codex)),
         [sessions.chatgpt_conversation(said)],
@@ -71,6 +72,44 @@ def samples():
         [{"messages": [{"role": "assistant", "content": t, "tool_calls": calls} for t in said]}],
         [{"conversations": [{"from": "gpt", "value": t} for t in said]}],
         [{"name": "Ada", "mes": t, "send_date": 1, "swipes": [t], "is_system": True, "extra": {}} for t in said],
+        [
+            {
+                "sessionId": "s",
+                "projectHash": "0",
+                "messages": [{"id": "a", "type": "user", "content": [{"text": "x"}]}],
+            },
+            *(
+                {"id": t, "type": "gemini", "content": t, "toolCalls": [{"status": "error", "result": [{}]}]}
+                for t in said
+            ),
+            *({"$patch": {"id": "a", "content": "y", "removeIds": ["One"], "orderIds": ["a"]}}, {"$rewindTo": "Three"}),
+        ],
+        [
+            {
+                "info": {"id": "s", "time": {}, "revert": {"messageID": "Three", "partID": "p"}},
+                "messages": [
+                    {"info": {"id": t, "role": "user"}, "parts": [{"type": "text", "text": t}, tool]} for t in said
+                ],
+            }
+        ],
+        [
+            {"type": "message", "ts": "1", "user": "U", "text": t, "attachments": [{"fields": [{}], "blocks": [{}]}]}
+            for t in said
+        ],
+        [
+            {
+                "chats": {
+                    "list": [
+                        {
+                            "id": 1,
+                            "messages": [
+                                {"type": "message", "text": [t, {"text": t}], "poll": {"answers": [{}]}} for t in said
+                            ],
+                        }
+                    ]
+                }
+            }
+        ],
     ]
 
 

@@ -24,7 +24,7 @@ from vysol_assets.transcripts.files import claims, is_transcript_name, read_tran
 PARSER_VERSION: int = 3
 """Raise it when a reader gives better text, and say below which reader did. Committed text stays until `--force`."""
 
-_IMPROVED_IN = {"text": 1, "markdown": 1, **dict.fromkeys(CONVERTED_TYPES, 3), "transcripts": 2}
+_IMPROVED_IN = {"text": 1, "markdown": 1, **dict.fromkeys(CONVERTED_TYPES, 3), "transcripts": 3}
 _DEEPEST_PACKING = 5
 _NO_DOCUMENT = ("unsupported_type", "unknown_transcript", "binary_file", "empty_file", "scanned_file")
 
@@ -193,7 +193,9 @@ class _Parser:
             not is_document and self.settings.redact_secrets != "none"
         )
         grouping = Grouping(session=fields.name(name)).over(source.grouping) if is_document else source.grouping
-        return replace(source, position=position, grouping=grouping, file_has_secrets=is_searched)
+        return replace(
+            source, position=position, grouping=grouping, file_has_secrets=is_searched or source.file_has_secrets
+        )
 
     @contextmanager
     def _unpacked(self, opener: packing.Opener, origin: Path) -> Iterator[Path]:

@@ -10,18 +10,15 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vysol_assets.attempt.parser import size_limit, survey
-from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.parsing.problems import MISSING, TOO_LARGE, UNREADABLE
+from vysol_assets.errors import VysolError
+from vysol_assets.parsing.problems import MISSING, STILL_CHANGING, TOO_LARGE, UNREADABLE
 from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings
+from vysol_assets.transcripts.gathering import gather
 from vysol_assets.world.files import file_sha256
 
 _BLOCK = 1 << 20
 _SNAPSHOT_TRIES = 3
-
-STILL_CHANGING = Problem(
-    "file_changing", "The file kept changing while it was read.", "Wait until it is saved, then run again.", Kind.INPUT
-)
 
 
 class Entry(NamedTuple):
@@ -73,20 +70,31 @@ class Workspace:
         for _ in range(_SNAPSHOT_TRIES):
             with _open_source(path) as source:
                 before = os.fstat(source.fileno())
+                try:
+                    if (blocks := gather(path, path, settings)) is not None:
+                        size, sha256 = _write(target, blocks)
+                        return Entry(entry, path, size, int(before.st_mtime), sha256, named, _neighbours(path))
+                except VysolError as error:
+                    if error.problem is STILL_CHANGING:
+                        continue
+                    raise
                 if before.st_size > (limit := size_limit(path, settings)):
                     raise VysolError(TOO_LARGE, f"{before.st_size:,} bytes, where the limit is {limit:,}")
-                digest, neighbours = hashlib.sha256(), _neighbours(path)
-                with _create(target) as copy:
-                    for block in _blocks(source, before.st_size):
-                        digest.update(block)
-                        copy.write(block)
-                    whole = copy.tell() == before.st_size
-                if whole and _is_one_state(source, before, digest.digest()):
-                    return Entry(
-                        entry, path, before.st_size, int(before.st_mtime), digest.hexdigest(), named, neighbours
-                    )
-        target.unlink()
+                neighbours = _neighbours(path)
+                size, sha256 = _write(target, _blocks(source, before.st_size))
+                if size == before.st_size and _is_one_state(source, before, sha256):
+                    return Entry(entry, path, size, int(before.st_mtime), sha256, named, neighbours)
+        target.unlink(missing_ok=True)
         raise VysolError(STILL_CHANGING)
+
+
+def _write(target: Path, blocks: Iterator[bytes]) -> tuple[int, str]:
+    digest = hashlib.sha256()
+    with _create(target) as copy:
+        for block in blocks:
+            digest.update(block)
+            copy.write(block)
+        return copy.tell(), digest.hexdigest()
 
 
 def _create(path: Path) -> BinaryIO:
@@ -129,7 +137,7 @@ def _blocks(source: BinaryIO, size: int) -> Iterator[bytes]:
         raise VysolError(UNREADABLE, error.strerror or "") from None
 
 
-def _is_one_state(source: BinaryIO, before: os.stat_result, copied: bytes) -> bool:
+def _is_one_state(source: BinaryIO, before: os.stat_result, copied: str) -> bool:
     """True if the file was untouched during the copy, or was only appended to, as a live session is."""
     after = os.fstat(source.fileno())
     if (after.st_size, after.st_ctime_ns) == (before.st_size, before.st_ctime_ns):
@@ -137,4 +145,4 @@ def _is_one_state(source: BinaryIO, before: os.stat_result, copied: bytes) -> bo
     digest = hashlib.sha256()
     for block in _blocks(source, before.st_size):
         digest.update(block)
-    return digest.digest() == copied
+    return digest.hexdigest() == copied

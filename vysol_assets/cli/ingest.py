@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, meaning in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=meaning)
     add_settings(parser, "splitting, locked at the world's first commit", SplitterChoice)
-    add_settings(parser, "reading", ParseSettings, ("encoding", "include_tools"))
+    add_settings(parser, "reading", ParseSettings, ("encoding", "date_order", "include_tools"))
     add_settings(
         parser, "the graph", GraphChoice, (name for name in GraphChoice.model_fields if name != "whole_chunk_groups")
     )

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_world(parser)
     add_json(parser)
     add_settings(parser, "splitting", SplitterChoice)
-    add_settings(parser, "reading", ParseSettings, ("encoding", "include_tools"))
+    add_settings(parser, "reading", ParseSettings, ("encoding", "date_order", "include_tools"))
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:

@@ -14,6 +14,7 @@ from vysol_assets.parsing.sidecar import is_sidecar, sidecar_paths
 from vysol_assets.settings.config import Config
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import check_world_name
+from vysol_assets.transcripts.databases import is_database_name, is_log, log_stamp
 
 
 class Look(NamedTuple):
@@ -59,9 +60,10 @@ def look_at(
     looks = {}
     for path in walk([folder for folder in folders if os.path.isdir(folder)], home, world, on_link):
         with suppress(OSError):  # gone since the listing
-            if not is_sidecar(path) and stat.S_ISREG((status := path.lstat()).st_mode):
+            if not (is_sidecar(path) or is_log(path)) and stat.S_ISREG((status := path.lstat()).st_mode):
                 sidecars = " ".join(filter(None, map(stamp_of, map(str, sidecar_paths(path)))))
-                looks[str(path)] = Look(status.st_size, _stamp(status), sidecars)
+                logged = log_stamp(path) if is_database_name(path) else ""
+                looks[str(path)] = Look(status.st_size, _stamp(status) + (logged and f":{logged}"), sidecars)
     return looks
 
 

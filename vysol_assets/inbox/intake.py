@@ -1,5 +1,6 @@
 """Which watched files have changed and are ready, and staging a batch of them."""
 
+import hashlib
 import mmap
 import os
 import time
@@ -11,14 +12,16 @@ from typing import Any
 
 from vysol_assets.attempt.record import Attempt, entry_row, open_attempt, read_attempt, refused_row
 from vysol_assets.attempt.stage import discard, effective_settings
-from vysol_assets.attempt.workspace import STILL_CHANGING
 from vysol_assets.catalog.attempts import write_manifest
 from vysol_assets.catalog.connection import Catalog, Row
 from vysol_assets.catalog.watched import last_looks, owe_launch, update_watched, waiting_rows, write_looks
 from vysol_assets.errors import VysolError
 from vysol_assets.inbox.folders import Look, reading_order
+from vysol_assets.parsing.problems import STILL_CHANGING
 from vysol_assets.settings.config import SensorSettings
-from vysol_assets.settings.world import AttemptSettings
+from vysol_assets.settings.world import AttemptSettings, ParseSettings
+from vysol_assets.transcripts.databases import is_database_name
+from vysol_assets.transcripts.gathering import gather
 from vysol_assets.world.files import file_sha256
 
 # The first part of any other file, such as a PDF that is still being copied, is of no use.
@@ -70,6 +73,7 @@ def waiting_files(
 def _judge(row: Row, settings: SensorSettings, now: datetime) -> Ready | None:
     look, taken = Look.decode(row.seen), row.taken and Look.decode(row.taken)
     has_grown = row.path.suffix.lower() in _MADE_OF_LINES and look.size > (taken.size if taken else 0)
+    has_grown |= is_database_name(row.path)  # one in use may never settle, and any state of it is whole
     soon = has_grown and taken and (row.waiting_since - row.taken_at).total_seconds() < settings.growing_seconds
     streak = min(row.streak + 1, _LONGEST_STREAK) if soon else 0
     # A live session pauses between messages. Were each pause enough, each would cost a run and its last chunk again.
@@ -146,8 +150,15 @@ def _changed(catalog: Catalog, world: str, ready: Sequence[Ready], most: int, de
 
 def _is_only_touched(file: Ready) -> bool:
     try:
-        return file.known_sha256 is not None and file_sha256(file.path) == file.known_sha256
-    except OSError:
+        if file.known_sha256 is None:
+            return False
+        if (blocks := gather(file.path, file.path, ParseSettings())) is None:
+            return file_sha256(file.path) == file.known_sha256
+        digest = hashlib.sha256()  # a database also changes in tables that are not read
+        for block in blocks:
+            digest.update(block)
+        return digest.hexdigest() == file.known_sha256
+    except (OSError, VysolError):
         return False
 
 

@@ -9,6 +9,9 @@ def _input(code: str, cause: str, remedy: str) -> Problem:
 
 MISSING = _input("missing_file", "The file does not exist.", "Check the path.")
 UNREADABLE = _input("unreadable_file", "The file cannot be read.", "Check that it is a file and that you may read it.")
+STILL_CHANGING = _input(
+    "file_changing", "The file kept changing while it was read.", "Wait until it is saved, then run again."
+)
 EMPTY = _input("empty_file", "The file is empty: it holds no text.", "Leave it out.")
 BINARY = _input(
     "binary_file",

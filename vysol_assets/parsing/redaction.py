@@ -29,7 +29,7 @@ def without_secrets(sources: Iterable[ParsedSource], content: Path, settings: Pa
         if in_file is None:  # only now, when the reader has accepted the file
             # A converted document can hide text from a scan: packed, in markup, or in its fonts' own codes.
             in_file = source.source_type in CONVERTED_TYPES or _file_has_secrets(content, settings)
-        yield replace(source, file_has_secrets=in_file or "secret" in source.omitted)
+        yield replace(source, file_has_secrets=source.file_has_secrets or in_file or "secret" in source.omitted)
 
 
 def _redacted(source: ParsedSource) -> ParsedSource:

@@ -33,6 +33,9 @@ BAD_WORLD_NAME = Problem(
 
 class ParseSettings(Settings):
     encoding: str | None = Field(default=None, description="The encoding of text files. Default: detected.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        default=None, description="dmy, mdy or ymd: the order of a chat's dates, where they do not show it."
+    )
     include_tools: bool = Field(default=False, description="Keep the tool calls and results of agent sessions.")
     redact_secrets: Literal["transcripts", "all", "none"] = Field(
         default="transcripts", description="Where keys, tokens and passwords become markers."

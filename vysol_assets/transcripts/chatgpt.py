@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
-from vysol_assets.parsing.fields import Record, branch, moment, name, record, text
+from vysol_assets.parsing.fields import Record, branch, listed, moment, name, record, text
 from vysol_assets.records import ParsedSource
+from vysol_assets.transcripts.artifacts import Artifacts
 from vysol_assets.transcripts.conversation import (
     ASSISTANT,
     USER,
     Conversation,
     Message,
     Reading,
+    embedded,
     read_content,
     tool_call,
     tool_result,
@@ -28,8 +31,15 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
         conversation.identify(name(export.get("conversation_id")) or name(export.get("id")))
         conversation.started = moment(export.get("create_time"))
         nodes = {key: record(node) for key, node in record(export.get("mapping")).items()}
-        for key in _shown(nodes, text(export.get("current_node"))):
-            conversation.add(_messages(record(nodes.pop(key).get("message")), conversation))
+        shown = [record(nodes.pop(key).get("message")) for key in _shown(nodes, text(export.get("current_node")))]
+        artifacts, reports = Artifacts(), set[str]()
+        for message, following in pairwise([*shown, {}]):
+            report = _report(message)
+            for said in _canvas(message, following, artifacts) or _messages(report or message, conversation):
+                # A report's widget may be shown again, and the reply may repeat it.
+                is_repeat = said.kind == "speech" and said.speaker == ASSISTANT and said.text in reports
+                conversation.add([Message("repeated") if is_repeat else said])
+                reports.update([said.text] if report else [])
         conversation.skip("abandoned", sum(bool(node.get("message")) for node in nodes.values()))
         yield conversation.source()
 
@@ -49,6 +59,39 @@ def _shown(nodes: dict[str, Record], current: str) -> list[str]:
 def _created(node: Record) -> float:
     time = moment(record(node.get("message")).get("create_time"))
     return time.timestamp() if time else 0
+
+
+def _report(message: Record) -> Record:
+    """Deep research leaves its report in the state of a widget, as a message of its own."""
+    sdk = record(record(message.get("metadata")).get("chatgpt_sdk"))
+    states = sdk.get("widget_state"), record(sdk.get("tool_response_metadata")).get("venus_widget_state")
+    for report in (record(embedded(state).get("report_message")) for state in states):
+        if any(listed(record(report.get("content")).get("parts"))):
+            time = report.get("create_time") or message.get("create_time")
+            return {"author": {"role": "assistant"}, "create_time": time, "content": report["content"]}
+    return {}
+
+
+def _canvas(message: Record, result: Record, artifacts: Artifacts) -> list[Message]:
+    """The document that a call writes in the canvas, or its changes to one. The call's result says which it is."""
+    tool, content = text(message.get("recipient")), record(message.get("content"))
+    if tool not in ("canmore.create_textdoc", "canmore.update_textdoc"):
+        return []
+    given = embedded(content.get("text") or "".join(map(text, listed(content.get("parts")))))
+    about = record(record(result.get("metadata")).get("canvas"))
+    if about.get("is_failure") is True:
+        return []
+    key = name(about.get("textdoc_id"))
+    if tool.endswith("create_textdoc"):
+        title = name(given.get("name"))
+        passages = [artifacts.write(key or title, title, text(given.get("content")))]
+    else:
+        passages = [
+            artifacts.substitute(key, text(u.get("pattern")), text(u.get("replacement")), u.get("multiple") is True)
+            for u in map(record, listed(given.get("updates")))
+        ]
+    plain = [_CITATION.sub("", _ENTITY.sub(r"\1", passage)) for passage in passages]
+    return read_content(plain, ASSISTANT, moment(message.get("create_time")))
 
 
 def _messages(message: Record, conversation: Conversation) -> list[Message]:

@@ -1,9 +1,10 @@
 """Codex CLI rollouts. Speech is read from response items alone, because events repeat it for display."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from vysol_assets.parsing.fields import Record, moment, name, record, text
+from vysol_assets.parsing.fields import UUID, Record, listed, moment, name, record, text
 from vysol_assets.records import ParsedSource
 from vysol_assets.transcripts.conversation import (
     ASSISTANT,
@@ -11,16 +12,32 @@ from vysol_assets.transcripts.conversation import (
     Conversation,
     Message,
     Reading,
+    answered,
+    embedded,
     read_content,
     tool_call,
     tool_result,
 )
 from vysol_assets.transcripts.work import Work
 
-_INJECTED = (
-    *("<environment_context>", "<user_instructions>", "<INSTRUCTIONS>", "# AGENTS.md", "<skill>"),
-    *("<subagent_notification>", "<turn_aborted>", "<user_shell_command>", "<image name=", "<image>", "</image>"),
+REVERTED = "vysol_reverted"
+"""The type of the line that counts a thread's reverted messages, once its rollouts have been joined."""
+
+_TAGS = (
+    r"environment_context|user_instructions|INSTRUCTIONS|skill|subagent_notification|turn_aborted|user_shell_command"
+    r"|recommended_plugins|(?:skills|apps|plugins)_instructions|available_skills|collaboration_mode|app-context"
+    r"|codex_internal_context|goal_context|hook_prompt|agent_message_board_notification|in-app-browser-context"
+    r"|external_\w{1,80}"
 )
+# What opens so is injected up to its closing tag, or else to the end of its block.
+_INJECTED = re.compile(
+    rf"\s*+(?:<({_TAGS})(?: [^<>]*+)?>.*?(?:</\1>|\Z)|# AGENTS\.md(?: instructions|\s*?\n).*?(?:</INSTRUCTIONS>|\Z)"
+    r"|<image(?: name=[^>]*+)?>|</image>"
+    r"|Warning: (?:apply_patch was requested via|The maximum number of unified exec).*)",
+    re.DOTALL,
+)
+_EDITOR = re.compile(r"\s*#{1,2} (?:Context from my IDE|Files mentioned by|Selected text|In app browser|My request)")
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:[ \t]*", re.MULTILINE)
 _DISPLAY_COPIES = ("user_message", "agent_message", "item_completed")
 
 
@@ -34,12 +51,15 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
     conversation = Conversation(reading, "codex", work=work)
     header: Record = {}
     turns: list[int] = []  # where each of the user's turns begins among the messages
+    asked: dict[str, Record] = {}  # the calls of the question tool
     for line in records:
         kind = text(line.get("type"))
         payload = record(line.get("payload")) if "payload" in line else line
         if kind == "session_meta" or is_bare_header(line):
             header = header or payload  # a fork replays its parent's header after its own
             work.enter(header.get("cwd"), record(header.get("git")).get("branch"), len(conversation.messages))
+        elif kind == REVERTED:
+            conversation.skip("abandoned", count if isinstance(count := line.get("count"), int) else 0)
         elif kind == "turn_context":
             work.enter(payload.get("cwd"), None, len(conversation.messages))
         elif kind == "event_msg":
@@ -52,12 +72,37 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
             messages = _item(payload, moment(line.get("timestamp")))
             if payload.get("role") == "user" and any(message.kind in ("speech", "media") for message in messages):
                 turns.append(len(conversation.messages))
-            conversation.add(messages)
+            conversation.add([*messages, *_answers(payload, asked, moment(line.get("timestamp")))])
         elif kind != "world_state" and "record_type" not in line:
             conversation.skip("unknown_record")
-    conversation.identify(name(header.get("id")))
+    is_part = bool(header.get("history_base"))
+    if is_part:
+        reading.notify(
+            "It continues a rollout that was not found near it, so its own turns are a source by themselves."
+        )
+    # Were it taken for the whole thread, it would supersede the turns that it lacks.
+    ids = UUID.findall(reading.origin.name)
+    conversation.identify(name(header.get("id")), topic=ids[-1] if is_part and len(ids) > 1 else "")
     conversation.started = moment(header.get("timestamp"))
     yield conversation.source()
+
+
+def count_speech(line: Record) -> int:
+    messages = _item(record(line.get("payload")), None) if line.get("type") == "response_item" else []
+    return sum(message.kind == "speech" for message in messages)
+
+
+def _answers(item: Record, asked: dict[str, Record], time: datetime | None) -> Iterable[Message]:
+    call = text(item.get("call_id"))
+    if item.get("name") == "request_user_input" and "arguments" in item:
+        asked[call] = embedded(item["arguments"])
+    elif "output" in item and call in asked:
+        given, questions = record(embedded(item["output"]).get("answers")), listed(asked.pop(call).get("questions"))
+        pairs = (
+            (q.get("question"), record(given.get(text(q.get("id")))).get("answers")) for q in map(record, questions)
+        )
+        return answered(pairs, time)
+    return ()
 
 
 def _item(item: Record, time: datetime | None) -> list[Message]:
@@ -75,7 +120,14 @@ def _item(item: Record, time: datetime | None) -> list[Message]:
 
 
 def _own_words(message: Message) -> Iterator[Message]:
-    yield Message("injected") if message.text.lstrip().startswith(_INJECTED) else message
+    said, start = message.text, 0
+    while injected := _INJECTED.match(said, start):
+        start = injected.end()
+    if _EDITOR.match(said, start):  # the editor's tabs and selection come first, and may quote an earlier request
+        start = max((request.end() for request in _REQUEST.finditer(said, start)), default=start)
+    if start:
+        yield Message("injected")
+    yield message._replace(text=said[start:].lstrip("\r\n")) if start else message
 
 
 def _roll_back(conversation: Conversation, turns: list[int], count: object) -> None:

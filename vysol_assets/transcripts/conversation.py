@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vysol_assets.parsing.document import clean_text, titled
-from vysol_assets.parsing.fields import name, record, text
+from vysol_assets.parsing.fields import Record, listed, name, record, text
 from vysol_assets.records import Grouping, Neighbours, ParsedSource, SessionId, Span
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.transcripts.work import Call, Outcome, Work, call_of, reports_failure
@@ -30,6 +30,8 @@ type Kind = Literal[
     "citation",
     "repeated",
     "abandoned",
+    "undone",
+    "notice",
     "unknown_record",
     "unknown_block",
 ]
@@ -187,6 +189,22 @@ def tool_result(
     written = _written(output)
     outcome = Outcome(text(call), reports_failure(written) if failed is None else failed)
     return Message("tool_result", name(tool), written, time, outcome)
+
+
+def answered(questions: Iterable[tuple[object, object]], time: datetime | None) -> Iterator[Message]:
+    """What an agent asked through a tool, each with the person's answer: a text, or a list of them."""
+    for question, answer in questions:
+        if said := text(answer) or ", ".join(filter(None, map(text, listed(answer)))):
+            yield Message("speech", ASSISTANT, text(question), time)
+            yield Message("speech", USER, said, time)
+
+
+def embedded(value: object) -> Record:
+    """An object, which may have been written as JSON inside a string."""
+    try:
+        return record(json.loads(value, strict=False) if isinstance(value, str) else value)
+    except (ValueError, RecursionError):
+        return {}
 
 
 def without_thought(message: Message) -> Iterator[Message]:

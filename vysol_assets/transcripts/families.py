@@ -1,12 +1,10 @@
-"""Tells a file's family from the keys of its records, and a session from the files that lie beside it."""
+"""Tells a file's family from the keys of its records."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
-from vysol_assets.parsing.fields import UUID, Record, record, text
+from vysol_assets.parsing.fields import Record, record, text
 from vysol_assets.records import ParsedSource
 from vysol_assets.transcripts import (
     chat_lists,
@@ -14,10 +12,15 @@ from vysol_assets.transcripts import (
     claude_ai,
     claude_code,
     codex,
+    databases,
     evidence,
+    gemini,
     helldiver,
     openclaw,
+    opencode,
     sillytavern,
+    slack,
+    telegram,
 )
 from vysol_assets.transcripts.conversation import Reading
 
@@ -25,15 +28,6 @@ type Reader = Callable[[Iterable[Record], Reading], Iterator[ParsedSource]]
 
 _RECORDS_SEARCHED = 1000
 _CODEX_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
-
-
-_INDEX = re.compile(
-    r"sessions?\.json|sessions-index\.json|(?:history|session_index)\.jsonl"
-    r"|agent-.+\.meta\.json|.+\.trajectory(?:\.jsonl|-path\.json)"
-)
-_DRAFT = re.compile(r".+_raw\.txt|narrative\.txt|refinement_context\.txt")
-_EXPORTED = re.compile(r"chat\.html|.+\.(?:png|jpe?g|gif|webp|heic|svg|wav|mp3|m4a|mp4|webm|dat)", re.IGNORECASE)
-_OF_AN_EXPORT = "It belongs to a chat export, whose conversations are in another file."
 
 
 def recognise(values: Iterable[Any]) -> tuple[Reader | None, bool, Iterator[Record]]:
@@ -49,19 +43,35 @@ def recognise(values: Iterable[Any]) -> tuple[Reader | None, bool, Iterator[Reco
 
 def _by_content(line: Record) -> Reader | None:
     kind = line.get("type")
+    if databases.is_dump(line):
+        return databases.read
     if any("message" in record(node) for node in record(line.get("mapping")).values()):
         return chatgpt.read
     if "chat_messages" in line:
         return claude_ai.read
     if evidence.is_record(line):
         return evidence.read
-    if kind == "session" or (kind == "message" and "role" in record(line.get("message"))):
+    if gemini.is_header(line) or (kind == "gemini" and "content" in line):
+        return gemini.read
+    if opencode.is_export(line):
+        return opencode.read
+    if telegram.is_export(line):
+        return telegram.read
+    if slack.is_record(line) and "role" not in line:
+        return slack.read
+    if (
+        openclaw.is_cold_header(line)
+        or kind == "session"
+        or (kind == "message" and "role" in record(line.get("message")))
+    ):
         return openclaw.read
     if ("payload" in line and kind in _CODEX_TYPES) or line.get("record_type") == "state":
         return codex.read
     if codex.is_bare_header(line) and len(line) > 2:
         return codex.read
-    if kind in ("user", "assistant") and "message" in line:
+    if (
+        kind in ("user", "assistant") and "message" in line and "messageId" not in line
+    ):  # that is Gemini's list of prompts
         return claude_code.read
     if "mes" in line or sillytavern.is_header(line):
         return sillytavern.read
@@ -81,35 +91,3 @@ def _by_bookkeeping(line: Record) -> Reader | None:
     if "create_time" in line and not line.keys().isdisjoint(("mapping", "conversation_id", "title")):
         return chatgpt.read
     return chat_lists.read if [] in (line.get("messages"), line.get("conversations")) else None
-
-
-def companion(origin: Path) -> str | None:
-    """Why a file is passed over whatever it holds, if it is."""
-    name, folder = origin.name, origin.parent
-    if name.startswith("sessions.json."):
-        return "It is a copy of an index of sessions."
-    if _DRAFT.fullmatch(name) and (
-        helldiver.session_folder(origin) or any((folder / report).is_file() for report in helldiver.ROLES)
-    ):
-        return "It is a draft or summary, which repeats the research reports."
-    if name == "refinement_context.json" and any(folder.glob(f"*/{helldiver.REFINEMENT}")):
-        return "It repeats the session's distilled refinement."
-    if folder.name == "tool-results" and UUID.fullmatch(folder.parent.name):
-        return "It is the output of a session's tool call."
-    return _OF_AN_EXPORT if _EXPORTED.fullmatch(name) and lies_in_export(origin) else None
-
-
-def json_companion(origin: Path, in_export: bool) -> str | None:
-    """Why a JSON file that holds no conversation is passed over, if it is no mistake."""
-    if _INDEX.fullmatch(origin.name):
-        return "It is an index or the state of a session, not a transcript."
-    return _OF_AN_EXPORT if not origin.name.startswith("conversations") and in_export else None
-
-
-def lies_in_export(origin: Path) -> bool:
-    """The account's file tells an unpacked export from a folder into which its conversations were copied."""
-    return any(
-        any((folder / name).is_file() for name in ("conversations.json", "conversations-000.json"))
-        and any((folder / name).is_file() for name in ("user.json", "users.json", "chat.html", "export_manifest.json"))
-        for folder in origin.parents[:3]
-    )

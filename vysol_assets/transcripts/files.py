@@ -4,17 +4,26 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.errors import Kind, Problem, VysolError, about_file
 from vysol_assets.parsing.problems import DAMAGED, EMPTY, ENCRYPTED, TOO_LARGE, UNSUPPORTED
 from vysol_assets.records import Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
-from vysol_assets.transcripts import helldiver
+from vysol_assets.transcripts import databases, helldiver, slack, whatsapp
+from vysol_assets.transcripts.companions import (
+    companion,
+    is_session_name,
+    json_companion,
+    lies_among_sessions,
+    lies_in_export,
+)
 from vysol_assets.transcripts.conversation import Reading
-from vysol_assets.transcripts.families import companion, json_companion, lies_in_export, recognise
+from vysol_assets.transcripts.families import recognise
+from vysol_assets.transcripts.gathering import gathered
 from vysol_assets.transcripts.openclaw import ARCHIVE
 from vysol_assets.transcripts.records import Fault, Records, too_deep
 
@@ -76,7 +85,8 @@ def check_members(members: list[zipfile.ZipInfo], settings: ParseSettings) -> No
 
 
 def is_transcript_name(origin: Path) -> bool:
-    return is_json_name(origin.name) or origin.suffix.lower() == ".zip" or origin.name in helldiver.ROLES
+    is_container = origin.suffix.lower() == ".zip" or databases.is_database_name(origin)
+    return is_container or is_json_name(origin.name) or origin.name in helldiver.ROLES
 
 
 def survey_sessions(origin: Path) -> Neighbours:
@@ -86,12 +96,14 @@ def survey_sessions(origin: Path) -> Neighbours:
 
 def claims(content: Path, origin: Path, neighbours: Neighbours) -> bool:
     """Whether the file is for `read_transcripts`: by its content, or as JSON or a companion, which are no documents."""
-    if neighbours.passed_over or helldiver.is_report(content, origin, neighbours):
+    if neighbours.passed_over or helldiver.is_report(content, origin, neighbours) or whatsapp.is_chat(content, origin):
         return True
     with content.open("rb") as stream:
         head = stream.read(256)
         if head.startswith(_ZIP):
             return _holds_transcripts(stream)
+        if head.startswith((databases.SIGNATURE, databases.DUMP_OPENING)):
+            return True
         return is_json_name(origin.name) or bool(_OPENS_AS_JSON.match(head) and _is_misnamed(stream))
 
 
@@ -119,16 +131,27 @@ def _sources(content: Path, reading: Reading) -> Iterator[ParsedSource]:
     if helldiver.is_report(content, reading.origin, reading.neighbours):
         yield helldiver.read_report(content, reading)
         return
-    with content.open("rb") as stream:
-        is_zip = stream.read(len(_ZIP)) == _ZIP
+    if whatsapp.is_chat(content, reading.origin):
+        yield whatsapp.read_chat(content, reading)
+        return
+    with gathered(content, reading.origin, reading.settings) as whole, whole.open("rb") as stream:
+        head = stream.read(len(databases.NO_SESSIONS))
         stream.seek(0)
-        yield from _read_zip(stream, reading) if is_zip else _read_json(stream, reading)
+        if head != databases.NO_SESSIONS:
+            yield from _read_zip(stream, reading) if head.startswith(_ZIP) else _read_json(stream, reading)
+        elif lies_among_sessions(reading.origin):
+            reading.notify("Passed over. It is a tool's database, and holds no sessions.")
+        else:
+            raise VysolError(UNSUPPORTED, "It is a SQLite database, but has no sessions of OpenClaw or OpenCode")
 
 
 def _read_zip(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
     with zipfile.ZipFile(stream) as archive:
         members = transcript_members(archive)
         check_members(members, reading.settings)
+        if slack.is_export(list(map(member_path, members))):
+            yield from _read_slack(archive, members, reading)
+            return
         unknown = 0
         for member in members:
             inner = member_path(member)
@@ -151,17 +174,39 @@ def _read_zip(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
             reading.notify(f"Only its JSON files are read. Unpack it to ingest the other {others:,}.")
 
 
+def _read_slack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], reading: Reading) -> Iterator[ParsedSource]:
+    by_path = {member_path(member): member for member in members}
+
+    def values(path: PurePosixPath) -> Iterator[object]:
+        if path in by_path:
+            try:
+                with archive.open(by_path[path]) as unpacked:
+                    yield from Records(unpacked, True, reading.settings)
+            except VysolError as error:
+                raise about_file(error, Path(path)) from None
+
+    directory = cache(lambda root: slack.Directory(lambda name: values(root / name)))
+    for day in filter(slack.is_day, by_path):
+        if by_path[day].file_size > (limit := reading.settings.max_document_bytes):  # a day is held whole
+            raise VysolError(TOO_LARGE, f"{day} unpacks to over {limit:,} bytes (max_document_bytes)")
+        lines = directory(day.parent.parent).introduce(day, values(day))
+        yield from slack.read(lines, replace(reading, origin=reading.origin / day))
+
+
 def _read_json(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
     values = Records(stream, reading.origin.suffix.lower() == ".json", reading.settings)
-    excuse = json_companion(reading.origin, reading.neighbours.in_export)
+    excuse = partial(json_companion, reading.origin, reading.neighbours.in_export)
     try:
         reader, has_records, records = recognise(values)
     except VysolError:
-        if not excuse:  # an index is rewritten in place, and may be caught half-way
+        if (
+            is_session_name(reading.origin) or not excuse()
+        ):  # an index is rewritten in place, and may be caught half-way
             raise
         reader, has_records, records = None, True, iter(())
     if reader is None:
-        reading.notify(f"Passed over. {excuse or _why_nothing(values, has_records, reading)}")
+        is_damaged = not has_records and is_session_name(reading.origin)
+        reading.notify(f"Passed over. {(not is_damaged and excuse()) or _why_nothing(values, has_records, reading)}")
         return
     # The file's faults are counted with its last source, which for a session is its only one.
     sources = reader(records, reading)

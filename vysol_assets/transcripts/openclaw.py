@@ -15,69 +15,29 @@ from vysol_assets.transcripts.conversation import (
     Kind,
     Message,
     Reading,
+    embedded,
     read_content,
     tool_call,
     tool_result,
-    without_elements,
     without_thought,
 )
+from vysol_assets.transcripts.envelopes import open_envelopes
 from vysol_assets.transcripts.work import Work
-
-_PREFIX = re.compile(r"\[Telegram (?P<name>[^\n]{0,200}?) ?\bid:(?P<id>-?\d+)(?P<rest>[^\]\n]{0,200})\] ?")
-_SENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?= UTC|Z)")
-_HANDLE = re.compile(r" ?\((?:@\w+|\d+)\)$")
-_MEMBER = re.compile(r"([^\n:]{1,80}?) \((?:@\w+|\d+)\): ")
-_METADATA = re.compile(
-    r"^[^\n(]{0,100}\(untrusted[^\n]{0,100}\n\s{0,8}"
-    r"(?:```\w*\r?\n(?:(?!```).*\n)*+```|[{\[].*[}\]]\r?$|[{\[]\r?\n(?:[ \t].*\n)*+[}\]])",
-    re.MULTILINE,
-)
-_SENDER = re.compile(r'Sender \(untrusted.*?"name": ?"([^"\\]+)"', re.DOTALL)
-_MESSAGE_ID = re.compile(r"\[message_id: ?[\w-]+\]")
-_QUEUE = re.compile(r"^(?:\[Queued messages[^\]\n]*\]|(?:---\r?\n)?Queued #\d+)\r?$", re.MULTILINE)
-
 
 FAMILY = "openclaw"
 DEFAULT_AGENT = "main"
-ARCHIVE = re.compile(r"\.jsonl\.(?:(?:reset|deleted)\..+|(?:full\.)?bak(?:[.-].+)?)$", re.IGNORECASE)
+ARCHIVE = re.compile(r"\.jsonl\.(?:(?:reset|deleted)\..+|(?:full\.)?bak(?:[.-].+)?|imported-.+)$", re.IGNORECASE)
 
 _STEM = re.compile(r"(.*?)(?:-(topic-[^.]+))?(?:\.jsonl.*|\.\w+)?", re.DOTALL)
-_SETTINGS = {"custom", "model_change", "thinking_level_change", "label", "session_info"}
+_SETTINGS = {"custom", "model_change", "thinking_level_change", "label", "session_info", "leaf", "reset"}
 _NOT_SPEECH: dict[str, Kind] = {
     **dict.fromkeys(("compaction", "branch_summary", "compactionSummary", "branchSummary"), "recap"),
     **dict.fromkeys(("custom_message", "custom", "hookMessage", "system"), "injected"),
 }
 _REPLY_TAG = re.compile(r"\[\[ ?reply_to[^\]\n]{0,80}\]\]")
 _ECHO_REACH = 8
-
-
-def open_envelopes(message: Message) -> Iterator[Message]:
-    """One message for each that the entry bundles, under its sender's name."""
-    said, injected = without_elements(message.text, "graphiti-context")
-    if "(untrusted" in said:
-        for block in _METADATA.findall(said):
-            injected += 1
-            if sender := _SENDER.match(block):
-                message = message._replace(speaker=name(sender[1]) or message.speaker)
-        said = _METADATA.sub("", said)
-    yield from [Message("injected")] * injected
-    said = _QUEUE.sub("", _MESSAGE_ID.sub("", said))
-    prefixes = list(_PREFIX.finditer(said))
-    lead, *ends = [*(prefix.start() for prefix in prefixes), len(said)]
-    if said[:lead].strip():
-        is_notice = prefixes and said.lstrip().startswith("System: [")
-        yield Message("injected") if is_notice else message._replace(text=said[:lead])
-    for prefix, end in zip(prefixes, ends, strict=True):
-        words, speaker = said[prefix.end() : end], _HANDLE.sub("", prefix["name"])
-        if prefix["id"].startswith("-"):  # the prefix names the group
-            member = _MEMBER.match(words)
-            words, speaker = (
-                (words[member.end() :], member[1]) if member else (words, f"{message.speaker} in {speaker}")
-            )
-        # The entry's own time is finer, but queued messages were sent before it.
-        sent = moment(*_SENT.findall(prefix["rest"]))
-        time = sent or message.time if len(prefixes) > 1 else message.time or sent
-        yield Message("speech", name(speaker) or message.speaker, words, time)
+_IMPORTED = "session-sqlite-import-archive"
+_KEY = re.compile(r"agent:([^:]+):.*?(?::topic:([^:]+))?")
 
 
 class _Entry(NamedTuple):
@@ -88,13 +48,53 @@ class _Entry(NamedTuple):
 
 
 def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
-    conversation = Conversation(reading, FAMILY, secondary=ARCHIVE.search(reading.origin.name) is not None)
+    """A session's own file."""
+    origin = reading.origin
+    is_archive = ARCHIVE.search(origin.name) is not None or origin.parent.name == _IMPORTED
+    conversation = Conversation(reading, FAMILY, secondary=is_archive)
+    session = _read_entries(conversation, records)
+    named = _STEM.fullmatch(origin.name)
+    stem, topic = (name(named[1]), name(named[2])) if named else ("", "")
+    agent = _agent(origin)
+    # Elsewhere, a name such as `chat.jsonl` may belong to many sessions.
+    conversation.identify(session or (stem if agent or UUID.search(stem) else ""), agent or DEFAULT_AGENT, topic)
+    yield conversation.source()
+
+
+def read_stored(about: Record, records: Iterable[Record], reading: Reading) -> ParsedSource:
+    """A session of the database. It has the identity that its file had before it was moved there."""
+    conversation = Conversation(reading, FAMILY, title=text(about.get("title")), secondary=bool(about.get("archive")))
+    session = _read_entries(conversation, records)
+    key = _KEY.fullmatch(name(about.get("key")))
+    agent = _agent(reading.origin) or (key[1] if key else DEFAULT_AGENT)
+    conversation.identify(name(about.get("id")) or session, agent, f"topic-{key[2]}" if key and key[2] else "")
+    return conversation.source()
+
+
+def is_cold_header(line: Record) -> bool:
+    """Of the archive to which an idle session is moved."""
+    return line.get("kind") == "header" and "sessionId" in line and "generation" in line
+
+
+def _thawed(records: Iterable[Record]) -> Iterator[Record]:
+    """A cold archive holds the rows of several tables. Those of events hold the session's lines."""
+    is_cold = False
+    for line in records:
+        is_cold = is_cold or is_cold_header(line)
+        if not is_cold:
+            yield line
+        elif line.get("kind") == "event":
+            yield embedded(record(line.get("row")).get("event_json"))
+
+
+def _read_entries(conversation: Conversation, records: Iterable[Record]) -> str:
+    """Returns the id in the header."""
     header: Record = {}
     entries: list[_Entry] = []
     parents: dict[str, str] = {}
     unnamed: set[tuple[Message, ...]] = set()
     last = ""
-    for line in records:
+    for line in _thawed(records):
         kind, own, body = text(line.get("type")), name(line.get("id")), record(line.get("message"))
         if kind == "session":
             header = header or line
@@ -108,16 +108,19 @@ def read(records: Iterable[Record], reading: Reading) -> Iterator[ParsedSource]:
             conversation.skip("repeated", bool(messages))
             continue
         unnamed.update([timed] if timed else [])
-        if own:
-            parents[own], last = name(line.get("parentId", last)), own
+        is_aside = line.get("appendMode") == "side" and kind != "leaf"  # it does not choose the branch
+        if own and is_aside:
+            parents[own] = last
+        elif own:
+            target = name(line.get("targetId")) if kind == "leaf" else ""  # a rewind
+            parents[own], last = target if target in parents else name(line.get("parentId", last)), own
         is_mirror = body.get("model") == "delivery-mirror" or body.get("provider") == "clawdbot"
-        entries.append(_Entry(own, bool(own) and "parentId" in line, is_mirror, messages))
+        entries.append(_Entry(own, bool(own) and "parentId" in line and not is_aside, is_mirror, messages))
     conversation.work = Work()
     conversation.work.enter(header.get("cwd"), None, 0)
     _add_live(conversation, entries, branch(parents, last), next(iter(parents), ""))
     conversation.started = moment(header.get("timestamp"))
-    _identify(conversation, name(header.get("id")), reading.origin)
-    yield conversation.source()
+    return name(header.get("id"))
 
 
 def _messages(kind: str, body: Record, time: datetime | None) -> Iterator[Message]:
@@ -170,10 +173,9 @@ def _is_echo(words: str, is_mirror: bool, replies: list[tuple[str, bool]]) -> bo
     return (words, True) in replies
 
 
-def _identify(conversation: Conversation, session: str, origin: Path) -> None:
-    named = _STEM.fullmatch(origin.name)
-    stem, topic = (name(named[1]), name(named[2])) if named else ("", "")
-    folders = origin.parts[-4:-1]
-    agent = name(folders[1]) if folders[::2] == ("agents", "sessions") else ""
-    # Elsewhere, a name such as `chat.jsonl` may belong to many sessions.
-    conversation.identify(session or (stem if agent or UUID.search(stem) else ""), agent or DEFAULT_AGENT, topic)
+def _agent(origin: Path) -> str:
+    folders = origin.parent.parts
+    folders = folders[:-1] if folders[-2:] in (("sessions", "cold"), ("sessions", _IMPORTED)) else folders
+    return (
+        name(folders[-2]) if folders[-3:-2] == ("agents",) and folders[-1] in ("sessions", "agent", _IMPORTED) else ""
+    )

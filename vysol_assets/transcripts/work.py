@@ -12,7 +12,9 @@ from vysol_assets.parsing.document import clean_text
 from vysol_assets.parsing.fields import record, text
 from vysol_assets.records import Span
 
-_EDITORS = ("edit", "write", "multiedit", "notebookedit")
+_EDITORS = ("edit", "write", "multiedit", "notebookedit", "write_file", "replace")
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
+_PATCH_KEYS = ("input", "patch", "patchText", "command", "cmd")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$", re.MULTILINE)
 _FAILURE = re.compile(
     r'"exit_code": ?-?[1-9]|^(?:Exit code:|Process exited with code) -?[1-9]'
@@ -44,9 +46,9 @@ def call_of(identifier: str, tool: str, written: str) -> Call | None:
         arguments = json.loads(written)
     fields = record(arguments)
     if tool.lower() in _EDITORS:
-        paths = [text(fields.get("file_path") or fields.get("path") or fields.get("notebook_path"))]
+        paths = [next(filter(None, (text(fields.get(key)) for key in _PATH_KEYS)), "")]
     else:
-        patch = next((fields[key] for key in ("input", "patch", "command", "cmd") if key in fields), arguments)
+        patch = next((fields[key] for key in _PATCH_KEYS if key in fields), arguments)
         patch = "\n".join(map(text, patch)) if isinstance(patch, list) else text(patch)
         paths = [_resolved(text(fields.get("workdir")), path) for path in _PATCHED.findall(patch)]
     return Call(identifier, tuple(filter(None, paths)))
