@@ -1,20 +1,26 @@
-"""Builds small PDF, EPUB and DOCX files, and reads them back."""
+"""Builds small documents, and reads them back."""
 
 import io
 import zipfile
 
+from PIL import Image, ImageDraw, ImageFont
 from reportlab.pdfgen.canvas import Canvas
 
 from vysol_assets.attempt.parser import parse_file
 from vysol_assets.errors import VysolError
 from vysol_assets.settings.world import ParseSettings
 
-WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-_RELATIONSHIP = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_OOXML = "http://schemas.openxmlformats.org"
+WORD = f"{_OOXML}/wordprocessingml/2006/main"
+_RELATIONSHIP = f"{_OOXML}/officeDocument/2006/relationships"
+
+
+def read_all(path, notices=None, **settings):
+    return list(parse_file(path, path, ParseSettings(**settings), ([] if notices is None else notices).append))
 
 
 def read(path, notices=None, **settings):
-    (source,) = parse_file(path, path, ParseSettings(**settings), ([] if notices is None else notices).append)
+    (source,) = read_all(path, notices, **settings)
     return source
 
 
@@ -53,13 +59,28 @@ def epub_parts(pages, spine=None, manifest="", guide=""):
 
 def docx_parts(body, **parts):
     """`parts` gives the content of others by kind, such as `footnotes` or `styles`."""
-    spaces = f'xmlns:w="{WORD}" xmlns:mc="urn:mc" xmlns:m="urn:m" xmlns:r="{_RELATIONSHIP}"'
+    spaces = f'xmlns:w="{WORD}" xmlns:r="{_RELATIONSHIP}" xmlns:m="{_OOXML}/officeDocument/2006/math"'
+    spaces += f' xmlns:mc="{_OOXML}/markup-compatibility/2006"'
     links = "".join(f'<Relationship Id="{kind}" Type="{_RELATIONSHIP}/{kind}" Target="{kind}.xml"/>' for kind in parts)
     return {
         "word/document.xml": f"<w:document {spaces}><w:body>{body}</w:body></w:document>",
-        "word/_rels/document.xml.rels": f"<Relationships>{links}</Relationships>",
+        "word/_rels/document.xml.rels": f"<Relationships xmlns='{_OOXML}/package/2006/relationships'>{links}</Relationships>",
         **{f"word/{kind}.xml": f"<w:{kind} {spaces}>{content}</w:{kind}>" for kind, content in parts.items()},
     }
+
+
+def printed(*lines, size=(640, 200)):
+    """A picture of these lines."""
+    image = Image.new("RGB", size, "white")
+    for row, line in enumerate(lines):
+        ImageDraw.Draw(image).text((30, 30 + 40 * row), line, "black", ImageFont.load_default(26))
+    return image
+
+
+def saved(thing, *how, **options):
+    """The bytes of a picture, a document or a workbook."""
+    thing.save(buffer := io.BytesIO(), *how, **options)
+    return buffer.getvalue()
 
 
 def pdf(*pages, **options):

@@ -3,8 +3,10 @@
 Each install gets an environment of its own that borrows the dependencies of this one, so nothing is compiled again.
 """
 
+import email
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -95,6 +97,26 @@ def test_help_and_split_import_neither_dagster_nor_graphiti(words):
 
 def test_nothing_installed_is_torch_or_under_the_agpl():
     for found in distributions():
-        licence = [found.metadata.get("License-Expression", ""), *found.metadata.get_all("Classifier", [])]
-        assert found.name != "torch"
-        assert not any("AGPL" in text or "Affero" in text for text in licence), found.name
+        assert found.name != "torch" and not is_agpl(found.metadata), found.name
+
+
+def is_agpl(metadata):
+    """The field `License` may hold whole licences, and the GPL and the MPL mention the AGPL in theirs."""
+    named = [
+        text for field in ("License-Expression", "Classifier", "License-File") for text in metadata.get_all(field, [])
+    ]
+    named += (text[:300] for text in metadata.get_all("License", []))
+    return any(re.search("AGPL|Affero", text, re.IGNORECASE) for text in named)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "License: Dual Licensed - GNU AFFERO GPL 3.0 or a commercial licence",
+        "License-Expression: AGPL-3.0-only",
+        "License-File: LICENSE.agpl",
+        "Classifier: License :: OSI Approved :: GNU Affero General Public License v3",
+    ],
+)
+def test_the_agpl_is_found_in_any_licence_field(line):
+    assert is_agpl(email.message_from_string(line))

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -16,10 +17,11 @@ from vysol_assets.attempt.record import read_attempt
 from vysol_assets.catalog.attempts import read_manifest
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.errors import VysolError
+from vysol_assets.settings.world import ParseSettings
 
 # The real worker, with a parser that misbehaves as the file's name says.
 UNRULY = """
-import os, pathlib, re, signal, sys
+import os, pathlib, re, signal, socket, sys, time
 from vysol_assets.attempt import worker
 
 def unruly(content, origin, *rest, parse=worker.parse_file):
@@ -31,6 +33,17 @@ def unruly(content, origin, *rest, parse=worker.parse_file):
         os.kill(os.getpid(), signal.SIGSEGV)
     if origin.stem == "hang":
         re.match("(a+)+b", "a" * 99)  # holds the GIL
+    if origin.stem == "greedy":
+        hoard = b"x" * (400 << 20)
+        time.sleep(60)
+    if origin.stem == "steady":  # three pieces of work, which pass the limit only together
+        for _ in range(3):
+            rest[-1]()
+            end = time.process_time() + 0.5
+            while time.process_time() < end:
+                pass
+    if origin.stem.isdigit():
+        socket.create_connection(("127.0.0.1", int(origin.stem)))
     if origin.stem == "broken":
         raise ImportError
     return parse(content, origin, *rest)
@@ -83,7 +96,7 @@ def test_results_order_notices_and_errors_are_those_of_one_process(catalog, page
     parallel = parsed(catalog, *files, skip_bad=True)
     assert here == ["plain.txt"]
     assert (parallel[1][2][0], len(parallel[1][3][2])) == ("damaged_file", 1)
-    monkeypatch.setattr(preparation, "is_slow", lambda _: False)
+    monkeypatch.setattr(preparation, "is_slow", lambda *_: False)
     assert parsed(catalog, *files, skip_bad=True) == parallel
     assert workers_of(psutil.Process()) == []
 
@@ -100,6 +113,31 @@ def test_a_crash_is_the_error_of_its_file_alone_and_prints_nothing(catalog, page
     assert [code for code, *_ in manifest] == [None, "parser_crashed", None, None]
     assert result["sources"] == 3
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_parser_is_stopped_at_its_limits_and_the_other_files_are_read(catalog, page, unruly):
+    files = page("hang.html", 1), page("greedy.html", 2), page("steady.html", 3), page("d.html", 4)
+    limits = ParseSettings(max_parse_seconds=1, max_parse_memory=300 << 20)
+    result, manifest, _ = parsed(catalog, *files, skip_bad=True, parsing=limits)
+    assert [code for code, *_ in manifest] == ["file_too_large", "file_too_large", None, None]
+    assert ("max_parse_seconds" in manifest[0][1], "max_parse_memory" in manifest[1][1]) == (True, True)
+    assert result["sources"] == 2
+
+
+def test_split_keeps_the_same_limits(vysol, home, page, unruly):
+    home.root.mkdir(exist_ok=True)
+    (home.root / "vysol.toml").write_text("[worlds.default.parsing]\nmax_parse_memory = 300_000_000")
+    assert "max_parse_memory" in vysol("split", page("greedy.html")).err
+
+
+def test_a_worker_cannot_use_the_network(catalog, page, unruly):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        path = page(f"{server.getsockname()[1]}.html")
+        parsed(catalog, path)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert path.with_suffix(".seen").exists()
 
 
 @pytest.mark.parametrize("command", [UNRULY, "raise SystemExit(1)"], ids=["fails", "never starts"])
@@ -132,13 +170,12 @@ def test_workers_start_inside_a_daemonic_process(catalog, home, page, monkeypatc
 PARENT = """
 import pathlib, sys
 from vysol_assets.attempt import pool
-from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.settings.world import ParseSettings
 
 pool.worker.prepare = lambda _, code=sys.argv[1]: exec(code, {})
-entry = Entry(1, pathlib.Path(sys.argv[2]), 1, 0, "")
-with pool.ParserPool(Workspace(entry.path.parent), [entry], lambda _: ParseSettings()) as parsers:
-    parsers.parsed(entry, print)
+path = pathlib.Path(sys.argv[2])
+with pool.ParserPool(path.parent, {1: pool.Task(path, path, ParseSettings(), None)}) as parsers:
+    parsers.parsed(1, print)
 """
 
 

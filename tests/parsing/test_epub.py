@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.documents import epub_parts, read, refusal, zipped
+from tests.documents import epub_parts, printed, read, refusal, saved, zipped
 
 PAGES = {f"{name}.xhtml": f"<h1>{name}</h1><p>Text of {name}.</p>" for name in "abcd"}
 
@@ -54,5 +54,21 @@ def test_a_missing_chapter_is_damage_and_not_a_shorter_book(write):
     assert refusal(write("a.epub", zipped(parts))).code == "damaged_file"
 
 
-def test_a_book_of_pictures_is_scanned(write):
+def test_a_book_of_pictures_with_no_words_is_refused(write):
     assert refusal(write("a.epub", zipped(epub_parts({"a.xhtml": "<img src='1.png'/>"})))).code == "scanned_file"
+
+
+def test_a_scanned_page_is_read_in_its_place(write):
+    parts = epub_parts({"a.xhtml": "<p>Before</p><p><img src='1.png'/></p><p>After</p>"})
+    parts["OPS/1.png"] = saved(printed("The tide turns at noon"), "PNG")
+    assert read(write("a.epub", zipped(parts))).text == "Before\n\n[OCR]\nThe tide turns at noon\n\nAfter\n"
+
+
+def test_the_book_s_style_sheet_raises_and_strikes(write):
+    body = "<link rel='stylesheet' href='s/a.css'/><p>10<span class='a'>8</span> <span class='b'>old</span></p>"
+    sheet = (
+        "@charset 'utf-8'; /* .b { } */ .a { vertical-align: super } i:hover::x, .b { text-decoration: line-through }"
+    )
+    assert (
+        read(write("a.epub", zipped(epub_parts({"a.xhtml": body}) | {"OPS/s/a.css": sheet}))).text == "10^8 ~~old~~\n"
+    )

@@ -1,12 +1,15 @@
 import csv
+import json
 import re
 
 import pytest
 
 from tests.corpus import CORPUS, needs_corpus
-from tests.documents import read, refusal
+from tests.documents import read, read_all, refusal
 
 pytestmark = needs_corpus
+
+CASES = CORPUS.parent / "cases"
 
 
 def phrases():
@@ -19,10 +22,25 @@ def phrases():
 
 @pytest.mark.parametrize(("name", "phrase"), phrases())
 def test_each_document_gives_its_phrase_or_its_cause(name, phrase):
-    if phrase.startswith("REJECT"):
-        assert refusal(CORPUS / name).code == ("encrypted_file" if "encrypted" in phrase else "scanned_file")
+    if "image-only" in phrase:
+        assert "We scrouched down and laid still." in read(CORPUS / name).text
+    elif phrase.startswith("REJECT"):
+        assert refusal(CORPUS / name).code == "encrypted_file"
     else:
         assert phrase in re.sub(r"[\s|]+", " ", read(CORPUS / name).text)
+
+
+def cases():
+    listed = CASES / "cases.jsonl"
+    found = map(json.loads, listed.read_text().splitlines()) if listed.exists() else ()
+    return [case for case in found if not case["path"].startswith("transcripts/")]
+
+
+@pytest.mark.parametrize("case", cases(), ids=lambda case: case["path"])
+def test_each_case_is_read_rightly(case):
+    text = " ".join(word for source in read_all(CASES / case["path"]) for word in source.text.split())
+    assert [pattern for pattern in case["has"] if not re.search(pattern, text)] == []
+    assert [pattern for pattern in case["lacks"] if re.search(pattern, text)] == []
 
 
 def test_a_book_has_a_span_for_each_page_and_chapter():

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from tests.documents import docx_parts, epub_parts, pdf, read, refusal, zipped
+from tests.documents import docx_parts, epub_parts, pdf, printed, read, refusal, saved, zipped
 from vysol_assets.errors import VysolError
 
 TEXT = "<w:p><w:r><w:t>Private words.</w:t></w:r></w:p>"
@@ -20,11 +20,16 @@ REFUSED = {
     "blank.docx": (zipped(docx_parts("<w:p/>")), "empty_file"),
     "noise.txt": (random.Random(0).randbytes(4000), "binary_file"),
     "zeros.txt": (bytes(4000), "binary_file"),
-    "packed.txt": (gzip.compress(b"Private", mtime=0), "binary_file"),
-    "picture.png": (b"\x89PNG\r\n", "unsupported_type"),
+    "cut.txt.gz": (gzip.compress(b"Private words" * 99, mtime=0)[:-9], "damaged_file"),
+    "cut.png": (b"\x89PNG\r\n", "damaged_file"),
+    "blank.png": (saved(printed(), "PNG"), "scanned_file"),
+    "program.py": (b"Private = 1", "unsupported_type"),
+    "cut.ipynb": (b'{"cells": [{"source": "Private', "damaged_file"),
+    "untimed.srt": (b"Private words", "damaged_file"),
+    "sealed.eml": (b"From: a@b.c\nContent-Type: application/pkcs7-mime\n\nPrivate", "encrypted_file"),
     "old.docx": (OLD_OFFICE, "unsupported_type"),
-    "rich.txt": (b"{\\rtf1 Private}", "unsupported_type"),
-    "other.epub": (zipped({"a.txt": "Private"}), "unsupported_type"),
+    "cut.rtf": (b"{\\rtf1 {Private}", "damaged_file"),
+    "other.zip": (zipped({"a.py": "Private"}), "unsupported_type"),
     "locked.docx": (OLD_OFFICE + "EncryptedPackage".encode("utf-16-le"), "encrypted_file"),
     "text.pdf": (b"Private words.", "damaged_file"),
     "cut.epub": (zipped(BOOK)[:-60], "damaged_file"),
@@ -50,8 +55,9 @@ def test_a_bad_file_is_refused_with_its_cause_and_without_its_text(write, name):
         ("a.pdf", "<!DOCTYPE html><p>Not found", "html"),
         ("a.txt", "<html><p>Sample", "text"),
         ("README", "Words", "text"),
+        ("a.doc", "{\\rtf1 Words}", "rtf"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_signature_outranks_the_name(write, name, content, source_type):
     assert read(write(name, content)).source_type == source_type
@@ -72,6 +78,11 @@ def test_text_that_unpacks_past_the_document_limit_is_refused(write, name, conte
     assert len(content) < 20_000
     error = refusal(write(name, content), max_document_bytes=20_000)
     assert (error.code, "unpacks" in error.detail) == ("file_too_large", True)
+
+
+def test_a_part_with_too_many_tags_is_refused_before_it_is_parsed(write):
+    error = refusal(write("a.docx", zipped(docx_parts("<w:unclosed>" * 2_000_001))))
+    assert (error.code, "2,000,000 XML tags" in error.detail) == ("file_too_large", True)
 
 
 def test_pictures_count_towards_the_archive_limit_only(write):

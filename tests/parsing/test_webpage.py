@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.documents import read
+from tests.documents import read, refusal
 from vysol_assets.splitting.markdown import scan
 
 
@@ -16,7 +16,7 @@ from vysol_assets.splitting.markdown import scan
         ("<h1>Vec <button>Copy</button></h1><h2><button>Why?</button></h2>", "# Vec\n\n## Why?"),
         ("<ol start=3><li>a<ul><li>b</ul><li>c</ol>", "3. a\n  - b\n4. c"),
         ("<pre>a\n\t```\n  b</pre>", "````\na\n\t```\n  b\n````"),
-        ("<p>See <img alt='a map' src='data:image/png;base64,QUJD'> here", "See a map here"),
+        ("<p>See <img alt='a map' src='data:image/png;base64,QUJD'> here", "See ![a map]() here"),
         ("<p>10<sup>2</sup> men<sup><a href='#n'>3</a></sup>, 4<sup><i>th</i></sup>", "10^2 men[3], 4th"),
         ("<p><ruby>猫<rp>(</rp><rt>ねこ</rt><rp>)</rp></ruby>だ", "猫だ"),
         (
@@ -25,9 +25,33 @@ from vysol_assets.splitting.markdown import scan
         ),
         ("<table><tr><td><h1>Title</h1>Left<td>Right</table>", "# Title\n\nLeft\n\nRight"),
         ("<?xml version='1.0'?><html><head><title/></head><body><p>Kept</p></body></html>", "Kept"),
+        (
+            "<p>2<sup>n+1</sup>, 755<sub>8</sub>, x<sub>i</sub>y, 2<sup>2<sup>n</sup></sup>",
+            "2^(n+1), 755₈, x_(i)y, 2^(2^n)",
+        ),
+        ("<style>p .up{vertical-align:.4em} td{vertical-align:super}</style><p>10<b class=up>5</b>", "10^5"),
+        ("<p>10<span style='position:relative;top:-.5em;font-size:70%'>5</span>", "10^5"),
+        ("<p><s>was <b>£9</b></s> £4<del><p>One<p>Two</del>", "~~was £9~~ £4\n\n~~One~~\n\n~~Two~~"),
+        (
+            "<table><tr><th>a<th>b<tr style='text-decoration:line-through'><td>1<td>2",
+            "| a | b |\n| --- | --- |\n| ~~1~~ | ~~2~~ |",
+        ),
+        ("<table><tr><th>a<th>b<tr><td>1<td><ol start=4><li>x<li>y", "| a | b |\n| --- | --- |\n| 1 | 4. x 5. y |"),
+        ("<p>25 <font face=Symbol>m</font>g", "25 μg"),
+        ("<ul><li><input type=checkbox checked> a<li><input type=checkbox><p>b</ul>", "- [x] a\n- [ ] b"),
+        (
+            "<p>Boat: <input value=Tern><input type=hidden value=x><select><option>A<option selected>B</select>",
+            "Boat: Tern B",
+        ),
+        ("<ol type=a start=26><li>x<li>y<li value=2>z</ol>", "z. x\naa. y\nb. z"),
+        ("<style>ol{list-style:upper-roman}</style><ol reversed><li>x<li>y</ol>", "II. x\nI. y"),
+        ("<p><math><msqrt><mfrac><mn>3</mn><mn>4</mn></mfrac></msqrt></math>", "$\\sqrt{\\frac{3}{4}}$"),
+        ("<p><math><msup><mi>x</mi><mn>2</mn></msup></math><span class=katex-html>x2</span>", "$x^{2}$"),
+        ("<p>Top<noscript>Please enable JavaScript.</noscript><noscript><p>The post</noscript>", "Top\n\nThe post"),
+        ("<figure><img alt=Map><figcaption>The <i>north</i></figcaption></figure>", "![Map]() ![The north]()"),
         ("<span>" * 5000 + "Deep", "Deep"),
     ],
-    ids=range(12),
+    ids=lambda value: value[:20],
 )
 def test_a_page_becomes_markdown(write, page, text):
     assert read(write("a.html", page)).text == text + "\n"
@@ -78,3 +102,8 @@ def test_merged_cells_cannot_make_a_small_page_a_huge_table(write):
     text = read(write("a.html", page)).text
     assert (text.count("a"), text.count("b")) == (500, 63)
     assert len(text) < 5 * len(page)
+
+
+def test_blocks_may_be_nested_to_a_stated_depth(write):
+    assert read(write("a.html", "<ul><li>a" * 3000 + "</ul>" * 3000 + "<div>b</div>" * 11_000)).text.count("a") == 3000
+    assert "nested more than 10,000 deep" in refusal(write("a.html", "<ul><li>a" * 30_000)).detail

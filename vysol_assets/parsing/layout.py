@@ -160,7 +160,8 @@ def _is_inset(run: list[Fragment], prose: list[Fragment]) -> bool:
         is_amid = any(each.right <= left for each in beside) and any(each.left >= right for each in beside)
         return is_passed and ((is_amid and bool(straddled)) or (is_larger and len(run) > 1 and bool(above and below)))
     # Across both columns, it differs from a heading in that the first goes on beneath it.
-    return is_larger and len(straddled) == 2 and below[0][0].text[0].islower()
+    is_cut = len(straddled) == 2 and above[-1][0].text.rstrip(",")[-1:].isalpha() and below[0][0].text[0].islower()
+    return is_larger and is_cut
 
 
 def _rows(fragments: list[Fragment]) -> list[_Row]:

@@ -54,8 +54,9 @@ class WordReader:
                 if self._first.bottom - self._last.bottom > 1.5 * word.size and word.turn % 2 == 0:
                     self.downward += len(indexes)
                 cuts = self._cuts(word)
-                for first, last in pairwise([0, *cuts, len(indexes)]):
-                    yield self._placed(indexes[first:last], is_spaced and not first) if cuts else word
+                spans = pairwise([0, *cuts, len(indexes)]) if cuts else ()
+                pieces = [self._placed(indexes[first:last], is_spaced and not first) for first, last in spans]
+                yield from pieces if {piece.turn for piece in pieces} == {word.turn} else [word]
 
     def _placed(self, indexes: list[int], is_spaced: bool) -> Word:
         handle, matrix, first, last = self._handle, self._matrix, self._first, self._last

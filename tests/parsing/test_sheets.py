@@ -1,0 +1,75 @@
+import datetime
+
+import openpyxl
+import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.comments import Comment
+from openpyxl.styles import Font
+
+from tests.documents import read, saved
+
+TABLE = "| Item | Price |\n| --- | --- |\n| Käse | 3,80 |\n| Brot | 1,25 |\n"
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    book.active.title = "Beds"
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+def test_a_cell_reads_as_the_sheet_shows_it(write):
+    raised = CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "6"))
+    book = workbook(list("abcdef"), [datetime.date(2026, 3, 4), 0.15, 7, "=B2*2", raised, 90])
+    sheet = book.active
+    sheet["B2"].number_format, sheet["C2"].number_format, sheet["F2"].number_format = "0%", "000", "0.00"
+    sheet["F2"].font, sheet["A2"].comment = Font(strike=True), Comment("A guess", "Bram")
+    assert read(write("a.xlsx", saved(book))).text.endswith(
+        "| 2026-03-04 | 15% | 007 | =B2*2 | 10^6 | ~~90.00~~ |\n\nComment on A2: A guess\n"
+    )
+
+
+def test_hidden_rows_and_sheets_are_read_under_their_names(write):
+    book = workbook(["Crop", "Kg"], ["Kale", 4])
+    book.active.row_dimensions[2].hidden = True
+    book.create_sheet("Empty", 0)
+    book.create_sheet("Old").append(["Note"])
+    book["Old"].sheet_state = "hidden"
+    text = read(write("a.xlsx", saved(book))).text
+    assert text == "# Beds\n\n| Crop | Kg |\n| --- | --- |\n| Kale | 4 |\n\n# Old\n\nNote\n"
+
+
+def test_every_chunk_of_a_long_sheet_has_its_own_table_s_header(vysol, write):
+    first, second = ([[f"{name} {n}", n, n] for n in range(60)] for name in ("Crop", "Tool"))
+    book = workbook(
+        ["Harvest"], [], ["Crop", "Kg", "Bed"], *first[:30], [], *first[30:], [], ["Tool", "Age", "Shed"], *second
+    )
+    rows = vysol("split", write("a.xlsx", saved(book)), "--chunk-size", 300, "--json").rows
+    for kind, header in (("| Crop 4", "| Crop | Kg | Bed |"), ("| Tool 4", "| Tool | Age | Shed |")):
+        holding = [row for row in rows if kind in row["text"]]
+        assert len(holding) > 1 and all(header in row["context"] + row["text"] for row in holding)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Item;Price\r\nKäse;3,80\r\nBrot;1,25\r\n".encode("cp1252"),
+        '\ufeffItem,Price\nKäse,"3,80"\n\nBrot, "1,25"\n,\n',
+        "Item\tPrice\nKäse\t3,80\nBrot\t1,25".encode("utf-16"),
+        "sep=;\nItem;Price;\nKäse;3,80;\nBrot;1,25;",
+    ],
+    ids=range(4),
+)
+def test_a_csv_file_gives_one_table_however_it_was_saved(write, content):
+    assert read(write("a.csv", content)).text == TABLE
+
+
+def test_a_title_above_the_header_is_no_header(write):
+    source = read(write("a.csv", "Prices, in May\n\nItem;Price\nKäse;3,80\nBrot;1,25\n"))
+    assert source.text == f"Prices, in May\n\n{TABLE}"
+
+
+def test_one_column_of_decimal_commas_stays_one(write):
+    assert read(write("a.csv", "Price\n3,80\n1,25\n")).text.split() == ["Price", "3,80", "1,25"]
