@@ -11,6 +11,7 @@ from vysol_assets.errors import VysolError
 from vysol_assets.settings.world import ParseSettings
 
 _OOXML = "http://schemas.openxmlformats.org"
+_PACKAGE = f"{_OOXML}/package/2006/relationships"
 WORD = f"{_OOXML}/wordprocessingml/2006/main"
 _RELATIONSHIP = f"{_OOXML}/officeDocument/2006/relationships"
 
@@ -64,7 +65,7 @@ def docx_parts(body, **parts):
     links = "".join(f'<Relationship Id="{kind}" Type="{_RELATIONSHIP}/{kind}" Target="{kind}.xml"/>' for kind in parts)
     return {
         "word/document.xml": f"<w:document {spaces}><w:body>{body}</w:body></w:document>",
-        "word/_rels/document.xml.rels": f"<Relationships xmlns='{_OOXML}/package/2006/relationships'>{links}</Relationships>",
+        "word/_rels/document.xml.rels": f"<Relationships xmlns='{_PACKAGE}'>{links}</Relationships>",
         **{f"word/{kind}.xml": f"<w:{kind} {spaces}>{content}</w:{kind}>" for kind, content in parts.items()},
     }
 

@@ -14,6 +14,7 @@ from vysol_assets.attempt.commit import commit_attempt
 from vysol_assets.errors import VysolError
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
 from vysol_assets.parsing.problems import DAMAGED
+from vysol_assets.records import ParsedSource
 from vysol_assets.world.reader import WorldReader
 
 A, B, C = prose(1), prose(2), prose(3)
@@ -66,6 +67,19 @@ def test_a_better_reader_leaves_a_committed_file_alone_until_it_is_forced(catalo
     assert ingest(catalog, folder, force=True)["revised"] == 1
     assert texts(catalog)[1] == A.upper()
     assert vysol("status", *IN_WORLD).row["sources_read_by_older"] == 0
+
+
+def test_a_document_that_an_older_converter_read_is_not_converted_again(catalog, write, vysol, monkeypatch):
+    path = write("a.html", "<p>It holds 10<sup>6</sup> cells.")
+    with monkeypatch.context() as older:
+        older.setattr(preparation, "is_slow", lambda *_: False)
+        older.setattr(preparation, "parse_file", lambda *_: iter([ParsedSource("106 cells", "html", "markdown")]))
+        older.setattr(preparation, "PARSER_VERSION", 2)
+        add(catalog, path)
+    assert (add(catalog, path)["unchanged"], texts(catalog)) == (1, {1: "106 cells"})
+    assert vysol("status", *IN_WORLD).row["sources_read_by_older"] == 1
+    add(catalog, path, force=True)
+    assert texts(catalog) == {1: "It holds 10^6 cells.\n"}
 
 
 def test_a_new_sidecar_files_a_source_anew_and_keeps_its_text(catalog, write, vysol, upgrade):

@@ -127,7 +127,7 @@ def test_a_parser_is_stopped_at_its_limits_and_the_other_files_are_read(catalog,
 def test_split_keeps_the_same_limits(vysol, home, page, unruly):
     home.root.mkdir(exist_ok=True)
     (home.root / "vysol.toml").write_text("[worlds.default.parsing]\nmax_parse_memory = 300_000_000")
-    assert "max_parse_memory" in vysol("split", page("greedy.html")).err
+    assert "max_parse_memory" in vysol("split", page("greedy.html"), status=2).err
 
 
 def test_a_worker_cannot_use_the_network(catalog, page, unruly):

@@ -35,7 +35,7 @@ def test_a_document_from_word_s_template_keeps_its_structure(tmp_path):
     document.save(tmp_path / "a.DOCX")
     source = read(tmp_path / "a.DOCX")
     assert source.text == (
-        "Harbour Board\n\n## Ferries\n\n1. First\n2. Second\n- Aside\n\n"
+        "Harbour Board\n\n## Ferries\n\n1. First\n2. Second\n\n- Aside\n\n"
         "| Route |  | Fare |\n| --- | --- | --- |\n| North |  | 5 |\n\n\\# not a heading\n"
     )
     assert source.grouping.session == "Minutes"
@@ -156,8 +156,18 @@ def test_items_have_the_numbers_that_word_draws(word):
         f"<w:num w:numId='{number}'><w:abstractNumId w:val='0'/>{own}</w:num>"
         for number, own in ((1, ""), (2, ""), (3, again))
     )
-    text = word(item(1) + item(1, 1) + paragraph("x") + item(2) + item(1) + item(3) + item(3), numbering=numbering).text
+    text = word(item(1) + item(1, 1) + paragraph("x") + item(2) + item(1) + item(3) + item(1), numbering=numbering).text
     assert text.replace("x", "").split() == ["1.", "1(a)", "2.", "3.", "7.", "8."]
+
+
+@pytest.mark.parametrize(
+    ("kind", "label", "text"), [("decimalZero", "Section 1.%1", "Section 1.01 x"), ("bullet", "☑", "☑ x")]
+)
+def test_a_label_keeps_its_zero_and_its_tick(word, kind, label, text):
+    level = f"<w:lvl w:ilvl='0'><w:start w:val='1'/><w:numFmt w:val='{kind}'/><w:lvlText w:val='{label}'/></w:lvl>"
+    numbering = f"<w:abstractNum w:abstractNumId='0'>{level}</w:abstractNum>"
+    numbering += "<w:num w:numId='1'><w:abstractNumId w:val='0'/></w:num>"
+    assert word(paragraph("x", "<w:numPr><w:numId w:val='1'/></w:numPr>"), numbering=numbering).text == text + "\n"
 
 
 def test_a_paragraph_that_the_converter_passes_over_is_put_back_in_its_place(word):

@@ -55,12 +55,14 @@ def test_attachments_are_sources_and_a_bad_one_does_not_lose_the_email(write):
         (
             "a.vtt",
             "WEBVTT\n\nNOTE aside\n\nfirst\n00:01.000 --> 00:02.000 align:start\n<v.loud Odile>Bricks &amp;</v>\n\n"
-            "NOTE more\n\nb-2\n00:02.000 --> 00:03.000\n<v Odile>mortar.\n<v Bram>Yes.\n\n00:03.000 --> 00:04.000\nA bell.\n",
+            "NOTE more\n\nb-2\n00:02.000 --> 00:03.000\n<v Odile>mortar.\n<v Bram>Yes.\n\n"
+            "00:03.000 --> 00:04.000\nA bell.\n",
             "Odile: Bricks & mortar.\n\nBram: Yes.\n\nA bell.\n",
         ),
         (
             "rolling.vtt",
-            "WEBVTT\n\n00:01.000 --> 00:02.000\n \nthe<00:01.500><c> weir</c>\n\n00:02.000 --> 00:02.010\nthe weir\n \n\n"
+            "WEBVTT\n\n00:01.000 --> 00:02.000\n \nthe<00:01.500><c> weir</c>\n\n"
+            "00:02.000 --> 00:02.010\nthe weir\n \n\n"
             "00:02.010 --> 00:03.000\nthe weir\nheld<00:02.500><c> firm</c>\n",
             "the weir held firm\n",
         ),

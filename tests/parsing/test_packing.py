@@ -50,14 +50,15 @@ def test_each_document_of_an_archive_is_a_source_titled_by_its_path(write):
     assert [(source.position, source.grouping.session, source.text) for source in sources] == [
         (0, "2.docx", "Lease\n"),
         (1, "10.txt", "Ten"),
-        (2, "old/more.zip/é.md.gz", "Inner"),
+        (2, "old/more.zip/é.md", "Inner"),
     ]
     assert [notice.partition(":")[0] for notice in notices] == ["package.json", "run.py"]
 
 
-def test_documents_beside_a_session_are_read_too(write):
-    sources = read_all(write("a.zip", zipped({"a.md": "Notes", "b.jsonl": rollout()})), notices := [])
-    assert ([source.source_type for source in sources], notices) == (["codex", "markdown"], [])
+@pytest.mark.parametrize(("name", "types"), [("b.jsonl", ["codex", "markdown"]), ("conversations.json", ["codex"])])
+def test_documents_beside_a_session_are_read_but_not_those_of_a_chat_export(write, name, types):
+    sources = read_all(write("a.zip", zipped({"a.md": "Notes", name: rollout()})))
+    assert [(source.position, source.source_type) for source in sources] == list(enumerate(types))
 
 
 def test_a_document_keeps_its_book_when_another_is_packed_before_it(catalog, write):

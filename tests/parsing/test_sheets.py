@@ -38,7 +38,7 @@ def test_hidden_rows_and_sheets_are_read_under_their_names(write):
     book.create_sheet("Old").append(["Note"])
     book["Old"].sheet_state = "hidden"
     text = read(write("a.xlsx", saved(book))).text
-    assert text == "# Beds\n\n| Crop | Kg |\n| --- | --- |\n| Kale | 4 |\n\n# Old\n\nNote\n"
+    assert text == "# Beds\n\n| Crop | Kg |\n| --- | --- |\n| Kale | 4 |\n\n# Old\n\n| Note |\n| --- |\n"
 
 
 def test_every_chunk_of_a_long_sheet_has_its_own_table_s_header(vysol, write):
@@ -72,4 +72,4 @@ def test_a_title_above_the_header_is_no_header(write):
 
 
 def test_one_column_of_decimal_commas_stays_one(write):
-    assert read(write("a.csv", "Price\n3,80\n1,25\n")).text.split() == ["Price", "3,80", "1,25"]
+    assert read(write("a.csv", "Price\n3,80\n1,25\n")).text == "| Price |\n| --- |\n| 3,80 |\n| 1,25 |\n"

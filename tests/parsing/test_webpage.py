@@ -31,7 +31,7 @@ from vysol_assets.splitting.markdown import scan
         ),
         ("<style>p .up{vertical-align:.4em} td{vertical-align:super}</style><p>10<b class=up>5</b>", "10^5"),
         ("<p>10<span style='position:relative;top:-.5em;font-size:70%'>5</span>", "10^5"),
-        ("<p><s>was <b>£9</b></s> £4<del><p>One<p>Two</del>", "~~was £9~~ £4\n\n~~One~~\n\n~~Two~~"),
+        ("<p><s>was <b>£9</b></s> £4</p><del><p>One<p>Two</del>", "~~was £9~~ £4\n\n~~One~~\n\n~~Two~~"),
         (
             "<table><tr><th>a<th>b<tr style='text-decoration:line-through'><td>1<td>2",
             "| a | b |\n| --- | --- |\n| ~~1~~ | ~~2~~ |",

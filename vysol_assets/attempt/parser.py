@@ -19,7 +19,15 @@ from vysol_assets.parsing.sidecar import filed, is_sidecar, read_sidecars
 from vysol_assets.privacy.scratch import scratch_folder
 from vysol_assets.records import Grouping, Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
-from vysol_assets.transcripts.files import claims, is_transcript_name, read_transcripts, survey_sessions
+from vysol_assets.transcripts.files import (
+    NOT_A_TRANSCRIPT,
+    claims,
+    is_export,
+    is_transcript_name,
+    read_transcripts,
+    survey_sessions,
+    transcript_members,
+)
 
 PARSER_VERSION: int = 3
 """Raise it when a reader gives better text, and say below which reader did. Committed text stays until `--force`."""
@@ -77,7 +85,9 @@ def parse_file(
                 notify("Passed over. It is a sidecar, which describes other files.")
                 return
             neighbours = neighbours or survey(origin)
-            sources = _Parser(settings, renew).sources(content, origin, notify, neighbours, 0)
+            sources = _Parser(packing.unpacked_name(origin), settings, renew).sources(
+                content, origin, notify, neighbours, 0
+            )
             yield from (filed(source, neighbours) for source in sources)
             return
     except VysolError as error:
@@ -111,6 +121,7 @@ def _with_causes() -> Iterator[None]:
 class _Parser:
     """Of one file and those inside it, which share its limits."""
 
+    root: Path
     settings: ParseSettings
     renew: Callable[[], None]
     unpacked: int = 0
@@ -128,39 +139,62 @@ class _Parser:
             with self._unpacked(opener, origin) as inner:
                 yield from self.sources(inner, origin, notify, neighbours, depth + 1)
             return
-        sources: Iterable[ParsedSource]
-        if is_transcript := claims(content, origin, neighbours):
-            sources = read_transcripts(content, origin, settings, notify, neighbours)
+        is_transcript = claims(content, origin, neighbours)
+        if not neighbours.passed_over and packing.is_bundle(content):
+            yield from self._bundle(content, origin, notify, neighbours if is_transcript else None, depth)
+        elif is_transcript:
+            yield from self._transcripts(content, origin, notify, neighbours)
         elif size == 0:
             raise VysolError(EMPTY)
-        elif packing.is_bundle(content):
-            yield from self._bundle(content, origin, notify, depth)
-            return
         else:
             _check_size(size, settings, "max_document_bytes")
-            sources = [read_document(content, origin, Conversion(settings, notify, self.renew))]
-        if settings.redact_secrets == "all" or (is_transcript and settings.redact_secrets == "transcripts"):
-            sources = without_secrets(sources, content, settings)
-        for source in sources:
-            yield source
+            source = read_document(content, origin, Conversion(settings, notify, self.renew))
+            if origin != self.root:  # nothing else would tell which file of an archive it is
+                source = replace(source, grouping=Grouping(session=fields.name(str(origin.relative_to(self.root)))))
+            yield from without_secrets([source], content, settings) if settings.redact_secrets == "all" else [source]
             if source.source_type == "email":
-                yield from self._members(packing.mail_members(content.read_bytes()), origin, notify, depth, 1)
+                attached = packing.mail_members(content.read_bytes())
+                yield from self._members(attached, origin, notify, depth, 1, is_attached=True)
 
-    def _bundle(self, content: Path, origin: Path, notify: Callable[[str], None], depth: int) -> Iterator[ParsedSource]:
+    def _transcripts(
+        self, content: Path, origin: Path, notify: Callable[[str], None], neighbours: Neighbours
+    ) -> Iterator[ParsedSource]:
+        sources = read_transcripts(content, origin, self.settings, notify, neighbours)
+        return sources if self.settings.redact_secrets == "none" else without_secrets(sources, content, self.settings)
+
+    def _bundle(
+        self, content: Path, origin: Path, notify: Callable[[str], None], neighbours: Neighbours | None, depth: int
+    ) -> Iterator[ParsedSource]:
+        """Its conversations, if `neighbours` is given, and then its other files, unless it is a chat export."""
+        position, failure = 0, VysolError(UNSUPPORTED, "It is a ZIP archive with no document in it")
         with zipfile.ZipFile(content) as archive:
-            members = sorted(packing.zip_members(archive), key=lambda each: [*map(natural_key, each.name.parts)])
-            is_empty = True
-            for source in self._members(members, origin, notify, depth, 0):
-                is_empty = False
+            taken = transcript_members(archive) if neighbours else []
+            try:
+                for source in self._transcripts(content, origin, notify, neighbours) if neighbours else ():
+                    position = source.position + 1
+                    yield source
+            except VysolError as error:
+                if error.problem is not NOT_A_TRANSCRIPT or any(map(is_export, taken)):
+                    raise
+                failure, taken = error, []
+            others = [] if any(map(is_export, taken)) else packing.zip_members(archive, taken)
+            members = sorted(others, key=lambda member: [*map(natural_key, member.name.parts)])
+            for source in self._members(members, origin, notify, depth, position):
+                position += 1
                 yield source
-        if is_empty:
-            raise VysolError(UNSUPPORTED, "It is a ZIP archive with no document in it")
+        if not (position or taken):
+            raise failure
 
     def _members(
-        self, members: Iterable[packing.Member], origin: Path, notify: Callable[[str], None], depth: int, position: int
+        self,
+        members: Iterable[packing.Member],
+        origin: Path,
+        notify: Callable[[str], None],
+        depth: int,
+        position: int,
+        is_attached: bool = False,
     ) -> Iterator[ParsedSource]:
-        """The sources of the files in an archive or, from position 1, of an email's attachments."""
-        is_attached = position > 0
+        """The sources of the files in an archive, or of an email's attachments, which must not cost it its words."""
         wanted = [member for member in members if not any(map(is_ignored, member.name.parts))]
         self.files += len(wanted)
         if self.files > self.settings.max_files:
@@ -175,7 +209,7 @@ class _Parser:
                     _check_size(size, self.settings, _size_setting(inner))
                     with self._unpacked(opener, inner) as content:
                         for source in self.sources(content, inner, notices.append, Neighbours(), depth + 1):
-                            yield self._as_member(source, str(name), position)
+                            yield self._as_member(source, position)
                             position += 1
             except VysolError as error:
                 is_no_loss = error.code in _NO_DOCUMENT or (is_attached and error.problem.kind is Kind.INPUT)
@@ -185,15 +219,13 @@ class _Parser:
             for notice in notices:
                 notify(f"{name}: {notice}")
 
-    def _as_member(self, source: ParsedSource, name: str, position: int) -> ParsedSource:
-        """A document is titled by its path in the archive, which nothing else would tell."""
+    def _as_member(self, source: ParsedSource, position: int) -> ParsedSource:
         is_document = source.source_type in (*CONVERTED_TYPES, "text", "markdown")
         # The rest of the archive was not searched for secrets.
         is_searched = self.settings.redact_secrets == "all" or (
             not is_document and self.settings.redact_secrets != "none"
         )
-        grouping = Grouping(session=fields.name(name)).over(source.grouping) if is_document else source.grouping
-        return replace(source, position=position, grouping=grouping, file_has_secrets=is_searched)
+        return replace(source, position=position, file_has_secrets=is_searched or source.file_has_secrets)
 
     @contextmanager
     def _unpacked(self, opener: packing.Opener, origin: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ import io
 import posixpath
 import unicodedata
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from typing import IO
 from urllib.parse import unquote
@@ -17,7 +18,8 @@ from vysol_assets.settings.world import ParseSettings
 type Element = etree._Element
 
 _PASSWORD_FLAG = 0x1
-_MOST_TAGS = 2_000_000  # in one part; anydoc takes no more
+# In one part. anydoc takes no more tags or bytes, and says so only after all has been parsed once.
+_MOST = {"XML tags": 2_000_000, "XML attributes": 4_000_000, "bytes": 128 << 20}
 
 
 class Archive:
@@ -51,12 +53,13 @@ class Archive:
         self._bytes_read += member.file_size  # what is read is held in memory, so it counts as the document
         if self._bytes_read > self._limit:
             raise VysolError(TOO_LARGE, f"Its text unpacks to over {self._limit:,} bytes (max_document_bytes)")
-        blocks, tags = [], 0
+        blocks, counts = [], Counter[str]()
         with open_member(self._archive, member) as stream:
             while block := stream.read(1 << 20):
                 blocks.append(block)
-                if (tags := tags + block.count(b"<")) > _MOST_TAGS:
-                    raise VysolError(TOO_LARGE, f"A part of it has more than {_MOST_TAGS:,} XML tags, a fixed limit")
+                counts.update(dict(zip(_MOST, (block.count(b"<"), block.count(b"="), len(block)), strict=True)))
+                if kind := next((kind for kind, most in _MOST.items() if counts[kind] > most), None):
+                    raise VysolError(TOO_LARGE, f"A part of it has more than {_MOST[kind]:,} {kind}, a fixed limit")
         return b"".join(blocks)
 
     def picture(self, name: str) -> bytes:

@@ -88,8 +88,8 @@ def format_of(content: Path, origin: Path) -> Format:
         raise VysolError(BINARY)
     if _HTML.match(head) and (named in _SIGNATURES or not origin.suffix):
         return "html"
-    if named in _SIGNATURES:
-        raise VysolError(DAMAGED, "It does not begin as its format must")
+    if named in _SIGNATURES:  # a picture's name often hides another kind, such as HEIC
+        raise VysolError(UNSUPPORTED if named == "picture" else DAMAGED, "It does not begin as its format must")
     return named
 
 

@@ -113,11 +113,11 @@ def reading_order(fragments: list[Fragment]) -> list[Line]:
             # A sentence may run on from the foot of one column to the head of the next.
             added[0].opens_paragraph = not (lines and added[0].text[0].islower())
             lines += added
-        for inset in insets:
+        if insets:
             ends = [at for at, line in enumerate(lines, 1) if line.text.endswith(_SENTENCE_ENDS)]
             at = max((at for at in ends if at == len(lines) or lines[at].opens_paragraph), default=len(lines))
-            size = lines[at - 1].size if lines else 0.0  # its own would make it a heading
-            lines[at:at] = (Line(each.text, size, each.baseline, each is inset[0]) for each in inset)
+            size = lines[at - 1].size if lines else 0.0  # their own would make them headings
+            lines[at:at] = (Line(each.text, size, each.baseline, each is run[0]) for run in insets for each in run)
     return lines
 
 

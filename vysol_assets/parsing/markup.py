@@ -1,7 +1,7 @@
 """Writes blocks as Markdown. Words stay verbatim: only what would be misread as structure is escaped."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from vysol_assets.parsing.marks import spelled
 
@@ -20,6 +20,8 @@ _ROMAN = (
 
 def one_line(text: str) -> str:
     """Collapses ASCII whitespace only: no-break and ideographic spaces are part of the words."""
+    if text.isprintable() and "  " not in text:  # as most cells are
+        return text.strip(" ")
     return _WHITESPACE.sub(" ", spelled(text)).strip(" ")
 
 
@@ -77,14 +79,17 @@ class MarkdownWriter:
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             self._add("\n".join([fence + language, text.lstrip("\n").rstrip(), fence]))
 
-    def table(self, rows: Sequence[Sequence[str]]) -> None:
+    def table(self, rows: Iterable[Sequence[str]]) -> None:
         """A pipe table whose first row is the header."""
-        filled = [[one_line(cell).replace("|", r"\|") for cell in row] for row in rows if "".join(row).strip()]
-        if filled:
-            width = max(map(len, filled))
-            padded = [row + [""] * min(width - len(row), _WIDEST_SPAN) for row in filled]
-            lines = [filled[0] + [""] * (width - len(filled[0])), ["---"] * width, *padded[1:]]
-            self._add("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+        lines = [
+            (len(row), " | ".join([one_line(cell).replace("|", r"\|") for cell in row]))
+            for row in rows
+            if "".join(row).strip()
+        ]
+        if lines:
+            width = max(count for count, _ in lines)
+            lines[:1] = (width, lines[0][1] + " | " * (width - lines[0][0])), (width, " | ".join(["---"] * width))
+            self._add("\n".join(f"| {line}{' | ' * min(width - count, _WIDEST_SPAN)} |" for count, line in lines))
 
     def _add(self, block: str, is_item: bool = False) -> None:
         if self._parts:

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
+from vysol_assets.errors import VysolError
 from vysol_assets.parsing.document import Conversion
 from vysol_assets.parsing.layout import OCR_MARK, Fragment, Line, reading_order
+from vysol_assets.parsing.problems import TOO_LARGE
 
 LONGEST_SIDE = 2000  # pixels; a page of small print needs them all
 
@@ -34,7 +36,11 @@ class _Found(NamedTuple):
 
 def picture_pages(data: bytes, conversion: Conversion) -> Iterator[list[Line]]:
     """The lines of a picture, or of each page of a TIFF."""
-    with Image.open(io.BytesIO(data)) as image:
+    try:
+        image = Image.open(io.BytesIO(data))
+    except Image.DecompressionBombError:
+        raise VysolError(TOO_LARGE, "It has more than 178 million pixels, a fixed limit") from None
+    with image:
         for frame in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
             yield read_lines(_as_shown(frame), conversion)
 

@@ -5,7 +5,7 @@ import io
 import re
 import sys
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
@@ -54,12 +54,13 @@ def is_bundle(content: Path) -> bool:
         return _OF_DOCUMENTS.isdisjoint(archive.namelist())
 
 
-def zip_members(archive: zipfile.ZipFile) -> Iterator[Member]:
+def zip_members(archive: zipfile.ZipFile, but: Iterable[zipfile.ZipInfo]) -> Iterator[Member]:
     from vysol_assets.parsing.archive import open_member, stored_name
 
+    taken = set(but)
     for member in archive.infolist():
         name = PurePosixPath(stored_name(member).replace("\\", "/").lstrip("/"))
-        if not member.is_dir() and name.name and "__MACOSX" not in name.parts:
+        if not (member.is_dir() or member in taken) and name.name and "__MACOSX" not in name.parts:
             yield Member(name, member.file_size, partial(open_member, archive, member))
 
 

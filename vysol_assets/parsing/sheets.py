@@ -1,7 +1,6 @@
 """The rows of a spreadsheet or a CSV file, as tables under their headers."""
 
 import csv
-import io
 import re
 from collections import Counter
 from itertools import groupby, islice
@@ -13,6 +12,7 @@ from vysol_assets.records import ParsedSource
 
 _DELIMITERS = "\t;,|"  # the first wins a tie, since a comma may be a decimal sign
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_DECIMALS = re.compile(r"[^,;|\n]*+(?:\n++-?[\d.]++(?:,\d++)?)++\n*")  # one column, whose commas divide nothing
 _NUMBER = re.compile(r"\W{0,3}\d[\d\W]*")
 _ROWS_PROBED = 200
 
@@ -25,22 +25,22 @@ def read_csv(data: bytes, conversion: Conversion) -> ParsedSource:
     text = decoded.text[declared.end() if declared else 0 :]
 
     def rows(delimiter: str, most: int | None = None) -> list[list[str]]:
-        stream = io.StringIO(text[: 1 << 20] if most else text)
+        stream = (line[0] for line in re.finditer(r".*\n|.+", text[: 1 << 20] if most else text))
         return list(islice(csv.reader(stream, delimiter=delimiter, skipinitialspace=True), most))
 
     def agreement(delimiter: str) -> int:
         """How many rows it divides into the same number of cells. `csv.Sniffer` fails on a title above the header."""
         return max(Counter(len(row) for row in rows(delimiter, _ROWS_PROBED) if len(row) > 1).values(), default=0)
 
-    writer = MarkdownWriter()
-    write_sheet(rows(declared[1] if declared else max(_DELIMITERS, key=agreement)), writer)
+    delimiter = "\t" if _DECIMALS.fullmatch(text) else max(_DELIMITERS, key=agreement)
+    write_sheet(rows(declared[1] if declared else delimiter), writer := MarkdownWriter())
     return converted_source(writer.text(), "csv", None, conversion)
 
 
 def write_sheet(rows: list[list[str]], writer: MarkdownWriter) -> None:
     """An empty row ends a table only if a new header follows it: words alone, after a row with numbers."""
     tables: list[list[list[str]]] = []
-    for is_filled, run in groupby(rows, lambda row: bool(_filled(row))):
+    for is_filled, run in groupby(rows, lambda row: bool("".join(row).strip())):
         if is_filled:
             block = list(run)
             header = _header(block)
@@ -53,7 +53,7 @@ def write_sheet(rows: list[list[str]], writer: MarkdownWriter) -> None:
         for row in table[:header]:  # a title, or the date of an export
             writer.paragraph(one_line(" ".join(row)))
         used = sorted({at for row in table[header:] for at, cell in enumerate(row) if cell.strip()})
-        writer.table([row[used[0] : used[-1] + 1] for row in table[header:]])
+        writer.table(row[used[0] : used[-1] + 1] for row in table[header:])
 
 
 def _header(rows: list[list[str]]) -> int:

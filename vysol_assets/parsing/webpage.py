@@ -44,7 +44,11 @@ _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _INTERNAL_SUBSET = re.compile(r"<!DOCTYPE[^<>\[]*+\[.*?(?:\]\s*>|\Z)", re.DOTALL)
 _WIDEST_MERGE = 128  # columns; further merged cells would let a small page ask for a huge table
 _SPACES = re.compile(r"[ \t\n\r\f]+")
-_CONTAINER = re.compile(r"<(/?)(?:div|[uod]l|menu|blockquote|section|article|aside|center|details|fieldset)\b", re.I)
+_CONTAINER = re.compile(
+    r"<(/?)(?:div|[uod]l|menu|blockquote|section|article|aside|center|details|fieldset|figure|main|header|footer|nav"
+    r"|noscript)[\s>]",
+    re.IGNORECASE,
+)
 _DEEPEST = 10_000  # of those; the parser's time grows with the square of the depth
 _TOGGLE = re.compile("toggle|menu|nav", re.IGNORECASE)
 
@@ -116,6 +120,7 @@ class _Converter:
         self._inline: list[str] = []
         self._after: list[str] = []  # the words in the pictures of the block
         self._lists: list[_List] = []
+        self._is_aside = False
         self._marker = ""
         self._marks: tuple[Mark | None, bool] = None, False  # the font, and whether the text is struck
 
@@ -173,7 +178,7 @@ class _Converter:
             self._inline.append("\n")
         elif tag in ("img", "image"):
             self._add_picture(attributes)
-        elif (tag == "figcaption" or "caption" in classes) and _is_caption_of_picture(node):
+        elif (tag == "figcaption" or "caption" in classes) and not self._is_aside and _is_caption_of_picture(node):
             self._add(f" {picture(self._aside(node))} ")
         elif tag.rpartition(":")[2] == "math":
             self._add(
@@ -200,8 +205,8 @@ class _Converter:
 
     def _aside(self, node: LexborNode) -> str:
         """An element's text, while that of its block is still being gathered."""
-        gathered, self._inline = self._inline, []
-        text, self._inline = self._flat_text(node), gathered
+        gathered, self._inline, self._is_aside = self._inline, [], True
+        text, self._inline, self._is_aside = self._flat_text(node), gathered, False
         return text
 
     def _open_block(self, node: LexborNode) -> Callable[[], None] | None:
@@ -267,10 +272,9 @@ class _Converter:
     def _flat_text(self, root: LexborNode, verbatim: bool = False) -> str:
         """An element's text, with a line break at the edge of each block inside it."""
         outer = self._marks
-        self._marks = (
-            outer[0],
-            outer[1] or css.is_struck(root.tag, root.attributes, self._styles.of(root, root.attributes)),
-        )
+        nodes = [root, root.parent] if root.parent and root.tag in ("td", "th") else [root]  # a row is not walked
+        is_struck = any(css.is_struck(n.tag, n.attributes, self._styles.of(n, n.attributes)) for n in nodes)
+        self._marks = outer[0], outer[1] or is_struck
         self._walk(root, self._open_flat, verbatim)
         self._marks = outer
         text = "".join(self._inline)

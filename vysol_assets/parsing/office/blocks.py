@@ -14,6 +14,8 @@ from vysol_assets.parsing.document import Conversion
 from vysol_assets.parsing.marks import STRUCK, box, picture
 from vysol_assets.parsing.markup import MarkdownWriter, numeral, one_line
 
+PADDED = "\ufde3"  # before a list's number that is to have two digits
+
 _TICKET = re.compile("\ufde0(\\d+)\ufde1")
 _NUMERALS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
@@ -125,6 +127,7 @@ class Blocks:
         if "\ufde0" in text:
             self._seen += map(int, _TICKET.findall(text))
             text = _TICKET.sub("", text)
+        text = _padded(text)
         return f"$${text}$$" if block.kind == "math" else text
 
     def _inline(self, inline: anydoc.Inline) -> str:
@@ -159,7 +162,11 @@ class Blocks:
         return mark
 
 
+def _padded(text: str) -> str:
+    return re.sub(rf"{PADDED}(\d*)", lambda number: number[1].zfill(2), text) if PADDED in text else text
+
+
 def _labelled(items: anydoc.List) -> Iterator[tuple[str, anydoc.ListItem]]:
     for number, item in enumerate(items.items, items.start):
         counted = item.marker_label or f"{numeral(number, _NUMERALS.get(items.marker, '1'))}."
-        yield "-" if items.marker == "bullet" else counted, item
+        yield "-" if items.marker == "bullet" else _padded(counted), item

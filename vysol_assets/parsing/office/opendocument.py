@@ -5,21 +5,16 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from vysol_assets.errors import VysolError
 from vysol_assets.parsing.archive import Element, local_name
 from vysol_assets.parsing.document import Conversion
 from vysol_assets.parsing.marks import LOWERED, RAISED, Mark, box, font_mark
 from vysol_assets.parsing.office.blocks import Tickets
 from vysol_assets.parsing.office.parts import Parts, attribute
-from vysol_assets.parsing.problems import ENCRYPTED
 
-_MANIFEST = "META-INF/manifest.xml"
 _FURNITURE = ("page-number", "date-time", "footer", "header")
 
 
 def prepare_opendocument(parts: Parts, kind: str, tickets: Tickets, conversion: Conversion) -> None:
-    if _MANIFEST in parts.archive and parts[_MANIFEST].find(".//{*}encryption-data") is not None:
-        raise VysolError(ENCRYPTED)
     root = parts["content.xml"]
     roots = [parts["styles.xml"], root] if "styles.xml" in parts.archive else [root]
     styles = {attribute(style, "name"): style for each in roots for style in each.iter("{*}style")}
@@ -50,6 +45,7 @@ def prepare_opendocument(parts: Parts, kind: str, tickets: Tickets, conversion: 
                 tickets.issue(f"Comment: {text}")
             elif not any(local_name(each) == "note" or attribute(each, "class") in _FURNITURE for each in above):
                 element.text = tickets.issue(text) + (element.text or "")
+    etree.strip_elements(root, "{*}annotation", with_tail=False)
 
 
 def _own_text(element: Element) -> Iterator[str]:

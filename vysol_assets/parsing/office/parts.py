@@ -20,6 +20,12 @@ def value(parent: Element | None, name: str) -> str | None:
     return None if found is None else attribute(found, "val") or "1"
 
 
+def set_value(parent: Element, name: str, text: str) -> None:
+    if (child := parent.find(f"{{*}}{name}")) is None:
+        parent.append(child := beside(parent, name))
+    child.set(str(beside(parent, "val").tag), text)
+
+
 def is_on(switch: str | None) -> bool:
     return switch not in (None, "0", "false", "off")
 

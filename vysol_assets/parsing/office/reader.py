@@ -1,7 +1,7 @@
 """Word processors' files, slides and spreadsheets to Markdown."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import anydoc
@@ -19,11 +19,12 @@ from vysol_assets.parsing.office.parts import Parts, attribute
 from vysol_assets.parsing.office.rtf import prepared_rtf
 from vysol_assets.parsing.office.slides import prepare_slides
 from vysol_assets.parsing.office.word import prepare_word
-from vysol_assets.parsing.problems import UNSUPPORTED
+from vysol_assets.parsing.problems import ENCRYPTED, UNSUPPORTED
 from vysol_assets.parsing.sheets import write_sheet
 from vysol_assets.records import ParsedSource, Span
 
 _OPENDOCUMENT: dict[str, anydoc.Format] = {"text": "odt", "presentation": "odp", "spreadsheet": "ods"}
+_MANIFEST = "META-INF/manifest.xml"
 _FLAG = "\ufde2"
 
 type _Sheets = list[tuple[str, list[list[str]]]]
@@ -35,42 +36,62 @@ def read_rtf(data: bytes, conversion: Conversion) -> ParsedSource:
 
 
 def read_office(archive: Archive, conversion: Conversion) -> ParsedSource:
-    parts, tickets = Parts(archive), Tickets()
+    def converted(packed: dict[str, bytes]) -> Blocks:
+        return Blocks(convert(packed, ready.kind), conversion, lambda asset: archive.picture(asset.origin_part))
+
+    ready = _prepare(Parts(archive), conversion)
+    if ready.kind not in ("xlsx", "ods"):
+        return _source(converted(ready.packed).pages(ready.tickets), ready.kind, ready.title, conversion)
+    sheets = converted(ready.packed).sheets()
+    if ready.flagged:  # a cell shows its number only once converted, so a second reading tells which are struck
+        _strike(sheets, converted(ready.flagged).sheets())
+    return converted_source(_written(sheets, ready.names, ready.notes), ready.kind, ready.title, conversion)
+
+
+@dataclass(slots=True)
+class _Ready:
+    """All that is needed of the parsed XML, which can then leave memory before the converter parses it again."""
+
+    title: str | None
+    kind: anydoc.Format = "docx"
+    packed: dict[str, bytes] = field(default_factory=dict)
+    tickets: Tickets = field(default_factory=Tickets)
+    names: list[str] = field(default_factory=list)  # of the sheets
+    notes: list[tuple[str, str]] = field(default_factory=list)
+    flagged: dict[str, bytes] = field(default_factory=dict)  # the workbook with a flag in each struck cell
+
+
+def _prepare(parts: Parts, conversion: Conversion) -> _Ready:
+    archive = parts.archive
+    if _MANIFEST in archive and parts[_MANIFEST].find(".//{*}encryption-data") is not None:
+        raise VysolError(ENCRYPTED)
     main = next(iter(parts.linked("", "officeDocument")), "word/document.xml")
     about = [name for name in (*parts.linked("", "core-properties"), "meta.xml") if name in archive]
-    title = parts[about[0]].findtext(".//{*}title") if about else None
-
-    def converted(kind: anydoc.Format) -> Blocks:
-        return Blocks(convert(parts.packed(), kind), conversion, lambda asset: archive.picture(asset.origin_part))
-
-    kind: anydoc.Format
+    ready = _Ready(parts[about[0]].findtext(".//{*}title") if about else None)
+    struck = []
     if "content.xml" in archive:
-        body = next((local_name(each) for each in parts["content.xml"].iterfind("{*}body/*")), "")
-        if body not in _OPENDOCUMENT:
+        root = next((local_name(each) for each in parts["content.xml"].iterfind("{*}body/*")), "")
+        if root not in _OPENDOCUMENT:
             raise VysolError(UNSUPPORTED)
-        prepare_opendocument(parts, kind := _OPENDOCUMENT[body], tickets, conversion)
-    elif (root := main.endswith(".xml") and local_name(parts[main])) == "document":
-        kind = "docx"
-        prepare_word(parts, main, tickets, conversion)
+        ready.kind = _OPENDOCUMENT[root]
+        ready.names = [attribute(table, "name") or "" for table in parts["content.xml"].iter("{*}table")]
+        prepare_opendocument(parts, ready.kind, ready.tickets, conversion)
+    elif (root := local_name(parts[main]) if main.endswith(".xml") else "") == "document":
+        prepare_word(parts, main, ready.tickets, conversion)
     elif root == "presentation":
-        kind = "pptx"
-        prepare_slides(parts, main, tickets)
+        ready.kind = "pptx"
+        prepare_slides(parts, main, ready.tickets)
     elif root == "workbook":
-        struck = workbook.prepare_workbook(parts, main)
-        sheets = converted("xlsx").sheets()
-        if struck:  # a cell shows its number only once converted, so a second reading tells which these are
-            for cell in struck:
-                workbook.set_text(cell, _FLAG)
-            _strike(sheets, converted("xlsx").sheets())
-        names = [sheet.get("name", "") for sheet in parts[main].iter("{*}sheet")]
-        notes = workbook.comments(parts, main)
-        return converted_source(_written(sheets, names, notes), "xlsx", title, conversion)
+        ready.kind, struck = "xlsx", workbook.prepare_workbook(parts, main)
+        ready.names = [sheet.get("name", "") for sheet in parts[main].iter("{*}sheet")]
+        ready.notes = list(workbook.comments(parts, main))
     else:
         raise VysolError(UNSUPPORTED, "It is an Office file, but no document, presentation or workbook")
-    if kind == "ods":
-        names = [attribute(table, "name") or "" for table in parts["content.xml"].iter("{*}table")]
-        return converted_source(_written(converted(kind).sheets(), names, ()), kind, title, conversion)
-    return _source(converted(kind).pages(tickets), kind, title, conversion)
+    ready.packed = parts.packed()
+    for cell in struck:
+        workbook.set_text(cell, _FLAG)
+    ready.flagged = parts.packed() if struck else {}
+    return ready
 
 
 def _strike(sheets: _Sheets, flagged: _Sheets) -> None:

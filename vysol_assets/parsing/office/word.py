@@ -1,7 +1,6 @@
 """Writes into a Word document's text what anydoc would lose: scripts, symbols, boxes, comments and margins."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from lxml import etree
 
@@ -10,6 +9,7 @@ from vysol_assets.parsing.archive import Element, local_name
 from vysol_assets.parsing.document import Conversion
 from vysol_assets.parsing.marks import LOWERED, RAISED, box, in_font, picture, symbol_field
 from vysol_assets.parsing.office.blocks import Tickets
+from vysol_assets.parsing.office.numbering import count_as_word_does, spell_out_labels
 from vysol_assets.parsing.office.parts import (
     Parts,
     attribute,
@@ -21,6 +21,7 @@ from vysol_assets.parsing.office.parts import (
     text_of,
     value,
 )
+from vysol_assets.parsing.office.styles import Styles
 from vysol_assets.parsing.problems import UNSUPPORTED
 from vysol_assets.parsing.webpage import page_markdown
 
@@ -32,12 +33,15 @@ _LARGEST_SCRIPT = 20
 
 
 def prepare_word(parts: Parts, main: str, tickets: Tickets, conversion: Conversion) -> None:
-    styles = _Styles(next((parts[name] for name in parts.linked(main, "styles")), None))
+    styles = Styles(next((parts[name] for name in parts.linked(main, "styles")), None))
     for name in (main, *parts.linked(main, "footnotes", "endnotes", "comments", "header", "footer")):
         _accept_changes(parts[name], conversion)
         _join_drop_capitals(parts[name])
         for run in list(parts[name].iter("{*}r")):
             _spell_out(run, styles)
+    for name in parts.linked(main, "numbering"):
+        spell_out_labels(parts[name])
+        count_as_word_does(parts[name], parts[main], styles)
     comments = {attribute(note, "id"): note for name in parts.linked(main, "comments") for note in parts[name]}
     count = len(comments)
 
@@ -68,20 +72,6 @@ def prepare_word(parts: Parts, main: str, tickets: Tickets, conversion: Conversi
             paragraph.append(anchor)
 
 
-class _Styles:
-    def __init__(self, root: Element | None) -> None:
-        self._styles = {} if root is None else {attribute(each, "styleId"): each for each in root.iterfind("{*}style")}
-        self.chain = cache(self._chain)
-
-    def _chain(self, style_id: str | None) -> list[Element]:
-        """The style, and those on which it is based."""
-        found: list[Element] = []
-        while (style := self._styles.get(style_id)) is not None and style not in found:
-            found.append(style)
-            style_id = value(style, "basedOn")
-        return found
-
-
 def _own(parent: Element, name: str) -> Iterator[Element]:
     """A paragraph's elements of one name, without those of its text boxes and formulas."""
     for child in parent:
@@ -109,7 +99,7 @@ def _accept_changes(root: Element, conversion: Conversion) -> None:
     etree.strip_tags(root, "{*}sdt", "{*}sdtContent", "{*}customXml", "{*}smartTag")
 
 
-def _spell_out(run: Element, styles: _Styles) -> None:
+def _spell_out(run: Element, styles: Styles) -> None:
     script = font = None
     if (own := run.find("{*}rPr")) is not None:
         for properties in (own, *(style.find("{*}rPr") for style in styles.chain(value(own, "rStyle")))):
@@ -163,7 +153,7 @@ def _join_drop_capitals(root: Element) -> None:
                 remove(capital)
 
 
-def _mark_caption(paragraph: Element, styles: _Styles) -> None:
+def _mark_caption(paragraph: Element, styles: Styles) -> None:
     chain = styles.chain(value(paragraph.find("{*}pPr"), "pStyle"))
     if any((value(style, "name") or "").lower() == "caption" for style in chain):
         above = paragraph.getprevious()
