@@ -108,7 +108,7 @@ def test_a_session_in_which_nothing_is_said_yet_gives_a_notice_and_no_source(rea
         ("a.json", "[" * 100_000, "nesting_too_deep"),
         ("a.jsonl", '{"a":' * 201 + "1" + "}" * 201, "nesting_too_deep"),
         ("a.zip", zipped({"package.json": {"secret": 1}}), "unknown_transcript"),
-        ("a.zip", zipped({"a.png": "secret"}), "unsupported_type"),
+        ("a.zip", zipped({"a.bin": "secret"}), "unsupported_type"),
         ("a.zip", zipped({"conversations.json": [chatgpt_conversation(["secret"])]})[:-30], "damaged_file"),
     ],
     ids=lambda value: value if len(value) < 20 else "",

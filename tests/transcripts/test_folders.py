@@ -1,6 +1,7 @@
 """Whole folders, as the programs leave them."""
 
 import json
+import zipfile
 from datetime import UTC, datetime
 
 import pytest
@@ -49,6 +50,13 @@ def test_companions_give_a_notice_and_do_not_fail_the_attempt(catalog, write, tm
     commit(catalog, key)
     assert texts(catalog) == {1: "[2026-03-01T09:00:00Z] User: Hi\n\n"}
     assert sum(bool(row.notices) for row in read_manifest(catalog, key)) == len(FOLDERS[family]) - 1
+
+
+def test_companions_are_passed_over_in_an_archive_too(parse, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name, content in FOLDERS["claude-code"].items():
+            archive.writestr(name, content if "half" not in content else "{}")
+    assert parse(tmp_path / "a.zip").said == ["User: Hi"]
 
 
 def test_a_damaged_session_among_others_is_not_passed_over(write, read):

@@ -102,6 +102,14 @@ def test_a_line_with_a_damaged_stamp_is_not_lost_with_the_notice_before_it(read)
     assert read(content, "_chat.txt").said == ["WhatsApp: Ada left\n4:05 - Bo: Wait", "Cy: Bye"]
 
 
+def test_a_packed_chat_is_read_without_its_pictures(parse, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "WhatsApp Chat - Tea Club.zip", "w") as archive:
+        archive.writestr("_chat.txt", "[14/03/2026, 18:05:00] Ada: Hi\r\n")
+        archive.writestr("00000002-PHOTO-2026-03-14-18-06-00.jpg", b"\xff\xd8\xff")
+    parsed = parse(path)
+    assert (parsed.said, parsed.source.grouping.session, len(parsed.notices)) == (["Ada: Hi"], "Tea Club", 1)
+
+
 def test_an_iphone_s_notices_have_a_sender(read):
     entries = [
         "Club: \u200eAda created this group",

@@ -19,6 +19,7 @@ from vysol_assets.parsing.sidecar import filed, is_sidecar, read_sidecars
 from vysol_assets.privacy.scratch import scratch_folder
 from vysol_assets.records import Grouping, Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
+from vysol_assets.transcripts.companions import packed_companions
 from vysol_assets.transcripts.files import (
     NOT_A_TRANSCRIPT,
     claims,
@@ -179,6 +180,10 @@ class _Parser:
                 failure, taken = error, []
             others = [] if any(map(is_export, taken)) else packing.zip_members(archive, taken)
             members = sorted(others, key=lambda member: [*map(natural_key, member.name.parts)])
+            companions = packed_companions([member.name for member in packing.zip_members(archive, [])])
+            for name in (member.name for member in members if member.name in companions):
+                notify(f"{name}: Passed over. {companions[name]}")
+            members = [member for member in members if member.name not in companions]
             for source in self._members(members, origin, notify, depth, position):
                 position += 1
                 yield source

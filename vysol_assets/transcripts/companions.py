@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Callable, Collection
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from vysol_assets.parsing.fields import UUID
 from vysol_assets.transcripts import databases, helldiver, opencode
@@ -21,6 +22,7 @@ _OF_TELEGRAM = re.compile(
     r"photos|files|stickers|video_files|voice_messages|round_video_messages|profile_pictures|contacts"
 )
 _OF_WHATSAPP = re.compile(r"[A-Z]{3}-\d{8}-WA\d+\.\w+|\d{8}-[A-Z]+-\d{4}-[\d-]+\.\w+")
+_CHAT = re.compile(r"_chat\.txt|.*WhatsApp.*\.txt")
 _HOMES = {".claude", ".codex", ".gemini", ".openclaw", ".clawdbot"}
 _SESSION = re.compile(
     rf"(?:rollout-.+|{UUID.pattern}(?:-topic-.+)?|agent-[0-9a-f]+)\.jsonl.*|session-\d{{4}}-.+\.jsonl?"
@@ -47,16 +49,19 @@ def companion(origin: Path) -> str | None:
         return "It is a draft or summary, which repeats the research reports."
     if name == "refinement_context.json" and any(folder.glob(f"*/{helldiver.REFINEMENT}")):
         return "It repeats the session's distilled refinement."
-    if _lies_under(origin, "tool-results"):
-        return "It is the output of a session's tool call."
-    if (session := _lies_under(origin, "workflows")) and session.with_suffix(".jsonl").is_file():
-        return "It is the script or state of a session's workflow."
     if databases.is_log(origin):
         return "It is the log of a database, and is read with that."
     if name.startswith(("msg_", "prt_")) and opencode.is_piece(origin):
         return "It is a piece of a session, and is read with that."
-    is_exported = (_EXPORTED.fullmatch(name) and lies_in_export(origin)) or _is_chat_media(origin)
-    return _OF_AN_EXPORT if is_exported else None
+    if _EXPORTED.fullmatch(name) and lies_in_export(origin):
+        return _OF_AN_EXPORT
+    return _by_layout(origin, os.path.isfile, lambda: any(map(_CHAT.fullmatch, os.listdir(folder))))
+
+
+def packed_companions(paths: Collection[PurePath]) -> dict[PurePath, str]:
+    """Those among the files of an archive."""
+    present, has_chat = set(paths), any(_CHAT.fullmatch(path.name) for path in paths)
+    return {path: reason for path in paths if (reason := _by_layout(path, present.__contains__, lambda: has_chat))}
 
 
 def json_companion(origin: Path, in_export: bool) -> str | None:
@@ -114,19 +119,19 @@ def _listed(folder: Path, modified: int) -> tuple[set[str], bool]:
     return set(sorted(filter(_SESSION.fullmatch, names))[:2]), any(layout <= names for layout in _LAYOUTS)
 
 
-def _lies_under(origin: Path, name: str) -> Path | None:
+def _lies_under(origin: PurePath, name: str) -> PurePath | None:
     """The folder of the Claude Code session in whose subfolder of that name the file lies."""
     above = origin.parents if name in origin.parts else ()
     return next((folder.parent for folder in above if folder.name == name and UUID.fullmatch(folder.parent.name)), None)
 
 
-def _is_chat_media(origin: Path) -> bool:
-    if not _MEDIA.fullmatch(origin.name):
-        return False
-    if _OF_TELEGRAM.fullmatch(origin.parent.name):
-        return any((folder / "result.json").is_file() for folder in origin.parents[1:4])
-    return bool(_OF_WHATSAPP.fullmatch(origin.name)) and _holds_chat(origin.parent)
-
-
-def _holds_chat(folder: Path) -> bool:
-    return (folder / "_chat.txt").is_file() or any(folder.glob("*WhatsApp*.txt"))
+def _by_layout(path: PurePath, exists: Callable[[PurePath], bool], has_chat: Callable[[], bool]) -> str | None:
+    if _lies_under(path, "tool-results"):
+        return "It is the output of a session's tool call."
+    if (session := _lies_under(path, "workflows")) and exists(session.with_suffix(".jsonl")):
+        return "It is the script or state of a session's workflow."
+    if not _MEDIA.fullmatch(path.name):
+        return None
+    if _OF_TELEGRAM.fullmatch(path.parent.name) and any(exists(up / "result.json") for up in path.parents[1:4]):
+        return _OF_AN_EXPORT
+    return _OF_AN_EXPORT if _OF_WHATSAPP.fullmatch(path.name) and has_chat() else None
