@@ -88,14 +88,19 @@ def test_an_opendocument_text_keeps_what_its_type_says_and_what_is_in_its_shapes
     )
 
 
-def test_an_opendocument_spreadsheet_keeps_its_filtered_rows(write):
+def test_an_opendocument_spreadsheet_keeps_its_filtered_rows_its_signs_and_its_comments(write):
     def row(*cells, more=""):
         filled = "".join(f"<table:table-cell><text:p>{cell}</text:p></table:table-cell>" for cell in cells)
         return f"<table:table-row {more}>{filled}</table:table-row>"
 
+    red = "<table:table-cell office:value='-4'><office:annotation><text:p>Lost</text:p></office:annotation><text:p>4"
     rows = row("Crop", "Kg") + row("Kale", "4", more='table:visibility="filter"')
+    rows = rows.replace("<table:table-cell><text:p>4", red)
     parts = opendocument("spreadsheet", f'<table:table table:name="Beds">{rows}</table:table>')
-    assert read(write("a.ods", zipped(parts))).text == "# Beds\n\n| Crop | Kg |\n| --- | --- |\n| Kale | 4 |\n"
+    assert (
+        read(write("a.ods", zipped(parts))).text
+        == "# Beds\n\n| Crop | Kg |\n| --- | --- |\n| Kale | -4 |\n\nComment: Lost\n"
+    )
 
 
 def test_an_opendocument_with_a_password_is_refused(write):
@@ -113,8 +118,9 @@ def test_an_opendocument_with_a_password_is_refused(write):
         (r'5 {\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 12}{\fldrslt\f1}}m', "5 μm"),
         (r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres1}}}{\fldrslt}} Paid", "[x] Paid"),
         (r"{\header\pard Draft\par}Text{\super\chftn}{\footnote\pard\plain Note}", "Draft\n\nText[^1]\n\n[^1]: Note"),
+        (r"{\stylesheet{\s2\b heading 2;}}\pard\s2 Fares", "## Fares"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_rtf_keeps_what_its_type_says(write, body, text):
     fonts = r"{\fonttbl{\f0\fswiss Arial;}{\f1\fcharset2{\*\panose 0505}Symbol;}}"

@@ -31,6 +31,13 @@ def test_a_cell_reads_as_the_sheet_shows_it(write):
     )
 
 
+@pytest.mark.parametrize(("form", "shown"), [("0;[Red]0", "-5"), ("0;[Red]-0", "-5"), ("0;[Red](0)", "(5)")])
+def test_a_number_below_zero_does_not_lose_its_sign_with_its_colour(write, form, shown):
+    book = workbook(["Item", "Sum"], ["Tar", -5])
+    book.active["B2"].number_format = form
+    assert read(write("a.xlsx", saved(book))).text.endswith(f"| Tar | {shown} |\n")
+
+
 def test_hidden_rows_and_sheets_are_read_under_their_names(write):
     book = workbook(["Crop", "Kg"], ["Kale", 4])
     book.active.row_dimensions[2].hidden = True

@@ -169,6 +169,7 @@ class _Parser:
         position, failure = 0, VysolError(UNSUPPORTED, "It is a ZIP archive with no document in it")
         with zipfile.ZipFile(content) as archive:
             taken = transcript_members(archive) if neighbours else []
+            has_sessions = bool(taken)  # even if nothing is said in them
             try:
                 for source in self._transcripts(content, origin, notify, neighbours) if neighbours else ():
                     position = source.position + 1
@@ -176,13 +177,13 @@ class _Parser:
             except VysolError as error:
                 if error.problem is not NOT_A_TRANSCRIPT or any(map(is_export, taken)):
                     raise
-                failure, taken = error, []
+                failure, has_sessions = error, False
             others = [] if any(map(is_export, taken)) else packing.zip_members(archive, taken)
             members = sorted(others, key=lambda member: [*map(natural_key, member.name.parts)])
             for source in self._members(members, origin, notify, depth, position):
                 position += 1
                 yield source
-        if not (position or taken):
+        if not (position or has_sessions):
             raise failure
 
     def _members(

@@ -23,6 +23,8 @@ SYMBOL = Mark("\ufdd6", "\ufdd7")  # set in the Symbol font, whose `m` draws μ
 DINGBAT = Mark("\ufdd8", "\ufdd9")  # in Wingdings
 DINGBAT_2 = Mark("\ufdda", "\ufddb")
 
+BOXES = ("☐", "☑", "☒", "✓", "✗")
+
 _ANY = re.compile("[\ufdd0-\ufddb]")
 _LOW_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # Raised by custom, and the same on the line: ordinals, signs, and notes' marks that have brackets of their own.

@@ -128,7 +128,7 @@ class Blocks:
             self._seen += map(int, _TICKET.findall(text))
             text = _TICKET.sub("", text)
         text = _padded(text)
-        return f"$${text}$$" if block.kind == "math" else text
+        return f"$${_tex(text)}$$" if block.kind == "math" else text
 
     def _inline(self, inline: anydoc.Inline) -> str:
         match inline.kind:
@@ -139,7 +139,7 @@ class Blocks:
             case "line_break":
                 return "\n"
             case "math":
-                return f"${inline.text}$"
+                return f"${_tex(inline.text or '')}$"
             case "checkbox":
                 return box(bool(inline.checked))
             case "note_ref":
@@ -160,6 +160,11 @@ class Blocks:
         mark = f"[^{'e' * (note.kind == 'endnote')}{self._counts[note.kind]}]"
         self._after.append(f"{mark}: {self._flat(note.blocks)}")
         return mark
+
+
+def _tex(formula: str) -> str:
+    """Signs and digits are upright without saying so."""
+    return re.sub(r"\\mathrm\{([^A-Za-z{}\\]*)\}", r"\1", formula)
 
 
 def _padded(text: str) -> str:

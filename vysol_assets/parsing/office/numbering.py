@@ -3,7 +3,7 @@
 import re
 
 from vysol_assets.parsing.archive import Element, local_name
-from vysol_assets.parsing.marks import in_font, spelled
+from vysol_assets.parsing.marks import BOXES, in_font, spelled
 from vysol_assets.parsing.office.blocks import PADDED
 from vysol_assets.parsing.office.parts import attribute, beside, set_value, value
 from vysol_assets.parsing.office.styles import Styles
@@ -17,7 +17,7 @@ def spell_out_labels(numbering: Element) -> None:
         for level in levels:
             label = value(level, "lvlText") or ""
             sign = spelled(in_font(label, attribute(level.find("{*}rPr/{*}rFonts"), "ascii")))
-            if value(level, "numFmt") == "bullet" and sign in ("☐", "☑", "☒", "✓", "✗"):
+            if value(level, "numFmt") == "bullet" and sign in BOXES:
                 set_value(level, "numFmt", "decimal")
                 set_value(level, "lvlText", sign)
             elif padded:

@@ -75,7 +75,7 @@ def _prepare(parts: Parts, conversion: Conversion) -> _Ready:
             raise VysolError(UNSUPPORTED)
         ready.kind = _OPENDOCUMENT[root]
         ready.names = [attribute(table, "name") or "" for table in parts["content.xml"].iter("{*}table")]
-        prepare_opendocument(parts, ready.kind, ready.tickets, conversion)
+        ready.notes = prepare_opendocument(parts, ready.kind, ready.tickets, conversion)
     elif (root := local_name(parts[main]) if main.endswith(".xml") else "") == "document":
         prepare_word(parts, main, ready.tickets, conversion)
     elif root == "presentation":

@@ -10,6 +10,8 @@ _TOKEN = re.compile(rb"\\([a-z]+)(-?\d+)? ?|\\.|[{}]", re.DOTALL)
 _FONT = re.compile(rb"\\f(\d+)(?:\\[a-z]+-?\d* ?|\{[^{}]*\}|\s)++([^\\{};]+)[^;]{0,80};")
 _SYMBOL_FIELD = re.compile(rb"\{\\field[^{}]*\{\\\*\\fldinst[^}]*?( ?SYMBOL [^}]*)\}")
 _CHECKBOX = re.compile(rb"\{\\field(?:(?!\\field).){0,600}?\\fftype1\b([^}]{0,300})", re.DOTALL)
+_BOX_BULLET = re.compile(rb"\{\\listtext[^{}]{0,300}?\\u(974[456])[^{}]{0,100}\}")
+_HEADING_STYLE = re.compile(rb"\{\\s(\d+)[^{};]{0,2000}?[Hh]eading ([1-9]);")
 _MARGIN = re.compile(rb"(?:header|footer)[lrf]?")
 _SCRIPTS = {b"super": RAISED, b"up": RAISED, b"sub": LOWERED, b"dn": LOWERED, b"nosupersub": None}
 
@@ -21,15 +23,17 @@ def prepared_rtf(data: bytes) -> bytes:
     fonts = {number: font_mark(name.decode("latin-1")) for number, name in reversed(_FONT.findall(table))}
     data = _SYMBOL_FIELD.sub(lambda field: _escaped(symbol_field(_unescaped(field[1]))) + field[0], data)
     data = _CHECKBOX.sub(lambda field: _escaped(box(_is_ticked(field[1]))) + field[0], data)
+    data = _BOX_BULLET.sub(lambda label: label[0] + _escaped(f"{chr(int(label[1]))} "), data)
+    levels = {number: int(level) - 1 for number, level in _HEADING_STYLE.findall(data, 0, 1 << 18)}
     pieces: list[bytes] = []
     stack: list[_State] = []
     state: _State = (None, None)
     opened = state  # the marks that are open in what has been written
-    position = fonts_depth = 0
+    position = table_depth = 0  # the depth of a group that holds no text of the document
     while token := _TOKEN.search(data, position):
         word, number, text = token[1], token[2], data[position : token.start()]
         is_text = text.strip(b"\r\n") or word == b"u" or token[0] == b"\\'"
-        if is_text and opened != state and not fonts_depth:
+        if is_text and opened != state and not table_depth:
             pieces.append(_escaped("".join(mark.opening for mark in state if mark)))
             opened = state
         pieces.append(text)
@@ -37,9 +41,9 @@ def prepared_rtf(data: bytes) -> bytes:
         if token[0] == b"{":
             stack.append(state)
         elif token[0] == b"}":
-            state, fonts_depth = stack.pop(), fonts_depth if len(stack) >= fonts_depth else 0
+            state, table_depth = stack.pop(), table_depth if len(stack) >= table_depth else 0
         elif word in (b"fonttbl", b"stylesheet", b"listtable", b"listtext", b"pntext", b"pict", b"fldinst"):
-            fonts_depth = fonts_depth or len(stack)
+            table_depth = table_depth or len(stack)
         elif word in _SCRIPTS:
             state = (None if number == b"0" else _SCRIPTS[word], state[1])
         elif word in (b"f", b"plain"):
@@ -51,6 +55,8 @@ def prepared_rtf(data: bytes) -> bytes:
             opened = (None, None)
         if not (word and _MARGIN.fullmatch(word)):
             pieces.append(data[token.start() : position])
+        if word == b"s" and number in levels and not table_depth:
+            pieces.append(b"\\outlinelevel%d " % levels[number])
         if not stack:
             return b"".join(pieces)
     raise VysolError(DAMAGED, "It is cut short")

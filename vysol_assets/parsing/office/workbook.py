@@ -1,11 +1,13 @@
 """Writes into a workbook's cells what anydoc would lose: hidden rows, scripts, strokes and formulas with no value."""
 
+import re
 from collections.abc import Iterator
 
 from vysol_assets.parsing.archive import Element
 from vysol_assets.parsing.marks import LOWERED, RAISED, STRUCK, in_font
 from vysol_assets.parsing.office.parts import Parts, attribute, beside, is_on, value
 
+_ONLY_COLOURED = re.compile(r"^[^;<>=]*;\[[A-Za-z]+\d*\](?![^;]*[-−(])")  # as a number below zero may be
 _SCRIPTS = {"superscript": RAISED, "subscript": LOWERED}
 
 
@@ -26,6 +28,9 @@ def prepare_workbook(parts: Parts, main: str) -> list[Element]:
             cell = next(formula.iterancestors())
             if formula.text and cell.get("t") != "str" and not cell.findtext("{*}v"):  # no program has computed it
                 set_text(cell, f"={formula.text}")
+    for name in parts.linked(main, "styles"):
+        for form in parts[name].iter("{*}numFmt"):
+            form.set("formatCode", _ONLY_COLOURED.sub(r"\g<0>-", form.get("formatCode", ""), count=1))
     struck = {str(number) for name in parts.linked(main, "styles") for number in _struck_styles(parts[name])}
     cells = (cell for root in (sheets if struck else ()) for cell in root.iter("{*}c"))
     return [cell for cell in cells if cell.get("s") in struck and "".join(map(str, cell.itertext()))]
