@@ -152,7 +152,7 @@ def _read_zip(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
         if slack.is_export(list(map(member_path, members))):
             yield from _read_slack(archive, members, reading)
             return
-        unknown: list[PurePosixPath] = []
+        unknown = 0
         for member in members:
             inner = member_path(member)
             notices: list[str] = []
@@ -164,13 +164,12 @@ def _read_zip(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
             except VysolError as error:
                 if error.problem is not NOT_A_TRANSCRIPT or is_export(member):
                     raise VysolError(error.problem, ": ".join(filter(None, [str(inner), error.detail]))) from None
-                unknown.append(inner)
+                unknown += 1
+                notices.append(f"Passed over. {NOT_A_TRANSCRIPT.cause}")
             for notice in notices:
                 reading.notify(f"{inner}: {notice}")
-        if len(unknown) == len(members):
+        if unknown == len(members):
             raise VysolError(NOT_A_TRANSCRIPT)
-        for inner in unknown:
-            reading.notify(f"{inner}: Passed over. {NOT_A_TRANSCRIPT.cause}")
 
 
 def _read_slack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], reading: Reading) -> Iterator[ParsedSource]:
