@@ -10,7 +10,7 @@ from vysol_assets.cli.arguments import add_json, add_until, add_world
 from vysol_assets.cli.output import BAD_OUTPUT, private_file
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import VysolError, as_text
-from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.viewer.page import MARK, read_story, render_page
 from vysol_assets.world.reader import open_world
@@ -24,12 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    bound = None if arguments.until is None else Bound.parse(arguments.until)
     with open_world(Home.from_environment(), arguments.world) as reader:
         catalog, world = reader.catalog, reader.world
         path = Path(arguments.output or f"{world}.html").expanduser().absolute()
         is_source = is_source_file(catalog, path.resolve())
-        story = read_story(reader, bound)
+        story = read_story(reader, read_bound(reader, arguments.until))
     page = render_page(story)
     # A world is often named after its book, which may well be WORLD.html.
     if (is_source or not arguments.output) and os.path.exists(path) and not _is_picture(path):

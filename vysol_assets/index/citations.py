@@ -48,7 +48,8 @@ class Locator:
     def at(self, offset: int) -> Place:
         place = self._places[bisect_right(self._starts, offset) - 1]
         after = bisect_right(self._sections, offset, key=lambda section: section.start)
-        return place._replace(section=self._sections[after - 1].path) if after else place
+        section = self._sections[after - 1] if after else None
+        return place._replace(section=section.path) if section and offset < section.end else place
 
 
 class Citations:

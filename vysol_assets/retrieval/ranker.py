@@ -61,7 +61,7 @@ def rank(look: Look, method: Method) -> Ranked:
 
 
 def in_section(look: Look, numbers: Numbers, scores: Scores, leading: int) -> Scores:
-    """An addressed section's best `leading` passages lead, and its others follow closely. With nothing else asked, in order."""
+    """An addressed section's `leading` best come first, and its others soon. With nothing else asked, all in order."""
     inside, added = np.flatnonzero(look.addressed[numbers]), np.zeros(len(numbers))
     if len(inside):
         order = np.argsort(numbers[inside] if look.is_only_address else -scores[inside], kind="stable")

@@ -139,4 +139,4 @@ class Walk:
 
 def _scaled(logits: list[float]) -> Scores:
     """From 0, as for what was not judged, to about 2."""
-    return (np.array(logits) - UNRELATED) / 10
+    return np.asarray((np.array(logits) - UNRELATED) / 10)

@@ -33,14 +33,22 @@ BAD_WORLD_NAME = Problem(
 
 class ParseSettings(Settings):
     encoding: str | None = Field(default=None, description="The encoding of text files. Default: detected.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        default=None, description="dmy, mdy or ymd: the order of a chat's dates, where they do not show it."
+    )
     include_tools: bool = Field(default=False, description="Keep the tool calls and results of agent sessions.")
     redact_secrets: Literal["transcripts", "all", "none"] = Field(
         default="transcripts", description="Where keys, tokens and passwords become markers."
     )
+    ocr: bool = Field(default=True, description="Read the words in scanned pages and pictures.")
     max_document_bytes: int = Field(default=256 * _MIB, ge=1, description="The largest document.")
     max_export_bytes: int = Field(default=2048 * _MIB, ge=1, description="The largest transcript or chat export.")
     max_unpacked_bytes: int = Field(default=4096 * _MIB, ge=1, description="The most that one archive may unpack to.")
     max_nesting: int = Field(default=200, ge=1, description="The deepest nesting of JSON.")
+    max_parse_seconds: int = Field(
+        default=120, ge=1, description="The most processor time for one document, or for one page of OCR."
+    )
+    max_parse_memory: int = Field(default=2048 * _MIB, ge=1, description="The most bytes that a parser may hold.")
     max_files: int = Field(default=100_000, ge=1, description="The most files in one attempt.")
 
     def shaping(self, *, given: bool = False) -> dict[str, Any]:
