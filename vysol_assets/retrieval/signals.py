@@ -119,7 +119,20 @@ class Look:
             rarity = np.array([pair.rarity for pair in self._pairs])
             signals["cover"] = held[:, 2] @ self.worth
             signals["cover_nearby"] = held.any(axis=1) @ self.worth
-            signals["pairs"] = (self.scope.finder.matches(self._pairs, numbers) > 0) @ rarity / (rarity.sum() or 1)
+            pairs = (self.scope.finder.matches(self._pairs, beside.ravel()) > 0).reshape(*beside.shape, len(rarity))
+            signals["pairs"] = pairs[:, 2] @ rarity / (rarity.sum() or 1)
+            signals["x_pairs_near"] = pairs[:, 1:4].any(axis=1) @ rarity / (rarity.sum() or 1)
+            signals["x_cover_before"] = held[:, 1:3].any(axis=1) @ self.worth
+            signals["x_cover_after"] = held[:, 2:4].any(axis=1) @ self.worth
+            signals["x_count"] = held[:, 2].sum(axis=1) / max(len(self.worth), 1)
+            wide = self.held(np.where(together, near, numbers[:, None]).ravel()).reshape(*near.shape, len(self.sought))
+            signals["x_cover_wide"] = wide.any(axis=1) @ self.worth
+            signals["x_mean_wide"] = np.sqrt(wide.mean(axis=1)) @ self.worth
+            signals["x_length"] = length * ~is_turn
+            signals["x_both_mean"] = around.mean(axis=1)
+            if self._meaning is not None:
+                signals["x_meaning3"] = self._meaning[beside[:, 1:4]].mean(axis=1)
+                signals["x_meaning_wide"] = self._meaning[np.where(together, near, numbers[:, None])].mean(axis=1)
         return signals
 
     def promised(self, numbers: Numbers) -> Scores:

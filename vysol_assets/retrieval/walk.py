@@ -14,7 +14,6 @@ _POOL = 100
 _CHARACTERS_JUDGED = 14_000  # some 70 turns, or 30 paragraphs
 _HOPS_JUDGED = (5, 3, 2, 1)  # from each pick that is followed
 _HOPS_KEPT = 30
-ROOM = 0.0
 
 
 class Walk:
@@ -86,11 +85,19 @@ class Walk:
         """The passages that are left, best first, with their scores and the best route to each."""
         numbers, revision, table = self._numbers, self._snapshot.revision, "walk" if self._judge else "unjudged walk"
         signals = self._signals | {"same_source": 1.0 * np.isin(revision[numbers], revision[self._picks])}
+        picks = np.array(self._picks, np.int64)
+        gap = np.where(revision[numbers, None] == revision[picks], numbers[:, None] - picks, 999)
+        signals["x_next"] = 1.0 * (gap == 1).any(axis=1)
+        signals["x_prev"] = 1.0 * (gap == -1).any(axis=1)
+        signals["x_near"] = 1.0 * ((np.abs(gap) > 1) & (np.abs(gap) < 6)).any(axis=1)
+        signals["x_like"] = (self._snapshot.directions(numbers) @ self._snapshot.directions(picks).T).max(axis=1, initial=0)
+        signals["x_late_first"] = signals["first"] * bool(len(picks))
+        signals["x_late_judged"] = signals["judged"] * bool(len(picks))
         left = np.flatnonzero(~np.isin(numbers, self._picks))
         if self._method.observe:
             self._method.observe(table, numbers[left], {n: s[left] for n, s in signals.items()}, self._picks[:])
         scores = weighed(signals, self._method.weights[table]) + self._look.promised(numbers)
-        scores -= ROOM * np.log((self._snapshot.end - self._snapshot.start)[numbers].clip(100)) * bool(self._picks)
+        
         left = left[np.argsort(-scores[left], kind="stable")]
         distinct, best, places = np.unique(numbers[left], return_index=True, return_inverse=True)
         total = np.full(len(distinct), -np.inf)
