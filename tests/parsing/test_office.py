@@ -119,8 +119,9 @@ def test_an_opendocument_with_a_password_is_refused(write):
         (r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres1}}}{\fldrslt}} Paid", "[x] Paid"),
         (r"{\header\pard Draft\par}Text{\super\chftn}{\footnote\pard\plain Note}", "Draft\n\nText[^1]\n\n[^1]: Note"),
         (r"{\stylesheet{\s2\b heading 2;}}\pard\s2 Fares", "## Fares"),
+        ("Zoë 猫 🐝", "Zoë 猫 🐝"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_rtf_keeps_what_its_type_says(write, body, text):
     fonts = r"{\fonttbl{\f0\fswiss Arial;}{\f1\fcharset2{\*\panose 0505}Symbol;}}"

@@ -78,5 +78,10 @@ def test_a_title_above_the_header_is_no_header(write):
     assert source.text == f"Prices, in May\n\n{TABLE}"
 
 
+def test_a_header_of_two_rows_is_one(write):
+    source = read(write("a.csv", ",2025,,2026,\nCrop,Sown,Kg,Sown,Kg\nKale,1,2,3,4\n"))
+    assert source.text.startswith("| Crop | 2025 Sown | 2025 Kg | 2026 Sown | 2026 Kg |\n")
+
+
 def test_one_column_of_decimal_commas_stays_one(write):
     assert read(write("a.csv", "Price\n3,80\n1,25\n")).text == "| Price |\n| --- |\n| 3,80 |\n| 1,25 |\n"

@@ -17,7 +17,10 @@ _PLACEHOLDER = re.compile(r"<[\w. ]+(?: object| at 0x\w+|size [^<>]*)>")  # what
 
 
 def read_notebook(data: bytes, conversion: Conversion) -> ParsedSource:
-    notebook = record(json.loads(decode(data, conversion.settings.encoding or "utf-8").text))
+    try:
+        notebook = record(json.loads(decode(data, conversion.settings.encoding or "utf-8").text, strict=False))
+    except json.JSONDecodeError as error:
+        raise VysolError(DAMAGED, f"Its JSON is not valid on line {error.lineno}") from None
     if "cells" not in notebook:
         raise VysolError(DAMAGED, "It is no notebook of format 4. Jupyter converts an older one when it saves it")
     about = record(notebook.get("metadata"))

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 
 from vysol_assets.parsing.charsets import decode
 from vysol_assets.parsing.document import Conversion, converted_source
@@ -49,7 +49,7 @@ def write_sheet(rows: list[list[str]], writer: MarkdownWriter) -> None:
                 tables.append([])
             tables[-1] += block
     for table in tables:
-        header = _header(table)
+        header = _join_groups(table, _header(table))
         for row in table[:header]:  # a title, or the date of an export
             writer.paragraph(one_line(" ".join(row)))
         used = sorted({at for row in table[header:] for at, cell in enumerate(row) if cell.strip()})
@@ -61,6 +61,18 @@ def _header(rows: list[list[str]]) -> int:
     counts = [_filled(row) for row in rows[:_ROWS_PROBED]]
     usual = sorted(counts)[len(counts) * 3 // 4]
     return next(at for at, count in enumerate(counts) if 2 * count > usual or _is_cornerless(rows[at], usual))
+
+
+def _join_groups(rows: list[list[str]], header: int) -> int:
+    """Puts into a header the row above it that names groups of its columns. Gives the header's place."""
+    for at in range(max(header - 1, 0), min(header + 1, len(rows) - 2)):
+        groups, names = rows[at : at + 2]
+        is_grouped = re.search("x +x", "".join("x" if cell.strip() else " " for cell in groups))
+        if is_grouped and _filled(names) > _filled(groups) and not _has_number(names) and _has_number(rows[at + 2]):
+            over = accumulate(groups + [""] * len(names), lambda last, cell: cell.strip() or last)
+            rows[at : at + 2] = [[f"{group} {name}" for group, name in zip(over, names, strict=False)]]
+            return at
+    return header
 
 
 def _is_cornerless(row: list[str], usual: int) -> bool:

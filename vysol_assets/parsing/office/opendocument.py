@@ -28,6 +28,7 @@ def prepare_opendocument(parts: Parts, kind: str, tickets: Tickets, conversion: 
             span.text = mark(span.text or "")
             for child in span:
                 child.tail = mark(child.tail or "")
+                child.text = mark(child.text or "") if local_name(child) == "a" else child.text
     _tick_boxes(root)
     _keep_box_bullets(roots)
     if kind == "ods":

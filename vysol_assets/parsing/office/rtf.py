@@ -1,6 +1,8 @@
 """Writes into RTF what anydoc would lose: scripts, symbols, boxes and margins."""
 
 import re
+from array import array
+from contextlib import suppress
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.marks import LOWERED, RAISED, Mark, box, font_mark, symbol_field
@@ -19,6 +21,9 @@ type _State = tuple[Mark | None, Mark | None]  # the script and the font
 
 
 def prepared_rtf(data: bytes) -> bytes:
+    if not data.isascii():
+        with suppress(UnicodeDecodeError):  # programs that fill a template write UTF-8 into it
+            data = re.sub("[^\0-\x7f]+", lambda letters: _escaped(letters[0]).decode(), data.decode()).encode()
     table = data.partition(b"\\fonttbl")[2][: 1 << 16]
     fonts = {number: font_mark(name.decode("latin-1")) for number, name in reversed(_FONT.findall(table))}
     data = _SYMBOL_FIELD.sub(lambda field: _escaped(symbol_field(_unescaped(field[1]))) + field[0], data)
@@ -72,4 +77,4 @@ def _unescaped(text: bytes) -> str:
 
 
 def _escaped(text: str) -> bytes:
-    return b"{\\uc0%s}" % b"".join(b"\\u%d " % ord(character) for character in text) if text else b""
+    return b"{\\uc0%s}" % b"".join(b"\\u%d " % unit for unit in array("H", text.encode("utf-16"))[1:]) if text else b""

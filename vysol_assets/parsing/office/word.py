@@ -52,6 +52,7 @@ def prepare_word(parts: Parts, main: str, tickets: Tickets, conversion: Conversi
             if any(map(str.isalpha, text)):
                 tickets.issue(text)
 
+    conversion.omitted["embedded_object"] += sum(1 for _ in parts[main].iter("{*}OLEObject"))
     margins("header")
     for element in parts[main].iter("{*}p", "{*}altChunk"):
         if local_name(element) == "altChunk":  # content that Word converts only when it opens the file
