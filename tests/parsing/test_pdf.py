@@ -305,3 +305,12 @@ def test_a_scanned_page_and_a_picture_are_read_in_their_places_and_marked(write)
         ["Above", "it.", "[OCR]", "No", "dogs", "past", "this", "gate", "Below", "it."],
     ]
     assert (notices, source.omitted) == (["Page 2 of 3 came from OCR."], {"ocr": 2})
+
+
+def test_typed_words_on_a_background_are_not_replaced_by_ocr(write):
+    def slide(canvas):
+        canvas.setPageSize((612, 100))
+        canvas.drawImage(ImageReader(Image.new("L", (8, 8), 240)), 0, 0, 612, 100)
+        canvas.drawString(72, 50, "Results for the year")
+
+    assert read(write("a.pdf", pdf(slide))).text == "Results for the year\n"

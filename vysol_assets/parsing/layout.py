@@ -108,7 +108,7 @@ def reading_order(fragments: list[Fragment]) -> list[Line]:
         upright = [fragment for fragment in fragments if fragment.turn == turn]
         insets = _insets(upright)
         apart = {fragment for inset in insets for fragment in inset}
-        for block in _blocks(_rows([fragment for fragment in upright if fragment not in apart]), 0):
+        for block in _blocks(in_rows([fragment for fragment in upright if fragment not in apart]), 0):
             added = _lines(block)
             # A sentence may run on from the foot of one column to the head of the next.
             added[0].opens_paragraph = not (lines and added[0].text[0].islower())
@@ -148,8 +148,8 @@ def _is_inset(run: list[Fragment], prose: list[Fragment]) -> bool:
     top, bottom, reach = run[0].baseline - run[0].size, run[-1].baseline + run[0].size / 2, 4 * run[0].size
     near = [each for each in prose if top - reach < each.baseline < bottom + reach and each not in run]
     beside = [each for each in near if top < each.baseline < bottom and not _overlap(each, left, right)]
-    above = _rows([each for each in near if each.baseline <= top and _overlap(each, left, right)])
-    below = _rows([each for each in near if each.baseline >= bottom and _overlap(each, left, right)])
+    above = in_rows([each for each in near if each.baseline <= top and _overlap(each, left, right)])
+    below = in_rows([each for each in near if each.baseline >= bottom and _overlap(each, left, right)])
     around = [*above[-3:], *below[:3]]
     if not around or median(_words(each) for row in around for each in row) < 4:
         return False
@@ -164,7 +164,7 @@ def _is_inset(run: list[Fragment], prose: list[Fragment]) -> bool:
     return is_larger and is_cut
 
 
-def _rows(fragments: list[Fragment]) -> list[_Row]:
+def in_rows(fragments: list[Fragment]) -> list[_Row]:
     rows: list[_Row] = []
     for fragment in sorted(fragments, key=lambda fragment: fragment.baseline):
         if rows and fragment.baseline - rows[-1][0].baseline < 0.55 * min(fragment.size, rows[-1][0].size):
@@ -187,8 +187,8 @@ def _blocks(rows: list[_Row], depth: int) -> list[list[_Row]]:
 def _sides(rows: list[_Row], gutter: float) -> tuple[list[_Row], list[_Row]]:
     fragments = [fragment for row in rows for fragment in row]
     return (
-        _rows([fragment for fragment in fragments if fragment.left < gutter]),
-        _rows([fragment for fragment in fragments if fragment.left >= gutter]),
+        in_rows([fragment for fragment in fragments if fragment.left < gutter]),
+        in_rows([fragment for fragment in fragments if fragment.left >= gutter]),
     )
 
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps, ImageSequence
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.document import Conversion
-from vysol_assets.parsing.layout import OCR_MARK, Fragment, Line, reading_order
+from vysol_assets.parsing.layout import OCR_MARK, Fragment, Line, in_rows, reading_order
 from vysol_assets.parsing.problems import TOO_LARGE
 
 LONGEST_SIDE = 2000  # pixels; a page of small print needs them all
@@ -138,18 +138,21 @@ def _legible_share(found: list[_Found]) -> float:
 
 
 def _fragments(found: list[_Found], scale: float) -> list[Fragment]:
-    """With the page's slant taken out, and one size for all of its running text."""
-    usual = median(_extent(each)[1] for each in found)
-    longest = sorted(found, key=_extent)[len(found) // 2 :]
-    slant = median(float(each.corners[1][1] - each.corners[0][1]) / _extent(each)[0] for each in longest)
+    """With the page's slant taken out. Boxes vary too much to tell more than two sizes of type."""
+    extents = [_extent(each) for each in found]
+    usual = median(height for _, height in extents)
+    pitch = median(width / len(each.text) for each, (width, _) in zip(found, extents, strict=True))
+    long = [each for each, (width, height) in zip(found, extents, strict=True) if width > 8 * height]
+    slant = median([float(each.corners[1][1] - each.corners[0][1]) / _extent(each)[0] for each in long] or [0.0])
     fragments = []
-    for each in found:
-        (x, y), (width, height) = map(float, each.corners.mean(axis=0)), _extent(each)
-        size = 0.8 * (height if height > 1.5 * usual else usual)
+    for each, (width, height) in zip(found, extents, strict=True):
+        x, y = map(float, each.corners.mean(axis=0))
         x, y = x + slant * y, y - slant * x
+        size = usual * (1.2 if height > 1.2 * usual and width > 1.2 * pitch * len(each.text) > 4 * pitch else 0.8)
         left, right = x - width / 2 + height / 8, x + width / 2 - height / 8  # the box has a margin
         fragments.append(Fragment(each.text, left * scale, right * scale, (y + size / 3) * scale, size * scale, 0, 0))
-    fragments.sort(key=lambda fragment: (round(fragment.baseline / (usual * scale)), fragment.left))
-    for order, fragment in enumerate(fragments):
+    for order, fragment in enumerate(
+        sorted((each for row in in_rows(fragments) for each in row), key=lambda each: each.size)
+    ):
         fragment.order = order
-    return fragments
+    return sorted(fragments, key=lambda fragment: fragment.order)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import accumulate, groupby, islice
 
 from vysol_assets.parsing.charsets import decode
@@ -69,7 +70,7 @@ def _join_groups(rows: list[list[str]], header: int) -> int:
         groups, names = rows[at : at + 2]
         is_grouped = re.search("x +x", "".join("x" if cell.strip() else " " for cell in groups))
         if is_grouped and _filled(names) > _filled(groups) and not _has_number(names) and _has_number(rows[at + 2]):
-            over = accumulate(groups + [""] * len(names), lambda last, cell: cell.strip() or last)
+            over: Iterator[str] = accumulate(groups + [""] * len(names), lambda last, cell: cell.strip() or last)
             rows[at : at + 2] = [[f"{group} {name}" for group, name in zip(over, names, strict=False)]]
             return at
     return header

@@ -49,7 +49,11 @@ def read_page(page: pdfium.PdfPage, conversion: Conversion) -> Page:
     covered = sum((right - left) * (top - bottom) for left, bottom, right, top in drawings.pictures)
     is_drawn = not visible and (drawings.pictures or drawings.shapes > _MOST_RULES)
     if is_drawn or (visible <= _LONGEST_STAMP and covered > 0.7 * width * height):
-        return _scanned(page, conversion) or Page(lines, is_picture=True)
+        if not (scanned := _scanned(page, conversion)):
+            return Page(lines, is_picture=True)
+        # On a mere background, OCR finds only what is typed there.
+        is_more = not visible or sum(len("".join(line.text.split())) for line in scanned.lines) > 1.2 * visible
+        return scanned if is_more else Page(lines)
     for box in pictures:
         if words := _words_in(page, box, conversion):
             below = (at for at, line in enumerate(lines) if line.opens_paragraph and line.baseline > -box[3])
