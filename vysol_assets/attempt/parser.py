@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC
 from pathlib import Path
 
 from vysol_assets.attempt.walk import is_ignored, natural_key
@@ -19,6 +20,8 @@ from vysol_assets.parsing.sidecar import filed, is_sidecar, read_sidecars
 from vysol_assets.privacy.scratch import scratch_folder
 from vysol_assets.records import Grouping, Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
+from vysol_assets.splitting.dates import named_day, stated_time
+from vysol_assets.transcripts.companions import packed_companions
 from vysol_assets.transcripts.files import (
     NOT_A_TRANSCRIPT,
     claims,
@@ -32,7 +35,7 @@ from vysol_assets.transcripts.files import (
 PARSER_VERSION: int = 3
 """Raise it when a reader gives better text, and say below which reader did. Committed text stays until `--force`."""
 
-_IMPROVED_IN = {"text": 1, "markdown": 1, **dict.fromkeys(CONVERTED_TYPES, 3), "transcripts": 2}
+_IMPROVED_IN = {"text": 1, "markdown": 1, **dict.fromkeys(CONVERTED_TYPES, 3), "transcripts": 3}
 _DEEPEST_PACKING = 5
 _NO_DOCUMENT = ("unsupported_type", "unknown_transcript", "binary_file", "empty_file", "scanned_file")
 
@@ -148,7 +151,7 @@ class _Parser:
             raise VysolError(EMPTY)
         else:
             _check_size(size, settings, "max_document_bytes")
-            source = read_document(content, origin, Conversion(settings, notify, self.renew))
+            source = _dated(read_document(content, origin, Conversion(settings, notify, self.renew)), origin)
             if origin != self.root:  # nothing else would tell which file of an archive it is
                 source = replace(source, grouping=Grouping(session=fields.name(str(origin.relative_to(self.root)))))
             yield from without_secrets([source], content, settings) if settings.redact_secrets == "all" else [source]
@@ -180,6 +183,10 @@ class _Parser:
                 failure, has_sessions = error, False
             others = [] if any(map(is_export, taken)) else packing.zip_members(archive, taken)
             members = sorted(others, key=lambda member: [*map(natural_key, member.name.parts)])
+            companions = packed_companions([member.name for member in packing.zip_members(archive, [])])
+            for name in (member.name for member in members if member.name in companions):
+                notify(f"{name}: Passed over. {companions[name]}")
+            members = [member for member in members if member.name not in companions]
             for source in self._members(members, origin, notify, depth, position):
                 position += 1
                 yield source
@@ -246,6 +253,11 @@ def _size_setting(origin: Path) -> str:
     """An export is streamed. A research report is read whole, as a document is."""
     origin = packing.unpacked_name(origin)
     return "max_export_bytes" if is_transcript_name(origin) and origin.suffix != ".txt" else "max_document_bytes"
+
+
+def _dated(document: ParsedSource, origin: Path) -> ParsedSource:
+    time = document.reference_time or stated_time(document.text) or named_day(origin)
+    return replace(document, reference_time=time and time.astimezone(UTC))
 
 
 def _check_size(size: int, settings: ParseSettings, setting: str, lead: str = "It has") -> None:

@@ -73,8 +73,13 @@ def find_furniture(document: Document, sections: Sequence[Section]) -> Stretches
     if not document.conversation:
         found += [*tables_of_contents(text), *_sections(text, sections), *_running_headers(document, sections)]
         found += [(0, head.end()) for head in (FRONT_MATTER.match(text), _EBOOK_START.search(text, 0, 20_000)) if head]
-        found += [(tail.start(), len(text))] if (tail := _EBOOK_END.search(text, max(0, len(text) - 40_000))) else []
+        found += [(end_of_work(text), len(text))]
     return merged(found)
+
+
+def end_of_work(text: str) -> int:
+    """Where an e-book's licence or colophon begins, or else the text's end."""
+    return tail.start() if (tail := _EBOOK_END.search(text, max(0, len(text) - 40_000))) else len(text)
 
 
 def _sections(text: str, sections: Sequence[Section]) -> Iterator[tuple[int, int]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from vysol_assets.extractors.document import Document, Section
-from vysol_assets.extractors.furniture import FRONT_MATTER
+from vysol_assets.extractors.furniture import FRONT_MATTER, end_of_work
 from vysol_assets.records import Span
 from vysol_assets.splitting.headings import unmarked_headings
 from vysol_assets.splitting.numbering import number_key, split_number
@@ -34,7 +34,9 @@ def find_sections(document: Document) -> list[Section]:
         headings += (
             [Span("heading", *deep.span(), deep[1].strip(), 6) for deep in _TOO_DEEP.finditer(text)] if headings else []
         )
-        headings = sorted([*headings, *unmarked_headings(text, headings)])
+        unmarked = unmarked_headings(text[: end_of_work(text)], headings)
+        text = text if headings else text[: end_of_work(text)]  # the licence is no part of the last chapter
+        headings = sorted([*headings, *unmarked])
     sections: list[Section] = []
     above: list[int] = []
     levels: dict[str, int] = {}
