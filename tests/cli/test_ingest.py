@@ -40,7 +40,7 @@ def test_a_commit_without_the_graph_is_finished_by_the_next_run(home, write, vys
 BAD = {
     "empty.txt": (b"", "empty"),
     "binary.txt": (bytes(range(256)) * 8, "binary"),
-    "picture.png": (b"\x89PNG\r\n\x1a\n" + bytes(64), "unsupported"),
+    "film.mp4": (b"\0\0\0\x18ftypmp42" + bytes(64), "unsupported"),
 }
 
 

@@ -37,6 +37,7 @@ from vysol_assets.splitting.markdown import scan
             "| a | b |\n| --- | --- |\n| ~~1~~ | ~~2~~ |",
         ),
         ("<table><tr><th>a<th>b<tr><td>1<td><ol start=4><li>x<li>y", "| a | b |\n| --- | --- |\n| 1 | 4. x 5. y |"),
+        ("<ul><li><div class='checkbox checkbox-on'></div><span>a</span></ul>", "- [x] a"),
         ("<p>25 <font face=Symbol>m</font>g", "25 μg"),
         ("<ul><li><input type=checkbox checked> a<li><input type=checkbox><p>b</ul>", "- [x] a\n- [ ] b"),
         (

@@ -24,7 +24,7 @@ from vysol_assets.attempt import worker
 from vysol_assets.attempt.parser import is_slow, parse_file
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.parsing.problems import TOO_LARGE
-from vysol_assets.privacy.scratch import scratch_folder
+from vysol_assets.privacy.scratch import scratch_folder, sweep_scratch
 from vysol_assets.records import Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
 
@@ -82,6 +82,7 @@ class ParserPool:
 
             count = min(loky.cpu_count(), _MOST_WORKERS)
             self._results = Path(self._stack.enter_context(TemporaryDirectory(dir=self._folder)))
+            self._stack.callback(sweep_scratch)  # of what a killed worker had unpacked
             self._allow_children()
             self._threads = ThreadPoolExecutor(count)
             self._stack.callback(self._threads.shutdown, cancel_futures=True)
@@ -123,7 +124,7 @@ class ParserPool:
                     return None
                 try:
                     done = own.submit(worker.parse, result, *task)
-                    if excess := _watch(done, self._own.process, result, task.settings):
+                    if excess := _watch(done, self._own.process, result, task):
                         self._own.worker = None
                         if is_fresh or "max_parse_memory" not in excess:  # else earlier files may hold some of it
                             break
@@ -155,16 +156,17 @@ class ParserPool:
         return None if self._closed else self._own.worker
 
 
-def _watch(done: Future[None], process: psutil.Process, result: Path, settings: ParseSettings) -> str:
+def _watch(done: Future[None], process: psutil.Process, result: Path, task: Task) -> str:
     """Waits for the worker. If it passes a limit, it is killed, and this says which."""
-    written, began = -1, 0.0
+    settings, written, began = task.settings, -1, 0.0
+    seconds = settings.max_parse_seconds * (1 + task.content.stat().st_size // _LARGE)
     with suppress(psutil.Error):  # it has died, as `done` will tell
         while not wait([done], _GLANCE).done:
             spent, excess = sum(process.cpu_times()[:2]), ""
             if (size := result.stat().st_size if result.exists() else 0) != written:
                 written, began = size, spent
-            if spent - began > settings.max_parse_seconds:
-                excess = f"Reading it takes over {settings.max_parse_seconds:,} seconds (max_parse_seconds)"
+            if spent - began > seconds:
+                excess = f"Reading it takes over {seconds:,} seconds (max_parse_seconds)"
             if process.memory_info().rss > settings.max_parse_memory:
                 excess = f"Reading it takes over {settings.max_parse_memory:,} bytes of memory (max_parse_memory)"
             if excess:

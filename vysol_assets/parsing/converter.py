@@ -26,6 +26,10 @@ def convert(content: bytes | Mapping[str, bytes], kind: anydoc.Format) -> anydoc
         raise VysolError(TOO_LARGE, f"It passes a fixed limit of the converter, {error.limit}") from None
     except anydoc.ConvertError as error:
         raise VysolError(_PROBLEMS.get(type(error), DAMAGED)) from None
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # Rust's, which is no `Exception` and may quote the file
+            raise VysolError(DAMAGED) from None
+        raise
 
 
 def formula(mathml: str) -> str:

@@ -51,7 +51,7 @@ class Conversion:
 
     settings: ParseSettings
     notify: Callable[[str], None]
-    renew: Callable[[], None]  # starts the limit on time again, as a page of OCR is work of its own
+    renew: Callable[[], None]  # starts the limit on time again, for a page of a PDF or a picture
     omitted: Counter[str] = field(default_factory=Counter)
     pictures: set[bytes] = field(default_factory=set)  # digests of those that were met
 

@@ -184,6 +184,8 @@ class _Converter:
             self._add(
                 _formula(node) or one_line(attributes.get("alttext") or " ".join(node.text(separator=" ").split()))
             )
+        elif "checkbox-on" in classes or "checkbox-off" in classes:  # as Notion exports them
+            self._add(f" {box('checkbox-on' in classes)} ")
         elif tag in ("input", "select"):
             self._add(f" {entry} " if (entry := _entry(node, attributes)) else "")
         elif tag in ("sup", "a") and (label := _note_label(node, roles)):

@@ -46,7 +46,7 @@ class ParseSettings(Settings):
     max_unpacked_bytes: int = Field(default=4096 * _MIB, ge=1, description="The most that one archive may unpack to.")
     max_nesting: int = Field(default=200, ge=1, description="The deepest nesting of JSON.")
     max_parse_seconds: int = Field(
-        default=120, ge=1, description="The most processor time for one document, or for one page of OCR."
+        default=120, ge=1, description="The most processor time for a document, a PDF's page or a picture."
     )
     max_parse_memory: int = Field(default=2048 * _MIB, ge=1, description="The most bytes that a parser may hold.")
     max_files: int = Field(default=100_000, ge=1, description="The most files in one attempt.")

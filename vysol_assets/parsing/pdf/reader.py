@@ -117,6 +117,7 @@ def _open(data: bytes) -> pdfium.PdfDocument:
 def _read_pages(document: pdfium.PdfDocument, conversion: Conversion) -> Iterator[Page]:
     length, limit = 0, conversion.settings.max_document_bytes
     for index in range(len(document)):
+        conversion.renew()
         with closing(document[index]) as drawn:
             page = read_page(drawn, conversion)
         length += sum(len(line.text) for line in page.lines)
