@@ -103,6 +103,11 @@ def test_an_opendocument_spreadsheet_keeps_its_filtered_rows_its_signs_and_its_c
     )
 
 
+def test_a_manifest_that_leaves_its_prefix_to_a_dtd_is_no_damage(write):
+    parts = opendocument("text", "<text:p>Words</text:p>") | {"META-INF/manifest.xml": "<manifest:manifest/>"}
+    assert read(write("a.ott", zipped(parts))).text == "Words\n"
+
+
 def test_an_opendocument_with_a_password_is_refused(write):
     parts = {"mimetype": "x", "content.xml": "noise", "META-INF/manifest.xml": "<m><encryption-data/></m>"}
     assert refusal(write("a.odt", zipped(parts))).code == "encrypted_file"

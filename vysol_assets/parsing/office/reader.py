@@ -63,7 +63,7 @@ class _Ready:
 
 def _prepare(parts: Parts, conversion: Conversion) -> _Ready:
     archive = parts.archive
-    if _MANIFEST in archive and parts[_MANIFEST].find(".//{*}encryption-data") is not None:
+    if _MANIFEST in archive and b"encryption-data" in archive.read(_MANIFEST):  # older ones are not well-formed
         raise VysolError(ENCRYPTED)
     main = next(iter(parts.linked("", "officeDocument")), "word/document.xml")
     about = [name for name in (*parts.linked("", "core-properties"), "meta.xml") if name in archive]
