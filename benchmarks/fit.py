@@ -1,10 +1,11 @@
 """Fits the ranking's weights, and writes them to vysol_assets/retrieval/weights.json.
 
-    python -m benchmarks.fit GOLD [--home DIR] [--rounds N] [--ablate]
+    python -m benchmarks.fit GOLD CORPUS [--home DIR] [--rounds N] [--ablate]
 
-It uses every other question of HotpotQA and MuSiQue, every fourth of FairytaleQA, and one of our two conversations in a
-world with the stories, each set counting the same. The loss is that of picking each piece of evidence that is still
-missing ahead of all that is no evidence. What a walk sees depends on its weights, so each round uses those of the last.
+It uses every other question of HotpotQA and MuSiQue, and every fourth of FairytaleQA. For what no public set here has,
+it adds half of our conversations, in a world with the stories, and half of our questions on the two RFCs in CORPUS.
+Each set counts the same. The loss is that of picking each piece of evidence that is still missing ahead of all that is
+no evidence. What a walk sees depends on its weights, so each round uses those of the last.
 With --ablate it writes nothing, and prints how the loss on the other questions grows without each signal.
 """
 
@@ -28,7 +29,7 @@ from vysol_assets.retrieval.ranker import Method
 from vysol_assets.retrieval.search import Searcher
 from vysol_assets.settings.home import Home
 
-SETS = (*PUBLIC, "mixed")
+SETS = (*PUBLIC, "mixed", "quic")
 SHRINKAGE = 1e-3
 FADING = 0.7  # how much less each later pick counts
 
@@ -130,6 +131,7 @@ def ablate(fitting: dict, held_out: dict) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("gold", type=Path, metavar="GOLD")
+    parser.add_argument("corpus", type=Path, metavar="CORPUS")
     parser.add_argument("--home", type=Path, help="Keep the worlds here, for another run.")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--ablate", action="store_true")
@@ -138,7 +140,7 @@ def main() -> None:
     logit = cache(lambda query, text, score=reranker.score: score(query, [text])[0])
     reranker.score = lambda query, texts: np.array([logit(query, text) for text in texts])
     with tempfile.TemporaryDirectory() as scratch, Catalog(Home(arguments.home or Path(scratch))) as catalog:
-        sets = {name: load(catalog, name, arguments.gold, None) for name in SETS}
+        sets = {name: load(catalog, name, arguments.gold, arguments.corpus) for name in SETS}
         if arguments.ablate:
             ablate(*(gather(catalog, sets, weights, fitted=fitted) for fitted in (True, False)))
             return

@@ -8,6 +8,7 @@ questions, in benchmarks/questions, are model-labelled; their evidence is a turn
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -23,11 +24,15 @@ from vysol_assets.world.reader import WorldReader
 QUESTIONS = Path(__file__).with_name("questions")
 PUBLIC = ("hotpotqa", "musique", "fairytaleqa")
 DOCUMENTS = {
-    "frankenstein": "txt/frankenstein-utf8-bom-crlf.txt",
+    "frankenstein": "txt/frankenstein-*.txt",
+    "quic": "md/quic-rfc900[02].md",
     "openapi": "md/openapi-3.2.0.md",
     "nll": "md/rust-rfc-2094-nll.md",
 }
-NAMES = (*PUBLIC, "conversation", "transcripts", "mixed", *DOCUMENTS)
+NAMES = (*PUBLIC, "conversations", "transcripts", "mixed", *DOCUMENTS)
+# Each is between two people. The first is joined from two texts, by giving them the same speakers.
+CONVERSATIONS = (("allotment", "night-school"), ("harbour",), ("studio",))
+FITTED = ("allotment", "harbour")
 BUDGET = 3200
 RENAMED = {"Marcus": "Theo", "Yuki": "Nadia"}
 
@@ -85,14 +90,13 @@ def load(
                 cases += list(_public_cases(gold / part, books))[:: 9 if name == "mixed" else 1]
             else:
                 texts = {each.book_number: reader.text(each) for each in sources if each.path.parent.name not in PUBLIC}
-                sets = [part] if part in DOCUMENTS else ["allotment", "night-school"]
+                sets = [part] if part in DOCUMENTS else chain.from_iterable(CONVERSATIONS)
                 cases += [case for each in sets for case in _own_cases(each, texts)]
     return world, cases
 
 
-def sessions() -> list[str]:
-    """The two conversations as one, between the same two people."""
-    joined = "".join(_renamed(f"{name}.md") + "\n" for name in ("allotment", "night-school"))
+def sessions(names: Sequence[str]) -> list[str]:
+    joined = "".join(_renamed(f"{name}.md") + "\n" for name in names)
     return sorted(re.split(r"(?m)^(?=## )", joined)[1:], key=lambda text: str(moment_of(text.partition("\n")[0])))
 
 
@@ -103,7 +107,7 @@ def own_questions(name: str) -> list[list[str]]:
 
 def _files(folder: Path, name: str, gold: Path, corpus: Path | None) -> Iterator[Path]:
     if name in DOCUMENTS:
-        yield corpus / DOCUMENTS[name]
+        yield from sorted(corpus.glob(DOCUMENTS[name]))
         return
     folder.mkdir(parents=True, exist_ok=True)
     for file, text in _public_files(gold / name) if name in PUBLIC else _conversation_files(name):
@@ -141,21 +145,21 @@ def _renamed(file: str) -> str:
 
 
 def _conversation_files(name: str) -> Iterator[tuple[str, str]]:
-    if name == "conversation":
-        yield "talk.md", "".join(sessions())
-        return
-    for n, session in enumerate(sessions()):
-        heading, _, *lines = session.strip().split("\n")
-        said, time = [line.split(": ", 1) for line in lines], str(moment_of(heading))
-        messages = [{"role": "user", "name": name, "content": text, "timestamp": time} for name, text in said]
-        yield f"session-{n:02}.json", json.dumps({"messages": messages})
+    for number, names in enumerate(CONVERSATIONS):
+        if name == "conversations":
+            yield f"{number}.md", "".join(sessions(names))
+        for n, session in enumerate(sessions(names) if name == "transcripts" else ()):
+            heading, _, *lines = session.strip().split("\n")
+            said, time = [line.split(": ", 1) for line in lines], str(moment_of(heading))
+            messages = [{"role": "user", "name": name, "content": text, "timestamp": time} for name, text in said]
+            yield f"{number}{n:02}.json", json.dumps({"messages": messages})
 
 
 def _own_cases(name: str, texts: dict[int, str]) -> Iterator[Case]:
-    for kind, question, *quotes in own_questions(name):
+    for n, (kind, question, *quotes) in enumerate(own_questions(name)):
         patterns = [re.compile(r"\s+".join(map(re.escape, quote.split()))) for quote in quotes]
         evidence = [
             next(Place(book, *found.span()) for book, text in texts.items() if (found := pattern.search(text)))
             for pattern in patterns
         ]
-        yield Case(question, evidence, kind, name == "allotment")
+        yield Case(question, evidence, kind, name in FITTED or (name == "quic" and n % 2 == 0))

@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.question_sets import build, own_questions, sessions
+from benchmarks.question_sets import CONVERSATIONS, build, own_questions, sessions
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.local import LocalExtractor
@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--home", type=Path, help="Keep the worlds here, for another run.")
     parser.add_argument("--queries", type=int, default=40)
     arguments = parser.parse_args()
-    sentences = sorted(set(SENTENCE.findall("".join(sessions()))))
+    sentences = sorted(set(SENTENCE.findall("".join(sessions(CONVERSATIONS[0])))))
     queries = random.Random(0).sample([row[1] for row in own_questions("allotment")], arguments.queries)
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -24,6 +24,7 @@ _USUAL = 500
 _SCRAP = 160  # a paragraph shorter than this says too little alone
 _LINE = re.compile(r"^[^\S\n]*\S.*", re.MULTILINE)
 _DATING = re.compile(r"[\[(][^\])\n]{6,80}[\])]\s*|[^\n]{6,80}\n\s*(?=\S)")
+_LEAD_IN = re.compile(r"\n[^\S\n]*\n(\S[^\n]*:)\s*\Z")
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n\s*")
 
 
@@ -73,7 +74,7 @@ def cut_passages(
 ) -> Iterator[Passage]:
     """In order. Together they hold everything but white space, front matter, and the marks and dates that open turns.
 
-    `held` is where an index's passages of this text start. A long paragraph stays divided there, to keep its vectors.
+    `held` is where an index's passages of this text start. Paragraphs stay divided there, to keep their vectors.
     """
     document = Document("".join(chunk.text for chunk in chunks), spans, conversation=conversation)
     sections = find_sections(document)
@@ -87,7 +88,7 @@ def cut_passages(
             pieces = list(cutter.messages(chunk.text, said))
         else:
             pieces = list(cutter.block(chunk.text, max(0, around.body - chunk.start), len(chunk.text), titles))
-        pieces = [part for piece in pieces for part in _divided(chunk, piece, held)]
+        pieces = [part for piece in _with_lead_ins(chunk, pieces, held) for part in _divided(chunk, piece, held)]
         for start, end, speaker, time, _ in _by_age(pieces, chunk, titles, edges) if added else pieces:
             raw = chunk.text[start:end]
             if text := raw.strip():
@@ -241,6 +242,19 @@ def _paragraphs(text: str, start: int, end: int, headings: Sequence[Span]) -> It
             opened, bare = first, True
         bare = bare and not text[titles.get(first, first) : after].strip()
     yield opened, end
+
+
+def _with_lead_ins(chunk: Chunk, pieces: list[_Piece], held: Sequence[int]) -> list[_Piece]:
+    """A short paragraph that ends in a colon goes with what it introduces, unless an index has them apart."""
+    for at, (piece, following) in enumerate(pairwise(pieces)):
+        start, cut = pieces[at].start, chunk.start + following.start
+        lead_in = _LEAD_IN.search(chunk.text, max(start, piece.end - _SCRAP), piece.end)
+        is_held = bisect_left(held, cut + _SCRAP // 10) > bisect_left(held, cut)
+        if lead_in and piece.divisible and following.divisible and not (is_held or piece.speaker or following.speaker):
+            if not chunk.text.startswith("#", following.start) and lead_in.start() - start >= _SCRAP // 2:
+                pieces[at] = pieces[at]._replace(end=lead_in.start(1))
+                pieces[at + 1] = following._replace(start=lead_in.start(1))
+    return pieces
 
 
 def _divided(chunk: Chunk, piece: _Piece, held: Sequence[int]) -> list[_Piece]:

@@ -55,7 +55,7 @@ class Word(NamedTuple):
     """Something that is sought, in any of its forms."""
 
     phrases: tuple[tuple[str, ...], ...]  # most are of one term
-    named: Mask | None = None  # the passages whose file goes by it
+    named: Mask | None = None  # the passages that go by it without saying it, as by their file's name
 
 
 class WordWriter:

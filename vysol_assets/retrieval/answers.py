@@ -26,7 +26,7 @@ _BROAD = re.compile(
 )
 _NO_SENTENCE = re.compile(r"#{1,6}\s|```|~~~|\{:|[\W_]*$")
 _RESULTS, _RESULTS_QUOTED, _SOURCES_SUMMARIZED, _SUMMARIES = 24, 6, 3, 30
-_MOST_QUOTES = 3
+_MOST_QUOTES, _SCRAP = 3, 25
 _NEARLY_AS_GOOD, _NEW_WORDS = 2.0, 0.12
 
 
@@ -116,26 +116,38 @@ def _summaries(reader: WorldReader, look: Look, results: Sequence[Result]) -> It
 
 def _quotes(look: Look, results: Sequence[Result], judge: Judge | None) -> list[Claim]:
     """The best sentence of the best result, and others that are nearly as good or bring more of the question."""
-    places, sentences = [], []
-    for place, result in enumerate([each for each in results if each.kind == "passage"][:_RESULTS_QUOTED]):
-        spans = [span for span in sentence_spans(result.text) if not _NO_SENTENCE.match(result.text, *span)]
-        sentences += [Evidence.of(result).part(*span) for span in spans]
-        places += [place] * len(spans)
-    if not sentences:
+    best = [result for result in results if result.kind == "passage"][:_RESULTS_QUOTED]
+    found = [(place, *each) for place, result in enumerate(best) for each in _sentences(result)]
+    if not found:
         return []
-    texts = [glossed(look.question, f"{each.section.rpartition(' > ')[2]} {spoken(each.text)}") for each in sentences]
-    held = np.array([look.words_in(text) for text in texts]).reshape(len(texts), len(look.worth))
-    scores = (judge(look.question.text, texts) if judge else 10 * held @ look.worth) - 0.7 * np.array(places)
+    places, sentences, subjects = zip(*found, strict=True)
+    texts = [glossed(look.question, spoken(sentence.text)) for sentence in sentences]
+    held = np.array([look.words_in(text) for text in texts], bool).reshape(len(texts), len(look.worth))
+    told = list(map("{} {}".format, subjects, texts))
+    scores = judge(look.question.text, told) if judge else 10 * (np.array(list(map(look.words_in, told))) @ look.worth)
+    scores = scores - 0.7 * np.array(places) - _NEARLY_AS_GOOD * np.array([len(text) < _SCRAP for text in texts])
     for at, (asking, following) in enumerate(pairwise(sentences)):
         if asking.text.endswith("?") and 0 <= following.start - asking.end < 5:  # it is the reply that answers
             scores[at + 1], scores[at] = max(scores[at : at + 2]), scores[at] - 2 * _NEARLY_AS_GOOD
     order = np.argsort(-scores, kind="stable").tolist()
     chosen = [next(at for at in order if places[at] == places[0])]
-    hops = {place for place, result in enumerate(results[:_MOST_QUOTES]) if result.via}
     for at in order:
         brings = (held[at] & ~held[chosen].any(axis=0)) @ look.worth
-        is_new_hop = places[at] in hops - {places[each] for each in chosen}
         is_good = scores[at] > scores.max() - _NEARLY_AS_GOOD or (brings > _NEW_WORDS and places[at] < _MOST_QUOTES)
-        if at not in chosen and len(chosen) < _MOST_QUOTES and (is_good or is_new_hop):
+        if at not in chosen and len(chosen) < _MOST_QUOTES and is_good:
             chosen.append(at)
     return [Claim(sentences[at].text, (sentences[at],)) for at in sorted(chosen)]
+
+
+def _sentences(result: Result) -> Iterator[tuple[Evidence, str]]:
+    """Each with what it stands under: a heading, or a line that ends in a colon. A table's row is one."""
+    text, whole, subject, opened = result.text, Evidence.of(result), result.section.rpartition(" > ")[2], None
+    spans = [span for span in sentence_spans(text) if not _NO_SENTENCE.match(text, *span)]
+    for (start, end), following in zip(spans, [*spans[1:], None], strict=False):
+        opened = start if opened is None else opened
+        is_in_row = text[opened] == "|" and following and "\n" not in text[end : following[0]]
+        if following and text[end - 1] == ":":
+            subject = text[start:end]
+        elif not is_in_row:
+            yield whole.part(opened, end), subject if subject not in text[opened:end] else ""
+            opened = None

@@ -22,12 +22,13 @@ UNRELATED = -11.0  # about the lowest logit
 _SELF = re.compile(r"\b(?:I(?:['’](?:m|ve|d|ll))?|me|[Mm]y)\b")
 _ENDINGS = {"i'm": " is", "i've": " has", "i'd": " would", "i'll": " will", "my": "'s"}
 _LONGEST_CUE = 160
+_SHORT = 400
 
 
 def as_reported(scope: Scope, question: Question, numbers: Numbers) -> list[str]:
     """The model learned on encyclopedic text: it cannot tell who "I" is, and knows no file, heading or alias.
 
-    A turn is put in the third person, after the last sentence of the turn before it if that is admitted.
+    A turn is put in the third person. It, or a short paragraph, follows the last sentence before it if that is admitted.
     """
     snapshot = scope.snapshot
     near, together = neighbours(scope, numbers, np.array([-1]))
@@ -41,7 +42,7 @@ def as_reported(scope: Scope, question: Question, numbers: Numbers) -> list[str]
         return greeting.sub("", spoken(passage.text))
 
     texts = []
-    for number, passage, before, follows in zip(numbers, passages, earlier, together[:, 0], strict=True):
+    for number, passage, before, follows in zip(numbers.tolist(), passages, earlier, together[:, 0], strict=True):
         *above, heading = passage.section.split(" > ")
         labels = [*scope.labels(scope.source_of(number)), passage.names.partition("\n")[0], *above]
         labels = [label for label in labels if not asked.isdisjoint(terms(label))]
@@ -51,6 +52,10 @@ def as_reported(scope: Scope, question: Question, numbers: Numbers) -> list[str]
             text = f"{cue} {_third_person(said(passage), called.get(int(snapshot.speaker[number]), passage.speaker))}"
         else:
             labels += [heading, passage.header]
+            if narrator := next((name for section, name in question.narrators if number in section), None):
+                text = _third_person(text, narrator)
+            if follows and before.section == passage.section and len(text) < _SHORT:
+                text = f"{_last_sentence(before.text)[-_LONGEST_CUE:]} {text}"
         if question.periods and passage.time:
             text += f" ({passage.time.day} {passage.time:%B %Y})"
         texts.append(glossed(question, ": ".join([*(each for each in labels if each not in text[:200]), text])))

@@ -4,7 +4,7 @@ Only admitted passages give or receive a name, so the filters bound whatever is 
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -42,12 +42,26 @@ _REFERENCES = f"""
     SELECT DISTINCT {_PLACE}, target FROM facts JOIN headings USING (object_id)
     WHERE relation = 'REFERS_TO' ORDER BY ALL"""
 
+# The ends of a fact that its sentence does not name: a pronoun stands for them.
+_UNNAMED = f"""
+    WITH ends AS (
+        SELECT unnest([subject_id, object_id]) AS entity_id, {_PLACE} AS place, end_offset - start_offset AS length,
+            regexp_matches(text, '\\b(I|[Mm]y|me)\\b') AS is_first_person
+        FROM internal.supports WHERE verbatim
+    ), said AS (SELECT entity_id, {_PLACE} AS named_at FROM internal.mentions WHERE kind = 'Person')
+    SELECT ends.entity_id, place, is_first_person
+    FROM ends ASOF LEFT JOIN said ON ends.entity_id = said.entity_id AND place <= named_at
+    WHERE ends.entity_id IN (SELECT entity_id FROM said) AND (named_at IS NULL OR named_at >= place + length)
+    ORDER BY ALL"""
+
 
 @dataclass(slots=True)
 class Name:
     forms: list[str] = field(default_factory=list)  # those of its entity, the commonest first
     titled: list[range] = field(default_factory=list)  # the passages under it as a title
     defined: list[range] = field(default_factory=list)
+    implied: list[range] = field(default_factory=list)  # those in which a pronoun stands for it
+    narrated: list[range] = field(default_factory=list)  # the sections in which it is "I"
 
 
 def words_of(text: str) -> list[str]:
@@ -118,12 +132,32 @@ class Names:
         numbers = self._at(np.array([place for _, place in definitions], np.int64))
         for (entity, _), number in zip(definitions, numbers, strict=True):
             defined[entity] += [range(number, number + 1)] if number >= 0 else []
+        implied, narrated = self._behind_pronouns(knowledge)
         for entity, written in knowledge.rows(_FORMS, **stretches):
             forms = {key_of(words_of(form)): form for form in reversed(written)}
             commonest = list(dict.fromkeys(form for form in written if form in forms.values()))[:_MOST_FORMS]
             for key in forms:
                 if not (name := self._names[key]).forms:  # a form that several share is the most mentioned one's
                     name.forms, name.defined = commonest, defined[entity][:_MOST_HOMES]
+                    name.implied, name.narrated = implied[entity], narrated[entity]
+
+    def _behind_pronouns(self, knowledge: Knowledge) -> tuple[dict[str, list[range]], dict[str, list[range]]]:
+        """A section's narrator is the one who is "I" in most of its facts that have one."""
+        rows, snapshot = knowledge.rows(_UNNAMED), self._scope.snapshot
+        implied, narrated = defaultdict[str, list[range]](list), defaultdict[str, list[range]](list)
+        voices: dict[int, Counter[str]] = defaultdict(Counter)
+        numbers = self._at(np.array([place for _, place, _ in rows], np.int64))
+        for (entity, _, is_first_person), number in zip(rows, numbers, strict=True):
+            if number >= 0 and not snapshot.is_turn[number]:
+                implied[entity].append(range(number, number + 1))
+                voices[int(self._openings[np.searchsorted(self._openings, number, "right") - 1])][entity] += (
+                    is_first_person
+                )
+        for first, counts in voices.items():
+            ((entity, count),) = counts.most_common(1)
+            if count > 1 and 2 * count > counts.total():
+                narrated[entity].append(self._section_from(first))
+        return implied, narrated
 
     def _at(self, places: np.ndarray) -> list[int]:
         """The passage at each place, or -1 if it is not admitted."""

@@ -52,7 +52,6 @@ _NAME = re.compile(r"\b[A-Z][a-z]+\b")
 _MOST_WORDS = 64
 _SIGNIFICANT = re.compile(r"[0-9]|[@/_\\]|::|\w\w\.\w\w")  # not "well-known" or "U.S."
 _LIGHT = 0.3
-_FAINT = 0.1
 _CALLS_READ = 30
 
 
@@ -61,6 +60,7 @@ class Asked(NamedTuple):
     weight: float
     token: int  # its place among the question's parts between spaces
     exactly: re.Pattern[str] | None = None  # for a code: its spellings, and no permutation
+    is_aside: bool = False  # it names a speaker or a date, which a turn has without saying so
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +70,7 @@ class Question:
     pairs: list[Word]  # words that follow each other
     titles: list[tuple[list[range], set[int]]]  # the passages under each title that it names, and the title's tokens
     aliases: dict[str, str]  # for other forms of its names, the form that it uses
+    narrators: list[tuple[range, str]]  # the sections in which one whom it names is "I"
     addresses: list[Address]
     speakers: dict[tuple[int, int | None], str]  # the name of each, by position and, unless it is all, revision
     periods: list[Period]
@@ -80,7 +81,6 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
     dated = periods(text) if scope.dated else []
     speakers = _speakers_named(text, scope)
     names = {word for name in speakers.values() if name.lower() not in ROLES for word in _WORD.findall(name)}
-    # Speakers and dates are matched as such. In a turn, a speaker's name is mostly the other one's greeting.
     aside = set(words_of(" ".join([*names, *(text[period.start : period.end] for period in dated)]).lower()))
     tokens = [plain(token) for token in text.split()]
     placed = [(at, word) for at, token in enumerate(tokens) for word in words_of(_without_numbers(token))]
@@ -89,7 +89,8 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
     content = [n for n, word in enumerate(words) if word.lower() in kept or _is_acronym(word)]
 
     others: dict[int, list[str]] = defaultdict(list)
-    titles, aliases = [], dict[str, str]()
+    unsaid: dict[int, list[range]] = defaultdict(list)
+    titles, narrators, aliases = [], [], dict[str, str]()
     for start, end, name in known.find(words):
         if inside := [n for n in content if start <= n < end]:
             own = set(key_of(words[start:end]))
@@ -97,13 +98,15 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
             aliases |= dict.fromkeys(forms, " ".join(words[start:end]))
             for n in inside:
                 others[n] += forms
+                unsaid[n] += [*name.implied, *name.narrated]
+            narrators += [(section, " ".join(words[start:end])) for section in name.narrated]
             titles += [(name.titled, {placed[n][0] for n in inside})] if name.titled else []
 
-    def sought(*forms: str, more: Iterable[str] = ()) -> Word:
+    def sought(*forms: str, more: Iterable[str] = (), meant: Sequence[range] = ()) -> Word:
         spellings = {spelling for form in forms for spelling in (form, unaccented(form))}
         phrases = {tuple(terms(spelling, language)) for spelling in spellings for language in languages} - {()}
         single = {form for phrase in phrases if len(phrase) == 1 for form in FORMS.get(phrase[0], phrase)}.union(more)
-        return Word(tuple(sorted(phrases | {(term,) for term in single})), scope.filed_under(single))
+        return Word(tuple(sorted(phrases | {(term,) for term in single})), scope.going_by(single, meant))
 
     asked = []
     codes = [(at, code) for at, token in enumerate(tokens) for code in CODE.findall(token) if code.isascii()]
@@ -114,15 +117,25 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
         ]
         if n + 1 < len(words) and word.isascii() and (word[-1].isdigit() != words[n + 1][0].isdigit()):
             joined += code_terms(word + words[n + 1])  # KX 450
-        weight = max(_FAINT, scope.prose_share) if word.lower() in aside else 1.0
-        asked.append(Asked(sought(word, " ".join(pieces) or word, *others[n], more=joined), weight, at))
+        asked.append(
+            Asked(
+                sought(word, " ".join(pieces) or word, *others[n], more=joined, meant=unsaid[n]),
+                1.0,
+                at,
+                is_aside=word.lower() in aside,
+            )
+        )
         asked += [Asked(sought(piece), _LIGHT, at) for piece in (pieces[len(pieces) < 2 :] or ideographs(word))]
     for at, code in (pair for pair in codes if _SIGNIFICANT.search(pair[1])):
         whole = sought(
             code, more=[*code_terms(code), code.replace(".", "")][: 1 + bool(re.fullmatch(r"\d\d\.\d{3}", code))]
         )
         asked.append(Asked(whole, 1.0, at, _spellings(code)))
-    pairs = [sought(" ".join(words[first : last + 1])) for first, last in pairwise(content) if last - first <= 3]
+    pairs = [
+        sought(" ".join(words[first : last + 1]))
+        for first, last in pairwise(content)
+        if last - first <= 3 and aside.isdisjoint(key_of(words[first : last + 1]))
+    ]
     distinct = {each.word.phrases: each for each in sorted(asked, key=lambda each: each.weight) if each.word.phrases}
     return Question(
         text,
@@ -130,6 +143,7 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
         (pairs or [sought(text)] * (len(words) > 1))[:_MOST_WORDS],
         titles,
         aliases,
+        narrators,
         addresses(text),
         speakers,
         dated,
@@ -172,7 +186,7 @@ def _as_spoken(text: str, names: Collection[str], dated: Sequence[Period]) -> li
     def voiced(person: str, possessive: str) -> str:
         return named.sub(lambda found: possessive if found.lastindex else person, text)
 
-    return [voiced("I", "my"), voiced("you", "your"), subject] if subject else []
+    return [voiced("I", "my"), voiced("you", "your"), subject] if subject else [text]
 
 
 def _content(text: str) -> str:

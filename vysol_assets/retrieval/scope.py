@@ -146,13 +146,14 @@ class Scope:
         names = (_ID.sub("", as_text(name)).strip() for name in (*own, source.path.stem, source.grouping.session))
         return [name for name in dict.fromkeys(names) if name and not name.isdigit()]
 
-    def filed_under(self, forms: Iterable[str]) -> Mask | None:
-        """The admitted passages of the sources that have one of these terms in their labels, if there are any."""
-        if not (books := {book for term in forms for book in self._labelled.get(term, ())}):
+    def going_by(self, forms: Iterable[str], others: Sequence[range]) -> Mask | None:
+        """The admitted passages of the sources that have one of these terms in their labels, and of `others`, if any."""
+        parts = [self.rows[book] for book in {book for term in forms for book in self._labelled.get(term, ())}]
+        if not (parts or others):
             return None
         found = np.zeros_like(self.admitted)
-        for book in books:
-            found[self.rows[book]] = self.admitted[self.rows[book]]
+        for rows in [*parts, *(slice(each.start, each.stop) for each in others)]:
+            found[rows] = self.admitted[rows]
         return found if found.any() else None
 
     def called(self, book: int) -> set[str]:
@@ -195,12 +196,6 @@ class Scope:
             for word in re.findall(r"[^\W_]{2,}", spaced(speaker).lower()):
                 names.setdefault(word, []).append(position)
         return names
-
-    @cached_property
-    def prose_share(self) -> float:
-        """Of the characters within the scope, those that are in no turn."""
-        lengths = (self.snapshot.end - self.snapshot.start) * self.admitted
-        return float(lengths[~self.snapshot.is_turn].sum() / max(lengths.sum(), 1))
 
     @cached_property
     def dated(self) -> bool:

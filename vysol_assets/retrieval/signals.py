@@ -1,5 +1,6 @@
 """The first look: candidates from words, vectors, titles and dates, and the signals that each answers the question."""
 
+import re
 from collections.abc import Mapping
 from datetime import date, timedelta
 
@@ -22,9 +23,12 @@ SITTING = 6 * 3600  # turns further apart than this are not one exchange
 _REACH = 8
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _DAYS_TO_TELL = 10  # people speak of a day on that day, or in the days after it
-_USUAL_LENGTH = 300
+_USUAL_TURN = 300
 _CANDIDATES = 150
 _FEW_HOLDERS = 5
+_FAINT = 0.1
+_READING = {(term,) for term in terms("say show read text state cover describe explain happen summarize summarise")}
+_FIRST_PERSON = re.compile(r"\b(?:I|me|[Mm]y|[Ww]e|[Oo]ur)\b")
 # No set of questions has enough of these to fit them. They are on the scale of the fitted scores, of log odds.
 _EXACT, _OWN_DAY, _FURNITURE = 10.0, 4.0, -3.5
 
@@ -53,8 +57,11 @@ class Look:
         worth = np.array([asked.weight * word.rarity for asked, word in zip(question.words, self.sought, strict=True)])
         self.worth = worth / (worth.sum() or 1)
         """Each word's share of the question."""
+        # In a turn, a speaker's name is mostly the other one's greeting.
+        worth = worth * [_FAINT if asked.is_aside else 1 for asked in question.words]
+        self._spoken_worth = worth / (worth.sum() or 1)
         self._pairs = [scope.finder.seek(pair) for pair in question.pairs] if words else []
-        self._depth, self._has_words = max(_CANDIDATES, wanted), words
+        self._depth = max(_CANDIDATES, wanted)
         self._named, self.exact, self.addressed = self._said_by_named(), self._exact(), self._addressed()
         self._titled, self._timely = self._under_titles(), self._timeliness()
         self.cosines = None if codes is None else self._cosines(codes)
@@ -92,56 +99,60 @@ class Look:
         return [not held.isdisjoint(asked.word.phrases) for asked in self.question.words]
 
     def signals(self, numbers: Numbers) -> Signals:
-        """Where words or vectors are not searched, the other stands in for them."""
-        snapshot, is_turn = self.scope.snapshot, self.scope.snapshot.is_turn[numbers]
+        """Where the question names someone who speaks, turns have signals of their own."""
+        is_talk = self.scope.snapshot.is_turn[numbers] & bool(self.question.spoken)
         near, together = neighbours(self.scope, numbers, _OFFSETS)
-        length = np.log(np.maximum(snapshot.end[numbers] - snapshot.start[numbers], 20) / _USUAL_LENGTH)
-        signals = {
-            "title": self._titled[numbers],
-            "opening": 1.0 * snapshot.opens[numbers],
-            "timely": self._timely[numbers],
-            "other_speaker": 1.0 * (is_turn & ~self._named[numbers] & bool(self.question.speakers)),
-            "turn": 1.0 * is_turn,
-            "short_turn": np.maximum(-length, 0) * is_turn,
-        }
-        for name, own, other in (("words", self._words, self._meaning), ("meaning", self._meaning, self._words)):
-            dense = own if own is not None else other if other is not None else self._both
-            around = np.where(together, dense[near], 0.0)
-            signals |= {
-                name: around[:, _REACH],
-                f"{name}_nearby": (around * (1 - np.abs(_OFFSETS) / (2 * _REACH))).max(axis=1),
-            }
-        around = np.where(together, self._both[near] / self._both.max(initial=1e-9), 0.0)
-        signals |= {"turn_beside": is_turn * np.maximum(around[:, _REACH - 1], around[:, _REACH + 1])}
-        if self._has_words:
-            beside = np.where(together, near, numbers[:, None])[:, _REACH - 2 : _REACH + 3]
+        # Where words or vectors are not searched, the other stands in for them.
+        words, meaning = (
+            np.where(together, (self._both if dense is None else dense)[near], 0.0)
+            for dense in (self._words, self._meaning)
+        )
+        nearness = 1 - np.abs(_OFFSETS) / (2 * _REACH)
+        own = {"words": words[:, _REACH], "meaning": meaning[:, _REACH]}
+        own |= {"words_nearby": (words * nearness).max(axis=1), "meaning_nearby": (meaning * nearness).max(axis=1)}
+        beside = np.where(together, near, numbers[:, None])[:, _REACH - 2 : _REACH + 3]
+        signals = own | {name: values * ~is_talk for name, values in self._of_text(beside).items()}
+        if is_talk.any():
+            spoken = {"meaning": own["meaning"]} | self._of_talk(
+                numbers, (words + meaning) / 2, together & self._named[near]
+            )
+            signals |= {f"turn_{name}": values * is_talk for name, values in spoken.items()}
+        return signals | {"title": self._titled[numbers], "timely": self._timely[numbers]}
+
+    def _of_text(self, beside: Numbers) -> Signals:
+        """`beside` has each passage between the two before it and the two after it."""
+        signals = {"opening": 1.0 * self.scope.snapshot.opens[beside[:, 2]]}
+        if self._words is not None:
             held = self.held(beside.ravel()).reshape(*beside.shape, len(self.sought))
-            rarity = np.array([pair.rarity for pair in self._pairs])
-            signals["cover"] = held[:, 2] @ self.worth
-            signals["cover_nearby"] = held.any(axis=1) @ self.worth
-            pairs = (self.scope.finder.matches(self._pairs, beside.ravel()) > 0).reshape(*beside.shape, len(rarity))
-            signals["pairs"] = pairs[:, 2] @ rarity / (rarity.sum() or 1)
-            signals["x_pairs_near"] = pairs[:, 1:4].any(axis=1) @ rarity / (rarity.sum() or 1)
-            signals["x_cover_before"] = held[:, 1:3].any(axis=1) @ self.worth
-            signals["x_cover_after"] = held[:, 2:4].any(axis=1) @ self.worth
-            signals["x_count"] = held[:, 2].sum(axis=1) / max(len(self.worth), 1)
-            wide = self.held(np.where(together, near, numbers[:, None]).ravel()).reshape(*near.shape, len(self.sought))
-            signals["x_cover_wide"] = wide.any(axis=1) @ self.worth
-            signals["x_mean_wide"] = np.sqrt(wide.mean(axis=1)) @ self.worth
-            signals["x_length"] = length * ~is_turn
-            signals["x_both_mean"] = around.mean(axis=1)
-            if self._meaning is not None:
-                signals["x_meaning3"] = self._meaning[beside[:, 1:4]].mean(axis=1)
-                signals["x_meaning_wide"] = self._meaning[np.where(together, near, numbers[:, None])].mean(axis=1)
+            rarity = np.array([pair.rarity for pair in self._pairs]) / (sum(pair.rarity for pair in self._pairs) or 1)
+            signals |= {
+                "cover": held[:, 2] @ self.worth,
+                "cover_before": held[:, 1:3].any(axis=1) @ self.worth,
+                "cover_nearby": held.any(axis=1) @ self.worth,
+                "pairs": (self.scope.finder.matches(self._pairs, beside[:, 2]) > 0) @ rarity,
+            }
         return signals
+
+    def _of_talk(self, numbers: Numbers, around: Scores, named_around: Mask) -> Signals:
+        texts = [passage.text for passage in self.scope.snapshot.passages(numbers.tolist())]
+        return {
+            "itself": np.ones(len(numbers)),
+            "before": around[:, _REACH - 1],
+            "after": around[:, _REACH + 1],
+            "two_away": np.maximum(around[:, _REACH - 2], around[:, _REACH + 2]),
+            "speaker": 1.0 * self._named[numbers],
+            "speaker_nearby": 1.0 * named_around.any(axis=1),
+            "of_oneself": 1.0 * self._named[numbers] * [bool(_FIRST_PERSON.search(text)) for text in texts],
+            "asking": np.array([text.endswith(("?", "？")) for text in texts], float),
+            "short": np.log(_USUAL_TURN / np.clip(list(map(len, texts)), 20, _USUAL_TURN)),
+        }
 
     def promised(self, numbers: Numbers) -> Scores:
         """Added to any score, so that an exact code or the very day's note leads, and a table of contents does not."""
-        snapshot = self.scope.snapshot
-        is_of_the_day = (self._timely[numbers] == 1) & ~snapshot.is_turn[numbers] & ~snapshot.aside[numbers]
-        return np.asarray(
-            self.exact[numbers] * _EXACT + is_of_the_day * _OWN_DAY + snapshot.aside[numbers] * _FURNITURE
-        )
+        is_turn, aside = self.scope.snapshot.is_turn[numbers], self.scope.snapshot.aside[numbers]
+        is_of_the_day = (self._timely[numbers] == 1) & ~is_turn & ~aside
+        is_of_the_role = self._named[numbers] & (not self.question.spoken)  # "What did the assistant suggest?"
+        return np.asarray(self.exact[numbers] * _EXACT + is_of_the_day * _OWN_DAY + is_of_the_role + aside * _FURNITURE)
 
     def _highest(self, scores: Scores | Numbers, mask: Mask) -> Numbers:
         among = np.flatnonzero(mask)
@@ -150,14 +161,16 @@ class Look:
         )
 
     def _by_words(self) -> Scores:
-        """BM25 as a share of the best. An addressed section, and the talks of those named, are searched once more."""
+        """BM25 as a share of the best. The talks of those named, and an addressed section, are searched on their own."""
         scope, snapshot = self.scope, self.scope.snapshot
         theirs = scope.admitted & np.isin(snapshot.revision, np.unique(snapshot.revision[self._named]))
-        parts = [mask for mask in (theirs, self.addressed) if mask.any() and not np.array_equal(mask, scope.admitted)]
         shares = np.zeros(snapshot.count)
-        for finder in (scope.finder, *(Finder(snapshot.words, mask) for mask in parts)):
-            hits, scores = finder.best(zip(self.sought, self.worth.tolist(), strict=True), 2 * self._depth)
-            shares[hits] = scores / scores.max(initial=1e-9)
+        for mask, worth in ((scope.admitted, self.worth), (theirs, self._spoken_worth), (self.addressed, self.worth)):
+            if mask.any():
+                finder = scope.finder if np.array_equal(mask, scope.admitted) else Finder(snapshot.words, mask)
+                hits, scores = finder.best(zip(self.sought, worth.tolist(), strict=True), 2 * self._depth)
+                shares[mask] = 0
+                shares[hits] = scores / scores.max(initial=1e-9)
         return shares
 
     def _cosines(self, codes: Codes) -> Scores:
@@ -218,7 +231,7 @@ class Look:
         forms = [
             {phrase[0] for phrase in asked.word.phrases if len(phrase) == 1}
             for asked in question.words
-            if asked.token not in own
+            if asked.token not in own and _READING.isdisjoint(asked.word.phrases)
         ]
         calls = np.array([[not scope.called(book).isdisjoint(each) for each in forms] for book, _ in books], bool)
         votes = calls.reshape(len(books), len(forms)).sum(axis=1)

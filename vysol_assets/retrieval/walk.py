@@ -38,14 +38,9 @@ class Walk:
             self._logits = dict(zip(judged.tolist(), logits.tolist(), strict=True))
         self._top = self._first(pool).max()
         judgement = self._judged(pool)
+        first_look = self._first(pool) - self._top
         self._add(
-            pool,
-            [""] * len(pool),
-            first=self._first(pool) - self._top,
-            judged=judgement,
-            is_judged=judgement != 0,
-            judged_before=self._judged(pool - 1),
-            judged_after=self._judged(pool + 1),
+            pool, [""] * len(pool), first=first_look, judged=judgement, is_judged=np.isin(pool, list(self._logits))
         )
         picked, via = [], dict[int, str]()
         while True:
@@ -85,19 +80,12 @@ class Walk:
         """The passages that are left, best first, with their scores and the best route to each."""
         numbers, revision, table = self._numbers, self._snapshot.revision, "walk" if self._judge else "unjudged walk"
         signals = self._signals | {"same_source": 1.0 * np.isin(revision[numbers], revision[self._picks])}
-        picks = np.array(self._picks, np.int64)
-        gap = np.where(revision[numbers, None] == revision[picks], numbers[:, None] - picks, 999)
-        signals["x_next"] = 1.0 * (gap == 1).any(axis=1)
-        signals["x_prev"] = 1.0 * (gap == -1).any(axis=1)
-        signals["x_near"] = 1.0 * ((np.abs(gap) > 1) & (np.abs(gap) < 6)).any(axis=1)
-        signals["x_like"] = (self._snapshot.directions(numbers) @ self._snapshot.directions(picks).T).max(axis=1, initial=0)
-        signals["x_late_first"] = signals["first"] * bool(len(picks))
-        signals["x_late_judged"] = signals["judged"] * bool(len(picks))
+
         left = np.flatnonzero(~np.isin(numbers, self._picks))
         if self._method.observe:
             self._method.observe(table, numbers[left], {n: s[left] for n, s in signals.items()}, self._picks[:])
         scores = weighed(signals, self._method.weights[table]) + self._look.promised(numbers)
-        
+
         left = left[np.argsort(-scores[left], kind="stable")]
         distinct, best, places = np.unique(numbers[left], return_index=True, return_inverse=True)
         total = np.full(len(distinct), -np.inf)
@@ -122,7 +110,7 @@ class Walk:
             "home": 1.0 * is_home,
             "bearing": np.array([hop.bearing for hop in hops]) / max(1 - left, 0.1),
             "rest": look.held(numbers) @ (look.worth * wanted) / max(left, 0.1),
-            "inward": 1.0 * (snapshot.revision[numbers] == snapshot.revision[seed]) * ~is_home,
+            "inward": 1.0 * (snapshot.revision[numbers] == snapshot.revision[seed]),
         }
         order = np.argsort(-weighed(signals, self._method.weights["unjudged walk"]), kind="stable")
         kept = order[np.sort(np.unique(numbers[order], return_index=True)[1])][:_HOPS_KEPT]

@@ -158,7 +158,7 @@ class Records:
         """Doubles what is held of the current value, which keeps parsing it again linear."""
         held = len(self._buffer) - self._at
         self._check_length(held)
-        more = self._file.read(max(_BLOCK, held))
+        more = self._file.read(max(_BLOCK, min(held, self._settings.max_document_bytes + 1 - held)))
         if more:
             self._line, rest = self._line_of(self._at), self._buffer[self._at :]
             self._buffer, self._at = rest + more, 0

@@ -55,8 +55,11 @@ def read_story(reader: WorldReader, bound: Bound | None) -> Record:
         summaries = dict(knowledge.rows(_SUMMARIES))
         outline = Outline(reader, knowledge)
     placed = placed_episodes(reader.catalog, reader.world)
-    ends = {(e.book_number, e.chunk_number): (source, e.end_offset) for e, source in placed}
-    ends = {place: end for place, end in ends.items() if bound is None or bound.admits(*place)}
+    ends: dict[tuple[int, int], tuple[Source, int]] = {}
+    for episode, source in placed:
+        place, cut = (episode.book_number, episode.chunk_number), bound and bound.end_in(episode.book_number)
+        if bound is None or bound.admits(*place) or episode.start_offset < (cut or 0):
+            ends[place] = source, min(episode.end_offset, cut or episode.end_offset)
     places, merged = list(ends), _across_groups(entities)
     numbers = {entity.uuid: number for number, same in enumerate(merged) for entity in same}
 
