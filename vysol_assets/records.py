@@ -91,6 +91,7 @@ class Neighbours(NamedTuple):
     research_session: str = ""
     research_phase: str = ""
     research_time: str = ""  # of the latest report beside it
+    own_sha256: str = ""  # of a rollout alone, which may be staged together with those that it continues
 
 
 class Talk(NamedTuple):
@@ -108,6 +109,12 @@ class Talk(NamedTuple):
 
     def digests(self) -> frozenset[str]:
         return frozenset(self.messages.split())
+
+    def spans(self, other: "Talk") -> bool:
+        """For two exports of a chat: whether this one's period includes the other's. A message may have been edited."""
+        own, theirs = self.messages.split(), other.messages.split()
+        later = (self.last or 0) - (other.last or 0)
+        return theirs[0] in own and (later > 0 or theirs[-1] in own or (later == 0 and own[0] == theirs[0]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,3 +57,16 @@ def test_without_its_base_a_rollout_supersedes_nothing(catalog, rollout, parse, 
     assert "not found" in parse(part).notices[0]
     commit(catalog, stage(catalog, rollout("elsewhere", 1, "abcd"), part))
     assert words(catalog) == ["abcd", "ef"]
+
+
+@pytest.mark.parametrize("parent_comes", [True, False], ids=["parent comes", "parent goes"])
+def test_a_stored_fork_is_read_again_only_by_force(catalog, rollout, parent_comes):
+    parent = None if parent_comes else rollout(".", 1, "abcd")
+    fork = rollout(".", 2, "ef", SECOND, SECOND, base=THREAD, first=3)
+    commit(catalog, stage(catalog, fork))
+    parent.unlink() if parent else rollout(".", 1, "abcd")
+    for _ in range(2):
+        assert commit(catalog, stage(catalog, fork))["unchanged"] == 1
+    assert words(catalog) == ["ef" if parent_comes else "abef"]
+    commit(catalog, stage(catalog, fork, force=True))
+    assert words(catalog) == ["abef" if parent_comes else "ef"]

@@ -150,3 +150,46 @@ def test_the_order_of_dates_is_shown_by_the_chat_or_asked_for(read, dates, order
 )
 def test_under_another_name_a_log_or_a_diary_stays_text(read, stamp, entries, kind):
     assert read("".join(f"{stamp}{entry}\n" for entry in entries), "saved.txt").source.source_type == kind
+
+
+def exported(write, app, days, folder="."):
+    """A chat with a message on each of these days of March. A capital is an edit."""
+    numbered = [(ord(day.lower()) - ord("a") + 13, day) for day in days]
+    if app == "whatsapp":
+        return write(f"{folder}/_chat.txt", "".join(f"{n}/03/2026, 09:00 - Ada: {day}\n" for n, day in numbered))
+    said = [{"type": "message", "date": f"2026-03-{n}T09:00:00", "from": "Ada", "text": day} for n, day in numbered]
+    return write(f"{folder}/result.json", json.dumps({"type": "personal_chat", "id": 7, "messages": said}))
+
+
+def days_held(catalog):
+    return sorted("".join(message[-1] for message in text.split("\n\n")[:-1]) for text in texts(catalog).values())
+
+
+@pytest.mark.parametrize("app", ["telegram", "whatsapp"])
+@pytest.mark.parametrize(
+    ("exports", "held"),
+    [
+        ("abc abC aBCd", "aBCd"),
+        ("abcd cd cd bc ab", "abcd"),
+        ("cd abcde", "abcde"),
+        ("abc bcd bcde abc bcdef", "abc bcdef"),
+        ("ab ef cd", "ab cd ef"),
+    ],
+)
+def test_an_export_replaces_only_one_whose_period_it_includes(catalog, write, app, exports, held):
+    for days in exports.split():
+        commit(catalog, stage(catalog, exported(write, app, days)))
+    assert days_held(catalog) == held.split()
+
+
+def test_overlapping_exports_in_one_batch_lose_nothing(catalog, write):
+    commit(catalog, stage(catalog, exported(write, "telegram", "cd")))
+    commit(catalog, stage(catalog, *(exported(write, "telegram", days, days) for days in ("abcd", "bc", "cdef"))))
+    assert days_held(catalog) == ["abcd", "cdef"]
+
+
+def test_another_order_of_dates_revises_the_chat(catalog, write):
+    chat = write("_chat.txt", "01/02/26, 09:00 - Ada: a\n03/02/26, 09:00 - Ada: b\n")
+    for order in ("mdy", "dmy"):
+        commit(catalog, stage(catalog, chat, parsing_flags={"date_order": order}, parsing={"date_order": order}))
+    assert [text[:11] for text in texts(catalog).values()] == ["[2026-02-01"]

@@ -244,9 +244,11 @@ class _Judge:
         if elsewhere and (info.secondary or known.secondary):
             # Between a transcript and an archive or export of it, the fuller one stands, whichever came first.
             return Outcome.REVISED if _fullness(info) > (known.message_count, not known.secondary) else Outcome.LESSER
-        if info.has_session and info.talk and (talk := self._recognizer.talk(known.id)):
+        if (info.has_session or info.period) and info.talk and (talk := self._recognizer.talk(known.id)):
             new, old = _State.of(info, info.talk), _State.of(known, talk)
-            if new.is_before(old, elsewhere):
+            is_part = info.period and talk.spans(info.period) and not info.period.spans(talk)
+            is_reread = info.period and entry.sha256 == known.file_sha256  # as with another order of dates
+            if not is_reread and (is_part or new.is_before(old, elsewhere)):
                 return Outcome.REVISED if self._settings.force and not (elsewhere or late) else Outcome.LESSER
             if elsewhere and old.is_before(new, elsewhere):
                 return Outcome.REVISED

@@ -50,6 +50,11 @@ class SourceInfo:
     file_has_secrets: bool = False
     talk: Talk | None = None
 
+    @property
+    def period(self) -> Talk | None:
+        """Its messages, if it is a messenger's export, which may hold any part of its chat."""
+        return self.talk if self.source_type in ("telegram", "whatsapp") else None
+
 
 class FileReading(NamedTuple):
     """How one file of the attempt is read."""

@@ -1,7 +1,8 @@
 """Which source a parsed text is a state of, where its id or its place in its file does not settle that.
 
 Sessions that share an id but no message are different sources. A conversation with no id is known by its messages, and
-keeps the number that it first had in its file.
+keeps the number that it first had in its file. Two exports of a messenger's chat are one source only if the period of
+one includes that of the other.
 """
 
 import hashlib
@@ -81,6 +82,7 @@ class Recognizer:
     def __init__(self, reader: WorldReader, standing: Standing) -> None:
         self._catalog, self._standing = reader.catalog, standing
         self._sessions: dict[str, list[SourceInfo]] = defaultdict(list)  # as seen in this attempt
+        self._widest: dict[str, Talk] = {}  # of the periods of a chat that were seen
         self.talk = cache(lambda source: stored_talk(reader, source))
 
     def forgotten_talks(self) -> dict[str, str]:
@@ -94,14 +96,27 @@ class Recognizer:
         for suffix in (f"~{n}" if n > 1 else "" for n in count(1)):
             source = source_id(self._standing.world, info.identity + suffix)
             seen, is_known = self._sessions[source], source in self._standing.known
-            if (
+            if info.period and (widest := self._widest.get(source) or self._period(source, entry)):
+                if info.period.spans(widest) or widest.spans(info.period):
+                    self._widest[source] = info.period if info.period.spans(widest) else widest
+                    break
+            elif (
                 not (is_known or seen)
                 or (is_known and self._is_state_of(source, info, entry))
                 or any(_are_one(info, other.talk, other.omitted, other.entry == info.entry) for other in seen)
             ):
                 break
         seen.append(info)
+        if info.period:
+            self._widest.setdefault(source, info.period)
         return source, replace(info, name=info.name + suffix, key_prefix=info.key_prefix + suffix) if suffix else info
+
+    def _period(self, source: str, entry: Entry) -> Talk | None:
+        """The stored messages that an export could cost. None if they are forgotten, or were read from its bytes."""
+        known = self._standing.known.get(source)
+        if not (known and known.revision) or known.file_sha256 == entry.sha256:
+            return None
+        return self.talk(source)
 
     def _is_state_of(self, source: str, info: SourceInfo, entry: Entry) -> bool:
         known, place = self._standing.known[source], self._standing.at(entry.path).get(source)
@@ -117,6 +132,19 @@ class Recognizer:
         """For each of a file's sources that have no id, the place that it has there already."""
         standing = self._standing
         held = [place for place in standing.at(entry.path).values() if not standing.is_session(place.source)]
+        places = self._paired(infos, entry, held)
+
+        def fits(period: Talk, place: Place, default: bool) -> bool:
+            stored = self._period(place.source, entry)
+            return period.spans(stored) or stored.spans(period) if stored else default
+
+        for index, (info, place) in enumerate(zip(infos, places, strict=True)):
+            if info.period and not (place and fits(info.period, place, True)):
+                places[index] = next((p for p in held if p not in places and fits(info.period, p, False)), None)
+        return places
+
+    def _paired(self, infos: Sequence[SourceInfo], entry: Entry, held: list[Place]) -> list[Place | None]:
+        standing = self._standing
         if not held or len(held) == len(infos) == 1:
             return [*held] or [None] * len(infos)
         found: dict[int, Place] = {}

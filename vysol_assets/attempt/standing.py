@@ -13,6 +13,7 @@ from vysol_assets.attempt.workspace import Entry
 from vysol_assets.catalog.attempts import files_staged_before
 from vysol_assets.catalog.connection import Catalog, Row
 from vysol_assets.catalog.places import Place, read_places
+from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import AttemptSettings
 
 type Known = Row
@@ -47,7 +48,11 @@ class Standing:
 
     def is_as_committed(self, entry: Entry, reading: FileReading) -> bool:
         last = self.last_seen(entry.path)
-        return bool(last) and all(place.holds(entry.sha256, reading.parsing) for place in last)
+        return bool(last) and all(
+            place.parsing == reading.parsing
+            and _own_bytes(place.file_sha256, place.neighbours) == _own_bytes(entry.sha256, entry.neighbours)
+            for place in last
+        )
 
     def reading_for(self, entry: Entry, settings: AttemptSettings, *, contested: bool = False) -> FileReading:
         """A file's flags outrank vysol.toml. `contested`: an earlier attempt may yet commit other bytes of it."""
@@ -82,7 +87,12 @@ def latest(held: Iterable[Place]) -> list[Place]:
 def _is_filed_alike(place: Place, entry: Entry) -> bool:
     if place.neighbours is None or entry.neighbours is None:
         return entry.neighbours is not None and not (entry.neighbours.grouping or entry.neighbours.time)
-    return place.neighbours == entry.neighbours
+    return place.neighbours._replace(own_sha256="") == entry.neighbours._replace(own_sha256="")
+
+
+def _own_bytes(staged: str, neighbours: Neighbours | None) -> str:
+    """A rollout is as it was, whatever has become of those that it continues."""
+    return (neighbours and neighbours.own_sha256) or staged
 
 
 def contested_files(catalog: Catalog, world: str, sequence: int, staged: Sequence[Entry]) -> set[Path]:

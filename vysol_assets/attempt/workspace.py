@@ -15,6 +15,7 @@ from vysol_assets.parsing.problems import MISSING, STILL_CHANGING, TOO_LARGE, UN
 from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.transcripts.gathering import gather
+from vysol_assets.transcripts.lineage import is_rollout
 from vysol_assets.world.files import file_sha256
 
 _BLOCK = 1 << 20
@@ -72,8 +73,10 @@ class Workspace:
                 before = os.fstat(source.fileno())
                 try:
                     if (blocks := gather(path, path, settings)) is not None:
+                        own = _digest(source, before.st_size) if is_rollout(path) else ""
                         size, sha256 = _write(target, blocks)
-                        return Entry(entry, path, size, int(before.st_mtime), sha256, named, _neighbours(path))
+                        neighbours = _neighbours(path)._replace(own_sha256=own)
+                        return Entry(entry, path, size, int(before.st_mtime), sha256, named, neighbours)
                 except VysolError as error:
                     if error.problem is STILL_CHANGING:
                         continue
@@ -83,6 +86,7 @@ class Workspace:
                 neighbours = _neighbours(path)
                 size, sha256 = _write(target, _blocks(source, before.st_size))
                 if size == before.st_size and _is_one_state(source, before, sha256):
+                    neighbours = neighbours._replace(own_sha256=sha256 if is_rollout(path) else "")
                     return Entry(entry, path, size, int(before.st_mtime), sha256, named, neighbours)
         target.unlink(missing_ok=True)
         raise VysolError(STILL_CHANGING)
@@ -142,7 +146,11 @@ def _is_one_state(source: BinaryIO, before: os.stat_result, copied: str) -> bool
     after = os.fstat(source.fileno())
     if (after.st_size, after.st_ctime_ns) == (before.st_size, before.st_ctime_ns):
         return True
+    return _digest(source, before.st_size) == copied
+
+
+def _digest(source: BinaryIO, size: int) -> str:
     digest = hashlib.sha256()
-    for block in _blocks(source, before.st_size):
+    for block in _blocks(source, size):
         digest.update(block)
-    return digest.hexdigest() == copied
+    return digest.hexdigest()

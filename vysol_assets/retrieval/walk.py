@@ -90,14 +90,16 @@ class Walk:
         signals["x_next"] = 1.0 * (gap == 1).any(axis=1)
         signals["x_prev"] = 1.0 * (gap == -1).any(axis=1)
         signals["x_near"] = 1.0 * ((np.abs(gap) > 1) & (np.abs(gap) < 6)).any(axis=1)
-        signals["x_like"] = (self._snapshot.directions(numbers) @ self._snapshot.directions(picks).T).max(axis=1, initial=0)
+        signals["x_like"] = (self._snapshot.directions(numbers) @ self._snapshot.directions(picks).T).max(
+            axis=1, initial=0
+        )
         signals["x_late_first"] = signals["first"] * bool(len(picks))
         signals["x_late_judged"] = signals["judged"] * bool(len(picks))
         left = np.flatnonzero(~np.isin(numbers, self._picks))
         if self._method.observe:
             self._method.observe(table, numbers[left], {n: s[left] for n, s in signals.items()}, self._picks[:])
         scores = weighed(signals, self._method.weights[table]) + self._look.promised(numbers)
-        
+
         left = left[np.argsort(-scores[left], kind="stable")]
         distinct, best, places = np.unique(numbers[left], return_index=True, return_inverse=True)
         total = np.full(len(distinct), -np.inf)

@@ -27,6 +27,10 @@ class _Rollout(NamedTuple):
     id: str
 
 
+def is_rollout(path: Path) -> bool:
+    return _rollout(path) is not None
+
+
 def thread_of(content: Path, origin: Path) -> Iterator[bytes] | None:
     """The whole thread as one rollout. None if the file is whole as it is, or if a part of its history is missing."""
     if not (own := _rollout(origin)):
