@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from vysol_assets.extractors.asides import without_asides
 from vysol_assets.extractors.document import Document, Found, Section
 from vysol_assets.extractors.furniture import find_furniture
 from vysol_assets.extractors.prose.reader import read_prose
@@ -12,6 +13,7 @@ from vysol_assets.extractors.specs.reader import apart, read_technical
 
 def read_document(document: Document, sections: Sequence[Section]) -> Found:
     """A pure function. Several things may have one key."""
+    document = without_asides(document)
     found, prose, settled = read_technical(document, sections, find_furniture(document, sections))
     sure = [name for name in document.names if name.key or (name.kind == "Person" and " " in name.text)]
     names = apart(sure, named_files(document), settled, document.names)

@@ -133,7 +133,7 @@ _BORN = re.compile(r" \((?:[^()]*[;,] )?")
 _GOVERNED = re.compile(rf"(?:\b(?:of|to|with|by|for|from|in|at|on|and|or|than|between)|{SLOT}'s) (?:the )?$")
 _DOUBT = re.compile(
     r"\b(?:not|never|no|nor|neither|if|whether|unless|suppose[sd]?|wish(?:e[sd])?|hope[sd]?|imagined?|dream(?:ed|t)|"
-    r"denie[sd]|doubt(?:s|ed)?|false|untrue|rumou?r(?:s|ed)?|perhaps|maybe|would|might|could)\b|n't",
+    r"denie[sd]|doubt(?:s|ed)?|false|untrue|rumou?r(?:s|ed)?|perhaps|maybe|would|might|could)\b|n't|☐",
     re.IGNORECASE,
 )
 

@@ -184,7 +184,7 @@ class Follower:
             pieces += [self._text[done : slot.start].replace(SLOT, " "), SLOT + "'s" * slot.owns]
             done = slot.end
         pieces.append(self._text[done : sentence.end].replace(SLOT, " "))
-        return " ".join("".join(pieces).translate(_PLAIN).split())
+        return " ".join("".join(pieces).replace("[ ]", "☐").translate(_PLAIN).split())
 
 
 def _genders(person: Entity) -> tuple[str, ...]:
