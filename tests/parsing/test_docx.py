@@ -198,3 +198,10 @@ def test_a_picture_gives_its_description_its_words_and_its_caption(write):
     source = read(write("a.docx", saved(document)))
     assert source.text == "![A (small) sign]()\n\n[OCR]\nThe gate is locked at dusk\n\n![The north gate]()\n"
     assert source.omitted == {"ocr": 1}
+
+
+def test_a_paragraph_s_style_may_set_it_in_symbol(write):
+    document = docx.Document()
+    document.styles.add_style("Greek", docx.enum.style.WD_STYLE_TYPE.PARAGRAPH).font.name = "Symbol"
+    document.add_paragraph("25 m", "Greek").add_run("g").font.name = "Arial"
+    assert read(write("a.docx", saved(document))).text == "25 μg\n"

@@ -88,3 +88,20 @@ def test_a_notebook_gives_its_prose_its_code_and_what_that_printed(write):
         "| a | b |\n| --- | --- |\n| 1 | 2 |\n\n```output\nKeyError: 'rain'\n```\n"
     )
     assert source.omitted == {"picture": 1}
+
+
+def test_an_attachment_is_read_in_the_encoding_that_the_email_states(write):
+    mail = message("See this.")
+    mail.add_attachment("αβ 5", charset="iso-8859-7", filename="a.txt")
+    assert read_all(write("a.eml", mail.as_bytes()), [])[1].text == "αβ 5\n"
+
+
+def test_captions_without_numbers_keep_a_line_that_is_one(write):
+    content = "00:00:01,000 --> 00:00:02,000\nIt was\n1984\n00:00:02,000 --> 00:00:03,000\nthen.\n"
+    assert read(write("a.srt", content)).text == "It was 1984 then.\n"
+
+
+def test_a_notebook_keeps_the_json_that_it_shows(write):
+    shown = {"application/json": {"kg": 4}, "text/plain": "<IPython.core.display.JSON object>"}
+    cell = {"cell_type": "code", "source": "crop", "outputs": [{"data": shown}]}
+    assert '{"kg": 4}' in read(write("a.ipynb", json.dumps({"cells": [cell]}))).text

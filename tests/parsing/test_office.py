@@ -131,3 +131,10 @@ def test_an_opendocument_with_a_password_is_refused(write):
 def test_rtf_keeps_what_its_type_says(write, body, text):
     fonts = r"{\fonttbl{\f0\fswiss Arial;}{\f1\fcharset2{\*\panose 0505}Symbol;}}"
     assert read(write("a.rtf", rf"{{\rtf1\ansi{fonts}{body}\par}}")).text == text + "\n"
+
+
+def test_a_bullet_that_is_a_box_stays_in_opendocument(write):
+    bullet = '<text:list-level-style-bullet text:level="1" text:bullet-char="☑"/>'
+    body = '<text:list text:style-name="L"><text:list-item><text:p>Oars</text:p></text:list-item></text:list>'
+    parts = opendocument("text", body, f'<text:list-style style:name="L">{bullet}</text:list-style>')
+    assert read(write("a.odt", zipped(parts))).text == "- ☑ Oars\n"

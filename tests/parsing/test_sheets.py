@@ -85,3 +85,18 @@ def test_a_header_of_two_rows_is_one(write):
 
 def test_one_column_of_decimal_commas_stays_one(write):
     assert read(write("a.csv", "Price\n3,80\n1,25\n")).text == "| Price |\n| --- |\n| 3,80 |\n| 1,25 |\n"
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_quotes_that_enclose_no_cell_stay_and_swallow_no_row(write, delimiter):
+    rows = ["said/n", '"Hello" she said/1', '"Open/2', "plain/3", '"5"" nail,\nbent"/"4"', '""/']
+    assert read(write("a.csv", "\n".join(rows).replace("/", delimiter))).text.splitlines()[2:] == [
+        *('| "Hello" she said | 1 |', '| "Open | 2 |', "| plain | 3 |", '| 5" nail, bent | 4 |')
+    ]
+
+
+def test_a_hidden_cell_and_the_comment_of_an_empty_sheet_are_read(write):
+    book = workbook(["Crop", "Kg"], ["Kale", 4])
+    book.active["B2"].number_format = ";;;"
+    book.create_sheet("Later")["A1"].comment = Comment("Sow in May", "Bram")
+    assert read(write("a.xlsx", saved(book))).text.endswith("| Kale | 4 |\n\n# Later\n\nComment on A1: Sow in May\n")

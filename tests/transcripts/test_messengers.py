@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from tests.pipeline import commit, stage, texts
+from tests.pipeline import commit, forget, stage, texts
 from vysol_assets.errors import VysolError
 
 SLACK = {
@@ -193,3 +193,16 @@ def test_another_order_of_dates_revises_the_chat(catalog, write):
     for order in ("mdy", "dmy"):
         commit(catalog, stage(catalog, chat, parsing_flags={"date_order": order}, parsing={"date_order": order}))
     assert [text[:11] for text in texts(catalog).values()] == ["[2026-02-01"]
+
+
+@pytest.mark.parametrize("entry", ['Bo "Bobby" Lee: Hi', "Bo „Bobby“: Hi", "Bo «B»: Hi", "Bo: <I omitted the salt>"])
+def test_a_nickname_or_words_in_brackets_make_no_notice(read, entry):
+    assert read(f"14/03/2026, 18:05 - {entry}\n", "_chat.txt").said == [entry]
+
+
+@pytest.mark.parametrize("app", ["telegram", "whatsapp"])
+def test_a_forgotten_chat_does_not_return_with_a_partial_export(catalog, write, app):
+    commit(catalog, stage(catalog, path := exported(write, app, "abc")))
+    forget(catalog, path)
+    commit(catalog, stage(catalog, exported(write, app, "bcd").parent))
+    assert days_held(catalog) == []

@@ -6,18 +6,17 @@ import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from typing import IO
 from urllib.parse import unquote
 
 from lxml import etree
 
 from vysol_assets.errors import VysolError
-from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED, TOO_LARGE, UNSUPPORTED
+from vysol_assets.parsing.packing import open_member, stored_name
+from vysol_assets.parsing.problems import DAMAGED, TOO_LARGE
 from vysol_assets.settings.world import ParseSettings
 
 type Element = etree._Element
 
-_PASSWORD_FLAG = 0x1
 # In one part. anydoc takes no more tags or bytes, and says so only after all has been parsed once.
 _MOST = {"XML tags": 2_000_000, "XML attributes": 4_000_000, "bytes": 128 << 20}
 
@@ -86,15 +85,6 @@ class Archive:
         return self._exact.get(name) or self._folded.get(_fold(name))
 
 
-def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    if member.flag_bits & _PASSWORD_FLAG:
-        raise VysolError(ENCRYPTED)
-    # `zipfile` unpacks the others with no bound on memory.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise VysolError(UNSUPPORTED, "It uses a compression other than Deflate, so unpack it first")
-    return archive.open(member)
-
-
 def resolve(base: str, reference: str) -> str:
     """The member that a reference in the member `base` points to."""
     path = posixpath.join(posixpath.dirname(base), unquote(reference.partition("#")[0]))
@@ -103,14 +93,6 @@ def resolve(base: str, reference: str) -> str:
 
 def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
-
-
-def stored_name(member: zipfile.ZipInfo) -> str:
-    """Many archivers write UTF-8 names without saying so, and `zipfile` then reads them as code page 437."""
-    try:
-        return member.filename.encode("cp437").decode("utf-8")
-    except UnicodeError:
-        return member.filename
 
 
 def _fold(name: str) -> str:

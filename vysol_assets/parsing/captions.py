@@ -33,8 +33,8 @@ def read_captions(data: bytes, conversion: Conversion) -> ParsedSource:
     for number, (start, end, body) in enumerate(zip(cues[::3], cues[1::3], cues[2::3], strict=True), 1):
         if is_vtt:  # after an empty line come only notes, styles and the next cue's name
             body = ("\n" + body).partition("\n\n")[0]
-        elif 3 * number < len(cues):
-            body = re.sub(r"(?:^|\n)\d+[ \t]*\n$", "", body)
+        elif 3 * number < len(cues):  # where the first cue has no number, only an empty line shows that the next has
+            body = re.sub(r"(?:^|\n)\d+[ \t]*\n$" if head.strip() else r"\n\n\d+[ \t]*\n$", "", body)
         voice = ""  # a cue that names nobody is not the last speaker's
         has_paused = _seconds(start) - ended > _PAUSE
         for line in _VOICE.sub(r"\n\g<0>", body).split("\n"):

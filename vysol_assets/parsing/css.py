@@ -63,6 +63,12 @@ def script(tag: str | None, style: dict[str, str]) -> Mark | None:
     return None if abs(shift) < _LEAST_SHIFT else RAISED if shift > 0 else LOWERED
 
 
+def gap(tag: str | None, style: dict[str, str]) -> Mark | None:
+    """For an element that is shown apart from its neighbours. One that floats may be a drop capital."""
+    is_apart = style.get("display") in ("block", "flex", "grid", "table-cell") and "float" not in style
+    return Mark(" ", " ") if is_apart or tag == "button" else None
+
+
 def _ems(length: str) -> float:
     found = _SHIFT.fullmatch(length)
     return float(found[1]) * _EMS[found[2]] if found and found[1].count(".") < 2 else 0.0

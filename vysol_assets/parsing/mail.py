@@ -47,7 +47,11 @@ def read_mail(data: bytes, conversion: Conversion) -> ParsedSource:
 def attachments(data: bytes) -> Iterator[tuple[str, bytes]]:
     for name, part in _attached(_parsed(data)):
         inner = part.get_payload(0) if part.is_multipart() else None
-        yield name, inner.as_bytes() if isinstance(inner, EmailMessage) else _bytes(part)
+        content = inner.as_bytes() if isinstance(inner, EmailMessage) else _bytes(part)
+        if part.get_content_maintype() == "text" and (declared := part.get_content_charset()):
+            with suppress(VysolError):  # its reader will say what is wrong with it
+                content = decode(content, None, declared).text.encode(errors="replace")
+        yield name, content
 
 
 def _parsed(data: bytes) -> EmailMessage:

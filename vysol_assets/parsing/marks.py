@@ -23,9 +23,11 @@ SYMBOL = Mark("\ufdd6", "\ufdd7")  # set in the Symbol font, whose `m` draws μ
 DINGBAT = Mark("\ufdd8", "\ufdd9")  # in Wingdings
 DINGBAT_2 = Mark("\ufdda", "\ufddb")
 
+SCRIPTS = {"superscript": RAISED, "subscript": LOWERED}  # as Office names them
 BOXES = ("☐", "☑", "☒", "✓", "✗")
 
 _ANY = re.compile("[\ufdd0-\ufddb]")
+_FRACTION = re.compile(rf"(\d?){RAISED(r'(\d+)')}[/⁄]{LOWERED(r'(\d+)')}")
 _LOW_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # Raised by custom, and the same on the line: ordinals, signs, and notes' marks that have brackets of their own.
 _AS_ON_THE_LINE = re.compile(r"st|nd|rd|th|ST|ND|RD|TH|er|re|[eè]me|[ºª]|TM|\[.*\]|[^\w+−–-]+|[.,]")
@@ -81,6 +83,7 @@ def spelled(text: str) -> str:
         text = re.sub(
             f"{mark.closing}( ?){mark.opening}" if mark is STRUCK else f"{mark.closing}(){mark.opening}", r"\1", text
         )
+    text = _FRACTION.sub(lambda found: f"{found[1]}{' ' * bool(found[1])}{found[2]}/{found[3]}", text)
     count = 1
     for _ in range(4):  # the innermost first
         if count:

@@ -40,6 +40,8 @@ def read_notebook(data: bytes, conversion: Conversion) -> ParsedSource:
 def _write_output(output: Record, writer: MarkdownWriter, conversion: Conversion) -> None:
     shown = {kind: _joined(value) for kind, value in record(output.get("data")).items()}
     printed = _joined(output.get("text")) or shown.get("text/plain", "")
+    if (value := record(output.get("data")).get("application/json")) is not None:
+        printed = json.dumps(value, ensure_ascii=False)
     if "ename" in output:
         printed = f"{text(output['ename'])}: {text(output.get('evalue'))}"
     if any(kind.startswith("image/") for kind in shown):

@@ -10,13 +10,17 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from vysol_assets.errors import VysolError
+from vysol_assets.parsing.problems import ENCRYPTED, UNSUPPORTED
+
 type Opener = Callable[[], IO[bytes]]
 
 ZIP = b"PK\x03\x04"
+OF_DOCUMENTS = {"META-INF/container.xml", "_rels/.rels", "word/document.xml", "mimetype"}
 
 _GZIP, _ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
 _SUFFIX = re.compile(r"(?<=.)\.(?:gz|gzip|zst|zstd)$", re.IGNORECASE)
-_OF_DOCUMENTS = {"META-INF/container.xml", "_rels/.rels", "word/document.xml", "mimetype"}
+_PASSWORD_FLAG = 0x1
 
 
 class Member(NamedTuple):
@@ -51,12 +55,31 @@ def is_bundle(content: Path) -> bool:
     if not head_of(content).startswith(ZIP):
         return False
     with zipfile.ZipFile(content) as archive:
-        return _OF_DOCUMENTS.isdisjoint(archive.namelist())
+        return OF_DOCUMENTS.isdisjoint(archive.namelist())
+
+
+def check_member(member: zipfile.ZipInfo) -> None:
+    if member.flag_bits & _PASSWORD_FLAG:
+        raise VysolError(ENCRYPTED)
+    # `zipfile` unpacks the others with no bound on memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise VysolError(UNSUPPORTED, "It uses a compression other than Deflate, so unpack it first")
+
+
+def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    check_member(member)
+    return archive.open(member)
+
+
+def stored_name(member: zipfile.ZipInfo) -> str:
+    """Many archivers write UTF-8 names without saying so, and `zipfile` then reads them as code page 437."""
+    try:
+        return member.filename.encode("cp437").decode("utf-8")
+    except UnicodeError:
+        return member.filename
 
 
 def zip_members(archive: zipfile.ZipFile, but: Iterable[zipfile.ZipInfo]) -> Iterator[Member]:
-    from vysol_assets.parsing.archive import open_member, stored_name
-
     taken = set(but)
     for member in archive.infolist():
         name = PurePosixPath(stored_name(member).replace("\\", "/").lstrip("/"))

@@ -1,6 +1,5 @@
 """The rows of a spreadsheet or a CSV file, as tables under their headers."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -21,13 +20,11 @@ _ROWS_PROBED = 200
 def read_csv(data: bytes, conversion: Conversion) -> ParsedSource:
     decoded = decode(data, conversion.settings.encoding)
     decoded.report(conversion.notify)
-    csv.field_size_limit(max(len(data), csv.field_size_limit()))
     declared = _DECLARED.match(decoded.text)
     text = decoded.text[declared.end() if declared else 0 :]
 
     def rows(delimiter: str, most: int | None = None) -> list[list[str]]:
-        stream = (line[0] for line in re.finditer(r".*\n|.+", text[: 1 << 20] if most else text))
-        return list(islice(csv.reader(stream, delimiter=delimiter, skipinitialspace=True), most))
+        return list(islice(_rows(text[: 1 << 20] if most else text, delimiter), most))
 
     def agreement(delimiter: str) -> int:
         """How many rows it divides into the same number of cells. `csv.Sniffer` fails on a title above the header."""
@@ -36,6 +33,21 @@ def read_csv(data: bytes, conversion: Conversion) -> ParsedSource:
     delimiter = "\t" if _DECIMALS.fullmatch(text) else max(_DELIMITERS, key=agreement)
     write_sheet(rows(declared[1] if declared else delimiter), writer := MarkdownWriter())
     return converted_source(writer.text(), "csv", None, conversion)
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    """Quotes that enclose no cell are part of its words. Read leniently, they would vanish or swallow later rows."""
+    cell = re.compile(rf' *+"((?:[^"]++|"")*+)" *+(?![^{re.escape(delimiter)}\n])|[^{re.escape(delimiter)}\n]*+')
+    at = 0
+    while at < len(text):
+        end = stop if (stop := text.find("\n", at)) >= 0 else len(text)
+        row, start, at = text[at:end].split(delimiter), at, end + 1
+        if text.find('"', start, end) >= 0:
+            row, at = [], start
+            while (not row or text[at - 1 : at] == delimiter) and (found := cell.match(text, at)):
+                row.append(found[0] if found[1] is None else found[1].replace('""', '"'))
+                at = found.end() + 1
+        yield row
 
 
 def write_sheet(rows: list[list[str]], writer: MarkdownWriter) -> None:

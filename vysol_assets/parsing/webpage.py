@@ -50,7 +50,8 @@ _CONTAINER = re.compile(
     re.IGNORECASE,
 )
 _DEEPEST = 10_000  # of those; the parser's time grows with the square of the depth
-_TOGGLE = re.compile("toggle|menu|nav", re.IGNORECASE)
+_TOGGLE = re.compile(r"toggle|\bnav\b", re.IGNORECASE)
+_ASKS = re.compile("enabl|disabl|requir|need|without|support|browser|turn|a[ck]tiv|attiv|habilit", re.IGNORECASE)
 
 
 def read_html(data: bytes, conversion: Conversion) -> ParsedSource:
@@ -151,9 +152,9 @@ class _Converter:
                     is_struck or css.is_struck(node.tag, attributes, style),
                 )
                 if entered := on_element(node):
-                    if entered is _nothing and (script := css.script(node.tag, style)):
-                        self._inline.append(script.opening)
-                        entered = partial(self._inline.append, script.closing)
+                    if entered is _nothing and (around := css.script(node.tag, style) or css.gap(node.tag, style)):
+                        self._inline.append(around.opening)
+                        entered = partial(self._inline.append, around.closing)
                     stack.append((node.iter(include_text=True), entered, marks))
 
     def _add(self, text: str) -> None:
@@ -344,7 +345,7 @@ def _says_nothing(node: LexborNode) -> bool:
     """A heading's link to itself, or a `noscript` that asks for scripts. Some pages have all their content in one."""
     if node.tag == "noscript":
         text = one_line(node.text())
-        return not text or (len(text) < 300 and "javascript" in text.lower())
+        return not text or (len(text) < 300 and "javascript" in text.lower() and bool(_ASKS.search(text)))
     return node.tag == "a" and node.text(deep=False).strip() in _PERMALINKS and _is_local(node)
 
 
@@ -368,10 +369,8 @@ def _entry(field: LexborNode, attributes: dict[str, str | None]) -> str:
     if field.tag == "select":
         return ", ".join(option.text() for option in field.css("option[selected]"))
     if kind in ("checkbox", "radio"):  # some only open a menu
-        is_toggle = _TOGGLE.search(f"{attributes.get('class')} {attributes.get('id')}") and "task" not in str(
-            attributes
-        )
-        return "" if is_toggle else box("checked" in attributes)
+        names, is_ticked = f"{attributes.get('class')} {attributes.get('id')}", "checked" in attributes
+        return "" if _TOGGLE.search(names) and not (is_ticked or "task" in names) else box(is_ticked)
     return "" if kind in ("hidden", "password", "submit", "button", "reset", "image") else attributes.get("value") or ""
 
 

@@ -55,7 +55,7 @@ def companion(origin: Path) -> str | None:
         return "It is a piece of a session, and is read with that."
     if _EXPORTED.fullmatch(name) and lies_in_export(origin):
         return _OF_AN_EXPORT
-    return _by_layout(origin, os.path.isfile, lambda: any(map(_CHAT.fullmatch, os.listdir(folder))))
+    return _by_layout(origin, os.path.isfile, lambda: _has_chat(folder, folder.stat().st_mtime_ns))
 
 
 def packed_companions(paths: Collection[PurePath]) -> dict[PurePath, str]:
@@ -117,6 +117,12 @@ def _listed(folder: Path, modified: int) -> tuple[set[str], bool]:
     """Two of the sessions that it holds, and whether it is a tool's own."""
     names = set(os.listdir(folder))
     return set(sorted(filter(_SESSION.fullmatch, names))[:2]), any(layout <= names for layout in _LAYOUTS)
+
+
+@lru_cache(maxsize=64)
+def _has_chat(folder: Path, modified: int) -> bool:
+    """Asked for each of an export's thousands of pictures."""
+    return any(map(_CHAT.fullmatch, os.listdir(folder)))
 
 
 def _lies_under(origin: PurePath, name: str) -> PurePath | None:

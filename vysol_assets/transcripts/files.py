@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from vysol_assets.errors import Kind, Problem, VysolError, about_file
-from vysol_assets.parsing.problems import DAMAGED, EMPTY, ENCRYPTED, TOO_LARGE, UNSUPPORTED
+from vysol_assets.parsing.packing import OF_DOCUMENTS, ZIP, check_member
+from vysol_assets.parsing.problems import DAMAGED, EMPTY, TOO_LARGE, UNSUPPORTED
 from vysol_assets.records import Neighbours, ParsedSource
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.transcripts import databases, helldiver, slack, whatsapp
@@ -28,8 +29,6 @@ from vysol_assets.transcripts.openclaw import ARCHIVE
 from vysol_assets.transcripts.records import Fault, Records, too_deep
 
 _EXPORT = re.compile(r"conversations(?:-\d+)?\.json", re.IGNORECASE)
-_OF_DOCUMENTS = {"META-INF/container.xml", "_rels/.rels"}
-_PASSWORD_FLAG = 0x1
 
 
 NOT_A_TRANSCRIPT = Problem(
@@ -39,7 +38,6 @@ NOT_A_TRANSCRIPT = Problem(
     Kind.INPUT,
 )
 
-_ZIP = b"PK\x03\x04"
 _OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _NOTICES: dict[Fault, str] = {
     "bad_line": "Not valid JSON, and skipped: {}.",
@@ -64,7 +62,7 @@ def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
 
 def transcript_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """An export's conversations, or else every JSON file, in the order of their numbers."""
-    if _OF_DOCUMENTS.intersection(archive.namelist()):
+    if OF_DOCUMENTS.intersection(archive.namelist()):
         return []
     named = [m for m in archive.infolist() if is_json_name(m.filename) and not member_path(m).name.startswith(".")]
     members = [member for member in named if is_export(member)] or named
@@ -73,11 +71,8 @@ def transcript_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 def check_members(members: list[zipfile.ZipInfo], settings: ParseSettings) -> None:
     """The stated sizes bind: `zipfile` reads no further, and then fails the checksum."""
-    if any(member.flag_bits & _PASSWORD_FLAG for member in members):
-        raise VysolError(ENCRYPTED)
-    # `zipfile` unpacks the others with no bound on memory.
-    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-        raise VysolError(UNSUPPORTED, "It uses a compression other than Deflate, so unpack it first")
+    for member in members:
+        check_member(member)
     sizes = [member.file_size for member in members]
     for size, setting in ((max(sizes, default=0), "max_export_bytes"), (sum(sizes), "max_unpacked_bytes")):
         if size > (limit := getattr(settings, setting)):
@@ -100,7 +95,7 @@ def claims(content: Path, origin: Path, neighbours: Neighbours) -> bool:
         return True
     with content.open("rb") as stream:
         head = stream.read(256)
-        if head.startswith(_ZIP):
+        if head.startswith(ZIP):
             return _holds_transcripts(stream)
         if head.startswith((databases.SIGNATURE, databases.DUMP_OPENING)):
             return True
@@ -138,7 +133,7 @@ def _sources(content: Path, reading: Reading) -> Iterator[ParsedSource]:
         head = stream.read(len(databases.NO_SESSIONS))
         stream.seek(0)
         if head != databases.NO_SESSIONS:
-            yield from _read_zip(stream, reading) if head.startswith(_ZIP) else _read_json(stream, reading)
+            yield from _read_zip(stream, reading) if head.startswith(ZIP) else _read_json(stream, reading)
         elif lies_among_sessions(reading.origin):
             reading.notify("Passed over. It is a tool's database, and holds no sessions.")
         else:

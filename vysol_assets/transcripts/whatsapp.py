@@ -34,7 +34,8 @@ _STAMP = re.compile(
     rf"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?:\s?(?P<after>{_AM}|{_PM}))?(?(ios)\]|\s[-–])\s",
     re.MULTILINE | re.IGNORECASE,
 )
-_SENDER = re.compile(r'([^\n:"“„«]{1,80}):(?:\s|\Z)')
+# A name may have a nickname in quotes. A colon inside quotes is in a notice, which gives a group's subject.
+_SENDER = re.compile(r'((?:[^\n:"“„«]|["“„«][^\n:"“”»]{0,80}["“”»]){1,80}):(?:\s|\Z)')
 _NAMED = re.compile(r"whatsapp|^_chat\b", re.IGNORECASE)
 _TITLE = re.compile(
     r"(?:WhatsApp.Chat|Chat de WhatsApp|Conversa do WhatsApp|Discussion WhatsApp)"
@@ -44,7 +45,7 @@ _OF_THE_APP = re.compile("end-to-end encrypted|<Media omitted>|: \u200e")
 _LOG_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b", re.IGNORECASE)
 _MEDIA = re.compile(
     r"\A<[^<>\n]{0,30}(?:omit|omis|omess|ocult|ausgeschlossen|weggelaten"
-    r"|pominię|dahil edilmedi|tidak disertakan|Без мед)[^<>\n]{0,30}>"
+    r"|pominię\w+ mul|dahil edilmedi|tidak disertakan|Без мед)\w{0,12}>"
     r"|\A\u200e?[^\n]{1,200}\.\w{2,5} \((?:file attached|Datei angehängt|archivo adjunto"
     r"|fichier joint|arquivo anexado)\)"
     r"|\u200e?<(?:attached|Anhang|adjunto|pièce jointe|anexado|allegato|bijlage) ?: [^<>\n]{1,300}>"

@@ -103,8 +103,8 @@ def _strike(sheets: _Sheets, flagged: _Sheets) -> None:
 def _written(sheets: _Sheets, names: list[str], notes: Iterable[tuple[str, str]]) -> str:
     writer = MarkdownWriter()
     by_sheet = {name: [text for _, text in run] for name, run in groupby(notes, lambda note: note[0])}
-    for name, rows in sheets:
-        name = name or names[0]  # anydoc does not name a file's only sheet
+    sheets = [(name or names[0], rows) for name, rows in sheets]  # anydoc does not name a file's only sheet
+    for name, rows in sheets + [(name, []) for name in by_sheet if name not in dict(sheets)]:
         writer.heading(1, name)
         write_sheet(rows, writer)
         for note in by_sheet.get(name, ()):

@@ -1,13 +1,14 @@
 """Writes into a Word document's text what anydoc would lose: scripts, symbols, boxes, comments and margins."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from lxml import etree
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.archive import Element, local_name
 from vysol_assets.parsing.document import Conversion
-from vysol_assets.parsing.marks import LOWERED, RAISED, box, in_font, picture, symbol_field
+from vysol_assets.parsing.marks import SCRIPTS, box, in_font, picture, symbol_field
 from vysol_assets.parsing.office.blocks import Tickets
 from vysol_assets.parsing.office.numbering import count_as_word_does, spell_out_labels
 from vysol_assets.parsing.office.parts import (
@@ -26,7 +27,6 @@ from vysol_assets.parsing.problems import UNSUPPORTED
 from vysol_assets.parsing.webpage import page_markdown
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_SCRIPTS = {"superscript": RAISED, "subscript": LOWERED}
 # In half-points.
 _LEAST_SHIFT = 6  # smaller ones only adjust a line
 _LARGEST_SCRIPT = 20
@@ -34,11 +34,13 @@ _LARGEST_SCRIPT = 20
 
 def prepare_word(parts: Parts, main: str, tickets: Tickets, conversion: Conversion) -> None:
     styles = Styles(next((parts[name] for name in parts.linked(main, "styles")), None))
+    font_of = cache(lambda name: next(filter(None, (_font(s.find("{*}rPr")) for s in styles.chain(name))), None))
     for name in (main, *parts.linked(main, "footnotes", "endnotes", "comments", "header", "footer")):
         _accept_changes(parts[name], conversion)
         _join_drop_capitals(parts[name])
         for run in list(parts[name].iter("{*}r")):
-            _spell_out(run, styles)
+            around = next(run.iterancestors("{*}p"), run)
+            _spell_out(run, styles, font_of(value(around.find("{*}pPr"), "pStyle")))
     for name in parts.linked(main, "numbering"):
         spell_out_labels(parts[name])
         count_as_word_does(parts[name], parts[main], styles)
@@ -100,14 +102,20 @@ def _accept_changes(root: Element, conversion: Conversion) -> None:
     etree.strip_tags(root, "{*}sdt", "{*}sdtContent", "{*}customXml", "{*}smartTag")
 
 
-def _spell_out(run: Element, styles: Styles) -> None:
+def _font(properties: Element | None) -> str | None:
+    fonts = None if properties is None else properties.find("{*}rFonts")
+    return attribute(fonts, "asciiTheme") or attribute(fonts, "ascii")
+
+
+def _spell_out(run: Element, styles: Styles, paragraph_font: str | None) -> None:
     script = font = None
-    if (own := run.find("{*}rPr")) is not None:
-        for properties in (own, *(style.find("{*}rPr") for style in styles.chain(value(own, "rStyle")))):
-            if properties is not None:
-                script = script or value(properties, "vertAlign") or _shifted(properties)
-                font = font or attribute(properties.find("{*}rFonts"), "ascii")
-    mark = _SCRIPTS.get(script or "")
+    own = run.find("{*}rPr")
+    for properties in (own, *(style.find("{*}rPr") for style in styles.chain(value(own, "rStyle")))):
+        if properties is not None:
+            script = script or value(properties, "vertAlign") or _shifted(properties)
+            font = font or _font(properties)
+    font = font or paragraph_font
+    mark = SCRIPTS.get(script or "")
     for child in list(run):
         tag = local_name(child)
         text = in_font(child.text or "", font) if tag == "t" else _drawn(child, tag)

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from vysol_assets.parsing.archive import Element
-from vysol_assets.parsing.marks import LOWERED, RAISED, STRUCK, in_font
+from vysol_assets.parsing.marks import SCRIPTS, STRUCK, in_font
 from vysol_assets.parsing.office.parts import Parts, attribute, beside, is_on, value
 
 _ONLY_COLOURED = re.compile(r"^[^;<>=]*;\[[A-Za-z]+\d*\](?![^;]*[-−(])")  # as a number below zero may be
-_SCRIPTS = {"superscript": RAISED, "subscript": LOWERED}
 
 
 def prepare_workbook(parts: Parts, main: str) -> list[Element]:
@@ -22,7 +21,7 @@ def prepare_workbook(parts: Parts, main: str) -> list[Element]:
         for properties in root.iter("{*}rPr"):
             for piece in properties.itersiblings("{*}t"):
                 text = in_font(piece.text or "", value(properties, "rFont"))
-                text = _SCRIPTS.get(value(properties, "vertAlign") or "", str)(text)
+                text = SCRIPTS.get(value(properties, "vertAlign") or "", str)(text)
                 piece.text = STRUCK(text) if is_on(value(properties, "strike")) else text
         for formula in list(root.iter("{*}f")):
             cell = next(formula.iterancestors())
@@ -30,7 +29,8 @@ def prepare_workbook(parts: Parts, main: str) -> list[Element]:
                 set_text(cell, f"={formula.text}")
     for name in parts.linked(main, "styles"):
         for form in parts[name].iter("{*}numFmt"):
-            form.set("formatCode", _ONLY_COLOURED.sub(r"\g<0>-", form.get("formatCode", ""), count=1))
+            code = _ONLY_COLOURED.sub(r"\g<0>-", form.get("formatCode", ""), count=1)
+            form.set("formatCode", code if code.strip(";") else "General")  # `;;;` hides a cell
     struck = {str(number) for name in parts.linked(main, "styles") for number in _struck_styles(parts[name])}
     cells = (cell for root in (sheets if struck else ()) for cell in root.iter("{*}c"))
     return [cell for cell in cells if cell.get("s") in struck and "".join(map(str, cell.itertext()))]
