@@ -250,10 +250,11 @@ def _with_lead_ins(chunk: Chunk, pieces: list[_Piece], held: Sequence[int]) -> l
         start, cut = pieces[at].start, chunk.start + following.start
         lead_in = _LEAD_IN.search(chunk.text, max(start, piece.end - _SCRAP), piece.end)
         is_held = bisect_left(held, cut + _SCRAP // 10) > bisect_left(held, cut)
-        if lead_in and piece.divisible and following.divisible and not (is_held or piece.speaker or following.speaker):
-            if not chunk.text.startswith("#", following.start) and lead_in.start() - start >= _SCRAP // 2:
-                pieces[at] = pieces[at]._replace(end=lead_in.start(1))
-                pieces[at + 1] = following._replace(start=lead_in.start(1))
+        is_prose = piece.divisible and following.divisible and not (piece.speaker or following.speaker)
+        is_fixed = is_held or chunk.text.startswith("#", following.start)
+        if lead_in and is_prose and not is_fixed and lead_in.start() - start >= _SCRAP // 2:
+            pieces[at] = pieces[at]._replace(end=lead_in.start(1))
+            pieces[at + 1] = following._replace(start=lead_in.start(1))
     return pieces
 
 

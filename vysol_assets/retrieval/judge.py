@@ -28,7 +28,7 @@ _SHORT = 400
 def as_reported(scope: Scope, question: Question, numbers: Numbers) -> list[str]:
     """The model learned on encyclopedic text: it cannot tell who "I" is, and knows no file, heading or alias.
 
-    A turn is put in the third person. It, or a short paragraph, follows the last sentence before it if that is admitted.
+    A turn is put in the third person. It, or a short paragraph, follows the sentence before it if that is admitted.
     """
     snapshot = scope.snapshot
     near, together = neighbours(scope, numbers, np.array([-1]))

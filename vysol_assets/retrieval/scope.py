@@ -147,7 +147,7 @@ class Scope:
         return [name for name in dict.fromkeys(names) if name and not name.isdigit()]
 
     def going_by(self, forms: Iterable[str], others: Sequence[range]) -> Mask | None:
-        """The admitted passages of the sources that have one of these terms in their labels, and of `others`, if any."""
+        """The admitted passages, if any, of `others` and of the sources that have such a term in their labels."""
         parts = [self.rows[book] for book in {book for term in forms for book in self._labelled.get(term, ())}]
         if not (parts or others):
             return None

@@ -161,7 +161,7 @@ class Look:
         )
 
     def _by_words(self) -> Scores:
-        """BM25 as a share of the best. The talks of those named, and an addressed section, are searched on their own."""
+        """BM25 as a share of the best. The talks of those named, and an addressed section, are searched apart."""
         scope, snapshot = self.scope, self.scope.snapshot
         theirs = scope.admitted & np.isin(snapshot.revision, np.unique(snapshot.revision[self._named]))
         shares = np.zeros(snapshot.count)
