@@ -5,7 +5,8 @@
 It uses every other question of HotpotQA and MuSiQue, and every fourth of FairytaleQA. For what no public set here has,
 it adds half of our conversations, in a world with the stories, and half of our questions on the two RFCs in CORPUS.
 Each set counts the same. The loss is that of picking each piece of evidence that is still missing ahead of all that is
-no evidence. What a walk sees depends on its weights, so each round uses those of the last.
+no evidence. What a walk sees depends on its weights, so each round searches with those of the last, and
+the fit is to what all rounds saw.
 With --ablate it writes nothing, and prints how the loss on the other questions grows without each signal.
 """
 
@@ -133,7 +134,7 @@ def main() -> None:
     parser.add_argument("gold", type=Path, metavar="GOLD")
     parser.add_argument("corpus", type=Path, metavar="CORPUS")
     parser.add_argument("--home", type=Path, help="Keep the worlds here, for another run.")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--ablate", action="store_true")
     arguments = parser.parse_args()
     reranker, weights = load_reranker(), dict(Method().weights)
@@ -144,9 +145,11 @@ def main() -> None:
         if arguments.ablate:
             ablate(*(gather(catalog, sets, weights, fitted=fitted) for fitted in (True, False)))
             return
-        for _ in range(arguments.rounds):
+        seen: dict[str, dict[str, list[Choice]]] = defaultdict(dict)
+        for number in range(arguments.rounds):
             for table, by_set in gather(catalog, sets, weights, fitted=True).items():
-                problem, names = pooled(by_set)
+                seen[table] |= {f"{name} {number}": found for name, found in by_set.items()}
+                problem, names = pooled(seen[table])
                 weights[table] = dict(zip(names, problem.solve(np.ones(len(names))).round(2).tolist(), strict=True))
     Path(ranker.__file__).with_name("weights.json").write_text(json.dumps(weights, indent=2, sort_keys=True) + "\n")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import regex
 
 from vysol_assets.index.passages import Passage
@@ -17,7 +18,7 @@ _CAPITAL = r"\p{Lu}[\p{L}\p{M}\p{N}]+"
 _CAPITALS = regex.compile(rf"\b{_CAPITAL}(?:[\s-](?:(?:of|the|for|de|von|van)\s){{0,2}}{_CAPITAL})*")
 _MOST_NAMES = 30
 _MOST_HOLDERS = 300  # a name that more passages hold leads nowhere in particular
-_HOLDERS_TAKEN, _HOME_PASSAGES = 6, 3
+_HOLDERS_TAKEN, _HOME_PASSAGES = 6, 2
 
 
 class Hop(NamedTuple):
@@ -33,24 +34,20 @@ def hops_from(look: Look, names: Names, seed: int, passage: Passage, wanted: Mas
     scope, finder = look.scope, look.scope.finder
     rest = list(zip(look.sought, (look.worth * wanted).tolist(), strict=True))
     asked = set(key_of(words_of(look.question.text)))
-
     met: dict[tuple[str, ...], tuple[float, str, Name]] = {}
+    hops = []
     for start, end in sentence_spans(passage.text):
         sentence = passage.text[start:end]
         bearing = float(look.worth @ look.words_in(sentence))
         for words, name in _names_in(sentence, names):
             key = key_of(words)
-            if (
-                (name.defined or wanted.any())
-                and not asked.issuperset(set(key) - STOP_WORDS)
-                and bearing >= met.get(key, (0,))[0]
-            ):
+            is_news = (name.defined or wanted.any()) and not asked.issuperset(set(key) - STOP_WORDS)
+            if is_news and bearing >= met.get(key, (0,))[0]:
                 met[key] = (bearing, " ".join(words), name)
-    hops = [
-        Hop(target, "reference", scope.snapshot.sections[scope.snapshot.section[home[0]]].rpartition(" > ")[2], 1, 0.5)
-        for home in names.cited.get(seed, ())
-        for target in home[:_HOME_PASSAGES]
-    ]
+        for offset, home in names.cited.get(seed, ()):
+            if start <= offset - passage.start < end and seed not in home:
+                title = scope.snapshot.sections[scope.snapshot.section[home[0]]].rpartition(" > ")[2]
+                hops += [Hop(target, "reference", title, 1, bearing) for target in _best_of(look, home)]
     for bearing, written, name in sorted(met.values(), key=lambda each: -each[0])[:_MOST_NAMES]:
         spellings = {written, *name.forms}
         phrases = {tuple(terms(form, language)) for form in spellings for language in scope.snapshot.words.languages}
@@ -59,13 +56,23 @@ def hops_from(look: Look, names: Names, seed: int, passage: Passage, wanted: Mas
         ways = dict.fromkeys(holders, "name")
         for how, homes in (("title", name.titled), ("definition", name.defined)):
             for home in (home for home in homes if seed not in home):
-                ways |= dict.fromkeys([*home[:_HOME_PASSAGES], *(n for n in holders if n in home)], how)
+                ways |= dict.fromkeys([*_best_of(look, home), *(n for n in holders if n in home)], how)
         hops += [Hop(target, how, written, sought.rarity / finder.rarest, bearing) for target, how in ways.items()]
     return [hop for hop in hops if hop.target != seed and scope.admitted[hop.target]]
 
 
-def onward(look: Look, wanted: Mask, name: str) -> str:
-    """The question that is left, with the name in place of the words that led to it."""
+def _best_of(look: Look, home: range) -> set[int]:
+    """Its first passage, and those most like the question."""
+    return {
+        home[0],
+        *(home[at] for at in np.argsort(-look.likeness[home.start : home.stop], kind="stable")[:_HOME_PASSAGES]),
+    }
+
+
+def onward(look: Look, wanted: Mask, hop: Hop) -> str:
+    """The question that is left, with the name in place of the words that led to it. A reference stands for nothing."""
+    if hop.how == "reference":
+        return look.question.text
     words, tokens = look.question.words, look.question.text.split()
     left = {asked.token for asked, is_wanted in zip(words, wanted, strict=True) if is_wanted}
     found = [(worth, asked.token) for asked, worth in zip(words, look.worth, strict=True) if asked.token not in left]
@@ -75,7 +82,7 @@ def onward(look: Look, wanted: Mask, name: str) -> str:
         gone.update(range(first, last) if first in gone and last in gone else ())
     place = max(found, default=(0, len(tokens)))[1]
     return " ".join(
-        name if at == place else token for at, token in enumerate([*tokens, ""]) if at == place or at not in gone
+        hop.name if at == place else token for at, token in enumerate([*tokens, ""]) if at == place or at not in gone
     ).strip()
 
 

@@ -77,8 +77,8 @@ class Names:
         """Without `knowledge`, it knows only titles."""
         self._scope = scope
         self._names: dict[Key, Name] = defaultdict(Name)
-        self.cited: dict[int, list[range]] = defaultdict(list)
-        """For a passage, those of each section that it refers to."""
+        self.cited: dict[int, list[tuple[int, range]]] = defaultdict(list)
+        """For a passage, the offset of each sentence that refers to a section, and that section's passages."""
         self._numbers = np.concatenate([np.zeros(0, np.int64), *(np.r_[rows] for rows in scope.rows.values())])
         books = np.repeat(list(scope.rows), [rows.stop - rows.start for rows in scope.rows.values()]).astype(np.int64)
         self._starts, self._ends = (
@@ -89,9 +89,11 @@ class Names:
         if knowledge:
             self._add_entities(knowledge)
             pairs = np.array(knowledge.rows(_REFERENCES), np.int64).reshape(-1, 2)
-            for origin, target in zip(self._at(pairs[:, 0]), self._at(pairs[:, 1]), strict=True):
+            for place, origin, target in zip(
+                pairs[:, 0].tolist(), self._at(pairs[:, 0]), self._at(pairs[:, 1]), strict=True
+            ):
                 if min(origin, target) >= 0:
-                    self.cited[origin].append(self._section_from(target))
+                    self.cited[origin].append((place % _BOOK, self._section_from(target)))
         self._names = dict(self._names)
         self._openers = {key[0] for key in self._names if key}
 

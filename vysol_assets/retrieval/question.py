@@ -29,24 +29,6 @@ from vysol_assets.retrieval.names import Names, key_of, words_of
 from vysol_assets.retrieval.scope import Scope
 from vysol_assets.splitting.dates import Period, periods
 
-_IRREGULAR = """become became, begin began begun, bite bitten, blow blew blown, break broke broken, bring brought,
-    build built, burn burnt, buy bought, catch caught, choose chose chosen, come came, deal dealt, die dying, dig dug,
-    draw drew drawn, dream dreamt, drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen, feed fed,
-    feel felt, fight fought, find found, flee fled, fly flew flown, forget forgot forgotten, forgive forgave forgiven,
-    freeze froze frozen, get got gotten, give gave given, go went gone goes, grow grew grown, hang hung, hear heard,
-    hide hid hidden, hold held, keep kept, know knew known, lead led, learn learnt, leave left, lend lent, lose lost,
-    make made, mean meant, meet met, pay paid, ride rode ridden, run ran, say said, see saw seen, seek sought,
-    sell sold, send sent, shake shook shaken, shoot shot, show shown, sing sang sung, sink sank sunk, sit sat,
-    sleep slept, speak spoke spoken, spend spent, stand stood, steal stole stolen, strike struck, swim swam swum,
-    take took taken, teach taught, tear tore torn, tell told, think thought, throw threw thrown,
-    understand understood, wake woke woken, wear wore worn, win won, write wrote written,
-    child children, foot feet, knife knives, life lives, man men, mouse mice, person people, tooth teeth,
-    wife wives, woman women"""
-
-FORMS = {term: tuple(dict.fromkeys(forms)) for forms in map(terms, _IRREGULAR.split(",")) for term in forms}
-"""For a stem, all the stems that count as the same word."""
-
-
 _WORD = re.compile(r"[^\W_]+")
 _NAME = re.compile(r"\b[A-Z][a-z]+\b")
 _MOST_WORDS = 64
@@ -105,7 +87,7 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
     def sought(*forms: str, more: Iterable[str] = (), meant: Sequence[range] = ()) -> Word:
         spellings = {spelling for form in forms for spelling in (form, unaccented(form))}
         phrases = {tuple(terms(spelling, language)) for spelling in spellings for language in languages} - {()}
-        single = {form for phrase in phrases if len(phrase) == 1 for form in FORMS.get(phrase[0], phrase)}.union(more)
+        single = {phrase[0] for phrase in phrases if len(phrase) == 1}.union(more)
         return Word(tuple(sorted(phrases | {(term,) for term in single})), scope.going_by(single, meant))
 
     asked = []

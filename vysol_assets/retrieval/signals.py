@@ -69,14 +69,14 @@ class Look:
         self._meaning = (
             None if self.cosines is None else _standardized(self.cosines, scope.admitted & snapshot.embedded)
         )
-        self._both = sum(dense for dense in (self._words, self._meaning) if dense is not None) + np.zeros(
+        self.likeness = sum(dense for dense in (self._words, self._meaning) if dense is not None) + np.zeros(
             snapshot.count
         )
 
     def candidates(self) -> Numbers:
         snapshot, admitted = self.scope.snapshot, self.scope.admitted
-        found = [self._highest(self._both, mask) for mask in (self.exact > 0, self.addressed, self._titled > 0)]
-        found += [self._highest(self._both + self._timely + self._named, self._timely > 0.3)]
+        found = [self._highest(self.likeness, mask) for mask in (self.exact > 0, self.addressed, self._titled > 0)]
+        found += [self._highest(self.likeness + self._timely + self._named, self._timely > 0.3)]
         found += [np.flatnonzero(self.addressed)[: self._depth]]
         if self._words is not None:
             found.append(self._highest(self._words + self._named, self._words > 0))
@@ -104,7 +104,7 @@ class Look:
         near, together = neighbours(self.scope, numbers, _OFFSETS)
         # Where words or vectors are not searched, the other stands in for them.
         words, meaning = (
-            np.where(together, (self._both if dense is None else dense)[near], 0.0)
+            np.where(together, (self.likeness if dense is None else dense)[near], 0.0)
             for dense in (self._words, self._meaning)
         )
         nearness = 1 - np.abs(_OFFSETS) / (2 * _REACH)
@@ -134,10 +134,14 @@ class Look:
         return signals
 
     def _of_talk(self, numbers: Numbers, around: Scores, named_around: Mask) -> Signals:
-        texts = [passage.text for passage in self.scope.snapshot.passages(numbers.tolist())]
+        texts, earlier = (
+            [passage.text for passage in self.scope.snapshot.passages(each.tolist())]
+            for each in (numbers, np.maximum(numbers - 1, 0))
+        )
         return {
             "itself": np.ones(len(numbers)),
             "before": around[:, _REACH - 1],
+            "reply": around[:, _REACH - 1] * [text.endswith(("?", "？")) for text in earlier],
             "after": around[:, _REACH + 1],
             "two_away": np.maximum(around[:, _REACH - 2], around[:, _REACH + 2]),
             "speaker": 1.0 * self._named[numbers],

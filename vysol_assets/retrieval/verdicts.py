@@ -12,7 +12,7 @@ from vysol_assets.retrieval.signals import SITTING, Look
 
 _LEADING = 12
 # Any one of these makes a search relevant. benchmarks/recall.py counts the errors either way.
-_FAIR_COVER, _FAIR_COSINE, _FAIR_LOGIT = 0.5, 0.35, -3.0
+_FAIR_COVER, _FAIR_LOGIT, _FAIR_COSINE, _COSINE_AGAINST_THE_JUDGE = 0.5, -7.0, 0.27, 0.45
 _RESTATES, _SAME_SUBJECT = 0.6, 0.35  # cosines
 _OF_THE_PAST = re.compile(
     r"\b(?:when|first|original(?:ly)?|initial(?:ly)?|earlier|before|previous(?:ly)?|used to)\b", re.I
@@ -30,7 +30,7 @@ def is_relevant(look: Look, ranked: Ranked) -> bool:
     if look.cosines is None or look.scope.unembedded or look.addressed.any() or look.exact.any():
         return True
     return bool(
-        look.cosines.max() >= _FAIR_COSINE
+        look.cosines.max() >= (_COSINE_AGAINST_THE_JUDGE if ranked.logits else _FAIR_COSINE)
         or max(ranked.logits.values(), default=UNRELATED) >= _FAIR_LOGIT
         or (look.held(leading) @ look.worth).max(initial=0) >= _FAIR_COVER
     )

@@ -10,8 +10,8 @@ from vysol_assets.retrieval.names import Names
 from vysol_assets.retrieval.ranker import LEADING_THE_SECTION, STEP, Method, Ranked, in_section
 from vysol_assets.retrieval.signals import Look, Signals, weighed
 
-_POOL = 100
-_CHARACTERS_JUDGED = 14_000  # some 70 turns, or 30 paragraphs
+_POOL = 120
+_CHARACTERS_JUDGED = 14_000  # some 85 turns, or 30 paragraphs
 _HOPS_JUDGED = (5, 3, 2, 1)  # from each pick that is followed
 _HOPS_KEPT = 30
 
@@ -32,7 +32,7 @@ class Walk:
     def run(self, first: Ranked) -> Ranked:
         look, pool = self._look, first.numbers[:_POOL]
         if self._judge:
-            lengths = np.maximum(self._snapshot.end[pool] - self._snapshot.start[pool], 200)
+            lengths = np.maximum(self._snapshot.end[pool] - self._snapshot.start[pool], 150)
             judged = pool[np.cumsum(lengths) <= _CHARACTERS_JUDGED]
             logits = self._judge(look.question.text, as_reported(look.scope, look.question, judged))
             self._logits = dict(zip(judged.tolist(), logits.tolist(), strict=True))
@@ -102,6 +102,7 @@ class Walk:
             return
         numbers, left = np.array([hop.target for hop in hops]), float(look.worth @ wanted)
         is_home = np.array([hop.how != "name" for hop in hops])
+        is_cited = np.array([hop.how in ("reference", "definition") for hop in hops])
         signals = {
             "hop": np.ones(len(hops)),
             "hop_first": self._first(numbers) - self._top,
@@ -110,7 +111,7 @@ class Walk:
             "home": 1.0 * is_home,
             "bearing": np.array([hop.bearing for hop in hops]) / max(1 - left, 0.1),
             "rest": look.held(numbers) @ (look.worth * wanted) / max(left, 0.1),
-            "inward": 1.0 * (snapshot.revision[numbers] == snapshot.revision[seed]),
+            "inward": 1.0 * ((snapshot.revision[numbers] == snapshot.revision[seed]) | is_cited),
         }
         order = np.argsort(-weighed(signals, self._method.weights["unjudged walk"]), kind="stable")
         kept = order[np.sort(np.unique(numbers[order], return_index=True)[1])][:_HOPS_KEPT]
@@ -118,8 +119,11 @@ class Walk:
         if self._judge:
             texts = as_reported(look.scope, look.question, numbers[kept[: _HOPS_JUDGED[len(self._picks) - 1]]])
             asked = zip(hops, texts, strict=False)
-            logits = [self._judge(onward(look, wanted, hop.name), [text])[0] for hop, text in asked]
+            logits = [self._judge(onward(look, wanted, hop), [text])[0] for hop, text in asked]
             signals["onward"] = np.pad(_scaled(logits), (0, len(hops) - len(logits)))
+            signals["inward_onward"] = signals["onward"] * signals["inward"]
+            signals["inward_judged"] = self._judged(numbers[kept]) * signals["inward"]
+        signals["inward_first"] = signals["hop_first"] * signals["inward"]
         origin = passage.section.rpartition(" > ")[2] or as_text(look.scope.source_of(seed).path.name)
         self._add(numbers[kept], [f'{hop.how} "{hop.name}", from {origin}' for hop in hops], **signals)
 
