@@ -96,3 +96,9 @@ def test_a_chapter_of_plain_text_is_an_address_a_filter_and_a_bound(catalog, wri
         vysol("search", "Oslo", "--section", "chapter 9", "--world", WORLD, "--json", status=2).row["code"]
         == "no_such_section"
     )
+
+
+def test_an_annex_answers_to_its_letter_though_that_is_a_numeral(catalog, write):
+    text = "".join(f"## Annex {letter} (normative):\tCodes\n\nCodes of kind {letter}.\n\n" for letter in "BCD")
+    searchable(catalog, write("a.md", text), extractor="none")
+    assert [result.text[-2] for result in search(catalog, "codes", section=("C",))] == ["C"]

@@ -78,3 +78,9 @@ def test_a_broad_question_draws_on_the_summaries_within_the_bound(catalog, write
     vysol_assets.ask("Who crossed the ice?", WORLD)
     broad, narrow = (call.prompt for call in server.calls)
     assert "[1] (summary, a.md" in broad and "otter" not in broad and "(summary" not in narrow
+
+
+def test_a_heading_of_plain_text_is_not_quoted(catalog, write):
+    text = f"CHAPTER I. The Ferry\n\n{SOLD}\n\nCHAPTER II. The Flood\n\nIt sank in May.\n"
+    searchable(catalog, write("a.txt", text), extractor="none")
+    assert [claim.text for claim in vysol_assets.ask("chapter 2", WORLD, section="2").claims] == ["It sank in May."]

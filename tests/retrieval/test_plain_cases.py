@@ -86,6 +86,15 @@ def test_an_exact_code_beats_its_permutations_in_every_mode(catalog, write, code
         ("XMLFetcher", ["fetcher", "xml fetcher", "xml_fetcher", "XmlFetcher"]),
         ("xml_fetcher", ["XMLFetcher", "xmlFetcher"]),
         ("e-mail", ["email"]),
+        ("ZQ\u2011880", ["ZQ880"]),
+        ("co\u2011operative", ["cooperative"]),
+        ("OAuthClient", ["oauth"]),
+        ("Python3.11", ["3.11"]),
+        ("O’Brien paid 1,250", ["obrien", "1250"]),
+        ("OBrien paid 1250", ["O'Brien", "1,250"]),
+        ("3f9a1c7e5b2d4a60", ["3f9a1c7", "3f9a1c7e5b"]),
+        ("3f9a1c7", ["3f9a1c7e5b2d4a60"]),
+        ("علي", ["علی"]),
         ("light\u00adhouse", ["lighthouse"]),
         ("שָׁלוֹם", ["שלום"]),
         ("كِتَاب", ["الكتاب"]),
@@ -112,6 +121,8 @@ def test_other_spellings_and_forms_are_found(catalog, write, written, queries):
         ("2020-01-01.md", "# Pump\n\n**Created:** 9 March 2021, 14:05\n\n", "2021-03-09"),
         ("a.md", "---\ndate: 2021-03-09T22:00:00-08:00\n---\n", "2021-03-09"),
         ("a.md", "---\ndate: 2021-03-09T01:00:00+09:00\n---\n", "2021-03-09"),
+        ("a.md", "Date: Tue, 9 Mar 2021 23:30:00 -0800\n\n", "2021-03-09"),
+        ("a.md", "Created: March 9, 2021 11:15 PM (PST)\n\n", "2021-03-09"),
         ("09-03-2021.md", "", None),
         ("2021-03-09 to 2021-03-12.md", "", None),
         ("a.md", "We looked up when the old account was made.\n\nCreated: 9 March 2021\n\n", None),
@@ -124,6 +135,20 @@ def test_a_note_has_its_own_day(catalog, write, name, head, day):
     for limit in (8, 9, 10) if day else ():
         assert bool(found(catalog, "leaks", as_of=date(2021, 3, limit))) == (limit >= 9)
         assert bool(found(catalog, "leaks", since=date(2021, 3, limit))) == (limit <= 9)
+
+
+def test_a_day_in_figures_dates_a_note_if_it_has_one_meaning(catalog, write):
+    files = {
+        "25.06.2024.md": "Sowed corn.",
+        "b.md": "Created: 7/16/2024 9:15 PM (GMT-7)\n\nSowed sage.",
+        "c.md": "Created: 01/02/2024\n\nSowed rye.",
+        "2024-09-03.md": "Sowed kale.",
+    }
+    searchable(catalog, *notes(write, files), extractor="none")
+    times = {result.time and result.time.isoformat() for result in search(catalog, "sowed")}
+    assert times == {"2024-06-25T00:00:00+00:00", "2024-07-16T21:15:00-07:00", "2024-09-03T00:00:00+00:00", None}
+    for day, crop in {"6/25/2024": "corn", "2024.07.16": "sage", "3/9/2024": "kale", "9/3/2024": "kale"}.items():
+        assert crop in found(catalog, f"What was sowed on {day}?")[0]
 
 
 def test_nothing_relevant_gives_nothing_but_other_words_for_it_do(catalog, write):
@@ -146,6 +171,27 @@ def test_a_later_decision_comes_before_the_one_that_it_changed(catalog, write, e
     results = search(catalog, "Which broker did we decide to use for the job queue?")
     assert [str(result.time.date()) for result in results[:2]] == ["2024-03-02", "2024-01-10"]
     assert "RabbitMQ" in found(catalog, "Which broker did we originally decide to use for the job queue?")[0]
+
+
+def test_later_work_on_a_subject_overrules_no_decision_and_the_last_word_leads(catalog, write):
+    said = [
+        "We use four spaces for indentation in config files.",
+        "I updated the config files to fix the typo.",
+        "The request timeout is 30 seconds.",
+        "Should we change the request timeout now?",
+        "We will run the tests with pytest, in parallel.",
+        "Now let me run the tests.",
+        *(f"The bins are collected on {day}." for day in ("Monday", "Tuesday", "Friday", "Sunday")),
+        "The bins are collected on Thursday, early in the morning.",
+    ]
+    searchable(catalog, *notes(write, {f"2024-{month:02}-01.md": text for month, text in enumerate(said, 1)}))
+    for question, answer in {
+        "What indentation do config files use?": "four spaces",
+        "How many seconds is the request timeout?": "30 seconds",
+        "Do we run the tests in parallel?": "pytest",
+        "When are the bins collected?": "Thursday",
+    }.items():
+        assert answer in found(catalog, question)[0]
 
 
 def test_the_same_text_shows_once_with_the_citations_that_the_filters_admit(catalog, write):

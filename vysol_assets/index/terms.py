@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
 import regex
 import tantivy
@@ -40,14 +41,20 @@ _RUBY = re.compile("《[\u3041-\u30fc]{1,20}》|｜")
 _UNSEEN = re.compile("[\u00ad\u034f\u0640\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]")
 # Marks that are letters stay: those of й and of kana, and the vowels of India's scripts. Latin's go after stemming.
 _MARK = regex.compile(
-    r"(?<=[\p{Greek}\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}\p{Cyrillic}]\p{M}*)(?!(?<=[иИ])\u0306)\p{Mn}"
+    r"(?<=[\p{Greek}\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}\p{Cyrillic}]\p{M}{0,8})(?!(?<=[иИ])\u0306)\p{Mn}"
     r"|[\p{ccc=7}\p{ccc=9}](?<!\u0bcd)"
 )
 _ACCENT = re.compile("[\u0300-\u036f]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1fff]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _JOINED = re.compile(r"\b[A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z][A-Z][a-z]{2}|[A-Za-z][0-9]|[0-9][A-Za-z])[A-Za-z0-9]*")
-_DIGEST = re.compile(r"[0-9a-f]{8,}")
+_DIGEST = re.compile(r"(?=[a-f]*[0-9])(?=[0-9]*[a-f])[0-9a-f]{7,}")
+_SHORT_DIGEST = 7  # as git prints it
+# The sign in O'Brien and in 1,250 is often left out, and the version in Python3.11 is asked for alone.
+_INNER = re.compile(
+    r"\b[A-Z]['’][A-Z][a-z]+|(?<![\w,.])[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])|(?<=[A-Za-z])[0-9]++(?:\.[0-9]++)++"
+)
+_LOOKALIKES = str.maketrans("\u2010\u2012\u06a9\u06cc", "--\u0643\u064a")  # hyphens, and Persian's kaf and yeh
 _VERSION = re.compile(r"\b[vV](?=[0-9]+\.[0-9])")
 _ANCHOR = re.compile(r"\{:? ?#[\w.:-]+\}")
 _SIGN = re.compile(r"(?<![0-9])[\W_]+|[\W_]+(?![0-9])")
@@ -65,11 +72,18 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
 def other_terms(text: str, language: str = ENGLISH) -> list[str]:
     """What else it may be asked for by: parts of joined words, codes without their signs, and words without accents."""
     text = plain(text)
-    words = [part for name in _JOINED.findall(text) if not _DIGEST.fullmatch(name) for part in parts(name)]
+    words = []
+    for pieces in map(parts, _JOINED.findall(text)):
+        words += [*pieces, *(one + other for one, other in pairwise(pieces) if len(one) == 1)]  # OAuth, iPhone
     if not text.isascii():
         words += "".join(_UNSPACED.findall(text))
         words += [bare for word in WORD.findall(text) if language != ENGLISH and (bare := unaccented(word)) != word]
-    return [*terms(" ".join(words), language), *(term for code in CODE.findall(text) for term in code_terms(code))]
+    codes = (term for code in CODE.findall(text) for term in code_terms(code))
+    return [*terms(" ".join(words), language), *codes, *inner_terms(text)]
+
+
+def inner_terms(text: str) -> list[str]:
+    return [term for found in _INNER.findall(text) for term in code_terms(found.replace(",", ""))]
 
 
 def code_terms(code: str) -> list[str]:
@@ -79,7 +93,9 @@ def code_terms(code: str) -> list[str]:
 
 
 def parts(name: str) -> list[str]:
-    """`CSVExporter2` has three."""
+    """`CSVExporter2` has three. A commit's hash has its short form."""
+    if _DIGEST.fullmatch(name):
+        return [name[:_SHORT_DIGEST]]
     return _PART.findall(name) if name.isascii() else [name]
 
 
@@ -89,7 +105,7 @@ def plain(text: str) -> str:
         text = _UNSEEN.sub("", _SURROGATE.sub(" ", text))
         if _OTHER_SCRIPT.search(text):
             text = _MARK.sub("", unicodedata.normalize("NFKD", text))
-        text = unicodedata.normalize("NFKC", text)
+        text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     return _VERSION.sub("", _ANCHOR.sub("", text) if "{" in text else text)
 
 

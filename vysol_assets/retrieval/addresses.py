@@ -49,4 +49,5 @@ def _wanted(name: str) -> list[frozenset[str]]:
     steps = [step.strip() for step in name.split(" > ")]
     if len(steps) == 1 and len(found := addresses(name)) > 1 and not any(map(str.isalnum, _ADDRESS.sub("", name))):
         steps = [name[address.start : address.end] for address in found]  # Book 2, chapter 3
-    return [frozenset((fold(step), f"#{address_key(step.rstrip('.'))}")) for step in steps]
+    # A bare C is an annex's letter as well as a Roman numeral.
+    return [frozenset((fold(step), f"#{step.lower()}", f"#{address_key(step.rstrip('.'))}")) for step in steps]

@@ -16,6 +16,7 @@ from vysol_assets.retrieval.scope import Filters
 from vysol_assets.retrieval.search import Searcher
 from vysol_assets.retrieval.shelf import Shelf
 from vysol_assets.retrieval.signals import Look
+from vysol_assets.splitting.numbering import split_number
 from vysol_assets.splitting.sentences import sentence_spans
 from vysol_assets.world.reader import WorldReader
 
@@ -142,7 +143,11 @@ def _quotes(look: Look, results: Sequence[Result], judge: Judge | None) -> list[
 def _sentences(result: Result) -> Iterator[tuple[Evidence, str]]:
     """Each with what it stands under: a heading, or a line that ends in a colon. A table's row is one."""
     text, whole, subject, opened = result.text, Evidence.of(result), result.section.rpartition(" > ")[2], None
+    headings = result.section.split(" > ")
+    lines = (line for line in re.finditer(".+", text) if " ".join(split_number(line[0])).strip() in headings)
+    titles = [range(*line.span()) for line in lines]
     spans = [span for span in sentence_spans(text) if not _NO_SENTENCE.match(text, *span)]
+    spans = [(start, end) for start, end in spans if not any(start in title and end - 1 in title for title in titles)]
     for (start, end), following in zip(spans, [*spans[1:], None], strict=False):
         opened = start if opened is None else opened
         is_in_row = text[opened] == "|" and following and "\n" not in text[end : following[0]]

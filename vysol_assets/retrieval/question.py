@@ -15,6 +15,7 @@ from vysol_assets.index.terms import (
     code_terms,
     content_words,
     ideographs,
+    inner_terms,
     language_of,
     parts,
     plain,
@@ -27,7 +28,7 @@ from vysol_assets.index.words import Word
 from vysol_assets.retrieval.addresses import Address, addresses
 from vysol_assets.retrieval.names import Names, key_of, words_of
 from vysol_assets.retrieval.scope import Scope
-from vysol_assets.splitting.dates import Period, periods
+from vysol_assets.splitting.dates import Period, days_in_figures, periods
 
 _IRREGULAR = """become became, begin began begun, bite bitten, blow blew blown, break broke broken, bring brought,
     build built, burn burnt, buy bought, catch caught, choose chose chosen, come came, deal dealt, die dying, dig dug,
@@ -78,7 +79,7 @@ class Question:
 
 
 def read_question(text: str, scope: Scope, known: Names) -> Question:
-    dated = periods(text) if scope.dated else []
+    dated = [*periods(text), *days_in_figures(text)] if scope.dated else []
     speakers = _speakers_named(text, scope)
     names = {word for name in speakers.values() if name.lower() not in ROLES for word in _WORD.findall(name)}
     aside = set(words_of(" ".join([*names, *(text[period.start : period.end] for period in dated)]).lower()))
@@ -115,6 +116,7 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
         joined = [
             term for there, code in codes if there == at and not _SIGNIFICANT.search(code) for term in code_terms(code)
         ]
+        joined += inner_terms(tokens[at])
         if n + 1 < len(words) and word.isascii() and (word[-1].isdigit() != words[n + 1][0].isdigit()):
             joined += code_terms(word + words[n + 1])  # KX 450
         asked.append(
@@ -177,8 +179,8 @@ def _speakers_named(text: str, scope: Scope) -> dict[tuple[int, int | None], str
 
 def _as_spoken(text: str, names: Collection[str], dated: Sequence[Period]) -> list[str]:
     """A name outweighs all else in an embedding, and people do not call themselves by theirs."""
-    for period in sorted(dated, key=lambda period: -period.start):
-        text = text[: period.start] + text[period.end :]
+    for start, end in sorted({(period.start, period.end) for period in dated}, reverse=True):
+        text = text[:start] + text[end:]
     name = f"(?:{'|'.join(map(re.escape, sorted(names)))})"
     named = re.compile(rf"\b{name}(?: (?:and )?{name})*\b(['’]s?)?|\b(his|her|their)\b", re.IGNORECASE)
     subject = _content(named.sub("", text))

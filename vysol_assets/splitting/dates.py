@@ -3,7 +3,7 @@
 import calendar
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from itertools import takewhile
 from pathlib import PurePath
 from typing import NamedTuple
@@ -48,6 +48,15 @@ _IN_NAME = re.compile(
     r"(?<![0-9A-Za-z])(?P<year>(?:19|20)[0-9]{2})(?P<sign>[-_. /]?)(?P<month>[01][0-9])(?P=sign)(?P<day>[0-3][0-9])"
     r"(?:[0-9]{4}|[0-9]{6})?(?![0-9a-z])"
 )
+_IN_FIGURES = tuple(
+    re.compile(rf"(?<![0-9A-Za-z])(?<![0-9][-./]){form}(?![-./]?[0-9])")
+    for form in (
+        rf"(?P<day>[0-3]?[0-9])(?P<sign>[-./])(?P<month>[01]?[0-9])(?P=sign){_YEAR}",
+        rf"(?P<month>[01]?[0-9])(?P<sign>[-./])(?P<day>[0-3]?[0-9])(?P=sign){_YEAR}",
+        rf"{_YEAR}\.(?P<month>[01][0-9])\.(?P<day>[0-3][0-9])",
+    )
+)
+_OFFSET = re.compile(r":[0-9]{2}(?: ?[AaPp][Mm])? (?:\(?(?:GMT|UTC))?([+-])(1[0-4]|0?[0-9]):?([0-5][0-9])?\b")
 _HEAD_LINES = 30
 _LONGEST_DATE_LINE = 100
 _LEAP_YEAR = 2000
@@ -72,6 +81,11 @@ def periods(text: str) -> list[Period]:
             if free and (period := _period(match)):
                 found.append(period)
     return found
+
+
+def days_in_figures(text: str) -> list[Period]:
+    """Each day that 25.06.2024 or 1/2/2024 may mean. Headings are not read so: only some of a diary's would be sure."""
+    return list(filter(None, (_period(match) for form in _IN_FIGURES for match in form.finditer(text))))
 
 
 def moment_of(line: str, *, titled: bool = False) -> datetime | None:
@@ -107,15 +121,27 @@ def stated_time(text: str) -> datetime | None:
         with suppress(ValueError):
             time = datetime.fromisoformat(re.sub(r" (?=[+-]\d\d|Z$)", "", value.replace(" UTC", "Z")))
             return (time if time.tzinfo else time.replace(tzinfo=UTC)) if 1000 < time.year < 3000 else None
-        if moment := moment_of(value):
+        if moment := _written_time(value):
             return moment
     return None
+
+
+def _written_time(value: str) -> datetime | None:
+    """As in "Thu, 18 Jan 2024 23:30 -0800", or "25.06.2024 9:15 (CEST)"."""
+    days = days_in_figures(value)
+    if len({day.first for day in days}) == 1:
+        value = f"{value[: days[0].start]}{days[0].first}{value[days[0].end :]}"
+    moment = moment_of(value) or moment_of(re.sub(r" \([A-Z]{3,4}[-+0-9:]*\)$", "", value))
+    if moment and (offset := _OFFSET.search(value)):
+        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return moment.replace(tzinfo=timezone(ahead if offset[1] == "+" else -ahead))
+    return moment
 
 
 def named_day(path: PurePath) -> datetime | None:
     """The one day in a file's name, or in that and its folders', as in 2024/05/20.md. 01-02-2024 has two meanings."""
     numeric = [*_IN_NAME.finditer(path.stem), _IN_NAME.fullmatch("/".join([*path.parts[-3:-1], path.stem]))]
-    found = [*periods(path.stem.replace("_", " ")), *map(_period, filter(None, numeric))]
+    found = [*periods(path.stem.replace("_", " ")), *days_in_figures(path.stem), *map(_period, filter(None, numeric))]
     days = {period.first for period in found if period and period.first == period.last and not period.recurs}
     return datetime.combine(days.pop(), datetime.min.time(), UTC) if len(days) == 1 else None
 
