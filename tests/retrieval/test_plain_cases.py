@@ -219,3 +219,8 @@ def test_context_widens_a_hit_within_its_source_and_the_bound(catalog, write, vy
     assert read("elm", "--context", 1) == [words[3:]]
     assert read("ash cedar", "--context", 1) == [words[:4]]
     assert read("birch", "--context", 9, "--until", "1:2") == [words[:2]]
+
+
+def test_a_limit_of_any_size_gives_all_that_match(catalog, write):
+    searchable(catalog, write("a.txt", "The pump leaks."), extractor="none")
+    assert found(catalog, "pump", limit=10**20) == ["The pump leaks."]

@@ -115,7 +115,8 @@ class Words:
 
     def hits(self, query: Query, limit: int) -> tuple[Numbers, Scores]:
         with _reading():
-            hits = self.searcher.search(query, max(limit, 1), count=False).hits
+            # Tantivy sets memory aside for as many as are asked for.
+            hits = self.searcher.search(query, max(min(limit, self.searcher.num_docs), 1), count=False).hits
             numbers = self.searcher.fast_field_values("number", [hit[1] for hit in hits])
         return np.array(numbers, np.int64), np.array([hit[0] for hit in hits])
 

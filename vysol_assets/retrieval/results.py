@@ -1,5 +1,6 @@
 """What a search gives: each text once, turns that follow each other as one, and as much around them as is asked."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -62,7 +63,7 @@ def assemble(
 ) -> list[Result]:
     """Results come a reading at a time, so those under a lower limit are the first of those under a higher one."""
     readings = _readings(scope, ranked, facts)
-    items = list(islice(chain.from_iterable(readings), limit) if limit else next(readings, ()))
+    items = list(islice(chain.from_iterable(readings), min(limit, sys.maxsize)) if limit else next(readings, ()))
     runs = [item for item in items if isinstance(item, _Run)]
     around = _widened(scope, runs, context) if context else {run: run for run in runs}
     return [
