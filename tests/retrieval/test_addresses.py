@@ -56,6 +56,8 @@ def test_an_address_goes_to_its_section_in_the_document_that_is_named(catalog, s
     }
     assert "of one, Stop" in found(catalog, "What does section 4.3.2 of RFC 7001 say?", mode=mode)[0]
     assert "of two, Stop" in found(catalog, "TS 24.501 clause 4.3.2", mode=mode)[0]
+    with pytest.warns(UserWarning, match="no such section of 3GPP TS 38.331"):
+        vysol_assets.search("TS 38.331 clause 4.3.2", WORLD, mode=mode)
 
 
 def test_a_section_is_read_by_its_number_or_title(specs, vysol):
@@ -96,3 +98,9 @@ def test_a_chapter_of_plain_text_is_an_address_a_filter_and_a_bound(catalog, wri
         vysol("search", "Oslo", "--section", "chapter 9", "--world", WORLD, "--json", status=2).row["code"]
         == "no_such_section"
     )
+
+
+def test_an_annex_answers_to_its_letter_though_that_is_a_numeral(catalog, write):
+    text = "".join(f"## Annex {letter} (normative):\tCodes\n\nCodes of kind {letter}.\n\n" for letter in "BCD")
+    searchable(catalog, write("a.md", text), extractor="none")
+    assert [result.text[-2] for result in search(catalog, "codes", section=("C",))] == ["C"]

@@ -8,10 +8,10 @@ import numpy as np
 from vysol_assets.index.terms import plain
 from vysol_assets.knowledge.known import Knowledge, KnownFact
 from vysol_assets.retrieval.judge import Judge, glossed
+from vysol_assets.retrieval.look import Look
 from vysol_assets.retrieval.ranker import Ranked
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Scope
-from vysol_assets.retrieval.signals import Look
 
 _NEAREST = 30
 _FAIR_LOGIT = 0.0  # from here up, the cross-encoder holds that a text answers the question

@@ -10,8 +10,8 @@ import regex
 from vysol_assets.index.passages import Passage
 from vysol_assets.index.terms import STOP_WORDS, terms
 from vysol_assets.index.words import Mask, Word
+from vysol_assets.retrieval.look import Look
 from vysol_assets.retrieval.names import Name, Names, key_of, words_of
-from vysol_assets.retrieval.signals import Look
 from vysol_assets.splitting.sentences import sentence_spans
 
 _CAPITAL = r"\p{Lu}[\p{L}\p{M}\p{N}]+"

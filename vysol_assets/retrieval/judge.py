@@ -9,9 +9,9 @@ from vysol_assets.index.passages import Passage
 from vysol_assets.index.terms import terms
 from vysol_assets.index.turns import spoken
 from vysol_assets.index.words import Numbers
+from vysol_assets.retrieval.look import neighbours
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.scope import Scope
-from vysol_assets.retrieval.signals import neighbours
 from vysol_assets.splitting.sentences import sentence_spans
 
 type Judge = Callable[[str, Sequence[str]], np.ndarray]

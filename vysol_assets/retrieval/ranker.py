@@ -11,7 +11,8 @@ from importlib.resources import files
 import numpy as np
 
 from vysol_assets.index.words import Numbers, Scores
-from vysol_assets.retrieval.signals import Look, Signals, Weights, weighed
+from vysol_assets.retrieval.look import Look
+from vysol_assets.retrieval.signals import Signals, Weights, promised, signals_of, weighed
 
 _WITHIN_SECTION, LEADING_THE_SECTION = 5.0, 3
 STEP = 1e-3
@@ -48,10 +49,10 @@ class Ranked:
 def rank(look: Look, method: Method) -> Ranked:
     """Of the passages that have one text in several sources, only the best is kept, or else the latest."""
     numbers, snapshot = look.candidates(), look.scope.snapshot
-    signals = look.signals(numbers)
+    signals = signals_of(look, numbers)
     if method.observe:
         method.observe("first", numbers, signals, [])
-    scores = weighed(signals, method.weights["first"]) + look.promised(numbers)
+    scores = weighed(signals, method.weights["first"]) + promised(look, numbers)
     scores += in_section(look, numbers, scores, LEADING_THE_SECTION)
     shown: dict[int, int] = {}
     order = np.lexsort((numbers, -snapshot.time[numbers].astype(float), -scores.round(1))).tolist()

@@ -25,12 +25,12 @@ from vysol_assets.models.llm.embedder import Embedder, world_embedder
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.retrieval.facts import beside_passages, find_facts, rank_facts
 from vysol_assets.retrieval.judge import Judge
+from vysol_assets.retrieval.look import Look
 from vysol_assets.retrieval.names import Names
 from vysol_assets.retrieval.question import Question, read_question
 from vysol_assets.retrieval.ranker import Method, Ranked, rank
 from vysol_assets.retrieval.results import Result, assemble
 from vysol_assets.retrieval.scope import Filters, Scope
-from vysol_assets.retrieval.signals import Look
 from vysol_assets.retrieval.verdicts import is_relevant, latest_first
 from vysol_assets.retrieval.walk import Walk
 from vysol_assets.world.reader import WorldReader
@@ -151,6 +151,8 @@ class Searcher:
         codes = None if vector is None else as_codes(vector)
         self.look = look = Look(scope, question, words=mode != "semantic", codes=codes, wanted=wanted)
         ranked, facts = rank(look, self._method), []
+        if look.lacking:
+            self.notices.append(f"What is searched has no such section of {look.lacking}.")
         judge = self.judge(scope, query) if mode in ("graph", "hybrid") else None
         if mode == "graph":
             found = self._facts(scope, ranked.numbers, max(_SEEDS, wanted // 2), vector, needed=True)

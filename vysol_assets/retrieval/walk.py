@@ -6,9 +6,10 @@ from vysol_assets.errors import as_text
 from vysol_assets.index.words import Numbers, Scores
 from vysol_assets.retrieval.hops import Hop, hops_from, onward
 from vysol_assets.retrieval.judge import UNRELATED, Judge, as_reported
+from vysol_assets.retrieval.look import Look
 from vysol_assets.retrieval.names import Names
 from vysol_assets.retrieval.ranker import LEADING_THE_SECTION, STEP, Method, Ranked, in_section
-from vysol_assets.retrieval.signals import Look, Signals, weighed
+from vysol_assets.retrieval.signals import Signals, promised, signals_of, weighed
 
 _POOL = 120
 _CHARACTERS_JUDGED = 14_000  # some 85 turns, or 30 paragraphs
@@ -60,7 +61,7 @@ class Walk:
 
     def _first(self, numbers: Numbers) -> Scores:
         if new := sorted(set(numbers.tolist()) - self._firsts.keys()):
-            scores = weighed(self._look.signals(np.array(new)), self._method.weights["first"])
+            scores = weighed(signals_of(self._look, np.array(new)), self._method.weights["first"])
             self._firsts |= zip(new, scores.tolist(), strict=True)
         return np.array([self._firsts[number] for number in numbers.tolist()])
 
@@ -84,7 +85,7 @@ class Walk:
         left = np.flatnonzero(~np.isin(numbers, self._picks))
         if self._method.observe:
             self._method.observe(table, numbers[left], {n: s[left] for n, s in signals.items()}, self._picks[:])
-        scores = weighed(signals, self._method.weights[table]) + self._look.promised(numbers)
+        scores = weighed(signals, self._method.weights[table]) + promised(self._look, numbers)
 
         left = left[np.argsort(-scores[left], kind="stable")]
         distinct, best, places = np.unique(numbers[left], return_index=True, return_inverse=True)
@@ -113,6 +114,7 @@ class Walk:
             "rest": look.held(numbers) @ (look.worth * wanted) / max(left, 0.1),
             "inward": 1.0 * ((snapshot.revision[numbers] == snapshot.revision[seed]) | is_cited),
         }
+        signals["inward_first"] = signals["hop_first"] * signals["inward"]
         order = np.argsort(-weighed(signals, self._method.weights["unjudged walk"]), kind="stable")
         kept = order[np.sort(np.unique(numbers[order], return_index=True)[1])][:_HOPS_KEPT]
         signals, hops = {name: values[kept] for name, values in signals.items()}, [hops[at] for at in kept]
@@ -123,7 +125,6 @@ class Walk:
             signals["onward"] = np.pad(_scaled(logits), (0, len(hops) - len(logits)))
             signals["inward_onward"] = signals["onward"] * signals["inward"]
             signals["inward_judged"] = self._judged(numbers[kept]) * signals["inward"]
-        signals["inward_first"] = signals["hop_first"] * signals["inward"]
         origin = passage.section.rpartition(" > ")[2] or as_text(look.scope.source_of(seed).path.name)
         self._add(numbers[kept], [f'{hop.how} "{hop.name}", from {origin}' for hop in hops], **signals)
 
