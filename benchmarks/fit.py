@@ -15,16 +15,14 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.question_sets import PUBLIC, Case, load
+from benchmarks.question_sets import PUBLIC, Case, load, remember_logits
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.models.onnx.reranker import load_reranker
 from vysol_assets.retrieval import ranker
 from vysol_assets.retrieval.ranker import Method
 from vysol_assets.retrieval.search import Searcher
@@ -137,9 +135,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--ablate", action="store_true")
     arguments = parser.parse_args()
-    reranker, weights = load_reranker(), dict(Method().weights)
-    logit = cache(lambda query, text, score=reranker.score: score(query, [text])[0])
-    reranker.score = lambda query, texts: np.array([logit(query, text) for text in texts])
+    weights = dict(Method().weights)
+    remember_logits()
     with tempfile.TemporaryDirectory() as scratch, Catalog(Home(arguments.home or Path(scratch))) as catalog:
         sets = {name: load(catalog, name, arguments.gold, arguments.corpus) for name in SETS}
         if arguments.ablate:
@@ -151,6 +148,7 @@ def main() -> None:
                 seen[table] |= {f"{name} {number}": found for name, found in by_set.items()}
                 problem, names = pooled(seen[table])
                 weights[table] = dict(zip(names, problem.solve(np.ones(len(names))).round(2).tolist(), strict=True))
+                weights[table] = {name: weight for name, weight in weights[table].items() if weight}
     Path(ranker.__file__).with_name("weights.json").write_text(json.dumps(weights, indent=2, sort_keys=True) + "\n")
 
 

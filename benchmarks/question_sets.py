@@ -13,11 +13,14 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
+import numpy as np
+
 from tests.pipeline import commit, stage
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.graph.step import resolve_attempt
 from vysol_assets.index.step import update_index
+from vysol_assets.models.onnx.reranker import load_reranker
 from vysol_assets.splitting.dates import moment_of
 from vysol_assets.world.reader import WorldReader
 
@@ -113,6 +116,19 @@ def _files(folder: Path, name: str, gold: Path, corpus: Path | None) -> Iterator
     for file, text in _public_files(gold / name) if name in PUBLIC else _conversation_files(name):
         (folder / file).write_text(text)
         yield folder / file
+
+
+def remember_logits() -> None:
+    """The cross-encoder is asked the same many times over, and takes most of a search's time."""
+    reranker, known = load_reranker(), {}
+    score = reranker.score
+
+    def remembered(query: str, texts: Sequence[str]) -> np.ndarray:
+        new = [text for text in texts if (query, text) not in known]
+        known.update(zip(((query, text) for text in new), score(query, new), strict=True))
+        return np.array([known[query, text] for text in texts])
+
+    reranker.score = remembered
 
 
 def _rows(path: Path) -> list[dict]:

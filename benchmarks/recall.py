@@ -17,7 +17,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.question_sets import DOCUMENTS, NAMES, Case, Place, load, own_questions, recall
+from benchmarks.question_sets import DOCUMENTS, NAMES, Case, Place, load, own_questions, recall, remember_logits
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.retrieval.ranker import Method
 from vysol_assets.retrieval.search import Mode, Searcher
@@ -72,6 +72,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="Ask every Nth question of FairytaleQA.")
     arguments = parser.parse_args()
+    remember_logits()
     print("| Set | Questions |", *(f"{way} |" for way in WAYS), "Own, empty | Foreign, empty |")
     with tempfile.TemporaryDirectory() as scratch, Catalog(Home(arguments.home or Path(scratch))) as catalog:
         for name in (name for name in arguments.only if arguments.corpus or name not in DOCUMENTS):

@@ -27,6 +27,7 @@ def test_the_public_names_are_those_promised():
     assert vysol_assets.__all__ == [
         "VysolComponent",
         "VysolError",
+        "ask",
         "chunks",
         "connect",
         "entities",

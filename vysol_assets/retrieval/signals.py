@@ -80,7 +80,6 @@ def _of_text(look: Look, beside: Numbers) -> Signals:
 def _of_talk(texts: list[str], around: Scores, named: Mask) -> Signals:
     """`around` and `named` have a column for each offset."""
     return {
-        "before": around[:, _REACH - 1],
         "after": around[:, _REACH + 1],
         "two_away": np.maximum(around[:, _REACH - 2], around[:, _REACH + 2]),
         "speaker": 1.0 * named[:, _REACH],

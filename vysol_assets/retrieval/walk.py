@@ -114,7 +114,6 @@ class Walk:
             "rest": look.held(numbers) @ (look.worth * wanted) / max(left, 0.1),
             "inward": 1.0 * ((snapshot.revision[numbers] == snapshot.revision[seed]) | is_cited),
         }
-        signals["inward_first"] = signals["hop_first"] * signals["inward"]
         order = np.argsort(-weighed(signals, self._method.weights["unjudged walk"]), kind="stable")
         kept = order[np.sort(np.unique(numbers[order], return_index=True)[1])][:_HOPS_KEPT]
         signals, hops = {name: values[kept] for name, values in signals.items()}, [hops[at] for at in kept]
@@ -124,7 +123,6 @@ class Walk:
             logits = [self._judge(onward(look, wanted, hop), [text])[0] for hop, text in asked]
             signals["onward"] = np.pad(_scaled(logits), (0, len(hops) - len(logits)))
             signals["inward_onward"] = signals["onward"] * signals["inward"]
-            signals["inward_judged"] = self._judged(numbers[kept]) * signals["inward"]
         origin = passage.section.rpartition(" > ")[2] or as_text(look.scope.source_of(seed).path.name)
         self._add(numbers[kept], [f'{hop.how} "{hop.name}", from {origin}' for hop in hops], **signals)
 
