@@ -3,8 +3,8 @@
 import asyncio
 import os
 import warnings
-from collections.abc import AsyncIterator, Iterable
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import fields
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -17,14 +17,15 @@ from vysol_assets.privacy.containment import contained
 from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
-from vysol_assets.world.reader import open_world
+from vysol_assets.world.reader import WorldReader, open_world
 
 if TYPE_CHECKING:
     import pandas as pd
     from graphiti_core import Graphiti
 
     from vysol_assets.retrieval.answers import Answer
-    from vysol_assets.retrieval.search import Mode
+    from vysol_assets.retrieval.scope import Filters
+    from vysol_assets.retrieval.search import Mode, Searcher
 
 
 type Folder = str | os.PathLike[str] | None
@@ -132,21 +133,10 @@ def search(
     import pandas as pd
 
     from vysol_assets.retrieval.results import Result
-    from vysol_assets.retrieval.scope import Filters
-    from vysol_assets.retrieval.search import Searcher
 
-    with (
-        contained(),
-        open_world(Home.from_environment(home), world) as reader,
-        Searcher(reader.catalog, world, max_calls=max_llm_calls) as searcher,
-    ):
-        bound = read_bound(reader, until)
-        filters = Filters.asked(
-            source=source, session=session, phase=phase, section=section, since=since, as_of=as_of, until=bound
-        )
+    given = {"source": source, "session": session, "phase": phase, "section": section, "since": since, "as_of": as_of}
+    with _searching(world, home, max_llm_calls, until, given) as (_, searcher, filters):
         results = searcher.search(query, limit=limit, mode=mode, filters=filters, context=context)
-    for notice in searcher.notices:
-        warnings.warn(notice, stacklevel=2)
     columns = [field.name for field in fields(Result)]
     frame = pd.DataFrame([result.record() for result in results], columns=columns)
     times = {name: pd.to_datetime(frame[name], utc=True).astype(_TIME) for name in ("time", "invalid_at")}
@@ -171,19 +161,25 @@ def ask(
 ) -> "Answer":
     """An answer with checked citations, or quotations if no model is named. It has the fields of `vysol ask --json`."""
     from vysol_assets.retrieval.answers import answer
+
+    given = {"source": source, "session": session, "phase": phase, "section": section, "since": since, "as_of": as_of}
+    with _searching(world, home, max_llm_calls, until, given) as (reader, searcher, filters):
+        return answer(reader, searcher, question, filters)
+
+
+@contextmanager
+def _searching(
+    world: str, home: Folder, max_calls: int | None, until: str | int | None, given: dict[str, Any]
+) -> Iterator[tuple[WorldReader, "Searcher", "Filters"]]:
+    """Its notices become warnings, at the line that called the API."""
     from vysol_assets.retrieval.scope import Filters
     from vysol_assets.retrieval.search import Searcher
 
     with (
         contained(),
         open_world(Home.from_environment(home), world) as reader,
-        Searcher(reader.catalog, world, max_calls=max_llm_calls) as searcher,
+        Searcher(reader.catalog, world, max_calls=max_calls) as searcher,
     ):
-        bound = read_bound(reader, until)
-        filters = Filters.asked(
-            source=source, session=session, phase=phase, section=section, since=since, as_of=as_of, until=bound
-        )
-        found = answer(reader, searcher, question, filters)
+        yield reader, searcher, Filters.asked(until=read_bound(reader, until), **given)
     for notice in searcher.notices:
-        warnings.warn(notice, stacklevel=2)
-    return found
+        warnings.warn(notice, stacklevel=4)

@@ -5,7 +5,7 @@ import pytest
 from vysol_assets.extractors.document import Section
 from vysol_assets.index.citations import Locator
 from vysol_assets.index.passages import LONGEST, cut_passages
-from vysol_assets.records import ParsedSource, Span
+from vysol_assets.records import Chunk, ParsedSource, Span
 from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.splitting import split_source
 from vysol_assets.splitting.dates import moment_of, periods
@@ -203,3 +203,11 @@ def test_a_manuals_fields_are_no_speakers(entry):
 )
 def test_long_answers_and_a_fixed_round_are_still_a_conversation(exchange, speakers):
     assert {passage.speaker for passage in cut(exchange * 3)} == speakers
+
+
+def test_a_term_goes_with_its_definition_unless_an_index_has_them_apart():
+    text = "".join(f"{name} (0x0b):\n\n: {'It is an integer value. ' * 9}\n\n" for name in ("first", "second"))
+    assert [passage.text[:6] for passage in cut(text)] == ["first ", "second"]
+    chunks = [Chunk(1, "k", 0, len(text), text, "", "", None)]
+    held = [0, text.rindex(": It")]
+    assert [passage.start for passage in cut_passages(chunks, [], held=held)] == held

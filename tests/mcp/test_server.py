@@ -268,3 +268,9 @@ def test_a_long_span_value_or_error_is_cut_too(catalog, write, serve):
     assert (span["next_start"], rest["next_start"]) == (20_000, None)
     assert span["text"] + rest["text"] == texts(catalog)[1]
     assert len(json.dumps(listed)) < 25_000 and max(map(len, errors)) < 5000
+
+
+def test_findings_of_the_chunk_that_a_section_bound_cuts_stay_hidden(load, serve):
+    load("first.md", ("# Arrival\nAnn in Rome.", "Ann knows Bob.\n# Exile\nAnn/Queen in Oslo."))
+    answers = serve([(tool, given | {"until": "1:Arrival"}) for tool, given in EVERYTHING])
+    assert spoilers(answers, ("exile", "queen", "oslo")) == [] and "Ann knows Bob" in json.dumps(answers)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pipeline import WORLD
+from tests.pipeline import WORLD, prose
 from tests.searching import found, search, searchable
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.retrieval.ranker import Method
@@ -90,3 +90,16 @@ def test_one_name_of_a_character_finds_the_others_once_the_reader_knows_them(cat
     searchable(catalog, write("a.txt", text), splitter={"chunk_size": 300})
     assert "on the ice" in found(catalog, "Where did Clerval break a leg?")[0]
     assert "Clerval" not in repr(search(catalog, "Where did Clerval break a leg?", until=Bound(1, 4)))
+
+
+def test_a_narrator_is_found_by_name_where_the_text_says_i(catalog, write):
+    def letter(number, signer, port, cook):
+        told = (
+            f"I met {cook} in {port}, and I said that I could pay.\n\n{prose(number, 12)}I sailed from {port} in June."
+        )
+        return f"Letter {number}\n\nDear Anna,\n\n{told}\n\n{prose(-number, 12)}Your loving brother,\n{signer}\n\n"
+
+    text = letter(1, "Robert Walton", "Archangel", "Ivan Petrov") + letter(2, "Edmund Harrow", "Dover", "Mary Dunn")
+    searchable(catalog, write("a.txt", text))
+    for name, port in (("Walton", "Archangel"), ("Harrow", "Dover")):
+        assert f"sailed from {port}" in found(catalog, f"From where did {name} sail in June?")[0]

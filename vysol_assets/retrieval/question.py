@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -26,7 +26,7 @@ from vysol_assets.index.terms import (
 from vysol_assets.index.turns import ROLES, spoken
 from vysol_assets.index.words import Word
 from vysol_assets.retrieval.addresses import Address, addresses
-from vysol_assets.retrieval.names import Names, key_of, words_of
+from vysol_assets.retrieval.names import Name, Names, key_of, words_of
 from vysol_assets.retrieval.scope import Scope
 from vysol_assets.splitting.dates import Period, days_in_figures, periods
 
@@ -65,74 +65,84 @@ def read_question(text: str, scope: Scope, known: Names) -> Question:
     speakers = _speakers_named(text, scope)
     names = {word for name in speakers.values() if name.lower() not in ROLES for word in _WORD.findall(name)}
     aside = set(words_of(" ".join([*names, *(text[period.start : period.end] for period in dated)]).lower()))
-    tokens = [plain(token) for token in text.split()]
-    placed = [(at, word) for at, token in enumerate(tokens) for word in words_of(_without_numbers(token))]
-    words, languages = [word for _, word in placed], scope.snapshot.words.languages
-    kept = set(content_words((word.lower() for word in words), language_of(text))) - STOP_WORDS
-    content = [n for n, word in enumerate(words) if word.lower() in kept or _is_acronym(word)]
+    wording = _Wording(text, scope, known, aside)
+    voiced = _as_spoken(text, names, dated) if names else []
+    named = (wording.titles, wording.aliases, wording.narrators)
+    return Question(text, wording.asked(), wording.pairs(), *named, addresses(text), speakers, dated, voiced)
 
-    others: dict[int, list[str]] = defaultdict(list)
-    unsaid: dict[int, list[range]] = defaultdict(list)
-    titles, narrators, aliases = [], [], dict[str, str]()
-    for start, end, name in known.find(words):
-        if inside := [n for n in content if start <= n < end]:
-            own = set(key_of(words[start:end]))
-            forms = [form for form in name.forms if own.isdisjoint(key_of(words_of(form)))]
-            aliases |= dict.fromkeys(forms, " ".join(words[start:end]))
-            for n in inside:
-                others[n] += forms
-                unsaid[n] += [*name.implied, *name.narrated]
-            narrators += [(section, " ".join(words[start:end])) for section in name.narrated]
-            titles += [(name.titled, {placed[n][0] for n in inside})] if name.titled else []
 
-    def sought(*forms: str, more: Iterable[str] = (), meant: Sequence[range] = ()) -> Word:
+class _Wording:
+    """A question's words are known by their places in `_words`."""
+
+    def __init__(self, text: str, scope: Scope, known: Names, aside: set[str]) -> None:
+        self._text, self._scope, self._aside = text, scope, aside
+        self._tokens = [plain(token) for token in text.split()]
+        placed = [(at, word) for at, token in enumerate(self._tokens) for word in words_of(_without_numbers(token))]
+        self._token_of, self._words = [at for at, _ in placed], [word for _, word in placed]
+        self._codes = [
+            (at, code) for at, each in enumerate(self._tokens) for code in CODE.findall(each) if code.isascii()
+        ]
+        kept = set(content_words((word.lower() for word in self._words), language_of(text))) - STOP_WORDS
+        self._content = [n for n, word in enumerate(self._words) if word.lower() in kept or _is_acronym(word)]
+        self._other_forms: dict[int, list[str]] = defaultdict(list)
+        self._unsaid: dict[int, list[range]] = defaultdict(list)
+        self.titles: list[tuple[list[range], set[int]]] = []
+        self.aliases: dict[str, str] = {}
+        self.narrators: list[tuple[range, str]] = []
+        for start, end, name in known.find(self._words):
+            if inside := [n for n in self._content if start <= n < end]:
+                self._add_name(name, self._words[start:end], inside)
+
+    def asked(self) -> list[Asked]:
+        """The weightiest first. Stop words count only where there is nothing else."""
+        places = self._content or (() if self._codes else range(len(self._words)))
+        asked = [each for n in places for each in self._word(n)]
+        for at, code in self._codes:
+            if _SIGNIFICANT.search(code):
+                as_filed = [code.replace(".", "")] if re.fullmatch(r"\d\d\.\d{3}", code) else []  # 23.501 is 23501-h90
+                asked.append(Asked(self._sought(code, more=[*code_terms(code), *as_filed]), 1.0, at, _spellings(code)))
+        distinct = {
+            each.word.phrases: each for each in sorted(asked, key=lambda each: each.weight) if each.word.phrases
+        }
+        return sorted(distinct.values(), key=lambda each: (-each.weight, each.token))[:_MOST_WORDS]
+
+    def pairs(self) -> list[Word]:
+        stretches = (self._words[first : last + 1] for first, last in pairwise(self._content) if last - first <= 3)
+        pairs = [" ".join(words) for words in stretches if self._aside.isdisjoint(key_of(words))]
+        return [self._sought(pair) for pair in pairs[:_MOST_WORDS] or [self._text] * (len(self._words) > 1)]
+
+    def _add_name(self, name: Name, words: Sequence[str], inside: Sequence[int]) -> None:
+        """A form that shares a word with the question's is found by that word."""
+        own = set(key_of(words))
+        forms = [form for form in name.forms if own.isdisjoint(key_of(words_of(form)))]
+        self.aliases |= dict.fromkeys(forms, " ".join(words))
+        self.narrators += [(section, " ".join(words)) for section in name.narrated]
+        self.titles += [(name.titled, {self._token_of[n] for n in inside})] if name.titled else []
+        for n in inside:
+            self._other_forms[n] += forms
+            self._unsaid[n] += [*name.implied, *name.narrated]
+
+    def _word(self, n: int) -> Iterator[Asked]:
+        """The word, and more lightly its parts."""
+        word, at, pieces = self._words[n], self._token_of[n], parts(self._words[n])
+        compounds = [code for there, code in self._codes if there == at and not _SIGNIFICANT.search(code)]
+        joined = [*(term for code in compounds for term in code_terms(code)), *inner_terms(self._tokens[at])]
+        for following in self._words[n + 1 : n + 2]:
+            if word.isascii() and word[-1].isdigit() != following[0].isdigit():
+                joined += code_terms(word + following)  # KX 450
+        forms = (word, " ".join(pieces) or word, *self._other_forms[n])
+        yield Asked(
+            self._sought(*forms, more=joined, meant=self._unsaid[n]), 1.0, at, None, word.lower() in self._aside
+        )
+        for piece in pieces if len(pieces) > 1 else ideographs(word):
+            yield Asked(self._sought(piece), _LIGHT, at)
+
+    def _sought(self, *forms: str, more: Iterable[str] = (), meant: Sequence[range] = ()) -> Word:
         spellings = {spelling for form in forms for spelling in (form, unaccented(form))}
+        languages = self._scope.snapshot.words.languages
         phrases = {tuple(terms(spelling, language)) for spelling in spellings for language in languages} - {()}
         single = {phrase[0] for phrase in phrases if len(phrase) == 1}.union(more)
-        return Word(tuple(sorted(phrases | {(term,) for term in single})), scope.going_by(single, meant))
-
-    asked = []
-    codes = [(at, code) for at, token in enumerate(tokens) for code in CODE.findall(token) if code.isascii()]
-    for n in content or (range(len(words)) if not codes else ()):
-        (at, word), pieces = placed[n], parts(words[n])
-        joined = [
-            term for there, code in codes if there == at and not _SIGNIFICANT.search(code) for term in code_terms(code)
-        ]
-        joined += inner_terms(tokens[at])
-        if n + 1 < len(words) and word.isascii() and (word[-1].isdigit() != words[n + 1][0].isdigit()):
-            joined += code_terms(word + words[n + 1])  # KX 450
-        asked.append(
-            Asked(
-                sought(word, " ".join(pieces) or word, *others[n], more=joined, meant=unsaid[n]),
-                1.0,
-                at,
-                is_aside=word.lower() in aside,
-            )
-        )
-        asked += [Asked(sought(piece), _LIGHT, at) for piece in (pieces[len(pieces) < 2 :] or ideographs(word))]
-    for at, code in (pair for pair in codes if _SIGNIFICANT.search(pair[1])):
-        whole = sought(
-            code, more=[*code_terms(code), code.replace(".", "")][: 1 + bool(re.fullmatch(r"\d\d\.\d{3}", code))]
-        )
-        asked.append(Asked(whole, 1.0, at, _spellings(code)))
-    pairs = [
-        sought(" ".join(words[first : last + 1]))
-        for first, last in pairwise(content)
-        if last - first <= 3 and aside.isdisjoint(key_of(words[first : last + 1]))
-    ]
-    distinct = {each.word.phrases: each for each in sorted(asked, key=lambda each: each.weight) if each.word.phrases}
-    return Question(
-        text,
-        sorted(distinct.values(), key=lambda each: (-each.weight, each.token))[:_MOST_WORDS],
-        (pairs or [sought(text)] * (len(words) > 1))[:_MOST_WORDS],
-        titles,
-        aliases,
-        narrators,
-        addresses(text),
-        speakers,
-        dated,
-        _as_spoken(text, names, dated) if names else [],
-    )
+        return Word(tuple(sorted(phrases | {(term,) for term in single})), self._scope.going_by(single, meant))
 
 
 def _without_numbers(token: str) -> str:

@@ -26,6 +26,7 @@ class Walk:
         self._logits: dict[int, float] = {}
         self._firsts: dict[int, float] = {}
         self._picks: list[int] = []
+        self._top = 0.0  # the best score of the first look
         # These have an element for each route.
         self._numbers, self._via = np.zeros(0, np.int64), list[str]()
         self._signals: Signals = {}
@@ -81,12 +82,10 @@ class Walk:
         """The passages that are left, best first, with their scores and the best route to each."""
         numbers, revision, table = self._numbers, self._snapshot.revision, "walk" if self._judge else "unjudged walk"
         signals = self._signals | {"same_source": 1.0 * np.isin(revision[numbers], revision[self._picks])}
-
         left = np.flatnonzero(~np.isin(numbers, self._picks))
         if self._method.observe:
             self._method.observe(table, numbers[left], {n: s[left] for n, s in signals.items()}, self._picks[:])
         scores = weighed(signals, self._method.weights[table]) + promised(self._look, numbers)
-
         left = left[np.argsort(-scores[left], kind="stable")]
         distinct, best, places = np.unique(numbers[left], return_index=True, return_inverse=True)
         total = np.full(len(distinct), -np.inf)
@@ -114,6 +113,7 @@ class Walk:
             "rest": look.held(numbers) @ (look.worth * wanted) / max(left, 0.1),
             "inward": 1.0 * ((snapshot.revision[numbers] == snapshot.revision[seed]) | is_cited),
         }
+        signals["inward_name"] = signals["inward"] * ~is_home
         order = np.argsort(-weighed(signals, self._method.weights["unjudged walk"]), kind="stable")
         kept = order[np.sort(np.unique(numbers[order], return_index=True)[1])][:_HOPS_KEPT]
         signals, hops = {name: values[kept] for name, values in signals.items()}, [hops[at] for at in kept]
