@@ -138,7 +138,8 @@ class Names:
         for entity, written in knowledge.rows(_FORMS, **stretches):
             forms = {key_of(words_of(form)): form for form in reversed(written)}
             commonest = list(dict.fromkeys(form for form in written if form in forms.values()))[:_MOST_FORMS]
-            for key in forms:
+            # A narrator may only ever sign in full, and is asked for by surname.
+            for key in [*forms, *(key[-1:] for key in forms if narrated[entity])]:
                 if not (name := self._names[key]).forms:  # a form that several share is the most mentioned one's
                     name.forms, name.defined = commonest, defined[entity][:_MOST_HOMES]
                     name.implied, name.narrated = implied[entity], narrated[entity]

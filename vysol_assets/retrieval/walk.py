@@ -52,7 +52,8 @@ class Walk:
                 break
             self._picks.append(int(numbers[0]))
             picked.append(scores[0])
-            if self._method.hops:
+            # What a named speaker said is found by the speaker: on such questions, hops only cost recall.
+            if self._method.hops and not (look.question.spoken and self._snapshot.is_turn[numbers[0]]):
                 self._hop(float(scores[0] - np.logaddexp.reduce(scores)))
         rest = ~np.isin(first.numbers, self._numbers)
         tail = first.scores[rest] - first.scores[rest].max(initial=0) + min([*picked, *scores])
