@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -138,7 +139,8 @@ def _run(line, printed):
     def notice(operation):
         counts[operation] += 1
         if at == (*operation, counts[operation]) or (at == "first" and counts.total() == 1):
-            line.send("reached")
+            # Ctrl-C may come within this call. `send` would leave a view of a BytesIO, which crashes Python 3.12.1.
+            line.send_bytes(pickle.dumps("reached"))
             line.recv()
 
     watch(notice)

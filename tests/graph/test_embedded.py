@@ -8,8 +8,8 @@ import redis
 
 from tests.graphs import column
 from vysol_assets.errors import VysolError
-from vysol_assets.extractors.graphiti import fulltext_indices
 from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.falkor import TEXT_INDICES
 from vysol_assets.settings.home import Home
 
 
@@ -72,7 +72,7 @@ def test_reading_a_mistyped_group_does_not_create_it(store):
 
 def test_the_range_index_on_names_that_graphiti_makes_still_crashes_the_server(store):
     """When this fails, FalkorStore can go back to Graphiti's own range indices."""
-    stock = ["CREATE INDEX FOR (n:Entity) ON (n.uuid, n.group_id, n.name, n.created_at)", *fulltext_indices()]
+    stock = ["CREATE INDEX FOR (n:Entity) ON (n.uuid, n.group_id, n.name, n.created_at)", *TEXT_INDICES]
     with redis.from_url(store.url) as connection, pytest.raises(redis.ConnectionError):
         for query in stock:
             connection.execute_command("GRAPH.QUERY", "g", query)

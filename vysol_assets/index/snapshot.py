@@ -35,6 +35,8 @@ class Snapshot:
         self.time = _numbers(table["time"].chunks)  # in seconds, or NO_TIME
         self.zone, self.wording = (_numbers(table[name].chunks) for name in ("zone", "wording"))
         self.aside: Mask = _numbers(table["aside"].chunks) > 0
+        headers, header = _encoded(table["header"])
+        self.is_rows: Mask = np.array(list(map(bool, headers)), bool)[header]  # of a table, below its first passage
         self.speakers, self.speaker = _encoded(table["speaker"])
         self.sections, self.section = _encoded(table["section"])
         self.is_turn: Mask = np.array([bool(name) for name in self.speakers], bool)[self.speaker]

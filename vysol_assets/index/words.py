@@ -36,7 +36,7 @@ INDEX_NOT_WRITTEN = Problem(
 _HEAP = 64 << 20
 _MOST_RANGES = 32
 _MOST_LISTED = 2000
-_AROUND = 0.7  # the weight of a term in a heading, a header or a name, or of a part of a word
+_AROUND = 0.7  # the weight of a term in a heading or a name, or of a part of a word
 _TIE = 0.3  # the weight of a word's lesser matches in a passage, beside its best
 
 
@@ -76,9 +76,10 @@ class WordWriter:
         with _writing():
             for number, passage in enumerate(passages, first):
                 # A name that opens every other turn would say nothing; it is matched as the speaker.
-                text = spoken(passage.text) if passage.speaker else passage.text
+                # A table's header counts as much for its later rows as for those that stand right under it.
+                text = f"{passage.header} {spoken(passage.text) if passage.speaker else passage.text}"
                 language = language_of(text, language)
-                labels = f"{passage.speaker or passage.section} {passage.header} {passage.names}"
+                labels = f"{passage.speaker or passage.section} {passage.names}"
                 around = [*terms(labels, language), *other_terms(f"{labels} {text}", language), *readings(text)]
                 document = tantivy.Document()
                 document.add_integer("number", number)

@@ -64,11 +64,11 @@ class Claim(NamedTuple):
 class WrittenClaim(BaseModel):
     evidence: int = Field(description="The number of the evidence")
     quote: str = Field(description="A few words copied exactly from it")
-    fact: str = Field(description="The claim, as one sentence of the answer")
+    fact: str = Field(description="The claim, as one sentence of the answer", json_schema_extra={"maxLength": 400})
 
 
 class WrittenAnswer(BaseModel):
-    claims: list[WrittenClaim]
+    claims: list[WrittenClaim] = Field(json_schema_extra={"maxItems": 6})  # a small model would go on to any limit
 
 
 class _NoCache:

@@ -17,7 +17,7 @@ _NEARNESS = 1 - np.abs(_OFFSETS) / (2 * _REACH)
 _USUAL_TURN = 300
 _FIRST_PERSON = re.compile(r"\b(?:I|me|[Mm]y|[Ww]e|[Oo]ur)\b")
 # No set of questions has enough of these to fit them. They are on the scale of the fitted scores, of log odds.
-_EXACT, _OWN_DAY, _ROLE, _FURNITURE = 10.0, 4.0, 1.0, -3.5
+_EXACT, _OWN_DAY, _ROW, _ROLE, _FURNITURE = 10.0, 4.0, 2.0, 1.0, -3.5
 
 
 def weighed(signals: Signals, weights: Weights) -> Scores:
@@ -30,6 +30,9 @@ def promised(look: Look, numbers: Numbers) -> Scores:
     is_of_the_day = (look.timely[numbers] == 1) & ~is_turn & ~aside
     is_of_the_role = look.named[numbers] & (not look.question.spoken)  # "What did the assistant suggest?"
     added = look.exact[numbers] * _EXACT + is_of_the_day * _OWN_DAY + is_of_the_role * _ROLE + aside * _FURNITURE
+    # The fitted signals favour a section's start, but rows are no worse for standing far from their header.
+    if (is_rows := look.scope.snapshot.is_rows[numbers]).any() and look.by_words is not None:
+        added[is_rows] += _ROW * look.held(numbers[is_rows]).all(axis=1)
     return np.asarray(added)
 
 

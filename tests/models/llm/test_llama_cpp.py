@@ -5,7 +5,10 @@ from contextlib import closing
 
 import pytest
 
+import vysol_assets
 from tests.models.llm.smol_gguf import convert
+from tests.pipeline import WORLD, prose
+from tests.searching import searchable
 from tests.servers import free_port, running
 from vysol_assets.catalog.answers import Answers
 from vysol_assets.errors import VysolError
@@ -76,3 +79,13 @@ def test_the_server_takes_the_schema_of_each_of_graphitis_prompts(connect):
         for name in names:
             with pytest.raises(BadAnswer, match="llm_answer_cut"):
                 llm.ask(Request("s", "u", prompts.blank(getattr(prompts, name)).answer), ASKER)
+
+
+def test_an_answer_fits_the_slot_and_cites_only_its_evidence(catalog, write, url, monkeypatch):
+    text = "Marta Quill sold the ferry to Tobias Wren.\n\n" + prose(1, 120)
+    searchable(catalog, write("a.txt", text), extractor="none")
+    monkeypatch.setenv("VYSOL_LLM_MODEL", "smol")
+    monkeypatch.setenv("VYSOL_LLM_BASE_URL", url)
+    answer = vysol_assets.ask("To whom did Marta sell the ferry by the river?", WORLD)
+    assert answer.usage["llm_calls"] == 1 and answer.usage["llm_prompt_tokens"] > 1000
+    assert all(text[cited.start : cited.end] == cited.text for cited in answer.citations)

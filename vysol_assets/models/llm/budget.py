@@ -171,7 +171,7 @@ def _bounded(node: Any, name: str) -> Any:
         return node
     bounded = {key: _bounded(value, name if key in ("anyOf", "items") else key) for key, value in node.items()}
     if node.get("type") == "string":
-        bounded["maxLength"] = _LONGEST_STRING.get(name, _LONGEST_OTHER_STRING)
+        bounded.setdefault("maxLength", _LONGEST_STRING.get(name, _LONGEST_OTHER_STRING))
     elif node.get("type") == "array":
-        bounded["maxItems"] = _LONGEST_LIST
+        bounded.setdefault("maxItems", _LONGEST_LIST)
     return bounded
