@@ -11,7 +11,7 @@ from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
-from vysol_assets.knowledge.known import Cited, Knowledge, KnownEntity, KnownFact
+from vysol_assets.knowledge.known import Cited, Knowledge, KnownEntity, KnownFact, meant_among
 from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import open_world
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         if not arguments.name:
             _list(terminal, found, limit)
         elif found:
-            chosen = [entity for entity in found if entity.goes_by(name)] or found[:1]
+            chosen = meant_among(found, name)
             for entity in chosen:
                 _show(terminal, knowledge, entity, limit)
             if others := [one_line(entity.name, 40) for entity in found if entity not in chosen]:

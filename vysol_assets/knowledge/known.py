@@ -130,9 +130,7 @@ class Knowledge:
         return sorted(found, key=lambda entity: not entity.goes_by(name))
 
     def meant_by(self, name: str) -> list[KnownEntity]:
-        """Those that go by this name or, failing that, the most mentioned that has it as a part."""
-        found = self.entities_named(name)
-        return [entity for entity in found if entity.goes_by(name)] or found[:1]
+        return meant_among(self.entities_named(name), name)
 
     def facts(self, ids: Collection[str] | None = None) -> list[KnownFact]:
         """These, or all, in story order."""
@@ -169,6 +167,11 @@ class Knowledge:
 
     def _cited(self, place: tuple[int, int, int, int]) -> Cited:
         return Cited(self._books[place[0]], *place[1:])
+
+
+def meant_among(found: list[KnownEntity], name: str) -> list[KnownEntity]:
+    """Those that go by this name or, failing that, the first."""
+    return [entity for entity in found if entity.goes_by(name)] or found[:1]
 
 
 def fold(name: str) -> str:

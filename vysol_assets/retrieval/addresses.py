@@ -36,12 +36,12 @@ def lies_at(path: str, key: str) -> bool:
 
 def is_named(path: str, name: str, *, or_above: bool = False) -> bool:
     """`name` is a section's number, its title or both. Those of sections above it may come first, before " > "."""
-    *outer, last = wanted = _wanted(name)
+    wanted = _wanted(name)
     headings = [_keys(heading) for heading in path.split(" > ")]
-    if not (or_above or last & headings[-1]):
+    if not (or_above or wanted[-1] & headings[-1]):
         return False
     left = iter(headings)
-    return all(any(keys & heading for heading in left) for keys in (wanted if or_above else [*outer, last]))
+    return all(any(keys & heading for heading in left) for keys in wanted)
 
 
 @lru_cache(maxsize=64)
