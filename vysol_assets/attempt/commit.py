@@ -154,13 +154,19 @@ def _keeping_copies(
     unsafe &= listed.keys()
     change.announce([*copies, *unsafe])
     made = [{"name": name, "sha256": e.sha256, "shared": sources_in[e.id] > 1} for name, e in copies.items()]
-    pairs = [(attempt.workspace.staged(entry.id), change.folder / name) for name, entry in copies.items()]
+    for name, entry in copies.items():  # in this thread: another could outlive a Ctrl-C, and the change's journal
+        files.keep_copy(attempt.workspace.staged(entry.id), change.folder / name)
+
+    def sync_all(names: Sequence[str]) -> None:
+        for name in names:
+            files.sync(change.folder / name)
+
     with ThreadPoolExecutor(8) as pool, ExitStack() as stack:  # the threads only wait for the disk
         stack.callback(pool.shutdown, cancel_futures=True)  # after a failure, the other copies are not waited for
-        copied = [pool.submit(files.keep_copies, some) for some in batched(pairs, _COPIES_AT_ONCE)]
+        synced = [pool.submit(sync_all, some) for some in batched(copies, _COPIES_AT_ONCE)]
         yield made, unsafe
-        for copy in copied:
-            copy.result()
+        for some in synced:
+            some.result()
 
 
 def _write_segment(attempt: Attempt, change: files.Change, sightings: Sequence[Sighting], version: str) -> Segment:

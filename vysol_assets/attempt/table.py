@@ -38,12 +38,12 @@ class Background:
     or on leaving, and no call is running once the block is left.
     """
 
-    def __init__(self, threads: int = 1) -> None:
-        self._pool = ThreadPoolExecutor(threads)
-        self._most = 2 * threads
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(1)
         self._pending: deque[Future[object]] = deque()
 
     def __enter__(self) -> Self:
+        self._pool.submit(int)  # a pool never waits for a thread in whose start a Ctrl-C fell, so that gets no work
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -54,7 +54,7 @@ class Background:
             self._pool.shutdown(cancel_futures=True)
 
     def run[*Arguments](self, call: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
-        if len(self._pending) >= self._most:
+        if len(self._pending) >= 2:
             self._pending.popleft().result()
         self._pending.append(self._pool.submit(call, *arguments))
 

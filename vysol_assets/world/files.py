@@ -40,18 +40,13 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def keep_copies(pairs: Iterable[tuple[Path, Path]]) -> None:
-    """All are placed before any is synced, so that the file system's journal is flushed once for many."""
-    targets = []
-    for staged, target in pairs:
-        target.unlink(missing_ok=True)
-        try:
-            os.link(staged, target)
-        except OSError:  # some shared volumes have no hard links
-            shutil.copyfile(staged, target)
-        targets.append(target)
-    for target in targets:
-        sync(target)
+def keep_copy(staged: Path, target: Path) -> None:
+    """It is not synced: when many are placed first, the file system's journal is flushed once for all."""
+    target.unlink(missing_ok=True)
+    try:
+        os.link(staged, target)
+    except OSError:  # some shared volumes have no hard links
+        shutil.copyfile(staged, target)
 
 
 def sync_folders(folder: Path) -> None:
