@@ -6,7 +6,7 @@ import subprocess
 
 
 def steady(output):
-    return re.sub(r"-[0-9a-f]{8}, [\d.]+ s", "", output).strip()
+    return re.sub(r"-[0-9a-f]{8}, [\d.]+ s|-[0-9a-f]{8}(?=\.\d)", "", output).strip()
 
 
 def test_each_command_of_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, pytestconfig, vysol):

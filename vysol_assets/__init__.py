@@ -4,7 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vysol_assets.api import ask, chunks, connect, entities, episodes, facts, graphiti, mentions, search, sources
+    from vysol_assets.api import (
+        ask,
+        chunks,
+        connect,
+        diff,
+        entities,
+        episodes,
+        facts,
+        graphiti,
+        mentions,
+        search,
+        sources,
+    )
     from vysol_assets.defs.component import VysolComponent
     from vysol_assets.errors import VysolError
 
@@ -14,6 +26,7 @@ __all__ = [
     "ask",
     "chunks",
     "connect",
+    "diff",
     "entities",
     "episodes",
     "facts",

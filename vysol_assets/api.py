@@ -14,7 +14,8 @@ import duckdb
 from vysol_assets.graph.tables import open_knowledge, open_sql
 from vysol_assets.knowledge.export import whole
 from vysol_assets.privacy.containment import contained
-from vysol_assets.retrieval.shelf import read_bound
+from vysol_assets.retrieval.differences import Difference, compared, differences
+from vysol_assets.retrieval.shelf import Shelf, read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import DEFAULT_WORLD
 from vysol_assets.world.reader import WorldReader, open_world
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 type Folder = str | os.PathLike[str] | None
 
 
+type Name = str | int | os.PathLike[str]
 type Several = str | Iterable[str] | None
 
 _TIME = "datetime64[us, UTC]"
@@ -73,6 +75,24 @@ def mentions(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home
 def facts(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
     """Each place that supports a fact, in story order."""
     return _known("facts", world, until, home)
+
+
+def diff(
+    source: Name,
+    other: Name | None = None,
+    world: str = DEFAULT_WORLD,
+    *,
+    revision: str | None = None,
+    until: str | int | None = None,
+    home: Folder = None,
+) -> "pd.DataFrame":
+    """The sections that changed since a source's last revision, or from it to another: the rows of `vysol diff`."""
+    import pandas as pd
+
+    with contained(), open_world(Home.from_environment(home), world) as reader:
+        shelf = Shelf(reader, read_bound(reader, until))
+        rows = differences(shelf, *compared(shelf, str(source), None if other is None else str(other), revision))
+        return pd.DataFrame([row.record() for row in rows], columns=[field.name for field in fields(Difference)])
 
 
 @asynccontextmanager

@@ -30,6 +30,7 @@ def test_the_public_names_are_those_promised():
         "ask",
         "chunks",
         "connect",
+        "diff",
         "entities",
         "episodes",
         "facts",

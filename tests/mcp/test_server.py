@@ -35,6 +35,8 @@ EVERYTHING = [
             ("search", {"query": "Ann"}),
             ("search", {"query": "Ann", "context": 5}),
             ("list_sections", {}),
+            ("diff", {}),
+            ("diff", {"other": 2}),
             ("read_section", {"section": "Arrival"}),
             ("list_episodes", {}),
             ("get_summaries", {"depth": 9, "last_chunk": 99}),

@@ -59,7 +59,7 @@ def test_a_file_called_like_the_flag_asks_for_no_json(vysol):
 
 
 @pytest.mark.parametrize(
-    "name", ["connect", "sources", "chunks", "episodes", "search", "ask", "entities", "mentions", "facts"]
+    "name", ["connect", "sources", "chunks", "episodes", "search", "ask", "entities", "mentions", "facts", "diff"]
 )
 def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, catalog, monkeypatch, name, write):
     def fail(*_):
@@ -68,6 +68,7 @@ def test_the_python_api_neither_logs_nor_raises_a_librarys_words(caplog, catalog
 
     commit(catalog, stage(catalog, write("a.txt", "Text."), world="default"))
     monkeypatch.setattr(api, "open_sql", fail)
+    monkeypatch.setattr(api, "compared", fail)
     monkeypatch.setattr(api, "open_knowledge", fail)
     monkeypatch.setattr("vysol_assets.retrieval.search.Searcher", fail)
     with pytest.raises(vysol_assets.VysolError) as caught:

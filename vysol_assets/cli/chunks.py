@@ -23,7 +23,14 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             sources = named_by_any(arguments.source, reader.world, sources)
         for source in sources:
             for chunk in reader.chunks(source):
-                show_chunk(terminal, source.name, chunk, path=source.path, book_number=source.book_number)
+                show_chunk(
+                    terminal,
+                    source.name,
+                    chunk,
+                    path=source.path,
+                    book_number=source.book_number,
+                    revision=source.revision,
+                )
     if not sources:
         terminal.note(f"World {reader.world} holds no source.")
     return 0

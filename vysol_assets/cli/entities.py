@@ -108,4 +108,4 @@ def _wrapped(text: str, indent: str) -> str:
 
 def _citation(place: Cited) -> str:
     where = f"book {place.source.book_number}, chunk {place.chunk_number}, characters {place.start} to {place.end}"
-    return f"{shown(Path(place.source.name).name)}, {where}"
+    return f"{shown(Path(place.source.name).name)}, {where}, revision {place.source.revision}"

@@ -13,6 +13,7 @@ from vysol_assets.world.reader import open_world
 _SHOWN = (
     *("uuid", "key", "name", "group_id", "group_path", "session", "phase", "role", "source_description"),
     *("reference_time", "state", "error_code", "extractor", "plan", "content_hash", "book_number", "chunk_number"),
+    "revision",
 )
 
 

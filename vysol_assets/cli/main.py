@@ -22,6 +22,7 @@ COMMANDS = {
     "search": "Find passages and facts, with exact citations.",
     "ask": "Answer a question, with checked citations.",
     "read": "Print a source's text, or one section of it.",
+    "diff": "List the sections that changed since a source's last revision, or between two sources.",
     "entities": "List the world's entities, or show one with its names and cited facts.",
     "sql": "Query the world's text and its graph.",
     "export": "Write the graph as GraphML, Parquet or JSON Lines.",

@@ -95,6 +95,7 @@ def citation(cited: Mapping[str, Any]) -> str:
         cited["time"] and f"{cited['time']:%Y-%m-%d}",
         cited.get("invalid_at") and f"no longer so from {cited['invalid_at']:%Y-%m-%d}",
         f"characters {cited['start']} to {cited['end']}",
+        f"revision {cited['revision']}",
     ]
     return " ".join(", ".join(str(part) for part in parts if part).split())
 

@@ -8,6 +8,7 @@ from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.summaries import Summary
 from vysol_assets.cli.arguments import add_json, add_source, add_world
 from vysol_assets.cli.terminal import Terminal
+from vysol_assets.knowledge.known import naming
 from vysol_assets.settings.home import Home
 from vysol_assets.summaries.upkeep import summaries_of
 from vysol_assets.world.reader import open_world
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
 def _record(source: Source, summary: Summary) -> dict[str, object]:
     values = {name.removesuffix("_offset"): value for name, value in asdict(summary).items() if name != "digest"}
-    return {"source": source.name, "book_number": source.book_number, **values}
+    return naming(source) | values
 
 
 def _text(source: Source, summary: Summary) -> str:

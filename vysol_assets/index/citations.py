@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from vysol_assets.catalog.sources import Source
-from vysol_assets.extractors.document import Document, Section
-from vysol_assets.extractors.sections import find_sections
+from vysol_assets.extractors.document import Section
+from vysol_assets.knowledge.sections import Sections
 from vysol_assets.records import Span
 from vysol_assets.splitting.dates import moment_of
 from vysol_assets.splitting.outline import MAX_TITLE
@@ -53,14 +53,11 @@ class Locator:
 
 
 class Citations:
-    """Places in a world's sources. It keeps the outlines of those that it was last asked about."""
+    """Sections and places in a world's sources. Each source's are looked up once."""
 
     def __init__(self, reader: WorldReader) -> None:
-        def locate(source: Source) -> Locator:
-            document = Document(reader.text(source), reader.spans(source), conversation=source.conversation)
-            return Locator(document.spans, find_sections(document))
-
-        self._locator = lru_cache(maxsize=32)(locate)
+        self.sections = cache(Sections(reader).of)
+        self._locator = cache(lambda source: Locator(reader.spans(source), self.sections(source)))
 
     def place(self, source: Source, start: int) -> Place:
         """The section and page in which a span begins."""

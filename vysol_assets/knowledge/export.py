@@ -26,7 +26,7 @@ _NODES = f"""SELECT entity_id, name AS label, name, kind, to_json(aliases) AS al
     FROM entities ORDER BY {ORDERS["entities"]}"""
 _EDGES = f"""SELECT fact_id, subject_id, object_id, relation AS label, relation, text, valid_at, invalid_at,
         count(*) OVER (PARTITION BY fact_id) AS supports, source AS source_name, book_number, chunk_number,
-        start_offset, end_offset
+        start_offset, end_offset, revision
     FROM facts QUALIFY row_number() OVER (PARTITION BY fact_id ORDER BY book_number, start_offset) = 1
     ORDER BY {ORDERS["facts"]}"""
 

@@ -39,8 +39,12 @@ class Cited(NamedTuple):
     end: int
 
     def record(self) -> dict[str, Any]:
-        place = {"chunk_number": self.chunk_number, "start": self.start, "end": self.end}
-        return {"source": self.source.name, "book_number": self.source.book_number, **place}
+        return naming(self.source) | {"chunk_number": self.chunk_number, "start": self.start, "end": self.end}
+
+
+def naming(source: Source) -> dict[str, Any]:
+    """What every citation says of its source."""
+    return {"source": source.name, "book_number": source.book_number, "revision": source.revision}
 
 
 @dataclass(frozen=True, slots=True)

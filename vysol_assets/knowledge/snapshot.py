@@ -28,16 +28,18 @@ _EPISODES = pa.schema(
 )
 _VIEWS = """
 CREATE VIEW sources AS
-    SELECT book_number, name AS source, id AS source_id, path, source_type, length, chunk_count, sha256, attempt
+    SELECT book_number, name AS source, id AS source_id, path, source_type, length, chunk_count, sha256, attempt,
+        revision
     FROM internal.heads;
 CREATE VIEW chunks AS
     SELECT book_number, chunk_number, name AS source, key, start_offset, end_offset,
-        chunk_text AS text, overlap_text, context, reference_time
+        chunk_text AS text, overlap_text, context, reference_time, revision
     FROM internal.segments JOIN internal.heads USING (revision, segment);
 CREATE VIEW episodes AS
     SELECT book_number, chunk_number, source, uuid, e.key, name, e.start_offset, e.end_offset,
         substring(text, e.start_offset - c.start_offset + 1, e.end_offset - e.start_offset) AS text,
-        group_id, group_path, session, phase, role, source_description, e.reference_time, extractor, state, error_code
+        group_id, group_path, session, phase, role, source_description, e.reference_time, extractor, state, error_code,
+        revision
     FROM internal.registry e JOIN chunks c USING (book_number, chunk_number);
 """
 

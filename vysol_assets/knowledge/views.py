@@ -33,7 +33,7 @@ from vysol_assets.world.segments import DAMAGED_WORLD, TIME
 TABLES = ("entities", "mentions", "facts", "sections")
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
-_BOOKS = pa.schema({"source_id": _TEXT, "segment": _TEXT, "book_number": _NUMBER, "source": _TEXT})
+_BOOKS = pa.schema({"source_id": _TEXT, "segment": _TEXT, "book_number": _NUMBER, "source": _TEXT, "revision": _TEXT})
 _ENDINGS = pa.schema({"fact": _TEXT, "cause": _TEXT, "invalid_at": TIME, "written": _NUMBER})
 _IGNORED = pa.schema(dict.fromkeys(("subject", "object", "relation", "text"), _TEXT))
 _IGNORING = r"""
@@ -90,7 +90,8 @@ def gather(reader: WorldReader, moment: Moment, bound: Bound | None = None) -> t
         if (bound is None or bound.reaches(source.book_number)) and (state.segment is not None or state.has_findings):
             is_stored = count == source.chunk_count and state.is_current and opens(state)
             afresh += [] if is_stored else [source]
-            books.append((source.id, state.segment if is_stored else "", source.book_number, source.name))
+            segment = state.segment if is_stored else ""
+            books.append((source.id, segment, source.book_number, source.name, source.revision))
     resolved = {}
     if afresh:
         from vysol_assets.knowledge.resolution import resolve_sources

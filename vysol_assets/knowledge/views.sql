@@ -2,7 +2,7 @@
 -- of the sources, except for findings, which were made in order. What is small and often needed is a table.
 
 CREATE TABLE internal.things AS
-    SELECT * EXCLUDE (summary, source, source_id, segment)
+    SELECT * EXCLUDE (summary, source, revision, source_id, segment)
     FROM internal.thing_rows JOIN internal.books USING (source_id, segment);
 
 -- A key joins the one thing of its kind that lists it among its other keys. Two that list each other take the lesser.
@@ -53,7 +53,7 @@ CREATE VIEW internal.mentions AS
 CREATE TABLE internal.ignored AS SELECT ''::VARCHAR AS fact_id LIMIT 0;
 
 CREATE VIEW internal.supports AS
-SELECT f.*, book_number, source, a.entity_id AS subject_id, b.entity_id AS object_id, a.name AS subject,
+SELECT f.*, book_number, source, revision, a.entity_id AS subject_id, b.entity_id AS object_id, a.name AS subject,
     b.name AS object, a.group_id
 FROM internal.fact_rows f JOIN internal.books USING (source_id, segment)
 JOIN internal.keys a ON a.key = subject_key JOIN internal.keys b ON b.key = object_key
@@ -129,14 +129,14 @@ SELECT entity_id, name, kind, aliases, mentions, summary, group_id
 FROM internal.named JOIN counted USING (entity_id) JOIN internal.described USING (entity_id);
 
 CREATE VIEW mentions AS
-    SELECT entity_id, text, book_number, source, chunk_number, start_offset, end_offset FROM internal.mentions;
+    SELECT entity_id, text, book_number, source, chunk_number, start_offset, end_offset, revision FROM internal.mentions;
 
 CREATE VIEW facts AS
     SELECT fact_id, subject_id, subject, relation, object_id, object, text, valid_at, invalid_at,
-        book_number, source, chunk_number, start_offset, end_offset
+        book_number, source, chunk_number, start_offset, end_offset, revision
     FROM internal.facts;
 
 CREATE VIEW sections AS
     SELECT book_number, source, nullif(number, '') AS number, title, path, level, start AS start_offset,
-        "end" AS end_offset
+        "end" AS end_offset, revision
     FROM internal.section_rows JOIN internal.books USING (source_id, segment);

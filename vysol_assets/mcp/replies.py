@@ -1,6 +1,7 @@
 """Keeping replies to a size that an agent's context can take."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 from pydantic_core import to_json
@@ -11,6 +12,7 @@ PAGE_SIZE = 24_000  # characters of JSON
 _LONGEST_TEXT = 4000
 _LONGEST_LIST = 20
 _LONGEST_NAME = 200  # in a list
+_LONGEST_PART = 1000  # of a record in a list
 
 _PAGE_CUT = "Cut short for size. Call again with the same arguments and offset={offset} for the rest."
 _ITEM_CUT = "Shortened for size. read_span gives the text at the citation."
@@ -41,9 +43,11 @@ def clipped(text: str, size: int = _LONGEST_TEXT) -> str:
     return text if len(text) <= size else f"{text[: size // 2]} […] {text[-size // 2 :]}"
 
 
-def _short(value: Any) -> Any:
+def _short(value: Any, size: int = _LONGEST_TEXT) -> Any:
+    if isinstance(value, dict):
+        return {key: _short(each, size) for key, each in islice(value.items(), _LONGEST_LIST)}
     if isinstance(value, list | tuple):
         return type(value)(
-            clipped(each, _LONGEST_NAME) if isinstance(each, str) else each for each in value[:_LONGEST_LIST]
+            _short(each, _LONGEST_NAME if isinstance(each, str) else _LONGEST_PART) for each in value[:_LONGEST_LIST]
         )
-    return clipped(value) if isinstance(value, str) else value
+    return clipped(value, size) if isinstance(value, str) else value

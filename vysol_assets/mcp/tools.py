@@ -2,29 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
+from itertools import batched
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.summaries import Summary
-from vysol_assets.index.citations import Citations
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.knowledge.known import Cited, KnownEntity, KnownFact, fold
+from vysol_assets.knowledge.known import Cited, KnownEntity, KnownFact, fold, naming
 from vysol_assets.knowledge.paths import path_between
 from vysol_assets.mcp.replies import Record, clipped, page, shortened
 from vysol_assets.mcp.resources import Resources
 from vysol_assets.registry.filters import EpisodeFilter, as_names, filed_elsewhere
 from vysol_assets.registry.placement import Placed, placed_episodes
+from vysol_assets.retrieval.differences import Difference, compared, differences
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Filters
 from vysol_assets.retrieval.search import Mode
-from vysol_assets.retrieval.shelf import Shelf, read_bound, section_record
+from vysol_assets.retrieval.shelf import UNPINNED, Shelf, read_bound, section_record
 from vysol_assets.world.reader import WorldReader
 
 _LONGEST_READ = 20_000
 _OPENING = 300
+_EDITS_IN_A_ROW = 8
 
 # No path can hold one, and asking the system about such a path raises.
 _NO_NUL = AfterValidator(lambda name: name.replace("\0", "\ufffd") if isinstance(name, str) else name)
@@ -111,8 +114,8 @@ class Tools:
             facts = [
                 fact for fact in facts if (fact.object_id if fact.subject_id in own else fact.subject_id) in others
             ]
-        with self._shelf(until) as (_, citations):
-            listed = page("facts", facts, offset, limit, lambda fact: _fact(fact, citations))
+        with self._shelf(until) as shelf:
+            listed = page("facts", facts, offset, limit, lambda fact: _fact(fact, shelf))
         return {"entity": clipped(chosen[0].name) if chosen else None, **listed}
 
     def find_path(
@@ -125,8 +128,8 @@ class Tools:
         knowledge = self._resources.opened.knowledge.within(self._bound(until))
         ends = [knowledge.meant_by(each) for each in (name, other)]
         facts = path_between(knowledge, *({entity.uuid for entity in end} for end in ends)) if all(ends) else []
-        with self._shelf(until) as (_, citations):
-            listed = page("facts", facts, 0, len(facts), lambda fact: _fact(fact, citations))
+        with self._shelf(until) as shelf:
+            listed = page("facts", facts, 0, len(facts), lambda fact: _fact(fact, shelf))
         return {
             key: clipped(end[0].name) if end else None for key, end in zip(("entity", "other"), ends, strict=True)
         } | listed
@@ -140,9 +143,10 @@ class Tools:
         until: Until = None,
     ) -> dict[str, Any]:
         """A source's chapters or clauses in order, each with its number, title and span."""
-        with self._shelf(until) as (shelf, _):
-            found = [each for each in shelf.sections(shelf.one(str(source))) if each.path.count(" > ") < depth]
-        return page("sections", found, offset, limit, section_record)
+        with self._shelf(until) as shelf:
+            one = shelf.one(str(source))
+            found = [each for each in shelf.sections(one) if each.path.count(" > ") < depth]
+        return shortened(naming(one)) | page("sections", found, offset, limit, section_record)
 
     def read_section(
         self,
@@ -151,14 +155,14 @@ class Tools:
         until: Until = None,
     ) -> dict[str, Any]:
         """A section's exact text with its subsections. If it is long, go on from next_start to section_end."""
-        with self._shelf(until) as (shelf, _):
-            found, *others = shelf.section(shelf.one(str(source)), section)
-        more = shortened({"section_end": found.end, "other_matches": [each.path for each in others]})
-        return self.read_span(source, found.start, found.end, until) | more
+        with self._shelf(until) as shelf:
+            found, *others = shelf.section(one := shelf.one(str(source)), section)
+            more = shortened({"section_end": found.end, "other_matches": [each.path for each in others]})
+            return _span(shelf, one, found.start, found.end) | more
 
     def list_sources(self, limit: Limit = 50, offset: Offset = 0, until: Until = None) -> dict[str, Any]:
         """The documents and conversations of the world, in book order, with their sizes."""
-        with self._shelf(until) as (shelf, _):
+        with self._shelf(until) as shelf:
             return page("sources", shelf.sources, offset, limit, lambda source: _source(source, shelf))
 
     def list_episodes(
@@ -175,7 +179,7 @@ class Tools:
         """The pieces of text that the graph was made from, in story order, each with its opening and its span."""
         days = None if on is None else tuple(on) if isinstance(on, list) else (on,)
         opened, wanted = self._resources.opened, EpisodeFilter(as_names(session), as_names(phase), as_names(role), days)
-        with self._shelf(until) as (shelf, _):
+        with self._shelf(until) as shelf:
             chosen = shelf.named(as_names(source))
             elsewhere = filed_elsewhere(opened.catalog, opened.world)
             counts = {one.revision: shelf.chunk_count(one) for one in chosen}
@@ -198,29 +202,53 @@ class Tools:
         until: Until = None,
     ) -> dict[str, Any]:
         """A source's tree of summaries, parents first. Give one summary's chunks to see its parts."""
-        with self._shelf(until) as (shelf, _):
+        with self._shelf(until) as shelf:
             one = shelf.one(str(source))
             found = [summary for summary in shelf.summaries(one, first_chunk, last_chunk) if summary.depth <= depth]
-        return shortened({"source": one.name, "book_number": one.book_number}) | page(
-            "summaries", found, offset, limit, _summary
-        )
+        return shortened(naming(one)) | page("summaries", found, offset, limit, _summary)
 
     def read_span(
         self,
         source: SourceName,
         start: Annotated[int, Field(ge=0, description="A citation's start, or less to see what precedes it.")],
         end: Annotated[int, Field(ge=1, description="Its end, or more to see what follows.")],
+        revision: Annotated[str | None, Field(description="The citation's. Default: the text as it is now.")] = None,
         until: Until = None,
     ) -> dict[str, Any]:
-        """A source's exact text between two offsets, at most 20,000 characters a call. Go on from next_start."""
-        with self._shelf(until) as (shelf, citations):
-            one = shelf.one(str(source))
-            end = min(end, shelf.length(one))
-            chunk, text = shelf.text(one, start, min(end, start + _LONGEST_READ))
-            place = citations.place(one, start)
-        reached = start + len(text)
-        cited = Cited(one, chunk, start, reached).record() | {"section": place.section, "page": place.page}
-        return shortened(cited) | {"text": text, "next_start": reached if reached < end else None}
+        """A source's exact text between two offsets, at most 20,000 characters a call. Go on from next_start.
+
+        With `revision` it is the text as it was cited. `status` is then same, moved or changed, and `now` cites what
+        stands for it today.
+        """
+        with self._shelf(until) as shelf:
+            then, now = shelf.cited(str(source), revision)
+            span = _span(shelf, then, start, end)
+            if revision is not None:
+                return span | shortened(shelf.fate(then, now, start, min(end, shelf.length(then))))
+            return span | ({"note": f"{UNPINNED} revision."} if shelf.was_revised(now) else {})
+
+    def diff(
+        self,
+        source: SourceName,
+        other: Annotated[_Name | None, Field(description="A newer source, such as the next release.")] = None,
+        revision: Annotated[str | None, Field(description="The old revision. Default: the one before.")] = None,
+        limit: Limit = 50,
+        offset: Offset = 0,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """What changed since a source's last revision, or from it to another: sections, and their changed words.
+
+        A section with many edits comes as several rows.
+        """
+        with self._shelf(until) as shelf:
+            rows = [
+                replace(row, edits=list(edits))
+                for row in differences(
+                    shelf, *compared(shelf, str(source), None if other is None else str(other), revision)
+                )
+                for edits in list(batched(row.edits, _EDITS_IN_A_ROW)) or [()]
+            ]
+        return page("differences", rows, offset, limit, Difference.record)
 
     def _bound(self, until: str | int | None) -> Bound | None:
         if until is None:
@@ -229,10 +257,20 @@ class Tools:
             return read_bound(reader, until, self._fixed)
 
     @contextmanager
-    def _shelf(self, until: str | int | None) -> Iterator[tuple[Shelf, Citations]]:
+    def _shelf(self, until: str | int | None) -> Iterator[Shelf]:
         opened = self._resources.opened
         with WorldReader(opened.catalog, opened.world) as reader:
-            yield Shelf(reader, self._bound(until)), Citations(reader)
+            yield Shelf(reader, self._bound(until))
+
+
+def _span(shelf: Shelf, source: Source, start: int, end: int) -> Record:
+    end = min(end, shelf.length(source))
+    _, text = shelf.text(source, start, min(end, start + _LONGEST_READ))
+    reached = start + len(text)
+    return shortened(shelf.citation(source, start, reached)) | {
+        "text": text,
+        "next_start": reached if reached < end else None,
+    }
 
 
 def _whole(placed: Placed) -> Record:
@@ -242,7 +280,7 @@ def _whole(placed: Placed) -> Record:
 
 def _source(source: Source, shelf: Shelf) -> Record:
     sizes = {"chunk_count": shelf.chunk_count(source), "length": shelf.length(source)}
-    return {"source": source.name, "book_number": source.book_number, "source_type": source.source_type, **sizes}
+    return naming(source) | {"source_type": source.source_type, **sizes}
 
 
 def _entity(entity: KnownEntity) -> Record:
@@ -256,8 +294,8 @@ def _entity(entity: KnownEntity) -> Record:
     }
 
 
-def _fact(fact: KnownFact, citations: Citations) -> Record:
-    place = citations.place(fact.places[0].source, fact.places[0].start)
+def _fact(fact: KnownFact, shelf: Shelf) -> Record:
+    place = shelf.place(fact.places[0].source, fact.places[0].start)
     return {
         "text": fact.text,
         "subject": fact.subject,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from vysol_assets.index.turns import spoken
+from vysol_assets.knowledge.known import Cited
 from vysol_assets.retrieval.claims import Claim, Evidence, write_claims
 from vysol_assets.retrieval.judge import Judge, glossed
 from vysol_assets.retrieval.look import Look
@@ -109,8 +110,8 @@ def _summaries(reader: WorldReader, look: Look, results: Sequence[Result]) -> It
             over = scope.passages_over(source, start, end)
             if over and wanted[over].all() and summary.text.strip():
                 above = [reach for reach in above if reach > start]
-                where = (source.name, source.book_number, summary.first_chunk, start, end, summary.title)
-                found.append((len(above), Evidence("summary", summary.text, *where)))
+                cited = Cited(source, summary.first_chunk, start, end).record()
+                found.append((len(above), Evidence("summary", summary.text, **cited, section=summary.title)))
                 above.append(end)
     return (summary for depth, summary in sorted(found, key=lambda pair: pair[0])[:_SUMMARIES] if depth < 2)
 

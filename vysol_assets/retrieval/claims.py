@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -41,10 +41,12 @@ class Evidence:
     page: int | None = None
     time: datetime | None = None
     invalid_at: datetime | None = None
+    _: KW_ONLY
+    revision: str
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        return cls(*(getattr(result, field.name) for field in fields(cls)))
+        return cls(**{each.name: getattr(result, each.name) for each in fields(cls)})
 
     def part(self, start: int, end: int) -> Self:
         """Only a passage is the source's own text."""

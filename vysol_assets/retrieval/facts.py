@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from vysol_assets.index.terms import plain
-from vysol_assets.knowledge.known import Knowledge, KnownFact
+from vysol_assets.knowledge.known import Cited, Knowledge, KnownFact
 from vysol_assets.retrieval.judge import Judge, glossed
 from vysol_assets.retrieval.look import Look
 from vysol_assets.retrieval.ranker import Ranked
@@ -44,10 +44,11 @@ def _cited(scope: Scope, fact: KnownFact) -> Result | None:
     for source, chunk, start, end in fact.places:
         # An episode has the time of its first message, so its later ones may be beyond the date.
         if scope.admits_span(source, start, end) and (over := scope.passages_over(source, start, end)):
-            (place,), name = scope.snapshot.passages(over[:1]), scope.sources[source.revision].name
-            where = (name, source.book_number, chunk, start, end, place.section, place.page)
+            (place,) = scope.snapshot.passages(over[:1])
+            cited = Cited(scope.sources[source.revision], chunk, start, end).record()
+            cited |= {"section": place.section, "page": place.page, "invalid_at": fact.invalid_at}
             time = place.time if fact.verbatim else fact.valid_at
-            return Result("fact", fact.text, 0.0, *where, time, fact.invalid_at, (fact.subject, fact.object))
+            return Result("fact", fact.text, 0.0, **cited, time=time, entities=(fact.subject, fact.object))
     return None
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 from datetime import datetime
 from heapq import merge
 from itertools import chain, islice
@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from vysol_assets.catalog.sources import Source
+from vysol_assets.knowledge.known import Cited
 from vysol_assets.retrieval.ranker import Ranked
 from vysol_assets.retrieval.scope import Scope
 
@@ -45,6 +46,8 @@ class Result:
     entities: tuple[str, ...] = ()  # those that a fact links
     via: str | None = None  # how it was reached, unless it was straight from the question
     also: tuple[dict[str, Any], ...] = ()  # the citations of the same text in other sources
+    _: KW_ONLY
+    revision: str
 
     def record(self) -> dict[str, Any]:
         return asdict(self)
@@ -156,8 +159,7 @@ def _copies(scope: Scope, run: _Run) -> list[int]:
 
 def _citation(scope: Scope, first: int, last: int) -> dict[str, Any]:
     source, (passage,) = scope.source_of(first), scope.snapshot.passages([first])
-    where = {"source": source.name, "book_number": source.book_number, "chunk_number": passage.chunk}
-    where |= {"start": passage.start, "end": int(scope.snapshot.end[last])}
+    where = Cited(source, passage.chunk, passage.start, int(scope.snapshot.end[last])).record()
     return where | {"section": passage.section, "page": passage.page, "time": passage.time}
 
 

@@ -16,10 +16,10 @@ from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import as_text
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
+from vysol_assets.index.citations import Citations
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.known import KnownEntity, KnownFact, fold
 from vysol_assets.registry.placement import placed_episodes
-from vysol_assets.viewer.outline import Outline
 from vysol_assets.world.reader import WorldReader
 
 type Record = dict[str, Any]
@@ -53,7 +53,7 @@ def read_story(reader: WorldReader, bound: Bound | None) -> Record:
         mentioned = dict(knowledge.rows(_MENTIONED))
         aliases = dict(knowledge.rows(_ALIASES))
         summaries = dict(knowledge.rows(_SUMMARIES))
-        outline = Outline(reader, knowledge)
+    citations = Citations(reader)
     placed = placed_episodes(reader.catalog, reader.world)
     ends: dict[tuple[int, int], tuple[Source, int]] = {}
     for episode, source in placed:
@@ -73,7 +73,7 @@ def read_story(reader: WorldReader, bound: Bound | None) -> Record:
         return {
             "name": same[0].name,
             "kind": same[0].kind,
-            "section": outline.at(first.source, first.start),
+            "section": _where(citations, first.source, first.start),
             "aliases": _other_names(same[0].name, forms),
             "mentions": sorted(step(place) for entity in same for place in mentioned[entity.uuid]),
             "summaries": [next(run) for _, run in groupby(told, key=lambda pair: pair[1])],
@@ -84,12 +84,17 @@ def read_story(reader: WorldReader, bound: Bound | None) -> Record:
         "until": bound and str(bound),
         "books": {source.book_number: _short_name(source) for source, _ in ends.values()},
         "steps": [
-            {"book": book, "chunk": chunk, "section": outline.at(source, end - 1)}
+            {"book": book, "chunk": chunk, "section": _where(citations, source, end - 1)}
             for (book, chunk), (source, end) in ends.items()
         ],
         "entities": list(map(drawn, merged)),
-        "facts": [_fact(fact, numbers, step, outline) for fact in facts],
+        "facts": [_fact(fact, numbers, step, citations) for fact in facts],
     }
+
+
+def _where(citations: Citations, source: Source, offset: int) -> str:
+    place = citations.place(source, offset)
+    return ", ".join(filter(None, (place.section, f"page {place.page}" if place.page else "")))
 
 
 def _other_names(name: str, forms: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -119,12 +124,12 @@ def _across_groups(entities: Sequence[KnownEntity]) -> list[list[KnownEntity]]:
 
 
 def _fact(
-    fact: KnownFact, numbers: Mapping[str, int], step: Callable[[Sequence[int]], int], outline: Outline
+    fact: KnownFact, numbers: Mapping[str, int], step: Callable[[Sequence[int]], int], citations: Citations
 ) -> Record:
     source, chunk, start, end = fact.places[0]
     record = {"from": numbers[fact.subject_id], "to": numbers[fact.object_id], "text": fact.text}
     record |= {"step": step((source.book_number, chunk)), "start": start, "end": end}
-    record |= {"section": outline.at(source, start)}
+    record |= {"section": _where(citations, source, start)}
     if fact.relation != MENTIONED_WITH:
         record["relation"] = fact.relation
     if not fact.verbatim:
