@@ -91,6 +91,7 @@ class Neighbours(NamedTuple):
     research_session: str = ""
     research_phase: str = ""
     research_time: str = ""  # of the latest report beside it
+    labels: dict[str, str] | None = None  # from its sidecars
     own_sha256: str = ""  # of a rollout alone, which may be staged together with those that it continues
 
 
@@ -171,12 +172,24 @@ def source_name(source: ParsedSource, path: Path) -> str:
     return as_text(path) + (f"#{source.position + 1}" if source.position else "")
 
 
-def key_prefix(source: ParsedSource, path: Path) -> str:
-    """What the keys of a source's chunks begin with. The digest tells apart files of one name."""
+def key_stem(path: Path, position: int) -> str:
+    """The digest tells apart files of one name."""
+    return f"{as_text(path.stem)}-{identity(ParsedSource('', '', 'prose', position), path)[:8]}"
+
+
+def key_prefix(source: ParsedSource, path: Path, stem: str | None = None) -> str:
+    """What the keys of a source's chunks begin with. A source keeps its `stem` when its file moves."""
     if source.session:
         return source.session.key
-    stem = f"{as_text(path.stem)}-{identity(source, path)[:8]}"
+    stem = stem or key_stem(path, source.position)
     return f"session:{source.source_type}:{stem}" if source.layout in ("messages", "records") else f"doc:{stem}"
+
+
+def own_labels(spans: Sequence[Span]) -> dict[str, str]:
+    """The project and the last branch of an agent's session."""
+    found = {span.kind: span.label for span in spans if span.kind in ("folder", "branch")}
+    labels = {"project": found.get("folder", "").rstrip("/").rpartition("/")[2], "branch": found.get("branch", "")}
+    return {key: value for key, value in labels.items() if value}
 
 
 def stable_uuid(*parts: object) -> str:

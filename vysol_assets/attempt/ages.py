@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from vysol_assets.attempt.parsed import SourceInfo, read_text
-from vysol_assets.attempt.standing import Known
 from vysol_assets.attempt.workspace import Entry, Workspace
+from vysol_assets.catalog.places import Known
 from vysol_assets.catalog.sources import Stretch, among
 from vysol_assets.errors import VysolError
 from vysol_assets.world.reader import WorldReader

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import batched, count
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,13 @@ from vysol_assets.attempt import rows
 from vysol_assets.attempt.ages import added_stretches
 from vysol_assets.attempt.identity import Outcome, Sighting, Verdict, judge
 from vysol_assets.attempt.mender import mend_staged
-from vysol_assets.attempt.parsed import parsed_version, read_infos, read_readings
+from vysol_assets.attempt.moves import Moves
+from vysol_assets.attempt.offspring import Offspring
+from vysol_assets.attempt.parsed import parsed_version, read_infos, read_readings, read_text
 from vysol_assets.attempt.preparation import Result, holding
 from vysol_assets.attempt.record import Attempt, read_entries
 from vysol_assets.attempt.standing import Standing
+from vysol_assets.attempt.sync import withdraw_missing
 from vysol_assets.attempt.table import Background, Digest, read_table
 from vysol_assets.attempt.twins import Succession, rekeyed
 from vysol_assets.catalog.attempts import record_result
@@ -27,6 +31,7 @@ from vysol_assets.catalog.connection import Catalog, Transaction
 from vysol_assets.catalog.episodes import select_episodes
 from vysol_assets.catalog.places import write_places
 from vysol_assets.catalog.revisions import insert_revisions, listed_files, relist_files
+from vysol_assets.catalog.sources import last_book
 from vysol_assets.catalog.worlds import World, check_name_is_free, find_world, read_world, update_world
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.settings.world import SplitterChoice
@@ -50,7 +55,11 @@ def commit_attempt(catalog: Catalog, key: str, gate: Callable[[], str]) -> Resul
             result = {**attempt.results["commit"], "recorded": True}
         else:
             version = gate()
-            with catalog.lock(f"commit:{attempt.world}"), WorldReader(catalog, attempt.world) as reader:
+            with (
+                catalog.lock(f"graph:{attempt.world}") if attempt.missed("synced") else nullcontext(),
+                catalog.lock(f"commit:{attempt.world}"),
+                WorldReader(catalog, attempt.world) as reader,
+            ):
                 result = _commit(reader, attempt, version) | {"recorded": False}
         attempt.workspace.remove()
     return result
@@ -63,10 +72,15 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
     check_name_is_free(catalog, attempt.world)
     world = read_world(catalog, attempt.world)
     _check_settings(world, split)
+    locked = {"splitter": split["settings"], "splitter_version": split["splitter_version"]}
+    if attempt.settings.from_world:
+        return _commit_offspring(reader, attempt, version, locked)
     entries = {entry.id: entry for entry in read_entries(catalog, attempt.key)}
     mended = mend_staged(catalog, world, workspace, list(entries.values()))
-    standing, readings = Standing(catalog, world.name), read_readings(workspace, entries, attempt.settings.parsing)
-    infos = list(read_infos(workspace))
+    standing, infos = Standing(catalog, world.name, entries.values()), list(read_infos(workspace))
+    readings, synced = read_readings(workspace, entries, attempt.settings.parsing), attempt.missed("synced")
+    moves = Moves(standing, attempt.sequence, attempt.settings, entries.values(), attempt.missed("twins") | synced)
+    moves.find_edited(reader, infos, partial(read_text, workspace))
     verdict = judge(reader, standing, attempt.sequence, attempt.settings, infos, entries, readings)
     parsed = verdict.sightings[: len(infos)]
     stored = [sighting for sighting in parsed if sighting.stored]
@@ -74,7 +88,9 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
 
     with files.changing_files(catalog, world.name) as change:
         with _keeping_copies(catalog, attempt, change, parsed) as (copies, unsafe):
-            segment = _write_segment(attempt, change, parsed, version)
+            revisions = {s.info.order: rows.revision_id(attempt, s.info) for s in stored}
+            prefixes = {s.info.order: (s.parsed.key_prefix, s.info.key_prefix) for s in stored if s.parsed}
+            segment = _write_segment(attempt, change, revisions, prefixes, version)
         succession = Succession(reader, change, verdict.numbering, verdict.orphans)
         files.sync_folders(change.folder)
         sightings = _with_twins_moved(verdict, succession)
@@ -87,18 +103,36 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
             "chunks": sum(extent["chunk_count"] for extent in segment.extents.values()),
             "restored": len(mended.restored),
             "read_anew": len(mended.read_anew),
+            "moved": len(moves.files),
         }
         with catalog.write() as db:
-            locked = {"splitter": split["settings"], "splitter_version": split["splitter_version"]}
             update_world(db, world.name, **(locked if stored else {}), **_choice(db, attempt))
+            moves.record(db)
+            books = last_book(db, world.name)
             relist_files(db, world.name, [*copies, *segment.files], unsafe)
-            revisions = (rows.revision_row(attempt, s, added.get(s.source)) for s in stored)
-            insert_revisions(db, (row | segment.extents[row["id"]] for row in revisions))
-            succession.record(db, count(len(standing.known) + new + 1))
+            made = (rows.revision_row(attempt, s, added.get(s.source)) for s in stored)
+            insert_revisions(db, (row | segment.extents[row["id"]] for row in made))
+            succession.record(db, count(books + new + 1))
             moved = (replace(place, source=source) for place, source in verdict.moved)
             write_places(db, moved, (place for place, _ in verdict.moved))
-            rows.record_sources(db, attempt, sightings, count(len(standing.known) + 1))
+            rows.record_sources(db, attempt, sightings, count(books + 1))
             rows.record_places(db, attempt, sightings, readings)
+            result["withdrawn"] = len(withdraw_missing(db, world.name, attempt.sequence, synced, verdict.numbering))
+            record_result(db, attempt.key, "commit", result, state="committed")
+    return result
+
+
+def _commit_offspring(reader: WorldReader, attempt: Attempt, version: str, locked: Mapping[str, Any]) -> Result:
+    catalog = reader.catalog
+    with files.changing_files(catalog, attempt.world) as change:
+        offspring = Offspring(catalog, attempt, change)
+        segment = _write_segment(attempt, change, offspring.revisions, offspring.prefixes, version)
+        files.sync_folders(change.folder)
+        with catalog.write() as db:
+            update_world(db, attempt.world, **(locked if segment.extents else {}), **_choice(db, attempt))
+            counts = offspring.record(db, segment)
+            result = {"version": version, **{outcome.value: counts[outcome] for outcome in Outcome}}
+            result["chunks"] = sum(extent["chunk_count"] for extent in segment.extents.values())
             record_result(db, attempt.key, "commit", result, state="committed")
     return result
 
@@ -169,9 +203,16 @@ def _keeping_copies(
             some.result()
 
 
-def _write_segment(attempt: Attempt, change: files.Change, sightings: Sequence[Sighting], version: str) -> Segment:
-    revisions = pa.array([None, *(rows.revision_id(attempt, s) if s.stored else None for s in sightings)], pa.string())
-    prefixes = {s.info.order: (s.parsed.key_prefix, s.info.key_prefix) for s in sightings if s.parsed and s.stored}
+def _write_segment(
+    attempt: Attempt,
+    change: files.Change,
+    stored: Mapping[int, str],
+    prefixes: Mapping[int, tuple[str, str]],
+    version: str,
+) -> Segment:
+    """By their order in the attempt: the revisions that are `stored`, and their keys as split and as kept."""
+    last = max(stored, default=0) + 1
+    revisions = pa.array(map(stored.get, range(last + 1)), pa.string())
     renamed = {order: pair for order, pair in prefixes.items() if pair[0] != pair[1]}
     digest = Digest()
     with SegmentWriter(change, attempt.key) as writer:
@@ -181,7 +222,7 @@ def _write_segment(attempt: Attempt, change: files.Change, sightings: Sequence[S
                     # The digest is of the very rows that are written, so no change can slip in after it.
                     digest.update(f"split_{part}", batch)
                     orders = batch.column("source_order").fill_null(0).to_numpy()
-                    owner = revisions.take(np.clip(orders, 0, len(sightings)))
+                    owner = revisions.take(np.clip(orders, 0, last))
                     labelled = batch.append_column("revision", owner)
                     if renamed and part == "chunks":
                         labelled = _with_keys(labelled, renamed)

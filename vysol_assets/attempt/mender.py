@@ -19,12 +19,12 @@ from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.catalog.connection import Catalog, Transaction
 from vysol_assets.catalog.holds import UNHELD, WAITING, set_hold
-from vysol_assets.catalog.places import Place, write_places
+from vysol_assets.catalog.places import Place, all_places, write_places
 from vysol_assets.catalog.revisions import copy_revision, listed_files, move_revisions, relist_files, segments_by_path
 from vysol_assets.catalog.sources import Source, among, update_sources
 from vysol_assets.catalog.worlds import World, update_world
 from vysol_assets.errors import VysolError
-from vysol_assets.records import Neighbours, ParsedSource, key_prefix
+from vysol_assets.records import Neighbours, ParsedSource, own_labels
 from vysol_assets.splitting import SPLITTER_VERSION, split_source, stored_spans
 from vysol_assets.world import files
 from vysol_assets.world.files import file_sha256
@@ -50,7 +50,9 @@ def mend_world(catalog: Catalog, world: World, ending: str = "") -> Mended:
         return Mended()
     standing = Standing(catalog, world.name)
     # A file that has become a link is no longer the one that the user named.
-    originals = {path: path for path in {place.path for place in standing.places} if path == path.resolve()}
+    originals = {
+        path: path for path in {place.path for place in all_places(catalog, world.name)} if path == path.resolve()
+    }
     mended = _mend(catalog, world, standing, damaged, originals)
     _mend_copies(catalog, standing, damaged, originals)
     return mended
@@ -94,7 +96,7 @@ class _Mender:
         self._reader, self._world, self._standing, self._damaged = reader, world, standing, damaged
         self._limits = reader.catalog.home.config().world(world.name).parsing.limits()
         self.wanted = {source.id: source for source in wanted}
-        self._places = [place for place in standing.places if place.source in self.wanted and not place.forgotten]
+        self._places = [place for place in standing.load("source", self.wanted) if not place.forgotten]
         self._moved: list[str] = []  # revisions that are as they were
         self._new: list[tuple[Source, dict[str, Any]]] = []
         self.mended = Mended()
@@ -149,15 +151,15 @@ class _Mender:
     def _taken(self, source: Source, parsed: ParsedSource, file: str, modified: int) -> Rows:
         world, sha256, revision = self._world, text_sha256(parsed.text), source.revision
         assert world.splitter
-        is_session = self._standing.is_session(source.id)
-        prefix = source.name if is_session else key_prefix(replace(parsed, position=source.position), source.path)
+        prefix = replace(source, source_type=parsed.source_type, layout=parsed.layout).key_prefix
         chunks, headings = split_source(parsed, world.splitter, prefix, world.splitter_version or SPLITTER_VERSION)
-        if fingerprint(parsed, sha256) == self._standing.known[source.id].fingerprint:
+        if fingerprint(parsed, sha256) == self._standing[source.id].fingerprint:
             self._moved.append(revision)
         else:
             revision = f"{source.attempt}.{secrets.token_hex(6)}"
             row = {name: getattr(parsed, name) for name in ("source_type", "layout", "secondary", "message_count")}
             row |= {"id": revision, "sha256": sha256, "fingerprint": fingerprint(parsed, sha256)}
+            row["labels"] = own_labels(parsed.spans)
             if sha256 != source.sha256:
                 row |= {"length": len(parsed.text), "omitted": dict(parsed.omitted), "file_sha256": file}
                 # Which lines are new can no longer be told, so all have the latest time that any may have.
@@ -188,7 +190,7 @@ def _mend_copies(
     world, listed = standing.world, listed_files(catalog, standing.world)
     with WorldReader(catalog, world) as reader, files.changing_files(catalog, world) as change:
         for name in (name for name in damaged if name.startswith("copies/")):
-            same = (p.path for p in standing.places if p.file_sha256 == listed[name] and p.path in originals)
+            same = (p.path for p in standing.load("file_sha256", [listed[name]]) if p.path in originals)
             if original := next((path for path in same if _sha256_if_readable(path) == listed[name]), None):
                 (change.folder / name).unlink(missing_ok=True)
                 shutil.copyfile(original, change.folder / name)

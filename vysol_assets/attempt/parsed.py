@@ -10,9 +10,20 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
+from vysol_assets.attempt.likeness import sketch
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.errors import Problem, VysolError
-from vysol_assets.records import Grouping, Layout, ParsedSource, Span, Talk, identity, key_prefix, source_name
+from vysol_assets.records import (
+    Grouping,
+    Layout,
+    ParsedSource,
+    Span,
+    Talk,
+    identity,
+    key_prefix,
+    own_labels,
+    source_name,
+)
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.world.files import file_sha256
 
@@ -49,6 +60,9 @@ class SourceInfo:
     omitted: dict[str, int] = field(default_factory=dict)
     file_has_secrets: bool = False
     talk: Talk | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    sketch: list[int] = field(default_factory=list)
+    key_stem: str | None = None  # known once it is settled which source this is
 
     @property
     def period(self) -> Talk | None:
@@ -98,7 +112,7 @@ class ParsedWriter:
         finally:
             shutil.rmtree(self._draft, ignore_errors=True)
 
-    def add_file(self, entry: Entry, sources: Iterator[ParsedSource]) -> None:
+    def add_file(self, entry: Entry, sources: Iterable[ParsedSource]) -> None:
         """Add all of a file's sources or, if reading them fails, none."""
         marks = self._text.tell(), self._index.tell()
         counts = self.sources, self.characters, self.omitted.copy()
@@ -145,6 +159,8 @@ class ParsedWriter:
             omitted=dict(source.omitted),
             file_has_secrets=source.file_has_secrets,
             talk=Talk.of(source.text, source.spans) if source.layout == "messages" else None,
+            labels=own_labels(source.spans),
+            sketch=[] if source.session else sketch(source.text),
         )
         # JSON escapes tabs, so a reader that wants no spans can stop at the first one.
         self._index.write(f"{json.dumps(_fields(info))}\t{spans}\n".encode())

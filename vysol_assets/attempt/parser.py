@@ -268,7 +268,7 @@ def _check_size(size: int, settings: ParseSettings, setting: str, lead: str = "I
 def survey(origin: Path) -> Neighbours:
     if is_sidecar(origin):
         return Neighbours()
-    grouping, time = read_sidecars(origin)
+    grouping, time, labels = read_sidecars(origin)
     filing = {name: value for name, value in asdict(grouping).items() if value}
     surveyed = survey_sessions(packing.unpacked_name(origin))
-    return surveyed._replace(grouping=filing or None, time=time.isoformat() if time else "")
+    return surveyed._replace(grouping=filing or None, time=time.isoformat() if time else "", labels=labels or None)

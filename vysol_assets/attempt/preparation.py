@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from vysol_assets.attempt import checks
+from vysol_assets.attempt.moves import Moves
+from vysol_assets.attempt.offspring import copy_texts
 from vysol_assets.attempt.parsed import FileReading, ParsedWriter, SourceInfo, parsed_version, read_sources
 from vysol_assets.attempt.parser import PARSER_VERSION, is_slow, may_hold_sessions, parse_file
 from vysol_assets.attempt.pool import ParserPool, Task, parse_within_limits
@@ -99,8 +101,12 @@ def _parse(catalog: Catalog, attempt: Attempt, progress: Progress) -> Result:
                 note(entry, (), error)
                 _raise_unless_skipped(error, entry, attempt.settings)
         contested = contested_files(catalog, attempt.world, attempt.sequence, entries)
-        standing = Standing(catalog, attempt.world)
-        writer = parse_entries(attempt.workspace, standing, entries, attempt.settings, note, contested, progress)
+        standing = Standing(catalog, attempt.world, entries)
+        Moves(standing, attempt.sequence, attempt.settings, entries, attempt.missed("twins"))  # spares parsing those
+        if attempt.settings.from_world:
+            writer = copy_texts(catalog, attempt.world, attempt.settings.from_world, attempt.workspace, progress)
+        else:
+            writer = parse_entries(attempt.workspace, standing, entries, attempt.settings, note, contested, progress)
     finally:
         with catalog.write() as db:
             update_entries(db, attempt.key, changes)

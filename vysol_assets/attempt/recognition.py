@@ -7,12 +7,13 @@ one includes that of the other.
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import count, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from vysol_assets.attempt.parsed import SourceInfo
 from vysol_assets.attempt.parser import improved_in
@@ -22,14 +23,17 @@ from vysol_assets.catalog.places import Place
 from vysol_assets.catalog.sources import FORGOTTEN, among, select_sources, source_rows
 from vysol_assets.errors import VysolError, as_text
 from vysol_assets.parsing.fields import UUID
-from vysol_assets.records import ParsedSource, Talk, identity, key_prefix, source_name
+from vysol_assets.records import ParsedSource, Talk, identity, key_prefix, key_stem, source_name
 from vysol_assets.world.reader import WorldReader
 
 _COMMON = 8  # a message that more conversations of a file hold, such as a greeting, tells none of them apart
 
 
-def source_id(world: str, identity: str) -> str:
-    return hashlib.sha256(f"{world}/{identity}".encode()).hexdigest()[:24]
+def source_id(worlds: Iterable[str], identity: str) -> str:
+    """`worlds` are a world's ancestors and itself, so that a source's id follows from that in its parent."""
+    for world in worlds:
+        identity = hashlib.sha256(f"{world}/{identity}".encode()).hexdigest()[:24]
+    return identity
 
 
 def stored_talk(reader: WorldReader, source: str) -> Talk | None:
@@ -46,19 +50,37 @@ def stored_talk(reader: WorldReader, source: str) -> Talk | None:
     return None
 
 
+class Slot(NamedTuple):
+    id: str
+    position: int
+    key_stem: str
+
+
 class Numbering:
     """Gives each new source of a file a number that none of its others has had."""
 
     def __init__(self, standing: Standing) -> None:
-        self._world, self._taken = standing.world, set(standing.known)
+        self._standing, self._given = standing, set[tuple[Path, int]]()
         self._spare: dict[Path, Iterator[int]] = defaultdict(count)
 
-    def take(self, path: Path, position: int) -> tuple[str, int]:
-        """The new source's id and number: its position, if that is free."""
-        while (source := source_id(self._world, identity(numbered(position), path))) in self._taken:
-            position = next(self._spare[path])
-        self._taken.add(source)
-        return source, position
+    def take(self, path: Path, position: int) -> Slot:
+        """The number is its position, if that is free. A source that has moved away keeps the usual id and keys."""
+        standing = self._standing
+        if path not in self._spare:
+            own = (standing[source] for source in standing.at(path) if not standing.is_session(source))
+            self._given |= {(path, number_in(known.name, path)) for known in own if known.path == path}
+        spare = self._spare[path]
+        while (path, position) in self._given:
+            position = next(spare)
+        self._given.add((path, position))
+        usual = identity(numbered(position), path)
+        ids = (source_id(standing.lineage, usual + suffix) for suffix in _suffixes())
+        tries, source = next((tries, source) for tries, source in enumerate(ids) if not standing.find(source))
+        return Slot(source, position, key_stem(path, position)[:-8] + (source if tries else usual)[:8])
+
+
+def _suffixes() -> Iterator[str]:
+    return (f"~{n}" if n > 1 else "" for n in count(1))
 
 
 def numbered(position: int) -> ParsedSource:
@@ -66,11 +88,10 @@ def numbered(position: int) -> ParsedSource:
     return ParsedSource("", "", "prose", position)
 
 
-def renumbered(info: SourceInfo, path: Path, position: int) -> SourceInfo:
-    if position == info.position:
-        return info
+def renumbered(info: SourceInfo, path: Path, position: int, stem: str | None) -> SourceInfo:
     stub = ParsedSource("", info.source_type, info.layout, position)
-    return replace(info, position=position, name=source_name(stub, path), key_prefix=key_prefix(stub, path))
+    name, prefix = source_name(stub, path), key_prefix(stub, path, stem)
+    return replace(info, position=position, name=name, key_prefix=prefix, key_stem=stem)
 
 
 def number_in(name: str, path: Path) -> int:
@@ -89,13 +110,14 @@ class Recognizer:
         """The forgotten sources with no id, by their messages."""
         with self._catalog.read() as db:
             rows = source_rows(db, self._standing.world, FORGOTTEN)
-        return {row.messages[0]: row.id for row in rows if row.messages and not self._standing.is_session(row.id)}
+        kept = (row for row in rows if row.messages and not (row.left or row.name.startswith("session:")))
+        return {row.messages[0]: row.id for row in kept}
 
     def session(self, info: SourceInfo, entry: Entry) -> tuple[str, SourceInfo]:
         """Its source's id, and the info under that source's name. The second session of an id is named `...~2`."""
-        for suffix in (f"~{n}" if n > 1 else "" for n in count(1)):
-            source = source_id(self._standing.world, info.identity + suffix)
-            seen, is_known = self._sessions[source], source in self._standing.known
+        for suffix in _suffixes():
+            source = source_id(self._standing.lineage, info.identity + suffix)
+            seen, is_known = self._sessions[source], bool(self._standing.find(source))
             if info.period and (widest := self._widest.get(source) or self._period(source, entry)):
                 if info.period.spans(widest) or widest.spans(info.period):
                     self._widest[source] = info.period if info.period.spans(widest) else widest
@@ -113,13 +135,13 @@ class Recognizer:
 
     def _period(self, source: str, entry: Entry) -> Talk | None:
         """The stored messages that an export could cost. None if they are forgotten, or were read from its bytes."""
-        known = self._standing.known.get(source)
+        known = self._standing.find(source)
         if not (known and known.revision) or known.file_sha256 == entry.sha256:
             return None
         return self.talk(source)
 
     def _is_state_of(self, source: str, info: SourceInfo, entry: Entry) -> bool:
-        known, place = self._standing.known[source], self._standing.at(entry.path).get(source)
+        known, place = self._standing[source], self._standing.at(entry.path).get(source)
         if info.fingerprint == known.fingerprint:
             return True
         if place and (place.file_sha256, place.position) == (entry.sha256, info.position):
@@ -157,7 +179,7 @@ class Recognizer:
         in_same_bytes = {place.position: [place] for place in held if place.file_sha256 == entry.sha256}
         by_text: dict[str | None, list[Place]] = defaultdict(list)
         for place in held:
-            by_text[standing.known[place.source].sha256].append(place)
+            by_text[standing[place.source].sha256].append(place)
         for index, info in enumerate(infos):
             pair(index, in_same_bytes.get(info.position, ()))
         for index, info in enumerate(infos):

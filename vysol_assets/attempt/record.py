@@ -40,6 +40,10 @@ class Attempt:
     def committed(self) -> bool:
         return self.state == "committed"
 
+    def missed(self, kind: Literal["twins", "synced"]) -> set[Path]:
+        """Files of the world that were gone at staging: those with a staged file's bytes, or those to withdraw."""
+        return set(map(Path, self.results.get("missed", {}).get(kind, ())))
+
 
 def open_attempt(catalog: Catalog, world: str, origin: Origin, settings: AttemptSettings) -> Attempt:
     with catalog.write() as db:

@@ -3,31 +3,33 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from vysol_assets.attempt.identity import Outcome, Sighting
-from vysol_assets.attempt.parsed import FileReading
+from vysol_assets.attempt.parsed import FileReading, SourceInfo
 from vysol_assets.attempt.record import Attempt
+from vysol_assets.attempt.workspace import Entry
 from vysol_assets.catalog.attempts import insert_sightings
 from vysol_assets.catalog.connection import Transaction
 from vysol_assets.catalog.holds import PRIVATE, hold_for
-from vysol_assets.catalog.places import Place, write_places
+from vysol_assets.catalog.places import Place, keep_sketches, write_places
 from vysol_assets.catalog.sources import Stretch, insert_sources, refresh_sources, remember_messages
 from vysol_assets.records import Grouping
 
 _OF_A_REVISION = (
     *("source_type", "layout", "position", "sha256", "fingerprint"),
-    *("length", "secondary", "message_count", "omitted"),
+    *("length", "secondary", "message_count", "omitted", "labels"),
 )
 
 
-def revision_id(attempt: Attempt, sighting: Sighting) -> str:
-    return f"{attempt.key}.{sighting.info.order}"
+def revision_id(attempt: Attempt, info: SourceInfo) -> str:
+    return f"{attempt.key}.{info.order}"
 
 
 def revision_row(attempt: Attempt, sighting: Sighting, added: Sequence[Stretch] | None) -> dict[str, Any]:
     return {name: getattr(sighting.info, name) for name in _OF_A_REVISION} | {
-        "id": revision_id(attempt, sighting),
+        "id": revision_id(attempt, sighting.info),
         "world": attempt.world,
         "source": sighting.source,
         "attempt": attempt.key,
@@ -61,6 +63,7 @@ def record_sources(db: Transaction, attempt: Attempt, sightings: Sequence[Sighti
     insert_sources(db, new)
     refresh_sources(db, seen)
     refresh_sources(db, changed)
+    keep_sketches(db, attempt.world, {s.source: s.info.sketch for s in sightings if s.stored and s.parsed})
     rows = (
         {"source_order": order, "source": s.source, "entry": s.entry.id, "outcome": s.outcome.value}
         for order, s in enumerate(sightings, 1)
@@ -70,7 +73,7 @@ def record_sources(db: Transaction, attempt: Attempt, sightings: Sequence[Sighti
 
 def _source_row(attempt: Attempt, sighting: Sighting) -> dict[str, Any]:
     known = sighting.known
-    flags = _flags(attempt, known.grouping_flags if known else {})
+    flags = kept_flags(attempt, known.grouping_flags if known else {})
     if known and not sighting.parsed:
         # An old export of a session must not outdate a later state of it that was staged earlier.
         sequence = attempt.sequence if sighting.entry.path == known.path else 0
@@ -78,12 +81,14 @@ def _source_row(attempt: Attempt, sighting: Sighting) -> dict[str, Any]:
     kept = None if sighting.stored else known
     return {
         "sequence": max(attempt.sequence, known.sequence if known else 0),
-        "revision": kept.revision if kept else revision_id(attempt, sighting),
+        "revision": kept.revision if kept else revision_id(attempt, sighting.info),
         "name": sighting.info.name,
         "path": kept.path if kept else sighting.entry.path,
         "grouping": sighting.info.grouping,
         "grouping_flags": flags,
         "research": sighting.info.research,
+        "key_stem": sighting.info.key_stem,
+        "left": False,
     }
 
 
@@ -93,16 +98,18 @@ def record_places(
     kept, left = [], []
     for sighting in sightings:
         old, entry, forgotten = sighting.place, sighting.entry, sighting.outcome is Outcome.FORGOTTEN
-        if old and attempt.sequence < old.sequence:
+        if sighting.departed or (old and attempt.sequence < old.sequence):
             continue
         reading = readings[entry.id]
         now: dict[str, Any] = {
             "source": sighting.source,
             "sequence": attempt.sequence,
             "forgotten": forgotten,
-            "grouping_flags": {} if forgotten else _flags(attempt, old.grouping_flags if old else {}),
-            "neighbours": entry.neighbours,
+            "grouping_flags": {} if forgotten else kept_flags(attempt, old.grouping_flags if old else {}),
+            "neighbours": entry.neighbours and entry.neighbours._replace(labels=None),
             "parsing_flags": reading.flags,
+            "labels": {} if forgotten else _labels(attempt, entry),
+            "label_flags": {} if forgotten else (old.label_flags if old else {}) | attempt.settings.labels,
         }
         if old and not sighting.parsed:
             kept.append(replace(old, **now))
@@ -117,5 +124,17 @@ def record_places(
     write_places(db, kept, left)
 
 
-def _flags(attempt: Attempt, remembered: Mapping[str, str]) -> dict[str, str]:
+def _labels(attempt: Attempt, entry: Entry) -> dict[str, str]:
+    """Its sidecars outrank its folders."""
+    found = folder_labels(attempt.settings.folder_labels, entry.path)
+    return found | ((entry.neighbours and entry.neighbours.labels) or {})
+
+
+def folder_labels(by_folder: Mapping[str, dict[str, str]], path: Path) -> dict[str, str]:
+    """An inner folder outranks an outer one."""
+    holding = (labels for folder, labels in sorted(by_folder.items()) if labels and path.is_relative_to(folder))
+    return {key: value for labels in holding for key, value in labels.items()}
+
+
+def kept_flags(attempt: Attempt, remembered: Mapping[str, str]) -> dict[str, str]:
     return asdict(attempt.settings.grouping.as_grouping().over(Grouping(**remembered)))

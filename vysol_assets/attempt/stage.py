@@ -4,15 +4,21 @@ import os
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from vysol_assets.attempt.moves import absent_twins
+from vysol_assets.attempt.offspring import check_parent
 from vysol_assets.attempt.record import Attempt, Origin, entry_row, open_attempt, read_attempt, refused_row
-from vysol_assets.attempt.walk import walk
+from vysol_assets.attempt.standing import Standing
+from vysol_assets.attempt.sync import missing_files
+from vysol_assets.attempt.walk import is_absent, is_away, walk
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.catalog.attempts import delete_attempt, write_manifest
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import check_name_is_free, read_world
-from vysol_assets.errors import Kind, Problem, VysolError, about_file, as_text
+from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, about_file, as_text
 from vysol_assets.records import Progress, no_progress
+from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings, check_world_name
 from vysol_assets.world.files import require_known_files
 
@@ -40,10 +46,23 @@ def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> 
             "parsing_flags": asked.parsing,
             "for_model": asked.graph.extractor == "llm",
             "graph": asked.graph.over(configured.graph),
+            "folder_labels": {as_text(folder): labels for folder, labels in catalog.home.folders(world).items()},
         }
     )
     read_world(catalog, world).splitter_for(settings.splitter)
     return settings
+
+
+def own_folders(home: Home, world: str, notify: Callable[[str], None]) -> list[Path]:
+    """Those of vysol.toml that are there."""
+    if not (folders := home.folders(world)):
+        raise VysolError(BAD_SETTING, f"Name a file or folder, or list folders under [worlds.{world}] in vysol.toml")
+    missing = [folder for folder in folders if is_absent(folder)]
+    if len(missing) == len(folders):
+        raise VysolError(NO_FILES, f"The world's folders are missing: {', '.join(map(as_text, missing))}")
+    for folder in missing:
+        notify(f"{as_text(folder)}, a folder of world {world}, is missing. Its sources stay.")
+    return [folder for folder in folders if folder not in missing]
 
 
 def list_files(
@@ -54,7 +73,7 @@ def list_files(
     files = list(islice(found, limit + 1))
     if len(files) > limit:
         raise VysolError(TOO_MANY_FILES, f"The limit is {limit:,}", limit=limit)
-    if paths and not files:
+    if paths and not (files or settings.sync):
         raise VysolError(NO_FILES, ", ".join(map(as_text, paths)))
     return files
 
@@ -71,18 +90,37 @@ def stage(
     """Stage files and folders as one attempt. If that fails, nothing of it is kept."""
     settings = effective_settings(catalog, world, asked)
     files = list_files(catalog, world, paths, settings, notify)
+    synced = files_to_withdraw(catalog, world, paths, files, notify) if settings.sync else []
+    if settings.from_world:
+        check_parent(catalog, world, settings.from_world, notify)
     attempt = open_attempt(catalog, world, origin, settings)
     try:
         with catalog.lock(f"attempt:{attempt.key}"):
             attempt.workspace.root.mkdir(parents=True)
             staged = snapshot(attempt.workspace, paths, files, settings, progress)
             rows = [entry_row(e) if isinstance(e, Entry) else refused_row(*e) for e in staged]
+            missed = note_missed(catalog, world, [e for e in staged if isinstance(e, Entry)], synced)
             with catalog.write() as db:
-                write_manifest(db, attempt.key, rows)
+                write_manifest(db, attempt.key, rows, missed)
     except BaseException:
         discard(catalog, attempt)
         raise
     return read_attempt(catalog, attempt.key)
+
+
+def files_to_withdraw(
+    catalog: Catalog, world: str, paths: Sequence[Path], files: Sequence[Path], notify: Callable[[str], None]
+) -> list[Path]:
+    folders = [Path(os.path.realpath(path)) for path in paths if os.path.isdir(path)]
+    for folder in filter(is_away, folders):
+        notify(f"{as_text(folder)} is empty, as if it were not mounted, so nothing is withdrawn from it.")
+    return missing_files(catalog, world, folders, files)
+
+
+def note_missed(catalog: Catalog, world: str, entries: Sequence[Entry], synced: Sequence[Path]) -> dict[str, Any]:
+    """What the attempt records of files that are gone, as only its stager may be able to look."""
+    missed = {"twins": sorted(absent_twins(Standing(catalog, world), entries)), "synced": synced}
+    return {"missed": {kind: list(map(str, paths)) for kind, paths in missed.items()}} if any(missed.values()) else {}
 
 
 def snapshot(

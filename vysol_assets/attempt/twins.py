@@ -4,12 +4,13 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import batched
 from typing import NamedTuple
 
 from vysol_assets.attempt.recognition import Numbering
 from vysol_assets.catalog.answers import hand_over_answers
-from vysol_assets.catalog.connection import Transaction
-from vysol_assets.catalog.places import Place, write_places
+from vysol_assets.catalog.connection import AT_ONCE, Transaction
+from vysol_assets.catalog.places import Place, copy_sketch, write_places
 from vysol_assets.catalog.revisions import copy_revision, relist_files
 from vysol_assets.catalog.sources import Source, among, insert_sources, source_rows
 from vysol_assets.records import ParsedSource, key_prefix, source_name
@@ -26,6 +27,7 @@ class Heir(NamedTuple):
     revision: str
     name: str
     position: int
+    key_stem: str
     old: Source
     places: Sequence[Place]  # its own, and then those of its twins
 
@@ -40,19 +42,24 @@ class Succession:
             by_source[place.source].append(place)
         self.heirs: list[Heir] = []
         # The twins of a damaged source just lose their places, and so are new to the next ingest.
-        for old in reader.sources() if orphans else ():
-            if (held := by_source.get(old.id)) and is_lossless(reader, old):
-                source, position = numbering.take(held[0].path, held[0].position)
-                name = source_name(_stub(old, position), held[0].path)
-                self.heirs.append(Heir(source, f"{old.attempt}.{secrets.token_hex(6)}", name, position, old, held))
+        for old in (old for some in batched(by_source, AT_ONCE) for old in reader.sources(among(*some))):
+            if is_lossless(reader, old):
+                held = by_source[old.id]
+                source, position, stem = numbering.take(held[0].path, held[0].position)
+                name, revision = (
+                    source_name(_stub(old, position), held[0].path),
+                    f"{old.attempt}.{secrets.token_hex(6)}",
+                )
+                self.heirs.append(Heir(source, revision, name, position, stem, old, held))
         self._segment = write_segment(change, self._rows())
 
     def _rows(self) -> Iterator[Rows]:
         for heir in self.heirs:
             old = heir.old
-            before = key_prefix(_stub(old, old.position), old.path)
-            after = key_prefix(_stub(old, heir.position), heir.places[0].path)
-            chunks = (chunk._replace(key=rekeyed(chunk.key, before, after)) for chunk in self._reader.chunks(old))
+            after = key_prefix(_stub(old, heir.position), heir.places[0].path, heir.key_stem)
+            chunks = (
+                chunk._replace(key=rekeyed(chunk.key, old.key_prefix, after)) for chunk in self._reader.chunks(old)
+            )
             yield heir.revision, chunks, self._reader.spans(old)
 
     def record(self, db: Transaction, books: Iterator[int], hold: str | None = None) -> None:
@@ -64,7 +71,8 @@ class Succession:
             source = source_rows(db, self._reader.world, among(heir.old.id))[0]._asdict()
             source |= {name: getattr(own, name) for name in ("path", "sequence", "grouping", "grouping_flags")}
             source |= {"id": heir.id, "name": heir.name, "revision": heir.revision, "book_number": next(books)}
-            insert_sources(db, [source | {"planned": False, "hold": source["hold"] or hold}])
+            insert_sources(db, [source | {"planned": False, "hold": source["hold"] or hold, "key_stem": heir.key_stem}])
+            copy_sketch(db, heir.old.id, heir.id)
             revision = {"id": heir.revision, "source": heir.id, "position": heir.position}
             copy_revision(db, heir.old.revision, revision | self._segment.extents[heir.revision])
             # What the model said of the text is paid for, and serves the heir too.

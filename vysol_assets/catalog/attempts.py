@@ -80,10 +80,10 @@ def record_error(catalog: Catalog, key: str, error: VysolError) -> None:
         update_attempt(db, key, error=error.record() | {"message": as_text(error.explain())})
 
 
-def write_manifest(db: Transaction, key: str, rows: Iterable[Mapping[str, Any]]) -> None:
+def write_manifest(db: Transaction, key: str, rows: Iterable[Mapping[str, Any]], results: Mapping[str, Any]) -> None:
     """With that, the attempt is staged."""
     insert_rows(db, entries, rows, attempt=key)
-    update_attempt(db, key, state="staged")
+    update_attempt(db, key, state="staged", results=results)
 
 
 def read_manifest(catalog: Catalog, key: str) -> list[Row]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
+from datetime import datetime
 from itertools import batched
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, insert_rows
-from vysol_assets.catalog.schema import places, revisions, sources
+from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, insert_rows, upsert_rows
+from vysol_assets.catalog.schema import departures, places, revisions, sketches, sources
 from vysol_assets.records import Neighbours
 
 
@@ -30,6 +31,8 @@ class Place:
     parsing: dict[str, Any]
     parsing_flags: dict[str, Any]
     parser_version: int
+    labels: dict[str, str]
+    label_flags: dict[str, str]
 
     def holds(self, sha256: str, parsing: Mapping[str, Any]) -> bool:
         return (self.file_sha256, self.parsing) == (sha256, parsing)
@@ -38,15 +41,102 @@ class Place:
 _FIELDS = tuple(field.name for field in fields(Place))
 
 
-def read_places(catalog: Catalog, world: str) -> tuple[dict[str, Row], list[Place]]:
-    """With their sources by id, forgotten ones too, each joined to its current revision."""
-    state = revisions.c["fingerprint", "sha256", "file_sha256", "layout", "secondary", "message_count", "omitted"]
-    own = (column for column in sources.c if column.name != "messages")
-    query = sa.select(*own, *state).outerjoin(revisions, revisions.c.id == sources.c.revision)
-    with catalog.read() as db:
-        known = {row.id: row for row in db.execute(query.where(sources.c.world == world))}
-        rows = db.execute(sa.select(*places.c[_FIELDS]).filter_by(world=world).order_by("position", "path"))
-        return known, [Place(*row) for row in rows]
+class Known(NamedTuple):
+    """A source, with its current revision if it has one."""
+
+    id: str
+    book_number: int
+    sequence: int
+    revision: str | None
+    name: str
+    path: Path
+    grouping: dict[str, str]
+    grouping_flags: dict[str, str]
+    research: bool
+    first_modified: datetime
+    hold: str | None
+    key_stem: str | None
+    left: bool
+    fingerprint: str
+    sha256: str
+    file_sha256: str
+    layout: str
+    secondary: bool
+    message_count: int
+    omitted: dict[str, int]
+
+
+type Key = Literal["path", "source", "file_sha256"]
+
+
+def select_known(db: Transaction, world: str, by: Literal["id", "fingerprint"], values: Iterable[str]) -> list[Known]:
+    columns = {name: (sources if name in sources.c else revisions).c[name] for name in (*Known._fields, "world")}
+    query = sa.select(*columns.values()).outerjoin_from(sources, revisions, revisions.c.id == sources.c.revision)
+    if by == "fingerprint":  # so that both tables are read by an index
+        query = query.where(sources.c.id == revisions.c.source)
+    rows = (row for some in batched(values, AT_ONCE) for row in db.execute(query.where(columns[by].in_(some))))
+    return [Known(*row[:-1]) for row in rows if row.world == world]
+
+
+def select_places(db: Transaction, world: str, by: Key, values: Iterable[object]) -> list[Place]:
+    """With the world among the conditions, SQLite would walk that index."""
+    query = sa.select(*places.c[_FIELDS]).order_by("position", "path")
+    rows = (row for some in batched(values, AT_ONCE) for row in db.execute(query.where(places.c[by].in_(some))))
+    return [Place(*row) for row in rows if row.world == world]
+
+
+def all_places(catalog: Catalog, world: str) -> list[Place]:
+    return [Place(*row) for row in catalog.rows(sa.select(*places.c[_FIELDS]).filter_by(world=world))]
+
+
+def held_paths(catalog: Catalog, world: str) -> set[Path]:
+    return {row.path for row in catalog.rows(sa.select(places.c.path).filter_by(world=world, forgotten=False))}
+
+
+def asked_for_tools(db: Transaction, world: str) -> list[Place]:
+    asked = sa.select(*places.c[_FIELDS]).filter_by(world=world)
+    rows = db.execute(asked.where(sa.cast(places.c.parsing_flags, sa.Text).contains("include_tools")))
+    return [Place(*row) for row in rows if row.parsing_flags["include_tools"]]
+
+
+def note_departures(db: Transaction, gone: Iterable[Place], sequence: int) -> None:
+    rows = {
+        (place.path, place.source): {"path": place.path, "source": place.source, "world": place.world} for place in gone
+    }
+    upsert_rows(db, departures, rows.values(), sequence=sequence)
+
+
+def departed_after(db: Transaction, world: str, sequence: int) -> dict[Path, str]:
+    """The files that a later attempt found to be gone, each with a source that it held."""
+    query = sa.select(*departures.c["path", "source"]).filter_by(world=world).where(departures.c.sequence > sequence)
+    return {row.path: row.source for row in db.execute(query)}
+
+
+def departed_at(catalog: Catalog, world: str, sequence: int) -> list[tuple[Path, Path, bool]]:
+    """The files that an attempt found to be gone, each with where its sources now lie and whether they stay."""
+    query = sa.select(departures.c.path, sources.c.path, sources.c.revision.is_not(None)).distinct()
+    query = query.join(sources, sources.c.id == departures.c.source).order_by(departures.c.path)
+    return [
+        tuple(row) for row in catalog.rows(query.where(departures.c.world == world, departures.c.sequence == sequence))
+    ]
+
+
+def keep_sketches(db: Transaction, world: str, marks: Mapping[str, Iterable[int]]) -> None:
+    for some in batched(marks, AT_ONCE):
+        db.execute(sketches.delete().where(sketches.c.source.in_(some)))
+    insert_rows(db, sketches, ({"source": s, "mark": mark} for s, own in marks.items() for mark in own), world=world)
+
+
+def copy_sketch(db: Transaction, source: str, heir: str) -> None:
+    rows = db.execute(sa.select(sketches).filter_by(source=source)).all()
+    insert_rows(db, sketches, (row._asdict() | {"source": heir} for row in rows))
+
+
+def sketched_with(db: Transaction, world: str, marks: Iterable[int]) -> list[Row]:
+    """Each mark with a source that has it, and that source's path."""
+    query = sa.select(*sketches.c["mark", "source"], sources.c.path).join(sources, sources.c.id == sketches.c.source)
+    query = query.where(sketches.c.world == world)
+    return [row for some in batched(marks, AT_ONCE) for row in db.execute(query.where(sketches.c.mark.in_(some)))]
 
 
 def write_places(db: Transaction, kept: Iterable[Place], left: Iterable[Place] = ()) -> None:

@@ -66,6 +66,7 @@ worlds = Table(
     Column("generation", Integer, nullable=False),  # rises whenever episodes may need planning or projecting
     Column("corrections", _Json),  # vysol.toml's, as the last load found them
     Column("to_import", Boolean, nullable=False, server_default=sa.false()),  # only its graph has what format 1 found
+    Column("ancestors", _Json),  # the worlds that it was split again from, oldest first: their names salt its ids
 )
 
 attempts = Table(
@@ -118,6 +119,8 @@ sources = Table(
     Column("hold", Text),  # waiting or private, if no model server may be paid for it unasked: see holds.py
     Column("messages", _Json),  # digests that tell a forgotten conversation when it is seen again
     Column("edition", Integer, nullable=False, server_default="0"),  # rises when its episodes or their findings change
+    Column("key_stem", Text),  # in its chunks' keys; if null, that of its path
+    Column("left", Boolean, nullable=False, server_default=sa.false()),  # withdrawn by a sync, so it may come back
     sa.UniqueConstraint("world", "book_number"),
     Index("sources_planned", "world", "planned"),
 )
@@ -146,6 +149,8 @@ revisions = Table(
     Column("first_span", BigInteger, nullable=False),
     Column("span_count", Integer, nullable=False),
     Column("added", _Json),  # the start, end and time of each stretch that is younger than the source
+    Column("labels", _Json),  # those that its text gives
+    Index("revisions_fingerprint", "fingerprint"),
     Index("revisions_world", "world"),
     Index("revisions_source", "source"),
 )
@@ -166,8 +171,30 @@ places = Table(
     Column("parsing", _Json, nullable=False),  # the settings that shaped its text, where they are not the defaults
     Column("parsing_flags", _Json, nullable=False),  # those that the user gave for it, which are remembered
     Column("parser_version", Integer, nullable=False),
+    Column("labels", _Json, nullable=False),  # from its sidecars and the world's folders
+    Column("label_flags", _Json, nullable=False),  # from the user; they outrank those, and are remembered
     Index("places_world", "world"),
     Index("places_source", "source"),
+    Index("places_bytes", "file_sha256"),
+)
+
+departures = Table(
+    "departures",  # a file that was moved away or withdrawn, so that an attempt staged before does not bring it back
+    metadata,
+    Column("path", FilePath, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("world", Text, nullable=False),
+    Column("sequence", Integer, nullable=False),
+    Index("departures_sequence", "world", "sequence"),
+)
+
+sketches = Table(
+    "sketches",  # a few hashes of a source's clauses, by which it is found when its file is moved and edited
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("mark", BigInteger, primary_key=True, autoincrement=False),  # 0 alone, if it has not been sketched
+    Column("world", Text, nullable=False),
+    Index("sketches_mark", "world", "mark"),
 )
 
 files = Table(

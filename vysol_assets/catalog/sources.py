@@ -1,5 +1,6 @@
 """A world's sources, and the conditions that choose among them."""
 
+import os
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,9 +13,9 @@ from typing import Any, NamedTuple, Self
 import sqlalchemy as sa
 
 from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows
-from vysol_assets.catalog.schema import answers, places, resolutions, revisions, sightings, sources, summaries
+from vysol_assets.catalog.schema import answers, places, resolutions, revisions, sightings, sketches, sources, summaries
 from vysol_assets.errors import as_text
-from vysol_assets.records import Chunk, Grouping, Layout, Talk
+from vysol_assets.records import Chunk, Grouping, Layout, ParsedSource, Talk, key_prefix
 
 EVERY: Condition = sa.true()
 UNPLANNED: Condition = sources.c.planned == sa.false()
@@ -22,6 +23,7 @@ PLANNED: Condition = sources.c.planned == sa.true()
 FORGOTTEN: Condition = sources.c.revision.is_(None)
 
 
+type Labels = tuple[tuple[str, str], ...]
 type Stretch = tuple[int, int, int]
 """The start and end of some lines, and when they were added, in seconds since the epoch."""
 
@@ -53,6 +55,7 @@ class Elsewhere(NamedTuple):
 
     path: Path
     grouping: Grouping
+    labels: Labels = ()
 
 
 class Named(NamedTuple):
@@ -105,15 +108,32 @@ class Source(SourceHead):
     first_chunk: int
     first_span: int
     span_count: int
+    key_stem: str | None
+    own_labels: Labels
     elsewhere: tuple[Elsewhere, ...]
 
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(self.own_labels)
+
+    @property
+    def key_prefix(self) -> str:
+        stub = ParsedSource("", self.source_type, self.layout, self.position)
+        return self.name if self.name.startswith("session:") else key_prefix(stub, self.path, self.key_stem)
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether no file of it is there now."""
+        return not any(map(os.path.lexists, (self.path, *(other.path for other in self.elsewhere))))
+
     def at_each_place(self) -> Iterator[Self]:
-        """Itself, and then as each of its other files names and files it."""
+        """Itself, and then as each of its other files names, files and labels it."""
         yield self
-        for path, grouping in self.elsewhere:
+        here = Elsewhere(self.path, self.grouping, self.own_labels)
+        for path, grouping, labels in self.elsewhere:
             name = self.name.replace(as_text(self.path), as_text(path), 1)  # a session's has no path in it
-            others = (Elsewhere(self.path, self.grouping), *(each for each in self.elsewhere if each.path != path))
-            yield replace(self, name=name, path=path, grouping=grouping, elsewhere=others)
+            others = (here, *(each for each in self.elsewhere if each.path != path))
+            yield replace(self, name=name, path=path, grouping=grouping, own_labels=labels, elsewhere=others)
 
 
 def among(*ids: str) -> Condition:
@@ -147,8 +167,9 @@ def source_at(catalog: Catalog, world: str, revision: str) -> Source | None:
 
 def select_sources(db: Transaction, world: str, *conditions: Condition, superseded: bool = False) -> list[Source]:
     """Sources in book order: at their current revisions or, with `superseded`, at each one that is still stored."""
-    own = ("id", "book_number", "name", "path", "grouping", "research", "first_modified")
-    others = tuple(field.name for field in fields(Source) if field.name not in (*own, "revision", "elsewhere"))
+    own = ("id", "book_number", "name", "path", "grouping", "research", "first_modified", "key_stem")
+    apart = (*own, "revision", "elsewhere", "own_labels")
+    others = ("labels", *(field.name for field in fields(Source) if field.name not in apart))
     link = revisions.c.source == sources.c.id if superseded else revisions.c.id == sources.c.revision
     query = (
         sa.select(*sources.c[(*own, "grouping_flags")], *revisions.c[others], revisions.c.id.label("revision"))
@@ -156,21 +177,44 @@ def select_sources(db: Transaction, world: str, *conditions: Condition, supersed
         .where(sources.c.world == world, *conditions)
         .order_by(sources.c.book_number)
     )
-    found, elsewhere = [], _other_places(db, query.with_only_columns(sources.c.id), ~places.c.forgotten)
+    found, held = [], _places_of(db, query.with_only_columns(sources.c.id), ~places.c.forgotten)
     for row in db.execute(query):
-        values = row._asdict()
+        values, here = row._asdict(), held[row.id].pop(row.path, None)
+        given, rest = values.pop("labels") or {}, held[row.id].values()
+        if row.name.startswith("session:"):  # its files are states of one thing, where a document's are copies
+            given = _merged(given, *rest)
+        values["own_labels"] = _kept(_merged(given, here) if here else given)
         values["grouping"] = Grouping(**values.pop("grouping_flags")).over(Grouping(**row.grouping))
         values["added"] = tuple(map(tuple, row.added or ()))
-        found.append(Source(**values, elsewhere=tuple(elsewhere.get(row.id, ()))))
+        found.append(Source(**values, elsewhere=tuple(_elsewhere(place, given) for place in rest)))
+        held[row.id] |= {row.path: here} if here else {}  # for its next revision
     return found
 
 
-def _other_places(db: Transaction, chosen: sa.Select[str], *conditions: Condition) -> dict[str, list[Elsewhere]]:
-    """By source, for those that a query of their ids gives."""
-    query = chosen.join(places, places.c.source == sources.c.id).where(places.c.path != sources.c.path, *conditions)
-    found = defaultdict(list)
-    for row in db.execute(query.add_columns(*places.c["path", "grouping", "grouping_flags"]).order_by(places.c.path)):
-        found[row.id].append(Elsewhere(row.path, Grouping(**row.grouping_flags).over(Grouping(**row.grouping))))
+def _merged(given: dict[str, str], *held: Row) -> dict[str, str]:
+    for labels in (*(place.labels for place in held), *(place.label_flags for place in held)):
+        given = given | labels
+    return given
+
+
+def _kept(labels: Mapping[str, str]) -> Labels:
+    return tuple(sorted((key, value) for key, value in labels.items() if value))
+
+
+def _elsewhere(place: Row, given: dict[str, str]) -> Elsewhere:
+    grouping = Grouping(**place.grouping_flags).over(Grouping(**place.grouping))
+    return Elsewhere(place.path, grouping, _kept(_merged(given, place)))
+
+
+def _places_of(db: Transaction, chosen: sa.Select[str], *conditions: Condition) -> dict[str, dict[Path, Row]]:
+    """By source and path, for those that a query of their ids gives. A source's own is left out if it has no labels."""
+    is_labelled = sa.cast(places.c.labels, sa.Text) + sa.cast(places.c.label_flags, sa.Text) != "{}{}"
+    query = chosen.join(places, places.c.source == sources.c.id)
+    query = query.where((places.c.path != sources.c.path) | is_labelled, *conditions)
+    columns = places.c["path", "grouping", "grouping_flags", "labels", "label_flags"]
+    found: dict[str, dict[Path, Row]] = defaultdict(dict)
+    for row in db.execute(query.add_columns(*columns).order_by(places.c.path)):
+        found[row.id][row.path] = row
     return found
 
 
@@ -179,10 +223,11 @@ def source_names(catalog: Catalog, world: str) -> tuple[list[Named], list[Named]
     chosen = sa.select(sources.c.id).where(sources.c.world == world)
     with catalog.read() as db:
         rows = source_rows(db, world)
-        held, ever = _other_places(db, chosen, ~places.c.forgotten), _other_places(db, chosen)
+        held, ever = _places_of(db, chosen, ~places.c.forgotten), _places_of(db, chosen)
 
-    def named(row: Row, others: Mapping[str, list[Elsewhere]]) -> Named:
-        return Named(row.id, row.book_number, row.name, row.path, tuple(others.get(row.id, ())))
+    def named(row: Row, by_source: Mapping[str, Mapping[Path, Row]]) -> Named:
+        others = (_elsewhere(place, {}) for place in by_source[row.id].values() if place.path != row.path)
+        return Named(row.id, row.book_number, row.name, row.path, tuple(others))
 
     return [named(row, held) for row in rows if row.revision], [named(row, ever) for row in rows]
 
@@ -226,9 +271,14 @@ def remember_messages(db: Transaction, source: str, talk: Talk) -> None:
     db.execute(unknown.values(messages=talk))
 
 
-def blank_source(db: Transaction, source: str, sequence: int, talk: Talk | None) -> None:
-    """Leave of a forgotten source only what tells it when it is seen again."""
-    blank: dict[str, object] = {"revision": None, "grouping": {}, "grouping_flags": {}, "planned": True}
+def blank_source(db: Transaction, source: str, sequence: int, talk: Talk | None, *, left: bool = False) -> None:
+    """Leave of a forgotten source only what tells it when it is seen again. One that has `left` keeps its flags."""
+    blank: dict[str, object] = {"revision": None, "grouping": {}, "planned": True, "left": left}
+    blank |= {} if left else {"grouping_flags": {}}
     db.execute(sources.update().filter_by(id=source).values(sequence=sequence, messages=talk, **blank))
-    for table in (summaries, answers, resolutions):
+    for table in (summaries, answers, resolutions, sketches):
         db.execute(table.delete().filter_by(source=source))
+
+
+def last_book(db: Transaction, world: str) -> int:
+    return db.scalar(sa.select(sa.func.max(sources.c.book_number)).filter_by(world=world)) or 0

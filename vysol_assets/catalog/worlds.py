@@ -45,6 +45,7 @@ class World:
     generation: int = 0
     corrections: Corrections = field(default_factory=Corrections)
     to_import: bool = False
+    ancestors: tuple[str, ...] = ()
 
     @property
     def is_paid(self) -> bool:
@@ -80,7 +81,7 @@ def find_world(db: Transaction, name: str) -> World | None:
     splitter = SplitterSettings(**row.splitter) if row.splitter else None
     graph, grouping = GraphChoice(**row.graph), Grouping(**row.grouping)
     state = row.embedder, row.owner, row.generation, Corrections(**row.corrections or {}), row.to_import
-    return World(name, splitter, row.splitter_version, graph, grouping, *state)
+    return World(name, splitter, row.splitter_version, graph, grouping, *state, tuple(row.ancestors or ()))
 
 
 def read_world(catalog: Catalog, name: str) -> World:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.attempt.record import read_attempt
-from vysol_assets.attempt.stage import effective_settings, stage
+from vysol_assets.attempt.stage import effective_settings, own_folders, stage
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_world, read_settings
+from vysol_assets.cli.arguments import Once, add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
 from vysol_assets.cli.reports import describe, describe_cost, held_back, learned, summary, tell_of_files
-from vysol_assets.cli.terminal import Terminal
+from vysol_assets.cli.terminal import Terminal, one_line
 from vysol_assets.errors import BAD_SETTING, DISK_FULL, Kind, VysolError, classify, is_full, minding_the_disk
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.maintenance.preview import preview
@@ -28,23 +28,37 @@ from vysol_assets.settings.world import (
     ParseSettings,
     SplitterChoice,
     check_world_name,
+    parse_labels,
 )
 
 _SWITCHES = {
     "--no-graph": "Stop after the commit.",
-    "--dry-run": "Count what would be done, and store nothing.",
+    "--dry-run": "Name the files that would change, count the work, and store nothing.",
     "--skip-bad": "Take the files that can be read, and list the others.",
     "--force": "Parse and load these files again, though they are as committed.",
     "--rebuild": "Load the whole world again from its chunks; needed to switch extractor, model or group.",
 }
 
+_VERBS = {"add": "added", "revise": "revised", "withdraw": "withdrawn"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="Files and folders; none with --rebuild.")
+    parser.add_argument(
+        "paths", nargs="*", type=Path, metavar="PATH", help="Files and folders. Default: the world's folders."
+    )
     add_world(parser)
     add_json(parser)
     for flag, meaning in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=meaning)
+    parser.add_argument(
+        "--sync", action=argparse.BooleanOptionalAction, help="Withdraw the sources whose files have left the folders."
+    )
+    parser.add_argument(
+        "--label", action="append", default=[], metavar="KEY=VALUE", help="A label for these files; KEY= removes it."
+    )
+    parser.add_argument(
+        "--from-world", action=Once, metavar="NAME", help="Split that world's text again, as a new world."
+    )
     add_settings(parser, "splitting, locked at the world's first commit", SplitterChoice)
     add_settings(parser, "reading", ParseSettings, ("encoding", "date_order", "include_tools"))
     add_settings(
@@ -55,9 +69,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    if not (arguments.paths or arguments.rebuild):
-        raise VysolError(BAD_SETTING, "Name at least one file or folder")
-    world = check_world_name(arguments.world)
+    world, home = check_world_name(arguments.world), Home.from_environment()
+    if arguments.from_world and (arguments.paths or arguments.sync):
+        raise VysolError(BAD_SETTING, "--from-world takes no paths and no --sync")
+    if not (arguments.paths or arguments.from_world or (arguments.rebuild and not arguments.sync)):
+        arguments.paths = own_folders(home, world, terminal.note)
+        arguments.sync = home.config().world(world).sync if arguments.sync is None else arguments.sync
     for model in ("ner_model", "embedder"):
         if os.path.isdir(folder := getattr(arguments, model) or ""):
             setattr(arguments, model, os.path.abspath(folder))
@@ -66,12 +83,14 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         parsing=read_settings(arguments, ParseSettings),
         graph=read_settings(arguments, GraphChoice),
         grouping=read_settings(arguments, GroupingChoice),
+        labels=parse_labels(arguments.label),
+        sync=bool(arguments.sync),
+        from_world=arguments.from_world and check_world_name(arguments.from_world),
         skip_bad=arguments.skip_bad,
         force=arguments.force,
         rebuild=arguments.rebuild,
         max_llm_calls=arguments.max_llm_calls,
     )
-    home = Home.from_environment()
     with minding_the_disk(home.root), Catalog(home, create=False) as catalog:  # a refusal or a dry run makes no home
         if arguments.dry_run:
             found = preview(catalog, world, arguments.paths, asked, terminal.note)
@@ -125,13 +144,17 @@ def _ingest(
 
 def _show_preview(terminal: Terminal, world: str, found: Mapping[str, Any]) -> int:
     record = summary(None, {"commit": found}) | {"world": world, "dry_run": True}
-    record |= {name: value for name, value in found.items() if name.startswith(("episodes_", "estimated_"))}
+    record |= {name: value for name, value in found.items() if name.startswith(("episodes_", "estimated_", "files_"))}
     record["episodes_skipped"] = found["episodes_known"]
     model = f"\n  model     about {describe_cost(found, 'estimated_llm')}" if found["extractor"] == "llm" else ""
+    named = [(verb, path) for verb, kind in _VERBS.items() for path in found[f"files_{kind}"]]
+    named += [("move", f"{move['from']} -> {move['to']}") for move in found["files_moved"]]
+    others = ", ".join(f"{found[k]:,} {k}" for k in ("unchanged", "moved", "withdrawn") if found[k] or k == "unchanged")
     terminal.result(
         record,
         f"Dry run for world {world}; nothing was stored.\n"
-        f"  sources   {found['added']:,} new, {found['revised']:,} changed, {found['unchanged']:,} unchanged\n"
+        + "".join(f"  {verb:9} {one_line(path, 4096)}\n" for verb, path in named)
+        + f"  sources   {found['added']:,} new, {found['revised']:,} changed, {others}\n"
         f"  chunks    {record['chunks']:,} to commit\n"
         f"  episodes  {found['episodes_new']:,} new, {found['episodes_known']:,} known{model}",
     )

@@ -8,6 +8,7 @@ from vysol_assets.attempt.record import Attempt
 from vysol_assets.catalog.attempts import passed_over, read_manifest
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.holds import PRIVATE, WAITING, count_held
+from vysol_assets.catalog.places import departed_at
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
@@ -26,6 +27,7 @@ _TELLING = """SELECT subject, relation, object, text FROM facts
     QUALIFY row_number() OVER (PARTITION BY subject_id ORDER BY relation = $plain, abs(length(text) - 90), fact_id) = 1
     ORDER BY relation = $plain, list_position($ids::VARCHAR[], subject_id) LIMIT 4"""
 _MENDED = ("restored", "read_anew")
+_DEPARTED = ("moved", "withdrawn")
 _WHY_PASSED_OVER = {
     Outcome.DUPLICATE: "a duplicate of {}, and kept as another place of it",
     Outcome.OUTDATED: "a later attempt has already brought {}",
@@ -37,7 +39,7 @@ _WHY_PASSED_OVER = {
 def summary(key: str | None, results: Mapping[str, Any]) -> dict[str, Any]:
     commit = results.get("commit", {})
     record: dict[str, Any] = {"attempt": key} | {f"sources_{outcome}": commit.get(outcome, 0) for outcome in Outcome}
-    record |= {f"sources_{name}": commit.get(name, 0) for name in _MENDED}
+    record |= {f"sources_{name}": commit.get(name, 0) for name in (*_MENDED, *_DEPARTED)}
     record |= {"chunks": commit.get("chunks", 0), "omitted": results.get("parse", {}).get("omitted", {})}
     return record | model_work(results)
 
@@ -56,7 +58,7 @@ def model_work(results: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def describe(record: Mapping[str, Any], seconds: float) -> str:
-    sources = {outcome.value: record[f"sources_{outcome}"] for outcome in Outcome}
+    sources = {str(kind): record[f"sources_{kind}"] for kind in (*Outcome, *_DEPARTED)}
     lines = {"sources": _some(sources, "added"), "chunks": f"{record['chunks']:,} committed"}
     if mended := _some({name.replace("_", " "): record[f"sources_{name}"] for name in _MENDED}):
         lines["mended"] = f"{mended}, as the world's files of them were damaged"
@@ -134,6 +136,8 @@ def tell_of_files(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> lis
             terminal.note(shown(f"{row.path}: {notice}"))
         if row.error:
             terminal.note(shown(f"Left out {row.path}: {row.error}"))
+    for path, now, stays in departed_at(catalog, attempt.world, attempt.sequence):
+        terminal.note(shown(f"{path} is now {now}" if stays else f"Withdrew {path}: the file is gone"))
     for path, outcome, name in passed_over(catalog, attempt.key):
         terminal.note(shown(f"Skipped {path}: {_WHY_PASSED_OVER[Outcome(outcome)].format(name)}"))
     return [{"path": as_text(row.path), "code": row.error_code, "error": row.error} for row in manifest if row.error]

@@ -18,7 +18,6 @@ from vysol_assets.defs.runs import attempts_with_runs, fail_dead_runs
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.graph.step import EPISODES_FAILED
-from vysol_assets.inbox.folders import configured_folders
 from vysol_assets.maintenance.retry import catch_up
 from vysol_assets.maintenance.sweep import sweep_workspaces
 from vysol_assets.settings.home import Home, bundled
@@ -132,7 +131,7 @@ def build_jobs(names: Names) -> Jobs:
 
 def _folders(home: Home, config: StageConfig) -> list[Path]:
     if config.source is Source.folders or config.folder is not None:
-        listed = configured_folders(home, home.config(), config.world)
+        listed = home.folders(config.world)
         folders = [path for number, path in enumerate(listed, 1) if config.folder in (None, number)]
     else:
         folders = [home.inbox / config.world if config.source is Source.inbox else bundled("data/samples")]

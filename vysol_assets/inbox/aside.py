@@ -10,7 +10,7 @@ from vysol_assets.attempt.stage import LINK_PASSED_OVER, effective_settings
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.watched import aside_rows, update_watched
 from vysol_assets.errors import VysolError, as_text
-from vysol_assets.inbox.folders import configured_folders, look_at, strays, watched_folders
+from vysol_assets.inbox.folders import look_at, strays, watched_folders
 from vysol_assets.inbox.intake import ASKED
 
 _STOPPED = {"code": "run_stopped", "message": "Its run was cancelled or died. Materialize it, or touch the file."}
@@ -54,7 +54,7 @@ def hindrances(catalog: Catalog) -> Iterator[str]:
         links: list[Path] = []
         look_at(home, world, folders, links.append)
         yield from (f"{as_text(link)}: {LINK_PASSED_OVER}" for link in links)
-        for folder in configured_folders(home, config, world):
+        for folder in home.folders(world):
             if not (os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)):
                 yield f"{as_text(folder)}, a folder of world {world}, is missing or cannot be read."
         try:

@@ -2,14 +2,16 @@
 
 import os
 import stat
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from vysol_assets.attempt.rows import folder_labels
 from vysol_assets.attempt.walk import is_ignored, natural_key, walk
-from vysol_assets.errors import VysolError
+from vysol_assets.errors import VysolError, as_text
 from vysol_assets.parsing.sidecar import is_sidecar, sidecar_paths
 from vysol_assets.settings.config import Config
 from vysol_assets.settings.home import Home
@@ -33,18 +35,10 @@ class Look(NamedTuple):
         return cls(int(size), stamp, sidecars)
 
 
-def configured_folders(home: Home, config: Config, world: str) -> list[Path]:
-    """A relative one lies under VYSOL_HOME, as vysol.toml does."""
-    return [home.root / os.path.expanduser(folder) for folder in config.world(world).folders]
-
-
 def watched_folders(home: Home, config: Config) -> dict[str, list[Path]]:
     """By world: its inbox, then its configured folders."""
     inboxes = [path.name for path in _in_inbox(home) if _is_world_folder(path)]
-    return {
-        world: [home.inbox / world, *configured_folders(home, config, world)]
-        for world in sorted({*inboxes, *config.worlds})
-    }
+    return {world: [home.inbox / world, *home.folders(world)] for world in sorted({*inboxes, *config.worlds})}
 
 
 def strays(home: Home) -> list[Path]:
@@ -57,11 +51,13 @@ def look_at(
 ) -> dict[str, Look]:
     """Each source file by its resolved path."""
     stamp_of = cache(_stamp_if_present)  # a folder's sidecar may lie above the watched folders
-    looks = {}
+    looks, labels = {}, {as_text(folder): own for folder, own in home.folders(world).items() if own}
     for path in walk([folder for folder in folders if os.path.isdir(folder)], home, world, on_link):
         with suppress(OSError):  # gone since the listing
             if not (is_sidecar(path) or is_log(path)) and stat.S_ISREG((status := path.lstat()).st_mode):
                 sidecars = " ".join(filter(None, map(stamp_of, map(str, sidecar_paths(path)))))
+                if labels and (own := folder_labels(labels, path)):
+                    sidecars += f" {zlib.crc32(repr(own).encode())}"
                 logged = log_stamp(path) if is_database_name(path) else ""
                 looks[str(path)] = Look(status.st_size, _stamp(status) + (logged and f":{logged}"), sidecars)
     return looks

@@ -4,14 +4,16 @@ import hashlib
 import mmap
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from vysol_assets.attempt.record import Attempt, entry_row, open_attempt, read_attempt, refused_row
-from vysol_assets.attempt.stage import discard, effective_settings
+from vysol_assets.attempt.record import Attempt, entry_row, list_attempts, open_attempt, read_attempt, refused_row
+from vysol_assets.attempt.stage import discard, effective_settings, note_missed
+from vysol_assets.attempt.sync import missing_files
+from vysol_assets.attempt.workspace import Entry
 from vysol_assets.catalog.attempts import write_manifest
 from vysol_assets.catalog.connection import Catalog, Row
 from vysol_assets.catalog.watched import last_looks, owe_launch, update_watched, waiting_rows, write_looks
@@ -86,16 +88,31 @@ def _judge(row: Row, settings: SensorSettings, now: datetime) -> Ready | None:
     return Ready(row.path, look, growing, streak, row.sha256 if alike else None)
 
 
+def gone_for_good(catalog: Catalog, world: str, folders: Sequence[Path], looks: Collection[str]) -> list[Path]:
+    """The files to withdraw, less those that an attempt is waiting to."""
+    missing = missing_files(catalog, world, [folder.resolve() for folder in folders], [*map(Path, looks)])
+    waiting = list_attempts(catalog, world=world, state="staged") if missing else []
+    return sorted(set(missing).difference(*(attempt.missed("synced") for attempt in waiting)))
+
+
 def stage_batch(
-    catalog: Catalog, world: str, ready: Sequence[Ready], most: int, digest: str, now: datetime, deadline: float
+    catalog: Catalog,
+    world: str,
+    ready: Sequence[Ready],
+    most: int,
+    digest: str,
+    now: datetime,
+    deadline: float,
+    missing: Sequence[Path] = (),
 ) -> str | None:
     """Stage as many of the files as fit the batch and the time, and return the attempt's key, if it has any.
 
-    `digest` stands for the world's settings, and `deadline` is on the monotonic clock.
+    `digest` stands for the world's settings, and `deadline` is on the monotonic clock. The `missing` files are
+    withdrawn by the batch after which no new file waits, as that may be one of them under another name.
     """
     settings = effective_settings(catalog, world, ASKED)
     batch = _changed(catalog, world, ready, min(most, settings.parsing.max_files), deadline)
-    if not batch:
+    if not (batch or missing):
         return None
     attempt = open_attempt(catalog, world, "sensor", settings)
     rows: list[dict[str, Any]] = []
@@ -111,9 +128,13 @@ def stage_batch(
                         marks[-1]["waiting_since"] = now
                 if rows and time.monotonic() > deadline:
                     break
-            if rows:
+            staged = [Entry(*(row[name] for name in Entry._fields)) for row in rows if row["sha256"]]
+            new = {row.path for row in waiting_rows(catalog, world) if not row.taken} if missing else set()
+            missing = () if new - {row["path"] for row in rows} else missing
+            if rows or missing:
+                missed = note_missed(catalog, world, staged, missing)
                 with catalog.write() as db:
-                    write_manifest(db, attempt.key, rows)
+                    write_manifest(db, attempt.key, rows, missed)
                     owe_launch(db, attempt.key)
                     update_watched(db, world, marks, attempt=attempt.key, taken_at=now, settings=digest)
 
@@ -121,7 +142,7 @@ def stage_batch(
         # The catalog is asked, since an interrupt may come just after the transaction.
         if read_attempt(catalog, attempt.key).state == "staging":
             discard(catalog, attempt)
-    return attempt.key if rows else None
+    return attempt.key if rows or missing else None
 
 
 def _taken(file: Ready) -> dict[str, Any]:

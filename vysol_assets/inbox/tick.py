@@ -13,7 +13,7 @@ from vysol_assets.catalog.watched import close_launch, open_launches
 from vysol_assets.errors import VysolError, classify
 from vysol_assets.inbox.aside import reconsider
 from vysol_assets.inbox.folders import look_at, watched_folders
-from vysol_assets.inbox.intake import record_looks, stage_batch, waiting_files
+from vysol_assets.inbox.intake import gone_for_good, record_looks, stage_batch, waiting_files
 from vysol_assets.settings.config import SensorSettings
 
 type Outcome = Literal["live", "succeeded", "cancelled", "failed", "failed_in_passing"]
@@ -112,16 +112,19 @@ def run_tick(catalog: Catalog, runs: Runs, now: datetime | None = None) -> Tick:
         tick = Tick(due, config.sensor.register_only)
         for world, folders in watched_folders(home, config).items():
             looks = look_at(home, world, folders, tick.links.append)
-            digest = hashlib.sha256(config.world(world).model_dump_json(exclude={"folders"}).encode()).hexdigest()[:16]
+            digest = hashlib.sha256(
+                config.world(world).model_dump_json(exclude={"folders", "include", "exclude", "sync"}).encode()
+            ).hexdigest()[:16]
             record_looks(catalog, world, folders, looks, now)
             reconsider(catalog, world, digest, now)
             ready, unsettled = waiting_files(catalog, world, looks, config.sensor, now)
             tick.files += len(looks)
             tick.waiting += unsettled + len(ready)
-            if not ready or world in busy or (tick.launches and time.monotonic() > deadline):
+            missing = gone_for_good(catalog, world, folders, looks) if config.world(world).sync else []
+            if not (ready or missing) or world in busy or (tick.launches and time.monotonic() > deadline):
                 continue
             try:
-                if key := stage_batch(catalog, world, ready, config.sensor.batch_files, digest, now, deadline):
+                if key := stage_batch(catalog, world, ready, config.sensor.batch_files, digest, now, deadline, missing):
                     tick.launches.append(Launch(key, world))
             except (VysolError, OSError) as error:
                 tick.faults[world] = classify(error)

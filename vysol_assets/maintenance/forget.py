@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vysol_assets.attempt.mender import mend_world
 from vysol_assets.attempt.recognition import Numbering, stored_talk
@@ -16,7 +16,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.episodes import episode_groups, withdraw_sources
 from vysol_assets.catalog.holds import WAITING
 from vysol_assets.catalog.places import Place, write_places
-from vysol_assets.catalog.sources import Named, among, blank_source, source_names
+from vysol_assets.catalog.sources import Named, among, blank_source, last_book, source_names
 from vysol_assets.catalog.worlds import read_world, update_world
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.format_1 import import_graph
@@ -50,18 +50,15 @@ def forget(catalog: Catalog, world: str, ids: Sequence[str], file: Path | None =
 
 def _take_out(catalog: Catalog, world: str, ids: Sequence[str], file: Path | None) -> list[str]:
     with WorldReader(catalog, world) as reader, files.changing_files(catalog, world) as change:
-        standing, chosen = Standing(catalog, world), set(ids)
+        standing = Standing(catalog, world)
         named = standing.at(file) if file else {}
 
         def stays(place: Place) -> bool:
             if place.forgotten or place.path == file or place.source not in named or standing.is_session(place.source):
                 return False
-            return (
-                standing.known[place.source].layout != "messages"
-                or place.file_sha256 == named[place.source].file_sha256
-            )
+            return standing[place.source].layout != "messages" or place.file_sha256 == named[place.source].file_sha256
 
-        held = [place for place in standing.places if place.source in chosen]
+        held = standing.load("source", ids)
         staying = list(filter(stays, held))
         kept = {place.source for place in staying if not standing.is_twin(place)}
         talks = {source: stored_talk(reader, source) for source in ids if source not in kept}
@@ -69,14 +66,15 @@ def _take_out(catalog: Catalog, world: str, ids: Sequence[str], file: Path | Non
         files.sync_folders(change.folder)
         with catalog.write() as db:
             sequence = take_sequence(db, world)
-            succession.record(db, count(len(standing.known) + 1), WAITING)
-            going = [replace(p, forgotten=True, grouping={}, grouping_flags={}) for p in held if not stays(p)]
+            succession.record(db, count(last_book(db, world) + 1), WAITING)
+            bare: dict[str, Any] = {name: {} for name in ("grouping", "grouping_flags", "labels", "label_flags")}
+            going = [replace(p, forgotten=True, **bare) for p in held if not stays(p)]
             write_places(db, (replace(p, sequence=sequence) if standing.is_twin(p) else p for p in going))
             for source, talk in talks.items():
                 withdraw_sources(db, world, among(source))
                 blank_source(db, source, sequence, talk)
             update_world(db, world)
-    return [*(standing.known[source].name for source in ids if source in kept), *(h.name for h in succession.heirs)]
+    return [*(standing[source].name for source in ids if source in kept), *(h.name for h in succession.heirs)]
 
 
 def finish_withdrawals(catalog: Catalog, world: str) -> int:

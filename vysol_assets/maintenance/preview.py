@@ -4,22 +4,27 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from vysol_assets.attempt.identity import Outcome, Sighting, judge
-from vysol_assets.attempt.parsed import read_infos, read_readings, read_sources
+from vysol_assets.attempt.moves import Moves
+from vysol_assets.attempt.offspring import check_parent, is_made, parsed_again
+from vysol_assets.attempt.parsed import read_infos, read_readings, read_sources, read_text
 from vysol_assets.attempt.preparation import parse_entries
-from vysol_assets.attempt.stage import effective_settings, list_files, snapshot
+from vysol_assets.attempt.stage import effective_settings, files_to_withdraw, list_files, snapshot
 from vysol_assets.attempt.standing import Standing
+from vysol_assets.attempt.sync import parting
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.catalog.answers import Answers
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.episodes import select_episodes, with_work_left
 from vysol_assets.catalog.holds import UNHELD
 from vysol_assets.catalog.sources import SourceHead, source_ids
-from vysol_assets.errors import VysolError, about_file
+from vysol_assets.errors import VysolError, about_file, as_text
 from vysol_assets.graph.choice import chosen_world, make_extractor
 from vysol_assets.models.llm.client import Llm
 from vysol_assets.models.llm.meter import Meter
@@ -51,21 +56,35 @@ def preview(
         closing(make_extractor(catalog, world, meter)) as extractor,
         closing(Llm(Answers(catalog), meter, FIXED_WORDING)) if wants_model(world) else nullcontext() as summarizer,
     ):
-        workspace, standing = Workspace(folder), Standing(catalog, name)
+        workspace = Workspace(folder)
 
         def note(path: Path, error: VysolError | None) -> None:
             if error and settings.skip_bad:
                 notify(f"Left out {about_file(error, path).explain()}")
 
-        staged = snapshot(workspace, paths, list_files(catalog, name, paths, settings, notify), settings)
+        listed = list_files(catalog, name, paths, settings, notify)
+        synced = files_to_withdraw(catalog, name, paths, listed, notify) if settings.sync else []
+        staged = snapshot(workspace, paths, listed, settings)
         for path, error in (each[1:] for each in staged if not isinstance(each, Entry)):
             note(path, error)
         entries = {entry.id: entry for entry in staged if isinstance(entry, Entry)}
+        standing = Standing(catalog, name, entries.values())
+        moves = Moves(standing, sys.maxsize, settings, entries.values(), set(synced))
         parse_entries(workspace, standing, list(entries.values()), settings, lambda e, _, error: note(e.path, error))
         infos, readings = list(read_infos(workspace)), read_readings(workspace, entries, settings.parsing)
+        moves.find_edited(reader, infos, partial(read_text, workspace))
         verdict = judge(reader, standing, sys.maxsize, settings, infos, entries, readings)
         sightings = verdict.sightings
         counts.update(sighting.outcome.value for sighting in sightings)
+        seen = {s.source for s in sightings}
+        with catalog.read() as db:
+            parts = parting(db, name, sys.maxsize, set(synced) - moves.files.keys())
+        going = {source: lost for source, (lost, kept) in parts.items() if not kept and source not in seen}
+        counts.update(moved=len(moves.files), withdrawn=len(going))
+        files = {kind: [s.entry.path for s in sightings if s.outcome == kind] for kind in ("added", "revised")}
+        files["withdrawn"] = [place.path for lost in going.values() for place in lost]
+        if settings.from_world:
+            check_parent(catalog, name, settings.from_world, notify)
 
         def count(source: SourceHead, chunks: Sequence[Chunk], spans: Sequence[Span]) -> None:
             with catalog.read() as db:
@@ -85,8 +104,15 @@ def preview(
                 chunks, headings = split_source(parsed, splitter, sighting.info.key_prefix, version)
                 counts["chunks"] += len(chunks)
                 count(_head(sighting, settings, len(chunks)), chunks, headings)
+        if settings.from_world and not is_made(catalog, name, settings.from_world):
+            with WorldReader(catalog, settings.from_world) as parent:
+                for source in parent.sources():
+                    chunks, headings = split_source(parsed_again(parent, source), splitter, source.key_prefix)
+                    counts.update(added=1, chunks=len(chunks))
+                    files["added"].append(source.path)
+                    count(replace(source, id="", chunk_count=len(chunks)), chunks, headings)
         # A run also finishes what earlier ones left undone in the world, unless that is held back from the model.
-        seen, counted = {s.source for s in sightings}, {s.source for s in sightings if s.stored}
+        counted = {s.source for s in sightings if s.stored} | going.keys()
         unfinished = source_ids(catalog, name, with_work_left(name))
         held = source_ids(catalog, name, ~UNHELD) - seen if world.is_paid and not settings.rebuild else set()
         for source in (source for source in reader.sources() if source.id not in held):
@@ -102,9 +128,11 @@ def preview(
                 count(source, chunks, spans)
             elif summarizer:
                 summarizing.update(estimate_summaries(catalog, summarizer, source.id, chunks, spans))
-    names = (*(outcome.value for outcome in Outcome), "chunks", "episodes_new", "episodes_known")
+    names = (*(outcome.value for outcome in Outcome), "moved", "withdrawn", "chunks", "episodes_new", "episodes_known")
     total = spending + summarizing
     return {name: counts[name] for name in names} | {
+        **{f"files_{kind}": list(dict.fromkeys(map(as_text, held))) for kind, held in files.items()},
+        "files_moved": [{"from": as_text(old), "to": as_text(new)} for old, new in moves.files.items()],
         "extractor": world.graph.extractor,
         **{f"estimated_llm_{name}": total[name] for name in ("calls", "prompt_tokens", "answer_tokens")},
         "estimated_summary_calls": summarizing["calls"],

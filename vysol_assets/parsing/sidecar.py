@@ -9,11 +9,12 @@ from pathlib import Path
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.parsing.fields import moment, name
 from vysol_assets.records import Grouping, Neighbours, ParsedSource
+from vysol_assets.settings.world import checked_labels
 
 BAD_SIDECAR = Problem(
     "bad_sidecar",
     "A sidecar is not valid.",
-    'Make it a JSON object whose values are strings, with any of "namespace", "session", "phase", "role" and "time".',
+    'Make it a JSON object with any of the strings "namespace", "session", "phase", "role" and "time", and "labels".',
     Kind.INPUT,
 )
 
@@ -37,13 +38,13 @@ def sidecar_paths(origin: Path) -> tuple[Path, ...]:
     return origin.parent / f"{origin.name}.{_NAME}", *_of_folder(origin.parent)
 
 
-def read_sidecars(origin: Path) -> tuple[Grouping, datetime | None]:
-    grouping, time = Grouping(), None
+def read_sidecars(origin: Path) -> tuple[Grouping, datetime | None, dict[str, str]]:
+    grouping, time, labels = Grouping(), None, dict[str, str]()
     for path in sidecar_paths(origin):
         if _exists(path):
-            given, dated = _read(path)
-            grouping, time = grouping.over(given), time or dated
-    return grouping, time
+            given, dated, labelled = _read(path)
+            grouping, time, labels = grouping.over(given), time or dated, labelled | labels
+    return grouping, time, labels
 
 
 @lru_cache(maxsize=1024)
@@ -58,7 +59,7 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _read(path: Path) -> tuple[Grouping, datetime | None]:
+def _read(path: Path) -> tuple[Grouping, datetime | None, dict[str, str]]:
     def refusal(fault: str) -> VysolError:
         return VysolError(BAD_SIDECAR, f"{as_text(path)} {fault}")
 
@@ -72,6 +73,10 @@ def _read(path: Path) -> tuple[Grouping, datetime | None]:
         raise refusal(f"is not valid JSON on line {getattr(error, 'lineno', 1)}") from None
     if not isinstance(values, dict):
         raise refusal("is not an object")
+    try:
+        labels = checked_labels(values.pop("labels", {}))
+    except ValueError as error:
+        raise refusal(f"is refused: {error}") from None
     for key, value in values.items():
         if key not in (*_NAMES, "time"):
             raise refusal(f"has the unknown key {name(key)!r}")
@@ -80,4 +85,4 @@ def _read(path: Path) -> tuple[Grouping, datetime | None]:
     time = moment(values.get("time"))
     if values.get("time") and not time:
         raise refusal("has a time that is not ISO 8601, such as 2026-03-01T09:30:00Z")
-    return Grouping(*(name(values.get(key)) for key in _NAMES)), time
+    return Grouping(*(name(values.get(key)) for key in _NAMES)), time, labels

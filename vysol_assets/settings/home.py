@@ -10,7 +10,7 @@ from typing import Any
 from vysol_assets.settings.config import Config, read_config
 from vysol_assets.settings.environment import Environment, server_variables
 from vysol_assets.settings.llm import ServerSettings
-from vysol_assets.settings.world import check_world_name
+from vysol_assets.settings.world import Folder, check_world_name
 
 _SEGMENT = re.compile(r"(a[0-9]{6,}-[0-9a-f]{8}[.0-9a-f]*|s[0-9a-f]{16})\.parquet")
 MARK = ".vysol-home"
@@ -70,6 +70,11 @@ class Home:
         """vysol.toml's settings under the environment's, with one run's own limit on calls."""
         limit = {} if max_calls is None else {"max_calls": max_calls}
         return ServerSettings(**{**self.config().llm.given(), **server_variables(), **self.server, **limit})
+
+    def folders(self, world: str) -> dict[Path, dict[str, str]]:
+        """A world's folders, resolved, with their labels. A relative one lies under the home, as vysol.toml does."""
+        listed = (Folder(path=each) if isinstance(each, str) else each for each in self.config().world(world).folders)
+        return {Path(os.path.realpath(self.root / os.path.expanduser(each.path))): each.labels for each in listed}
 
     def world(self, name: str) -> Path:
         return self.worlds / check_world_name(name)

@@ -1,11 +1,13 @@
 """What a user may choose for a world and for one attempt: how files are read, split and loaded."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from vysol_assets.errors import Kind, Problem, VysolError
+from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.records import Grouping
 from vysol_assets.settings.base import Settings
 from vysol_assets.settings.corrections import Corrections
@@ -162,10 +164,53 @@ class GroupingChoice(Settings):
         return Grouping(self.namespace, self.session, self.phase, self.role)
 
 
+def checked_labels(labels: object) -> dict[str, str]:
+    """An empty value takes a label away."""
+    if not isinstance(labels, dict):
+        raise ValueError("labels are a table of keys and values")
+    for key, value in labels.items():
+        if not (isinstance(key, str) and re.fullmatch(r"\w[\w.-]{0,63}", key)):
+            raise ValueError("a label's key is up to 64 letters, digits, '_', '-' and '.'")
+        if type(value) not in (str, int) or len(str(value)) > 256 or not str(value).isprintable():
+            raise ValueError("a label's value is a whole number, or one line of up to 256 characters in quotes")
+    return {key: str(value).strip() for key, value in labels.items()}
+
+
+type Labels = Annotated[dict[str, str], BeforeValidator(checked_labels)]
+
+
+def parse_labels(pairs: Iterable[str]) -> dict[str, str]:
+    """From `KEY=VALUE`."""
+    labels: dict[str, str] = {}
+    for key, sign, value in (pair.partition("=") for pair in pairs):
+        if not sign or labels.setdefault(key.strip(), value) != value:
+            raise VysolError(BAD_SETTING, "Write a label as KEY=VALUE, and give each key once")
+    return AttemptSettings(labels=labels).labels
+
+
+def _checked_patterns(patterns: list[str]) -> list[str]:
+    try:
+        GitIgnoreSpec.from_lines(patterns)
+    except (ValueError, re.error):
+        raise ValueError("write each pattern as a line of a .gitignore file") from None
+    return patterns
+
+
+type _Patterns = Annotated[list[str], AfterValidator(_checked_patterns)]
+
+
+class Folder(Settings):
+    path: str
+    labels: Labels = {}  # noqa: RUF012 - pydantic copies defaults
+
+
 class WorldConfig(Settings):
     """One `[worlds.NAME]` table of vysol.toml."""
 
-    folders: list[str] = Field(default=[], description="Folders that the sensor watches, beside the world's inbox.")
+    folders: list[str | Folder] = Field(default=[], description="The world's folders: paths, or paths with labels.")
+    include: _Patterns = Field(default=[], description="Take only the files of a folder that match one of these.")
+    exclude: _Patterns = Field(default=[], description="Pass over the files and subfolders that match one of these.")
+    sync: bool = Field(default=False, description="Withdraw the sources whose files have left the world's folders.")
     splitter: SplitterChoice = SplitterChoice()
     parsing: ParseSettings = ParseSettings()
     graph: GraphChoice = GraphChoice()
@@ -182,6 +227,10 @@ class AttemptSettings(Settings):
     grouping: GroupingChoice = GroupingChoice()
     parsing_flags: ParseSettings = ParseSettings()  # the part of `parsing` that the user gave, which files remember
     for_model: bool = False  # the user named the extractor llm, and did not leave that to vysol.toml or the world
+    labels: Labels = Field(default={}, description="Labels for these files, which each remembers.")
+    folder_labels: dict[str, Labels] = Field(default={}, description="vysol.toml's, by the folder's resolved path.")
+    sync: bool = False
+    from_world: str | None = None
     skip_bad: bool = False
     force: bool = False
     rebuild: bool = False

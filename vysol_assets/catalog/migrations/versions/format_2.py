@@ -44,6 +44,8 @@ def upgrade() -> None:
         sa.Column("parsing", sa.JSON(), nullable=False),
         sa.Column("parsing_flags", sa.JSON(), nullable=False),
         sa.Column("parser_version", sa.Integer(), nullable=False),
+        sa.Column("labels", sa.JSON(), nullable=False),
+        sa.Column("label_flags", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("path", "source"),
     )
     op.create_index("places_source", "places", ["source"], unique=False)
@@ -52,12 +54,34 @@ def upgrade() -> None:
     op.bulk_insert(places, _places(db))
     _hold_unfinished(db)
     _add_findings()
+    _add_moves()
+
+
+def required(**types: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name, kind in types.items()]
+
+
+def _add_moves() -> None:
+    text, key = sa.Text, sa.PrimaryKeyConstraint
+    op.add_column("worlds", sa.Column("ancestors", sa.JSON(), nullable=True))
+    op.add_column("sources", sa.Column("key_stem", text, nullable=True))
+    op.add_column("sources", sa.Column("left", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("revisions", sa.Column("labels", sa.JSON(), nullable=True))
+    op.create_index("revisions_fingerprint", "revisions", ["fingerprint"])
+    op.create_index("places_bytes", "places", ["file_sha256"])
+    op.create_table(
+        "departures", *required(path=text, source=text, world=text, sequence=sa.Integer), key("path", "source")
+    )
+    op.create_index("departures_sequence", "departures", ["world", "sequence"])
+    op.create_table("sketches", *required(source=text, mark=sa.BigInteger, world=text), key("source", "mark"))
+    op.create_index("sketches_mark", "sketches", ["world", "mark"])
+    op.execute(
+        """INSERT INTO sketches SELECT id, 0, world FROM sources
+        WHERE revision IS NOT NULL AND substr(name, 1, 8) <> 'session:'"""
+    )
 
 
 def _add_findings() -> None:
-    def required(**types: Any) -> list[sa.Column[Any]]:
-        return [sa.Column(name, kind, nullable=False) for name, kind in types.items()]
-
     op.add_column("worlds", sa.Column("corrections", sa.JSON(), nullable=True))
     op.add_column("worlds", sa.Column("to_import", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("sources", sa.Column("edition", sa.Integer(), nullable=False, server_default="0"))
@@ -122,6 +146,8 @@ def _places(db: sa.Connection) -> list[dict[str, Any]]:
             "parsing": parsing,
             "parsing_flags": parsing if row.origin == "cli" else {},
             "parser_version": 1,
+            "labels": {},
+            "label_flags": {},
         }
     return list(found.values())
 

@@ -1,0 +1,226 @@
+"""Files that were moved or renamed, and so take their sources along.
+
+A file has moved only if it is no longer where it was: a new release beside an old one is a source of its own.
+"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+from vysol_assets.attempt.likeness import UNSKETCHED, shared_part, sketch
+from vysol_assets.attempt.parsed import SourceInfo
+from vysol_assets.attempt.recognition import number_in, numbered, source_id
+from vysol_assets.attempt.standing import Standing
+from vysol_assets.attempt.walk import is_absent, is_away
+from vysol_assets.attempt.workspace import Entry
+from vysol_assets.catalog.connection import Transaction
+from vysol_assets.catalog.places import Known, Place, keep_sketches, note_departures, sketched_with, write_places
+from vysol_assets.catalog.sources import among, update_sources
+from vysol_assets.errors import VysolError
+from vysol_assets.records import key_stem, source_name
+from vysol_assets.settings.home import is_home
+from vysol_assets.settings.world import AttemptSettings
+from vysol_assets.world.reader import WorldReader
+
+_MOST_COMPARED = 3
+
+
+class Moves:
+    """Each one found changes `standing`, so that the attempt is judged as if the file had always been there."""
+
+    def __init__(
+        self,
+        standing: Standing,
+        sequence: int,
+        settings: AttemptSettings,
+        entries: Collection[Entry],
+        absent: Collection[Path] = (),
+    ) -> None:
+        """Finds those with the same bytes. `absent` were missed at staging, which a worker may be unable to see."""
+        self._standing, self._sequence, self._settings, self._absent = standing, sequence, settings, absent
+        self._staged = {entry.path: entry for entry in entries}
+        self._is_absent, self._is_away = cache(is_absent), cache(is_away)
+        self.files: dict[Path, Path] = {}  # from, and to
+        self._changes: list[tuple[list[Place], list[Place], list[Known]]] = []
+        self._sketches: dict[str, list[int]] = {}
+        self._make(self._by_bytes())
+
+    def _by_bytes(self) -> dict[Path, Path]:
+        standing, moves = self._standing, dict[Path, Path]()
+        for sha256, group in groupby(sorted(self._staged.values(), key=lambda e: e.sha256), lambda e: e.sha256):
+            held, arrived = standing.load("file_sha256", [sha256]), list(group)
+            paths = dict.fromkeys(place.path for place in sorted(held, key=standing.is_twin))
+            origins = [p for p in paths if self._last_bytes(p) == sha256 and self._is_vacated(p, arrived[0].path)]
+            twins = [entry for entry in arrived if self._last_bytes(entry.path) == sha256]
+            fresh = [entry for entry in arrived if self._last_bytes(entry.path) != sha256]
+            for origin in origins:
+                is_own = any(standing[place.source].path == origin for place in standing.last_seen(origin))
+                fitting = [e for e in (*fresh, *(twins if is_own else ())) if self._may_move(origin, e.path)]
+                if target := min(fitting, key=lambda entry: entry.path.name != origin.name, default=None):
+                    moves[origin] = target.path
+                    (fresh if target in fresh else twins).remove(target)
+        # Renames may form a chain or a ring. But a file that is copied and then edited has not moved.
+        while True:
+            targets = set(moves.values())
+            sound = {
+                origin: target
+                for origin, target in moves.items()
+                if target in moves or self._is_free(target, origin)
+                if origin not in self._staged or origin in targets or target in moves
+            }
+            if sound == moves:
+                return moves
+            moves = sound
+
+    def find_edited(self, reader: WorldReader, infos: Sequence[SourceInfo], text: Callable[[SourceInfo], str]) -> None:
+        """Add those that have other bytes now."""
+        standing, moves = self._standing, dict[Path, Path]()
+        paths = {entry.id: path for path, entry in self._staged.items()}
+        ids = {info.order: source_id(standing.lineage, info.identity) for info in infos}
+        standing.load_known(ids.values())
+        alone = Counter(info.entry for info in infos)
+        new = {
+            paths[info.entry]: info
+            for info in infos
+            if all(map(standing.is_twin, standing.at(paths[info.entry]).values()))
+        }
+        new = {path: info for path, info in new.items() if path not in self.files.values()}
+        candidates = self._candidates(reader, new)
+        scored = []
+        for path, info in new.items():
+            if info.has_session and alone[info.entry] == 1 and (known := standing.find(ids[info.order])):
+                is_same = known.fingerprint == info.fingerprint and len(standing.at(known.path)) == 1
+                scored += [(2.0, known.path, path)] if is_same and self._has_gone(known.path, path) else []
+            for origin, source in candidates[path]:
+                if self._inbox_name(origin) == self._inbox_name(path) is not None and self._is_elsewhere(origin):
+                    scored.append((2.0, origin, path))
+                elif alone[info.entry] == len(standing.last_seen(origin)) == 1 and not self._looks_unmounted(origin):
+                    with suppress(VysolError):  # a damaged text shows nothing
+                        (old,) = reader.sources(among(source))
+                        if 2 * min(old.length, info.length) > max(old.length, info.length):
+                            scored.append((shared_part(reader.text(old), text(info)), origin, path))
+        taken = set[Path]()
+        for share, origin, path in sorted(scored, key=lambda each: (-each[0], each[1].name != each[2].name)):
+            is_open = origin not in moves and origin not in self.files and path not in taken
+            if share > 0.5 and is_open and self._may_move(origin, path) and self._is_free(path, origin):
+                moves[origin] = path
+                taken.add(path)
+        self._make(moves)
+
+    def _candidates(self, reader: WorldReader, new: Mapping[Path, SourceInfo]) -> dict[Path, list[tuple[Path, str]]]:
+        """For each new file, the few that are gone and share most marks with it, with their sources."""
+        marks = {mark for info in new.values() for mark in info.sketch}
+        holders: dict[int, list[tuple[Path, str]]] = defaultdict(list)
+        with reader.catalog.read() as db:
+            rows = sketched_with(db, reader.world, {UNSKETCHED, *marks}) if marks else []
+        somewhere = next(iter(new), Path())
+        for mark, source, path in rows:
+            own = [mark]
+            if mark == UNSKETCHED:  # of format 1
+                with suppress(VysolError):
+                    own = self._sketches[source] = sketch(reader.text(*reader.sources(among(source))))
+            if path not in self._staged and self._has_gone(path, somewhere):
+                for each in own:
+                    holders[each].append((path, source))
+        return {
+            path: [held for held, _ in Counter(h for m in info.sketch for h in holders[m]).most_common(_MOST_COMPARED)]
+            for path, info in new.items()
+        }
+
+    def _last_bytes(self, path: Path) -> str | None:
+        last = self._standing.last_seen(path)
+        return last[0].file_sha256 if last and (not last[0].forgotten or self._standing.has_left(last[0])) else None
+
+    def _is_vacated(self, path: Path, seen: Path) -> bool:
+        entry = self._staged.get(path)
+        return entry.sha256 != self._last_bytes(path) if entry else self._has_gone(path, seen)
+
+    def _has_gone(self, path: Path, seen: Path) -> bool:
+        """What is missing here says nothing, unless the folder of a file that was `seen` at staging is here too."""
+        if self._is_elsewhere(path):
+            return True
+        return self._is_absent(path) and (path in self._absent or not self._is_absent(seen.parent))
+
+    def _inbox_name(self, path: Path) -> str | None:
+        _, found, name = str(path).rpartition(f"{os.sep}inbox{os.sep}{self._standing.world}{os.sep}")
+        return name if found else None
+
+    def _is_elsewhere(self, path: Path) -> bool:
+        """Whether it is in the inbox of the home that this one was moved or copied from."""
+        if (name := self._inbox_name(path)) is None:
+            return False
+        home, here = path.parents[len(Path(name).parts) + 1], self._standing.catalog.home
+        is_ours = here.inbox / self._standing.world / name in self._staged
+        return is_ours and home != here.root and (is_home(home) or self._is_absent(home))
+
+    def _looks_unmounted(self, path: Path) -> bool:
+        """Taking a like text for an edit of this one would then cost a source that is only away."""
+        folders = (Path(folder) for folder in self._settings.folder_labels)
+        if any(path.is_relative_to(folder) and self._is_away(folder) for folder in folders):
+            return path not in self._absent
+        above = next((folder for folder in path.parents if not self._is_absent(folder)), path.parent)
+        return path not in self._absent and above != path.parent and self._is_away(above)
+
+    def _may_move(self, origin: Path, target: Path) -> bool:
+        """Labels that differ, as those of two releases, say that it is another document."""
+        asked = self._settings.labels
+        return all(
+            place.sequence < self._sequence
+            and all(not asked.get(key) or asked[key] == value for key, value in place.label_flags.items() if value)
+            for place in (*self._standing.at(origin).values(), *self._standing.at(target).values())
+        )
+
+    def _is_free(self, target: Path, origin: Path) -> bool:
+        standing, theirs = self._standing, self._standing.at(origin)
+        return all(
+            place.source in theirs and standing[place.source].path != target and not place.forgotten
+            for place in standing.at(target).values()
+        )
+
+    def _make(self, moves: Mapping[Path, Path]) -> None:
+        standing, left, kept, known = self._standing, list[Place](), list[Place](), list[Known]()
+        for origin, target in moves.items():
+            there = {} if target in moves else standing.at(target)
+            for place in standing.at(origin).values():
+                sha256 = place.file_sha256 if origin.suffix.lower() == target.suffix.lower() else ""  # another reader
+                left.append(place)
+                kept += [] if place.source in there else [replace(place, path=target, file_sha256=sha256)]
+                if (source := standing[place.source]).path == origin:
+                    known.append(rehoused(source, target))
+        standing.suppose(left, kept, known)
+        self._changes.append((left, kept, known))
+        self.files |= moves
+
+    def record(self, db: Transaction) -> None:
+        for left, kept, known in self._changes:
+            write_places(db, kept, left)
+            note_departures(db, left, self._sequence)
+            for source in known:
+                record_rehoused(db, self._standing.world, source)
+        keep_sketches(db, self._standing.world, self._sketches)
+
+
+def rehoused(source: Known, path: Path, number: int | None = None) -> Known:
+    """Under another file, with the keys that it has."""
+    if source.name.startswith("session:"):
+        return source._replace(path=path)
+    own = number_in(source.name, source.path)
+    name = source_name(numbered(own if number is None else number), path)
+    return source._replace(path=path, name=name, key_stem=source.key_stem or key_stem(source.path, own))
+
+
+def record_rehoused(db: Transaction, world: str, source: Known) -> None:
+    values = {"path": source.path, "name": source.name, "key_stem": source.key_stem}
+    update_sources(db, world, among(source.id), **values, planned=source.revision is None)
+
+
+def absent_twins(standing: Standing, entries: Collection[Entry]) -> Iterator[Path]:
+    """The files that had the bytes of these and are gone, for a worker that cannot look."""
+    staged = {entry.path for entry in entries}
+    held = standing.load("file_sha256", [entry.sha256 for entry in entries])
+    return filter(is_absent, {place.path for place in held if not place.forgotten} - staged)
