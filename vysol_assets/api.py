@@ -14,6 +14,7 @@ import duckdb
 from vysol_assets.graph.tables import open_knowledge, open_sql
 from vysol_assets.knowledge.export import whole
 from vysol_assets.privacy.containment import contained
+from vysol_assets.registry.selection import GivenLabels, as_labels
 from vysol_assets.retrieval.differences import Difference, compared, differences
 from vysol_assets.retrieval.shelf import Shelf, read_bound
 from vysol_assets.settings.home import Home
@@ -62,19 +63,25 @@ def episodes(world: str = DEFAULT_WORLD, *, home: Folder = None) -> "pd.DataFram
     return _frame("FROM episodes ORDER BY book_number, start_offset", world, home)
 
 
-def entities(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
+def entities(
+    world: str = DEFAULT_WORLD, *, label: GivenLabels = None, until: str | int | None = None, home: Folder = None
+) -> "pd.DataFrame":
     """The world's entities, the most mentioned first. `until` is BOOK, BOOK:CHUNK or a section."""
-    return _known("entities", world, until, home)
+    return _known("entities", world, label, until, home)
 
 
-def mentions(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
+def mentions(
+    world: str = DEFAULT_WORLD, *, label: GivenLabels = None, until: str | int | None = None, home: Folder = None
+) -> "pd.DataFrame":
     """Each place where an entity is named, in story order."""
-    return _known("mentions", world, until, home)
+    return _known("mentions", world, label, until, home)
 
 
-def facts(world: str = DEFAULT_WORLD, *, until: str | int | None = None, home: Folder = None) -> "pd.DataFrame":
+def facts(
+    world: str = DEFAULT_WORLD, *, label: GivenLabels = None, until: str | int | None = None, home: Folder = None
+) -> "pd.DataFrame":
     """Each place that supports a fact, in story order."""
-    return _known("facts", world, until, home)
+    return _known("facts", world, label, until, home)
 
 
 def diff(
@@ -118,11 +125,11 @@ async def graphiti(
             await client.close()  # type: ignore[no-untyped-call]
 
 
-def _known(table: str, world: str, until: str | int | None, home: Folder) -> "pd.DataFrame":
+def _known(table: str, world: str, label: GivenLabels, until: str | int | None, home: Folder) -> "pd.DataFrame":
     with (
         contained(),
         open_world(Home.from_environment(home), world) as reader,
-        open_knowledge(reader, read_bound(reader, until)) as known,
+        open_knowledge(reader, read_bound(reader, until), labels=as_labels(label)) as known,
     ):
         return known.db.sql(whole(table)).df()
 
@@ -140,6 +147,7 @@ def search(
     mode: "Mode" = "hybrid",
     context: int = 0,
     source: str | int | Iterable[str | int] | None = None,
+    label: GivenLabels = None,
     session: Several = None,
     phase: Several = None,
     section: Several = None,
@@ -155,7 +163,7 @@ def search(
     from vysol_assets.retrieval.results import Result
 
     given = {"source": source, "session": session, "phase": phase, "section": section, "since": since, "as_of": as_of}
-    with _searching(world, home, max_llm_calls, until, given) as (_, searcher, filters):
+    with _searching(world, home, max_llm_calls, until, given | {"label": label}) as (_, searcher, filters):
         results = searcher.search(query, limit=limit, mode=mode, filters=filters, context=context)
     columns = [field.name for field in fields(Result)]
     frame = pd.DataFrame([result.record() for result in results], columns=columns)
@@ -170,6 +178,7 @@ def ask(
     world: str = DEFAULT_WORLD,
     *,
     source: str | int | Iterable[str | int] | None = None,
+    label: GivenLabels = None,
     session: Several = None,
     phase: Several = None,
     section: Several = None,
@@ -183,7 +192,7 @@ def ask(
     from vysol_assets.retrieval.answers import answer
 
     given = {"source": source, "session": session, "phase": phase, "section": section, "since": since, "as_of": as_of}
-    with _searching(world, home, max_llm_calls, until, given) as (reader, searcher, filters):
+    with _searching(world, home, max_llm_calls, until, given | {"label": label}) as (reader, searcher, filters):
         return answer(reader, searcher, question, filters)
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.pipeline import WORLD, ingest, prose, texts
+from tests.pipeline import WORLD, commit, ingest, prose, stage, texts
 from tests.stories import book, commit_only, tell
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import read_world
@@ -175,6 +175,28 @@ def test_citations_read_back_and_lists_come_in_pages(saga, serve):
     assert (facts["total"], facts["next_offset"], few["total"]) == (4, None, 2)
     assert [(e["book_number"], e["chunk_number"]) for e in rest["episodes"]] == [(1, 3), (2, 1)]
     assert (rest["total"], rest["next_offset"]) == (5, 4)
+
+
+def test_a_citation_outlasts_an_edit_that_diff_lists(catalog, write, serve):
+    commit(catalog, stage(catalog, write("a.txt", "The walrus sleeps."), labels={"zoo": "north"}))
+    (found,) = serve([("search", {"query": "walrus", "label": "zoo=north"})])
+    cited = {key: found["results"][0][key] for key in ("source", "start", "end", "revision")}
+    commit(catalog, stage(catalog, write("a.txt", "It is night. The walrus sleeps.")))
+    pinned, bare, changed, listed, *errors = serve(
+        [
+            ("read_span", cited),
+            ("read_span", cited | {"revision": None}),
+            ("diff", {"source": 1}),
+            ("list_sources", {"label": {"zoo": ["north"]}}),
+            ("find_entities", {"label": "zoo=south"}),
+            ("read_span", cited | {"revision": "a\0"}),
+        ]
+    )
+    assert (pinned["text"], pinned["status"], pinned["now"]["start"]) == ("The walrus sleeps.", "moved", 13)
+    assert "revised" in bare["note"] and bare["revision"] == pinned["now"]["revision"] != cited["revision"]
+    assert [edit["added"] for edit in changed["differences"][0]["edits"]] == ["It is night."]
+    assert [(source["title"], source["labels"]) for source in listed["sources"]] == [("a", {"zoo": "north"})]
+    assert [error.rpartition(" ")[2] for error in errors] == ["[no_such_label]", "[no_such_revision]"]
 
 
 def test_bad_arguments_and_faults_give_errors_that_quote_nothing(saga, serve, monkeypatch):

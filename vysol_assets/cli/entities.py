@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.cli.arguments import add_filter, add_json, add_until, add_world
+from vysol_assets.cli.labels import add_label, remarks
 from vysol_assets.cli.reports import note_missing
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
 from vysol_assets.knowledge.known import Cited, Knowledge, KnownEntity, KnownFact, meant_among
+from vysol_assets.registry.selection import as_labels
 from vysol_assets.retrieval.shelf import read_bound
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import open_world
@@ -27,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="*", metavar="NAME", help="Any name of an entity, or a part of one.")
     add_world(parser)
     add_json(parser)
+    add_label(parser)
     add_filter(parser, "--kind", "KIND", "Only entities of this kind, such as Person or Term.")
     parser.add_argument(
         "--limit", type=int, metavar="K", help=f"Most entities, or facts of one. Default: {_SHOWN}; all with --json."
@@ -41,7 +44,9 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     limit = arguments.limit or (None if terminal.as_json else _SHOWN)
     with (
         open_world(Home.from_environment(), arguments.world) as reader,
-        open_knowledge(reader, bound := read_bound(reader, arguments.until)) as knowledge,
+        open_knowledge(
+            reader, bound := read_bound(reader, arguments.until), labels=as_labels(arguments.label)
+        ) as knowledge,
     ):
         note_missing(terminal, knowledge, bound)
         found = knowledge.entities_named(name) if arguments.name else knowledge.entities()
@@ -108,4 +113,5 @@ def _wrapped(text: str, indent: str) -> str:
 
 def _citation(place: Cited) -> str:
     where = f"book {place.source.book_number}, chunk {place.chunk_number}, characters {place.start} to {place.end}"
-    return f"{shown(Path(place.source.name).name)}, {where}, revision {place.source.revision}"
+    named = (shown(Path(place.source.name).name), *remarks(place.record()))
+    return ", ".join([*named, where, f"revision {place.source.revision}"])

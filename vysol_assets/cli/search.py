@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from vysol_assets.cli.arguments import Once, add_filter, add_json, add_limit, add_until, add_world, day, read_limit
+from vysol_assets.cli.labels import add_label, remarks
 from vysol_assets.cli.reports import describe_cost
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
@@ -44,7 +45,8 @@ def add_query(parser: argparse.ArgumentParser, name: str, meaning: str) -> None:
     parser.add_argument("query", nargs="+", metavar=name, help=meaning)
     add_world(parser)
     add_json(parser)
-    add_filter(parser, "--source", "SOURCE", "Only this file, session id or book number.")
+    add_filter(parser, "--source", "SOURCE", "Only this file, folder, pattern, session id or book number.")
+    add_label(parser)
     for grouping in ("session", "phase"):
         add_filter(parser, f"--{grouping}", "NAME", f"Only sources of this {grouping}.")
     add_filter(parser, "--section", "NAME", "Only the section or chapter of this number or title.")
@@ -62,7 +64,9 @@ def asking(arguments: argparse.Namespace, terminal: Terminal) -> Iterator[Asking
     query = " ".join(arguments.query)
     if not query.strip():
         raise VysolError(EMPTY_QUERY)
-    given = {name: getattr(arguments, name) for name in ("source", "session", "phase", "section", "since", "as_of")}
+    given = {
+        name: getattr(arguments, name) for name in ("source", "label", "session", "phase", "section", "since", "as_of")
+    }
     with (
         open_world(Home.from_environment(), arguments.world) as reader,
         Searcher(reader.catalog, reader.world, terminal.note, read_limit(arguments)) as searcher,
@@ -89,6 +93,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 def citation(cited: Mapping[str, Any]) -> str:
     parts = [
         {"fact": "fact from ", "summary": "summary of "}.get(cited.get("kind", ""), "") + cited["source"],
+        *remarks(cited),
         f"book {cited['book_number']}, chunk {cited['chunk_number']}",
         cited["section"],
         cited["page"] and f"page {cited['page']}",

@@ -13,12 +13,15 @@ from vysol_assets.catalog.sources import source_counts
 from vysol_assets.catalog.watched import waiting_rows
 from vysol_assets.catalog.worlds import World, read_world, require_home, require_world, used_world_names
 from vysol_assets.cli.arguments import add_json, add_world
+from vysol_assets.cli.labels import remarks, spelled
 from vysol_assets.cli.reports import describe_held, held_back, summary
-from vysol_assets.cli.terminal import Terminal, counted, shown, table
+from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
 from vysol_assets.inbox.aside import hindrances, set_aside
 from vysol_assets.registry.groups import world_group
+from vysol_assets.retrieval.listing import listed
+from vysol_assets.retrieval.shelf import Shelf
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import WorldReader
 
@@ -30,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_world(parser, every=True)
     add_json(parser)
     parser.add_argument("--attempt", metavar="KEY", help="One attempt, with its files and its error.")
-    parser.add_argument("--sources", action="store_true", help="List the sources.")
+    parser.add_argument("--sources", action="store_true", help="List the sources, with their titles, dates and labels.")
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -103,15 +106,19 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
 
 def _show_sources(catalog: Catalog, world: World, terminal: Terminal) -> None:
     with WorldReader(catalog, world.name) as reader:
-        for source in reader.sources():
-            others = [as_text(other.path) for other in source.elsewhere]
-            kept = ("book_number", "path", "source_type", "length", "chunk_count", "attempt")
+        shelf = Shelf(reader, None)
+        for source in shelf.sources:
+            row, others = listed(shelf, source), {as_text(o.path): dict(o.labels) for o in source.elsewhere}
+            about = [one_line(row["title"]), f"{row['date']:%Y-%m-%d}", *remarks(row | {"session": None})]
+            lines = [
+                f"{world.name}  book {source.book_number}  {source.name}  "
+                f"({source.source_type}, {counted(source.chunk_count, 'chunk')})",
+                f"    {', '.join(about)}",
+                *(", ".join([f"    also in {path}", *spelled(labels)]) for path, labels in others.items()),
+            ]
+            row |= {"path": source.path, "attempt": source.attempt, "other_paths": list(others)}
             terminal.result(
-                {"world": world.name, "source": source.name, "other_paths": others}
-                | {name: getattr(source, name) for name in kept},
-                f"{world.name}  book {source.book_number}  {shown(source.name)}  "
-                f"({source.source_type}, {counted(source.chunk_count, 'chunk')})"
-                + "".join(f"\n    also in {shown(path)}" for path in others),
+                {"world": world.name, **row, "other_labels": list(others.values())}, "\n".join(map(shown, lines))
             )
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 import duckdb
 
 from vysol_assets.catalog.resolutions import knowledge_mark
+from vysol_assets.catalog.sources import Labels
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.format_1 import import_graph
 from vysol_assets.knowledge.bounds import Bound
@@ -15,9 +16,11 @@ from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
 
-def open_knowledge(reader: WorldReader, bound: Bound | None = None, as_of: date | None = None) -> Knowledge:
+def open_knowledge(
+    reader: WorldReader, bound: Bound | None = None, as_of: date | None = None, labels: Labels = ()
+) -> Knowledge:
     import_graph(reader.catalog, reader.world)
-    knowledge = Knowledge(reader, bound, as_of)
+    knowledge = Knowledge(reader, bound, as_of, labels)
     if knowledge.damaged:
         knowledge.db.close()
         raise VysolError(DAMAGED_WORLD, sources=len(knowledge.damaged))
@@ -41,11 +44,11 @@ class KnowledgeCache:
         self._mark: tuple[int, ...] = ()
         self._opened = lru_cache(maxsize=4)(partial(open_knowledge, reader))
 
-    def within(self, bound: Bound | None, as_of: date | None = None) -> Knowledge:
+    def within(self, bound: Bound | None, as_of: date | None = None, labels: Labels = ()) -> Knowledge:
         if (mark := knowledge_mark(self._reader.catalog, self._reader.world)) != self._mark:
             self.close()
             self._mark = mark
-        return self._opened(bound, as_of)
+        return self._opened(bound, as_of, labels)
 
     def close(self) -> None:
         self._opened.cache_clear()

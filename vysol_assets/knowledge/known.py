@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from vysol_assets.catalog.findings import select_vectors
-from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.sources import Labels, Source
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.views import Moment, create_views, gather, open_database, translated
+from vysol_assets.registry.selection import select
 from vysol_assets.world.reader import WorldReader
 
 _PLACE = "(book_number, chunk_number, start_offset, end_offset)"
@@ -43,8 +44,11 @@ class Cited(NamedTuple):
 
 
 def naming(source: Source) -> dict[str, Any]:
-    """What every citation says of its source."""
-    return {"source": source.name, "book_number": source.book_number, "revision": source.revision}
+    """What every citation says of its source. A session that has no title is filed under its id, which says nothing."""
+    is_untitled = source.name.startswith("session:") and source.name.endswith(source.grouping.session.replace(" ", ":"))
+    named = {"source": source.name, "book_number": source.book_number, "revision": source.revision}
+    session = None if is_untitled else source.grouping.session or None
+    return named | {"session": session, "labels": source.labels, "file_gone": source.is_gone}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,12 +86,17 @@ class KnownEntity:
 
 
 class Knowledge:
-    """A snapshot, which takes no lock. A date stands for its end, in UTC."""
+    """A snapshot, which takes no lock. A date stands for its end, in UTC. With `labels` it knows only such sources."""
 
-    def __init__(self, reader: WorldReader, bound: Bound | None = None, as_of: date | None = None) -> None:
+    def __init__(
+        self, reader: WorldReader, bound: Bound | None = None, as_of: date | None = None, labels: Labels = ()
+    ) -> None:
         self._catalog = reader.catalog
         with reader.catalog.read() as db:
             self.moment = Moment.read(db, reader.world)
+        if labels:
+            reached = [one for one in self.moment.sources if bound is None or bound.reaches(one.book_number)]
+            self.moment = replace(self.moment, sources=select(reader.world, reached, labels=labels))
         self._books = {source.book_number: source for source in self.moment.sources}
         tables, self.damaged = gather(reader, self.moment, bound)
         if as_of is not None and not isinstance(as_of, datetime):

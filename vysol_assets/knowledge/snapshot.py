@@ -19,6 +19,7 @@ _TEXT, _NUMBER = pa.string(), pa.int64()
 _SOURCES = pa.schema(
     dict.fromkeys(("id", "name", "path", "source_type", "sha256", "attempt", "revision", "segment"), _TEXT)
     | dict.fromkeys(("book_number", "length", "chunk_count"), _NUMBER)
+    | {"labels": pa.map_(_TEXT, _TEXT)}
 )
 _EPISODES = pa.schema(
     dict.fromkeys(("uuid", "key", "name", "group_id", "group_path", "session", "phase", "role"), _TEXT)
@@ -29,7 +30,7 @@ _EPISODES = pa.schema(
 _VIEWS = """
 CREATE VIEW sources AS
     SELECT book_number, name AS source, id AS source_id, path, source_type, length, chunk_count, sha256, attempt,
-        revision
+        revision, labels
     FROM internal.heads;
 CREATE VIEW chunks AS
     SELECT book_number, chunk_number, name AS source, key, start_offset, end_offset,

@@ -18,6 +18,8 @@ from vysol_assets.mcp.replies import Record, clipped, page, shortened
 from vysol_assets.mcp.resources import Resources
 from vysol_assets.registry.filters import EpisodeFilter, as_names, filed_elsewhere
 from vysol_assets.registry.placement import Placed, placed_episodes
+from vysol_assets.registry.selection import as_labels
+from vysol_assets.retrieval import listing
 from vysol_assets.retrieval.differences import Difference, compared, differences
 from vysol_assets.retrieval.results import Result
 from vysol_assets.retrieval.scope import Filters
@@ -34,7 +36,13 @@ _NO_NUL = AfterValidator(lambda name: name.replace("\0", "\ufffd") if isinstance
 _A_SOURCE = "A source as results name it, or its file name, session id or book number."
 _Name = Annotated[str | int, _NO_NUL]
 SourceName = Annotated[_Name, Field(description=_A_SOURCE)]
-OnlySource = Annotated[_Name | list[_Name] | None, Field(description=f"Only this source, or these. {_A_SOURCE}")]
+OnlySource = Annotated[
+    _Name | list[_Name] | None, Field(description=f"Only this source, or these, or a folder or pattern. {_A_SOURCE}")
+]
+OnlyLabelled = Annotated[
+    str | list[str] | dict[str, str | int | list[str | int]] | None,
+    Field(description="Only sources with these labels, as KEY=VALUE. Of several values for one key, any will do."),
+]
 OnlyNamed = Annotated[str | list[str] | None, Field(description="Only those with this name, or any of these.")]
 Until = Annotated[
     str | int | None,
@@ -63,6 +71,7 @@ class Tools:
         as_of: Annotated[date | None, Field(description="Only what was known by the end of this day.")] = None,
         context: Annotated[int, Field(ge=0, le=10, description="Passages to add on each side of a hit.")] = 0,
         offset: Offset = 0,
+        label: OnlyLabelled = None,
         until: Until = None,
     ) -> dict[str, Any]:
         """Find passages and facts, best first, each with its citation. Start here for any question.
@@ -71,6 +80,7 @@ class Tools:
         """
         filters = Filters.asked(
             source=source,
+            label=label,
             session=session,
             phase=phase,
             section=section,
@@ -89,10 +99,11 @@ class Tools:
         name: Annotated[str, Field(description="A name or a part of one. Leave it out for the main entities.")] = "",
         limit: Limit = 20,
         offset: Offset = 0,
+        label: OnlyLabelled = None,
         until: Until = None,
     ) -> dict[str, Any]:
         """Look up people, places, terms, sections, files and the like: their aliases, summaries and first mentions."""
-        knowledge = self._resources.opened.knowledge.within(self._bound(until))
+        knowledge = self._resources.opened.knowledge.within(self._bound(until), labels=as_labels(label))
         found = knowledge.entities_named(name) if name.strip() else knowledge.entities()
         return page("entities", found, offset, limit, _entity)
 
@@ -102,10 +113,11 @@ class Tools:
         other: Annotated[str, Field(description="Only facts that link it to an entity with this in its name.")] = "",
         limit: Limit = 30,
         offset: Offset = 0,
+        label: OnlyLabelled = None,
         until: Until = None,
     ) -> dict[str, Any]:
         """The facts about an entity in story order, each with its citation. One with invalid_at no longer holds."""
-        knowledge = self._resources.opened.knowledge.within(self._bound(until))
+        knowledge = self._resources.opened.knowledge.within(self._bound(until), labels=as_labels(label))
         chosen = knowledge.meant_by(name)
         own = {entity.uuid for entity in chosen}
         facts = knowledge.facts_about(own)
@@ -122,10 +134,11 @@ class Tools:
         self,
         name: Annotated[str, Field(description="Any name of the entity at which the path starts.")],
         other: Annotated[str, Field(description="Any name of the entity at which it ends.")],
+        label: OnlyLabelled = None,
         until: Until = None,
     ) -> dict[str, Any]:
         """How two entities are connected: a short chain of cited facts, in order. It is empty if there is none."""
-        knowledge = self._resources.opened.knowledge.within(self._bound(until))
+        knowledge = self._resources.opened.knowledge.within(self._bound(until), labels=as_labels(label))
         ends = [knowledge.meant_by(each) for each in (name, other)]
         facts = path_between(knowledge, *({entity.uuid for entity in end} for end in ends)) if all(ends) else []
         with self._shelf(until) as shelf:
@@ -160,10 +173,18 @@ class Tools:
             more = shortened({"section_end": found.end, "other_matches": [each.path for each in others]})
             return _span(shelf, one, found.start, found.end) | more
 
-    def list_sources(self, limit: Limit = 50, offset: Offset = 0, until: Until = None) -> dict[str, Any]:
-        """The documents and conversations of the world, in book order, with their sizes."""
+    def list_sources(
+        self,
+        limit: Limit = 50,
+        offset: Offset = 0,
+        source: OnlySource = None,
+        label: OnlyLabelled = None,
+        until: Until = None,
+    ) -> dict[str, Any]:
+        """The documents and conversations of the world, in book order, with their titles, dates, labels and sizes."""
         with self._shelf(until) as shelf:
-            return page("sources", shelf.sources, offset, limit, lambda source: _source(source, shelf))
+            chosen = shelf.named(as_names(source), as_labels(label))
+            return page("sources", chosen, offset, limit, lambda one: listing.listed(shelf, one))
 
     def list_episodes(
         self,
@@ -174,17 +195,18 @@ class Tools:
         on: Annotated[date | list[date] | None, Field(description="Only this day, or these, in UTC.")] = None,
         limit: Limit = 20,
         offset: Offset = 0,
+        label: OnlyLabelled = None,
         until: Until = None,
     ) -> dict[str, Any]:
         """The pieces of text that the graph was made from, in story order, each with its opening and its span."""
         days = None if on is None else tuple(on) if isinstance(on, list) else (on,)
         opened, wanted = self._resources.opened, EpisodeFilter(as_names(session), as_names(phase), as_names(role), days)
         with self._shelf(until) as shelf:
-            chosen = shelf.named(as_names(source))
+            chosen = {one.id: one for one in shelf.named(as_names(source), as_labels(label))}
             elsewhere = filed_elsewhere(opened.catalog, opened.world)
-            counts = {one.revision: shelf.chunk_count(one) for one in chosen}
+            counts = {one.revision: shelf.chunk_count(one) for one in chosen.values()}
             found = [
-                placed
+                placed._replace(source=chosen[placed.source.id])
                 for placed in placed_episodes(opened.catalog, opened.world)
                 if placed.episode.chunk_number <= counts.get(placed.source.revision, 0)
                 and wanted.admits(placed.episode, elsewhere.get(placed.source.id, ()))
@@ -276,11 +298,6 @@ def _span(shelf: Shelf, source: Source, start: int, end: int) -> Record:
 def _whole(placed: Placed) -> Record:
     episode, source = placed
     return Cited(source, episode.chunk_number, episode.start_offset, episode.end_offset).record()
-
-
-def _source(source: Source, shelf: Shelf) -> Record:
-    sizes = {"chunk_count": shelf.chunk_count(source), "length": shelf.length(source)}
-    return naming(source) | {"source_type": source.source_type, **sizes}
 
 
 def _entity(entity: KnownEntity) -> Record:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
+from dataclasses import KW_ONLY, asdict, dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -43,6 +43,9 @@ class Evidence:
     invalid_at: datetime | None = None
     _: KW_ONLY
     revision: str
+    session: str | None
+    labels: dict[str, str] = field(hash=False)
+    file_gone: bool
 
     @classmethod
     def of(cls, result: Result) -> Self:

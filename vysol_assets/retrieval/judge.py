@@ -44,7 +44,7 @@ def as_reported(scope: Scope, question: Question, numbers: Numbers) -> list[str]
     texts = []
     for number, passage, before, follows in zip(numbers.tolist(), passages, earlier, together[:, 0], strict=True):
         *above, heading = passage.section.split(" > ")
-        labels = [*scope.labels(scope.source_of(number)), passage.names.partition("\n")[0], *above]
+        labels = [*scope.titles(scope.source_of(number)), passage.names.partition("\n")[0], *above]
         labels = [label for label in labels if not asked.isdisjoint(terms(label))]
         text = passage.text
         if passage.speaker:

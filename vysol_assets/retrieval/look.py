@@ -138,7 +138,7 @@ class Look:
                 numbers, _ = self.scope.finder.best(zip(self.sought, self.worth.tolist(), strict=True), 100, word)
                 texts = (
                     " ".join(
-                        [*self.scope.labels(self.scope.source_of(n)), passage.names, passage.section, passage.text]
+                        [*self.scope.titles(self.scope.source_of(n)), passage.names, passage.section, passage.text]
                     )
                     for n, passage in zip(numbers.tolist(), snapshot.passages(numbers.tolist()), strict=True)
                 )

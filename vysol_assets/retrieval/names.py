@@ -117,7 +117,7 @@ class Names:
         for book, rows in scope.rows.items():
             if scope.admitted[rows].any():
                 source = scope.books[book]
-                own = [label for label in scope.labels(source) if label not in source.path.parts[:-1]]
+                own = [label for label in scope.titles(source) if label not in source.path.parts[:-1]]
                 under += [(label, rows.start, rows.stop) for label in own]
         for title, first, after in under:
             for form in {title, _QUALIFIER.sub("", title)}:

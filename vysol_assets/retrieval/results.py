@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from datetime import datetime
 from heapq import merge
 from itertools import chain, islice
@@ -48,6 +48,9 @@ class Result:
     also: tuple[dict[str, Any], ...] = ()  # the citations of the same text in other sources
     _: KW_ONLY
     revision: str
+    session: str | None
+    labels: dict[str, str] = field(hash=False)
+    file_gone: bool
 
     def record(self) -> dict[str, Any]:
         return asdict(self)

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from vysol_assets.catalog.sources import Source
+from vysol_assets.catalog.sources import Labels, Source
 from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, as_text
 from vysol_assets.index.snapshot import NO_TIME, Snapshot
@@ -20,8 +20,8 @@ from vysol_assets.index.words import Finder, Mask
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.registry.filters import Given, Names, as_names, is_among
 from vysol_assets.registry.groups import file_source
+from vysol_assets.registry.selection import GivenLabels, as_labels, select
 from vysol_assets.retrieval.addresses import is_named
-from vysol_assets.world.reader import choose_named
 
 NO_SUCH_SECTION = Problem(
     "no_such_section",
@@ -38,19 +38,30 @@ _ID = re.compile(r"(?<![^\W_])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-
 class Filters:
     """A source passes a filter if it answers to any of its names. Sessions and phases match as their slugs."""
 
-    source: Names = None  # files' paths or names, session ids or book numbers
+    source: Names = None  # files' paths or names, folders, patterns, session ids or book numbers
     session: Names = None
     phase: Names = None
     as_of: date | None = None  # a date stands for its end, by the clock of what is dated
     until: Bound | None = None
     since: date | None = None
     section: Names = None
+    labels: Labels = ()
 
     @classmethod
-    def asked(cls, *, until: Bound | None, as_of: date | str | None, since: date | str | None, **names: Given) -> Self:
+    def asked(
+        cls,
+        *,
+        until: Bound | None,
+        as_of: date | str | None,
+        since: date | str | None,
+        label: GivenLabels = None,
+        **names: Given,
+    ) -> Self:
         """From the arguments of any door."""
         listed = {name: as_names(given) for name, given in names.items()}
-        return cls(as_of=_day("as_of", as_of), until=until, since=_day("since", since), **listed)
+        return cls(
+            as_of=_day("as_of", as_of), until=until, since=_day("since", since), labels=as_labels(label), **listed
+        )
 
 
 def _day(name: str, given: date | str | None) -> date | None:
@@ -58,12 +69,6 @@ def _day(name: str, given: date | str | None) -> date | None:
         return date.fromisoformat(given) if isinstance(given, str) else given
     except ValueError:
         raise VysolError(BAD_SETTING, f"Write {name} as YYYY-MM-DD", setting=name) from None
-
-
-def named_by_any(names: Iterable[str], world: str, sources: Sequence[Source]) -> list[Source]:
-    """Each once, in the order of `sources`. A name that nothing answers to is an error."""
-    chosen = {source.id: source for name in names for source in choose_named(name, world, sources)}
-    return [chosen[source.id] for source in sources if source.id in chosen]
 
 
 class Scope:
@@ -74,11 +79,8 @@ class Scope:
         until = filters.until
         # A source beyond the bound does not exist, not even for an error message.
         sources = [source for source in current if until is None or until.reaches(source.book_number)]
-        if filters.source is not None:
-            sources = named_by_any(filters.source, world.name, sources)
-        if (filters.session, filters.phase) != (None, None):
-            filed = (next(filter(self._is_filed_as_asked, source.at_each_place()), None) for source in sources)
-            sources = list(filter(None, filed))
+        is_filed = None if (filters.session, filters.phase) == (None, None) else self._is_filed_as_asked
+        sources = select(world.name, sources, filters.source, filters.labels, is_filed)
         self.sources = {source.revision: source for source in sources}
         self.books = {source.book_number: source for source in sources}
         self.unindexed = sum(revision not in snapshot.manifest.revisions for revision in self.sources)
@@ -139,7 +141,7 @@ class Scope:
         over = self.passages_over(source, start, end)
         return source.revision in self.sources and bool(self.admitted[over.start : over.stop].all())
 
-    def labels(self, source: Source) -> list[str]:
+    def titles(self, source: Source) -> list[str]:
         """What its file, its title and its nearest folders call it. A bare number or an id says nothing."""
         folders = source.path.parts[1:-1]
         own = folders[max(min(self._shared_folders, len(folders) - 1), len(folders) - _FOLDERS, 0) :]
@@ -147,8 +149,8 @@ class Scope:
         return [name for name in dict.fromkeys(names) if name and not name.isdigit()]
 
     def going_by(self, forms: Iterable[str], others: Sequence[range]) -> Mask | None:
-        """The admitted passages, if any, of `others` and of the sources that have such a term in their labels."""
-        parts = [self.rows[book] for book in {book for term in forms for book in self._labelled.get(term, ())}]
+        """The admitted passages, if any, of `others` and of the sources that have such a term in their titles."""
+        parts = [self.rows[book] for book in {book for term in forms for book in self._titled.get(term, ())}]
         if not (parts or others):
             return None
         found = np.zeros_like(self.admitted)
@@ -157,10 +159,10 @@ class Scope:
         return found if found.any() else None
 
     def called(self, book: int) -> set[str]:
-        """The terms of a source's labels, and of the names that it gives itself."""
+        """The terms of a source's titles, and of the names that it gives itself."""
         if book not in self._called:
             (first,) = self.snapshot.passages([self.rows[book].start])
-            names = " ".join([*self.labels(self.books[book]), first.names.partition("\n")[0]])
+            names = " ".join([*self.titles(self.books[book]), first.names.partition("\n")[0]])
             self._called[book] = {*terms(names), *other_terms(names)}
         return self._called[book]
 
@@ -170,11 +172,11 @@ class Scope:
         return len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
 
     @cached_property
-    def _labelled(self) -> dict[str, list[int]]:
+    def _titled(self) -> dict[str, list[int]]:
         analyzed = cache(lambda label: [*terms(label), *other_terms(label)])
         books = defaultdict(list)
         for book, source in self.books.items():
-            for term in {term for label in self.labels(source) for term in analyzed(label)}:
+            for term in {term for label in self.titles(source) for term in analyzed(label)}:
                 books[term].append(book)
         return books
 

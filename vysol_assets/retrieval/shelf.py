@@ -5,12 +5,13 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import cache
 from itertools import takewhile
 from typing import Any
 
 from vysol_assets.catalog.history import revision_before, was_revised
-from vysol_assets.catalog.sources import Source, source_at
+from vysol_assets.catalog.sources import Labels, Source, source_at
 from vysol_assets.catalog.summaries import Summary
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.extractors.document import Section
@@ -19,8 +20,9 @@ from vysol_assets.knowledge.bounds import BAD_BOUND, NUMBERED, Bound, earlier
 from vysol_assets.knowledge.known import Cited
 from vysol_assets.records import Span
 from vysol_assets.registry.filters import Names
+from vysol_assets.registry.selection import select
 from vysol_assets.retrieval.addresses import is_named
-from vysol_assets.retrieval.scope import NO_SUCH_SECTION, named_by_any
+from vysol_assets.retrieval.scope import NO_SUCH_SECTION
 from vysol_assets.retrieval.tracing import reach, trace
 from vysol_assets.summaries.upkeep import summaries_of
 from vysol_assets.world.reader import AMBIGUOUS_SOURCE, WorldReader
@@ -61,13 +63,13 @@ class Shelf:
         self.place, self.length = self._citations.place, cache(self._length)
         self._start = cache(lambda source, number: reader.chunk(source, number).start)
 
-    def named(self, names: Names) -> list[Source]:
-        return self.sources if names is None else named_by_any(names, self._reader.world, self.sources)
+    def named(self, names: Names, labels: Labels = ()) -> list[Source]:
+        return select(self._reader.world, self.sources, names, labels)
 
     def one(self, name: str) -> Source:
         source, *others = self.named((name,))
         if others:
-            raise VysolError(AMBIGUOUS_SOURCE)
+            raise VysolError(AMBIGUOUS_SOURCE, world=self._reader.world)
         return source
 
     def cited(self, name: str | None, revision: str | None) -> tuple[Source, Source]:
@@ -95,6 +97,9 @@ class Shelf:
         if revision := revision_before(self._reader.catalog, source):
             return self.cited(None, revision)[0]
         raise VysolError(NO_EARLIER_REVISION, world=self._reader.world)
+
+    def date(self, source: Source) -> datetime:
+        return self._reader.chunk(source, 1).reference_time or source.first_modified
 
     def was_revised(self, source: Source) -> bool:
         return was_revised(self._reader.catalog, source)

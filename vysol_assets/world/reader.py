@@ -28,12 +28,6 @@ REVISION_GONE = Problem(
 _OPEN_FILES = 32
 
 
-def choose_named(name: str, world: str, choices: Sequence[Source]) -> list[Source]:
-    """Each is given under the name of the file that was asked for, if it lies in several."""
-    file, found = find_named(name, world, choices)
-    return [next((there for there in source.at_each_place() if there.path == file), source) for source in found]
-
-
 def find_named[S: (Source, Named)](
     name: str, world: str, *choices: Sequence[S], loosely: bool = True
 ) -> tuple[Path | None, Sequence[S]]:
@@ -88,7 +82,9 @@ class WorldReader:
             return select_sources(db, self.world, *conditions)
 
     def named(self, name: str) -> list[Source]:
-        return choose_named(name, self.world, self.sources())
+        """Each is given under the name of the file that was asked for, if it lies in several."""
+        file, found = find_named(name, self.world, self.sources())
+        return [next((there for there in source.at_each_place() if there.path == file), source) for source in found]
 
     def chunks(self, source: Source, first: int = 1, count: int | None = None) -> Iterator[Chunk]:
         """The source's chunks in order, from number `first`."""
