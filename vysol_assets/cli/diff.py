@@ -1,10 +1,9 @@
 """`vysol diff`: the sections that differ between two revisions, or two sources."""
 
 import argparse
-import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from vysol_assets.cli.arguments import Once, add_json, add_source, add_until, add_world
@@ -46,16 +45,24 @@ def _lines(row: Difference) -> Iterator[str]:
     was = f", was {row.old['number'] or 'unnumbered'}" if row.old and row.renumbered else ""
     places = "; ".join(f"{side} {_place(cited)}" for side, cited in (("old", row.old), ("new", row.new)) if cited)
     yield f"\n{row.change}: {one_line(row.section, 400) or 'text under no heading'}{was} ({places})"
-    for edit in row.edits:
-        yield textwrap.fill(_marked(edit), 110, initial_indent="   ", subsequent_indent="     ", break_on_hyphens=False)
+    for passage in _passages(row.edits):
+        yield textwrap.fill(" ".join(passage.split()), 110, initial_indent="   ", subsequent_indent="     ", break_on_hyphens=False)
 
 
 def _place(cited: Mapping[str, Any]) -> str:
     return f"{cited['start']} to {cited['end']}" + (f", page {cited['page']}" if cited["page"] else "")
 
 
-def _marked(edit: Edit) -> str:
-    removed = f"[-{one_line(edit.removed, _LONGEST)}-]" if edit.removed else ""
-    added = f"{{+{one_line(edit.added, _LONGEST)}+}}" if edit.added else ""
-    gap = " " if not added and edit.before[-1:].strip() and edit.removed[:1].isalnum() else ""
-    return re.sub(r"\s+", " ", f"{edit.before}{gap}{removed}{added}{edit.after}").strip()
+def _passages(edits: Sequence[Edit]) -> Iterator[str]:
+    """Edits that lie close together share their surroundings."""
+    parts: list[str] = []
+    for edit, following in zip(edits, [*edits[1:], None], strict=False):
+        parts = parts or [edit.before]
+        gap = " " if not edit.added and edit.before[-1:].strip() and edit.removed[:1].isalnum() else ""
+        parts.append(f"{gap}[-{one_line(edit.removed, _LONGEST)}-]" if edit.removed else "")
+        parts.append(f"{{+{one_line(edit.added, _LONGEST)}+}}" if edit.added else "")
+        if following and (between := (following.new_start or 0) - (edit.new_end or 0)) <= len(edit.after):
+            parts.append(edit.after[:between])
+        else:
+            yield "".join([*parts, edit.after])
+            parts = []

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.knowledge.known import fold
 from vysol_assets.retrieval.alignment import Hunk, changed_words, in_order
 from vysol_assets.retrieval.pairing import Pairing, Part, Side
 from vysol_assets.retrieval.shelf import Shelf
@@ -113,12 +114,12 @@ def _parts(shelf: Shelf, source: Source, text: str) -> list[Part]:
     above: list[tuple[int, str]] = []
     ends = (end for _, end in pairwise([*(section.start for section in sections), len(text)]))
     for (start, _, level, number, title, path), end in zip(sections, ends, strict=True):
-        above = [*(each for each in above if each[0] < level), (level, title or number)]
+        above = [*(each for each in above if each[0] < level), (level, fold(title or number))]
         words = _past(_MARKS, text, start, end)
         if number and text.startswith(number, words, end):
             words = _past(_AFTER_NUMBER, text, words + len(number), end)
         # A chapter that has only a number is not known by it, as all the later ones may have shifted.
-        titles = (*(name for _, name in above[:-1]), title)
+        titles = (*(name for _, name in above[:-1]), fold(title))
         parts.append(Part(start, end, words, number, title, path, titles))
     return parts
 

@@ -1,5 +1,6 @@
 """What tells a source from the others in a list: its title, its date and its labels."""
 
+import re
 from typing import Any
 
 from vysol_assets.catalog.sources import Source
@@ -9,6 +10,8 @@ from vysol_assets.retrieval.shelf import Shelf
 
 _LONGEST_TITLE = 80
 _TITLE_PAGE = 1000  # characters, after which a heading is not the whole text's
+_STAMP = re.compile(r"\A\[[^\]\n]*\] ")
+_STATED = re.compile(r"---\s*\n(?:(?!---).*\n)*?title:(.*)")  # as in an RFC's source, whose front matter runs on
 
 
 def listed(shelf: Shelf, source: Source) -> dict[str, Any]:
@@ -18,10 +21,17 @@ def listed(shelf: Shelf, source: Source) -> dict[str, Any]:
 
 
 def _own_title(shelf: Shelf, source: Source) -> str:
-    """A conversation's first words, or a heading that all the others lie under."""
+    """A conversation's first words, front matter's title, or a heading that all the others lie under."""
+    opening = shelf.whole(source, min(source.length, _TITLE_PAGE))
     if source.conversation:
-        words = " ".join(shelf.whole(source, min(source.length, _TITLE_PAGE)).partition("\n\n")[0].split())
-        return words if len(words) <= _LONGEST_TITLE else f"{words[: _LONGEST_TITLE - 1]}…"
+        return _clipped(_STAMP.sub("", opening).partition("\n\n")[0])
+    if stated := _STATED.match(opening):
+        return _clipped(stated[1].strip("\"' \r"))
     first = next(iter(shelf.sections(source)), None)
     is_title = first and not first.number and first.start < _TITLE_PAGE and first.end == shelf.length(source)
     return first.title if first and is_title else ""
+
+
+def _clipped(text: str) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= _LONGEST_TITLE else f"{words[: _LONGEST_TITLE - 1]}…"

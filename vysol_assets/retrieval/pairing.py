@@ -22,7 +22,7 @@ class Part(NamedTuple):
     number: str = ""
     title: str = ""
     path: str = ""
-    titles: tuple[str, ...] = ()  # of those above it, and its own
+    titles: tuple[str, ...] = ("",)  # of those above it and its own, without case or accents
 
 
 class Side:
@@ -56,7 +56,7 @@ class Pairing:
         self._take_aligned(lambda side, at: (side.parts[at].titles, side.digests[at]))
         self._take_in_turn(lambda side, at: None if side.is_bare(at) else side.digests[at])
         self._take_alike()
-        self._take_unique(lambda side, at: side.parts[at].title or side.parts[at].number)
+        self._take_unique(lambda side, at: side.parts[at].titles[-1] or side.parts[at].number)
         self._take_neighbours()
 
     def _left(self) -> tuple[list[int], list[int]]:
@@ -119,7 +119,7 @@ class Pairing:
         def gap(side: Side, at: int) -> int:
             return bisect_left(places[side], at)
 
-        self._take_in_turn(lambda side, at: (gap(side, at), side.parts[at].title))
+        self._take_in_turn(lambda side, at: (gap(side, at), side.parts[at].titles[-1]))
         numbered = ([(at, (gap(side, at), side.parts[at].number)) for at in left] for side, left in self._sides_left())
         for a, b in unique_pairs(*numbered):
             if (any if self._old.parts[a].number else all)((self._old.is_bare(a), self._new.is_bare(b))):
