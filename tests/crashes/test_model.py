@@ -1,4 +1,4 @@
-"""Any order of editing, staging, running, forgetting and collecting leaves what a few lines of Python predict."""
+"""Any order of editing, moving, labelling, syncing, forgetting and collecting leaves what a few lines predict."""
 
 import tempfile
 from contextlib import ExitStack, suppress
@@ -41,18 +41,30 @@ class Model:
 
     def __init__(self):
         self.files, self.sequence = {}, 0
+        self.labels, self.numbers = {}, {}  # by name, where they are known
 
     def next_sequence(self):
         self.sequence += 1
         return self.sequence
 
-    def commit(self, sequence, files):
+    def commit(self, sequence, files, label):
+        changed = {name: text for name, text in files.items() if text != self.texts().get(name)}
+        if any(self.texts().get(name) in changed.values() for name in changed):  # as if they had been renamed in a ring
+            self.labels, self.numbers = {}, {}
         for name, text in files.items():
             if sequence > self.files.get(name, (0,))[0]:
                 self.files[name] = sequence, text
+                self.labels |= {name: label} if label else {}
+
+    def move(self, name, new):
+        self.files[new] = self.files[name]
+        for known in (self.labels, self.numbers):
+            known |= {new: known.pop(name)} if name in known else {}
+        self.forget(name)
 
     def forget(self, name):
         self.files[name] = self.next_sequence(), None
+        self.labels.pop(name, None)
 
     def texts(self):
         return {name: text for name, (_, text) in self.files.items() if text}
@@ -66,25 +78,29 @@ class Library(RuleBasedStateMachine):
         self.catalog = self.stack.enter_context(Catalog(Home(self.folder / "home")))
         self.store = self.stack.enter_context(open_store(self.catalog.home))
         self.model, self.waiting, self.committed, self.loaded = Model(), [], [], True
-        self.numbers = {}
+        self.moved = count()
+        # So that a sync takes no file, and never finds the folder empty.
+        (self.catalog.home.root / "vysol.toml").write_text('[worlds.w]\ninclude = ["none"]')
+        (self.folder / "anchor").touch()
 
     def teardown(self):
         self.stack.close()
 
-    @rule(files=st.dictionaries(NAMES, TEXTS, min_size=1))
-    def edit_and_stage(self, files):
+    @rule(files=st.dictionaries(NAMES, TEXTS, min_size=1), label=st.sampled_from(["", "1", "2"]))
+    def edit_and_stage(self, files, label="", sync=False):
         for name, text in files.items():
             (self.folder / name).write_text(text)
-        paths = [self.folder / name for name in sorted(files)]
-        key = stage(self.catalog, *paths, splitter={"chunk_size": 60}, graph={"extractor": "none"})
-        self.waiting.append((key, self.model.next_sequence(), files))
+        paths = [self.folder] if sync else [self.folder / name for name in sorted(files)]
+        asked = {"labels": {"release": label} if label else {}, "sync": sync}
+        key = stage(self.catalog, *paths, splitter={"chunk_size": 60}, graph={"extractor": "none"}, **asked)
+        self.waiting.append((key, self.model.next_sequence(), label, files))
 
     @precondition(lambda self: self.waiting)
     @rule(which=st.integers(0, 5), load=st.booleans())
     def run_any_staged_attempt(self, which, load):
-        key, sequence, files = self.waiting.pop(which % len(self.waiting))
+        key, sequence, label, files = self.waiting.pop(which % len(self.waiting))
         commit(self.catalog, key)
-        self.model.commit(sequence, files)
+        self.model.commit(sequence, files, label)
         self.committed.append(key)
         self.loaded = False
         if load:
@@ -116,10 +132,32 @@ class Library(RuleBasedStateMachine):
         with patch.object(FalkorStore, "write", fatal), suppress(Died):
             self.ingest(files)
 
-    @precondition(lambda self: self.model.files)
+    def held(self, which):
+        return sorted(self.model.texts())[which % len(self.model.texts())]
+
+    @precondition(lambda self: self.model.texts())
+    @rule(which=st.integers(0, 5), edited=st.booleans())
+    def move(self, which, edited):
+        name, new = self.held(which), f"moved{next(self.moved)}.txt"
+        text = self.model.texts()[name]
+        edited &= list(self.model.texts().values()).count(text) == 1
+        (self.folder / name).unlink()
+        self.model.move(name, new)
+        self.ingest({new: text + "Edited.\n" * edited})
+
+    @precondition(lambda self: self.model.texts())
+    @rule(which=st.integers(0, 5))
+    def remove_and_sync(self, which):
+        (self.folder / (name := self.held(which))).unlink()
+        self.edit_and_stage({}, sync=True)
+        self.model.forget(name)
+        self.model.numbers.pop(name, None)  # a duplicate may take it over
+        self.run_any_staged_attempt(-1, load=True)
+
+    @precondition(lambda self: self.model.texts())
     @rule(which=st.integers(0, 5))
     def forget(self, which):
-        name = list(self.model.files)[which % len(self.model.files)]
+        name = self.held(which)
         self.loaded &= not pipeline.forget(self.catalog, name).kept_as
         self.model.forget(name)
 
@@ -139,13 +177,15 @@ class Library(RuleBasedStateMachine):
             sources = {source: reader.text(source) for source in reader.sources()}
         held = [(there.path.name, text) for source, text in sources.items() for there in source.at_each_place()]
         assert sorted(held) == sorted(self.model.texts().items())
-        assert all(self.numbers.setdefault(s.path, s.book_number) == s.book_number for s in sources)
+        assert all(self.model.numbers.setdefault(s.path.name, s.book_number) == s.book_number for s in sources)
+        labels = {there.path.name: there.labels.get("release") for s in sources for there in s.at_each_place()}
+        assert self.model.labels.items() <= labels.items()
         if self.committed and self.loaded:
             assert joined_sagas(self.store) == sorted(sources.values())
             assert fault_codes(self.catalog, self.store) == set()
 
 
-def test_ingest_edit_late_attempts_forget_and_gc_agree_with_a_simple_model():
+def test_edits_moves_labels_syncs_late_attempts_forget_and_gc_agree_with_a_simple_model():
     few = settings(
         max_examples=1 + KILLS // 4,
         stateful_step_count=15,

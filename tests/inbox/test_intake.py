@@ -9,6 +9,7 @@ from tests import sessions
 from tests.pipeline import WORLD, texts
 from vysol_assets.attempt.record import list_attempts
 from vysol_assets.inbox import tick
+from vysol_assets.world.reader import WorldReader
 
 
 def test_a_file_is_taken_once_it_has_settled_and_only_once(catalog, sensor):
@@ -184,3 +185,28 @@ def test_a_database_is_taken_for_what_its_log_adds_to_its_sessions(sensor, catal
             taken += sensor.work(3600)
         assert set(taken) == {path.name} and path.read_bytes() == before
         assert texts(catalog)[1].endswith("Assistant: d\n\n")
+
+
+def test_with_sync_a_file_that_left_is_withdrawn_but_not_before_its_new_name_has_settled(catalog, sensor):
+    sensor.configure("[worlds.w]\nsync = true")
+    moved, gone = sensor.put("a.txt", "First."), sensor.put("b.txt", "Second.")
+    sensor.settle()
+    moved = moved.rename(moved.with_name("c.txt"))
+    gone.unlink()
+    assert (sensor.work(), texts(catalog)) == ([], {1: "First.", 2: "Second."})
+    assert (sensor.work(), texts(catalog)) == (["c.txt"], {1: "First."})
+    sensor.put("b.txt", "Second.")
+    assert (sensor.settle(), texts(catalog)) == (["b.txt"], {1: "First.", 2: "Second."})
+    gone.unlink()
+    assert (sensor.settle(), texts(catalog)) == ([], {1: "First."})
+    moved.unlink()  # the folder is now empty
+    assert (sensor.settle(), texts(catalog), len(list_attempts(catalog))) == ([], {1: "First."}, 4)
+
+
+def test_a_folders_new_labels_have_its_files_taken_again(catalog, sensor):
+    sensor.put("a.txt", "First.")
+    sensor.settle()
+    sensor.configure('[worlds.w]\nfolders = [{path = "inbox/w", labels = {release = 18}}]')
+    assert sensor.settle() == ["a.txt"]
+    with WorldReader(catalog, WORLD) as reader:
+        assert reader.sources()[0].labels == {"release": "18"}

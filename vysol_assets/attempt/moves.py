@@ -19,7 +19,15 @@ from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.walk import is_absent, is_away
 from vysol_assets.attempt.workspace import Entry
 from vysol_assets.catalog.connection import Transaction
-from vysol_assets.catalog.places import Known, Place, keep_sketches, note_departures, sketched_with, write_places
+from vysol_assets.catalog.places import (
+    Known,
+    Place,
+    keep_sketches,
+    note_departures,
+    paths_through,
+    sketched_with,
+    write_places,
+)
 from vysol_assets.catalog.sources import among, update_sources
 from vysol_assets.errors import VysolError
 from vysol_assets.records import key_stem, source_name
@@ -48,7 +56,21 @@ class Moves:
         self.files: dict[Path, Path] = {}  # from, and to
         self._changes: list[tuple[list[Place], list[Place], list[Known]]] = []
         self._sketches: dict[str, list[int]] = {}
+        self._make(self._with_the_home())
         self._make(self._by_bytes())
+
+    def _with_the_home(self) -> dict[Path, Path]:
+        """From the inbox of the home that this one was moved or copied from."""
+        catalog, world, moves = self._standing.catalog, self._standing.world, dict[Path, Path]()
+        inbox = catalog.home.inbox / world
+        if any(path.is_relative_to(inbox) and not self._standing.at(path) for path in self._staged):
+            within = f"{os.sep}{inbox.relative_to(catalog.home.root)}{os.sep}"
+            for origin in paths_through(catalog, world, within, f"{inbox}{os.sep}"):
+                home, _, name = str(origin).partition(within)
+                if (target := inbox / name) in self._staged and not self._standing.at(target):
+                    is_ours = is_home(Path(home)) or self._is_absent(origin)
+                    moves |= {target: origin} if is_ours and self._may_move(origin, target) else {}
+        return {origin: target for target, origin in moves.items()}
 
     def _by_bytes(self) -> dict[Path, Path]:
         standing, moves = self._standing, dict[Path, Path]()
@@ -97,9 +119,7 @@ class Moves:
                 is_same = known.fingerprint == info.fingerprint and len(standing.at(known.path)) == 1
                 scored += [(2.0, known.path, path)] if is_same and self._has_gone(known.path, path) else []
             for origin, source in candidates[path]:
-                if self._inbox_name(origin) == self._inbox_name(path) is not None and self._is_elsewhere(origin):
-                    scored.append((2.0, origin, path))
-                elif alone[info.entry] == len(standing.last_seen(origin)) == 1 and not self._looks_unmounted(origin):
+                if alone[info.entry] == len(standing.last_seen(origin)) == 1 and not self._looks_unmounted(origin):
                     with suppress(VysolError):  # a damaged text shows nothing
                         (old,) = reader.sources(among(source))
                         if 2 * min(old.length, info.length) > max(old.length, info.length):
@@ -142,21 +162,7 @@ class Moves:
 
     def _has_gone(self, path: Path, seen: Path) -> bool:
         """What is missing here says nothing, unless the folder of a file that was `seen` at staging is here too."""
-        if self._is_elsewhere(path):
-            return True
         return self._is_absent(path) and (path in self._absent or not self._is_absent(seen.parent))
-
-    def _inbox_name(self, path: Path) -> str | None:
-        _, found, name = str(path).rpartition(f"{os.sep}inbox{os.sep}{self._standing.world}{os.sep}")
-        return name if found else None
-
-    def _is_elsewhere(self, path: Path) -> bool:
-        """Whether it is in the inbox of the home that this one was moved or copied from."""
-        if (name := self._inbox_name(path)) is None:
-            return False
-        home, here = path.parents[len(Path(name).parts) + 1], self._standing.catalog.home
-        is_ours = here.inbox / self._standing.world / name in self._staged
-        return is_ours and home != here.root and (is_home(home) or self._is_absent(home))
 
     def _looks_unmounted(self, path: Path) -> bool:
         """Taking a like text for an edit of this one would then cost a source that is only away."""

@@ -93,6 +93,12 @@ def held_paths(catalog: Catalog, world: str) -> set[Path]:
     return {row.path for row in catalog.rows(sa.select(places.c.path).filter_by(world=world, forgotten=False))}
 
 
+def paths_through(catalog: Catalog, world: str, folders: str, but_below: str) -> list[Path]:
+    path = sa.type_coerce(places.c.path, sa.Text)
+    chosen = path.contains(folders, autoescape=True), sa.func.substr(path, 1, len(but_below)) != but_below
+    return [row.path for row in catalog.rows(sa.select(places.c.path).filter_by(world=world).where(*chosen))]
+
+
 def asked_for_tools(db: Transaction, world: str) -> list[Place]:
     asked = sa.select(*places.c[_FIELDS]).filter_by(world=world)
     rows = db.execute(asked.where(sa.cast(places.c.parsing_flags, sa.Text).contains("include_tools")))
