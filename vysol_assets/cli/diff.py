@@ -46,7 +46,9 @@ def _lines(row: Difference) -> Iterator[str]:
     places = "; ".join(f"{side} {_place(cited)}" for side, cited in (("old", row.old), ("new", row.new)) if cited)
     yield f"\n{row.change}: {one_line(row.section, 400) or 'text under no heading'}{was} ({places})"
     for passage in _passages(row.edits):
-        yield textwrap.fill(" ".join(passage.split()), 110, initial_indent="   ", subsequent_indent="     ", break_on_hyphens=False)
+        yield textwrap.fill(
+            " ".join(passage.split()), 110, initial_indent="   ", subsequent_indent="     ", break_on_hyphens=False
+        )
 
 
 def _place(cited: Mapping[str, Any]) -> str:

@@ -95,10 +95,7 @@ def differences(shelf: Shelf, old_source: Source, new_source: Source) -> Iterato
 
 def _sides(shelf: Shelf, old: Source, new: Source) -> list[Side]:
     """Where the bound cuts one, the other ends at the same place. If one has no parts, both are compared whole."""
-    texts = [
-        shelf.whole(source, min(shelf.length(source), shelf.reach(source, other)))
-        for source, other in ((old, new), (new, old))
-    ]
+    texts = [shelf.whole(source)[: shelf.reach(source, other)] for source, other in ((old, new), (new, old))]
     parts = [_parts(shelf, source, text) for source, text in zip((old, new), texts, strict=True)]
     sides = []
     for text, own in zip(texts, parts if all(parts) else ([], []), strict=True):

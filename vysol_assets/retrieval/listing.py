@@ -22,7 +22,7 @@ def listed(shelf: Shelf, source: Source) -> dict[str, Any]:
 
 def _own_title(shelf: Shelf, source: Source) -> str:
     """A conversation's first words, front matter's title, or a heading that all the others lie under."""
-    opening = shelf.whole(source, min(source.length, _TITLE_PAGE))
+    opening = shelf.text(source, 0, _TITLE_PAGE)[1] if shelf.length(source) else ""
     if source.conversation:
         return _clipped(_STAMP.sub("", opening).partition("\n\n")[0])
     if stated := _STATED.match(opening):

@@ -61,7 +61,7 @@ class Shelf:
         self._current = {source.id: source for source in self.sources}
         self._citations = Citations(reader)
         self.place, self.length = self._citations.place, cache(self._length)
-        self._start = cache(lambda source, number: reader.chunk(source, number).start)
+        self._starts: dict[Source, list[int]] = {}  # of the chunks of those that were read whole
 
     def named(self, names: Names, labels: Labels = ()) -> list[Source]:
         return select(self._reader.world, self.sources, names, labels)
@@ -113,7 +113,7 @@ class Shelf:
         """Whether a span is the same, has moved or has changed; and the citation of what it is now, if of anything."""
         if then.revision == now.revision:
             return {"status": "same", "now": None}
-        old, new = (self.whole(source, self.length(source)) for source in (then, now))
+        old, new = self.whole(then), self.whole(now)
         first, after = trace(old, new, start, end)
         status = "changed" if new[first:after] != old[start:end] else "same" if first == start else "moved"
         return {"status": status, "now": self.citation(now, first, after) if new[first:after].strip() else None}
@@ -138,8 +138,10 @@ class Shelf:
         return reach(self._reader.text(source), headings, self._reader.text(other), self.length(other))
 
     def chunk_at(self, source: Source, offset: int) -> int:
+        if starts := self._starts.get(source):
+            return bisect_right(starts, offset)
         numbers = range(1, source.chunk_count + 1)
-        return bisect_right(numbers, offset, key=lambda number: self._start(source, number))
+        return bisect_right(numbers, offset, key=lambda number: self._reader.chunk(source, number).start)
 
     def text(self, source: Source, start: int, end: int) -> tuple[int, str]:
         """The number of the chunk in which the span begins, and as much of the span as there is."""
@@ -149,8 +151,10 @@ class Shelf:
         chunks = takewhile(lambda chunk: chunk.start < end, self._reader.chunks(source, first))
         return first, "".join(chunk.text[max(0, start - chunk.start) : end - chunk.start] for chunk in chunks)
 
-    def whole(self, source: Source, end: int) -> str:
-        return self.text(source, 0, end)[1] if end else ""
+    def whole(self, source: Source) -> str:
+        chunks = list(self._reader.chunks(source))
+        self._starts[source] = [chunk.start for chunk in chunks]
+        return "".join(chunk.text for chunk in chunks)[: self.length(source)]
 
     def messages(self, source: Source) -> list[Span]:
         return [span for span in self._reader.spans(source) if span.kind == "message"]
