@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from tests.cluster.backends import administer, own_database
 from tests.cluster.services import postgres
 from tests.graphs import fault_codes, joined_sagas
-from tests.pipeline import commit, ingest, prose, stage, texts
+from tests.pipeline import WORLD, commit, ingest, prose, stage, texts
 from tests.servers import free_port
 from tests.ui import eventually
 from vysol_assets.catalog.connection import Catalog
@@ -177,3 +177,9 @@ def test_nul_characters_which_postgres_refuses_in_text_do_not_stop_an_ingest(cat
     paths = write("chat.json", chat), write("odd.md", '---\ntitle: "x\\0y"\n---\n# A&#0;b\n\nText.')
     assert vysol("ingest", *paths, "--extractor", "none", "--json").row["episodes_loaded"] == 2
     assert vysol("verify", "--json").row["ok"]
+
+
+def test_a_home_whose_only_world_is_removed_still_belongs_to_its_catalog(catalog, home, vysol, write):
+    ingest(catalog, write("a.txt", "Some text."))
+    vysol("forget", "--all", "--yes", "--world", WORLD)
+    assert vysol("status", "--json").rows == []

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -113,3 +114,34 @@ def test_gc_drops_a_superseded_revision_once_the_graph_has_let_go_of_it(catalog,
 def test_gc_on_an_empty_home_creates_nothing(home, vysol):
     assert "no_such_home" in vysol("gc", status=2).err
     assert not home.root.exists()
+
+
+def test_several_names_are_forgotten_together_or_not_at_all(catalog, write, vysol):
+    ingest(catalog, *(write(f"{name}.txt", prose(name, 1)) for name in "abcd"))
+    for unknown in ("missing.txt", ""):
+        assert "no_such_source" in vysol("forget", "a.txt", unknown, "--yes", *IN_WORLD, status=2).err
+    assert len(texts(catalog)) == 4
+    assert vysol("forget", "a.txt", 3, 1, "--yes", "--json", *IN_WORLD).row["episodes_withdrawn"] == 2
+    assert list(texts(catalog)) == [2, 4]
+
+
+def test_a_folder_that_is_gone_takes_its_duplicates_along_but_not_one_outside(catalog, home, write, vysol):
+    inside = {"a.txt": PRIVATE, "deep/a.txt": PRIVATE, "b.txt": PUBLIC, "c.txt": PUBLIC}
+    first, *_ = (write(f"notes/{name}", text) for name, text in inside.items())
+    folder = first.parent
+    ingest(catalog, folder, outside := write("notes-2/b.txt", PUBLIC))
+    shutil.rmtree(folder)
+    report = vysol("forget", folder, "--yes", "--json", *IN_WORLD).row
+    assert (len(report["sources"]), report["kept_as"]) == (4, [str(outside)])
+    assert vysol("forget", folder, "--yes", "--json", *IN_WORLD).row["episodes_withdrawn"] == 0
+    assert (list(texts(catalog).values()), holders(home, SECRET)) == ([PUBLIC], [])
+    assert vysol("verify", "--json").row["ok"]
+
+
+def test_a_name_of_both_a_folder_and_a_source_is_refused_without_a_slash(catalog, write, vysol, monkeypatch):
+    note = write("notes.md", PUBLIC)
+    ingest(catalog, note, write("notes/a.txt", PRIVATE), write("other/b.txt", prose(1, 1)))
+    monkeypatch.chdir(note.parent)
+    assert "ambiguous_source" in vysol("forget", "notes", "--yes", *IN_WORLD, status=2).err
+    vysol("forget", "notes/", "other", "--yes", *IN_WORLD)
+    assert texts(catalog) == {1: PUBLIC}

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -117,6 +117,19 @@ class FalkorStore:
                         if "already" not in str(error):
                             raise
         self._prepared.add(group)
+
+    def groups(self) -> list[str]:
+        with _translated():
+            return list(self._client.list_graphs())
+
+    def drop_if_empty(self, group: str) -> None:
+        with _translated(), self._client.connection.pipeline() as transaction, suppress(redis.WatchError):
+            transaction.watch(group)  # other clients hold no lock of ours
+            if transaction.exists(group) and not self.read(group, "MATCH (n) RETURN 1 AS found LIMIT 1"):
+                transaction.multi()
+                transaction.execute_command("GRAPH.DELETE", group)
+                transaction.execute()
+        self._prepared.discard(group)
 
     def vector(self, expression: str) -> str:
         return f"vecf32({expression})"

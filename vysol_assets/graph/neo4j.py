@@ -56,6 +56,12 @@ class Neo4jStore:
             self.read(group, "CALL db.awaitIndexes()")
             self._prepared = True
 
+    def groups(self) -> list[str]:
+        return []
+
+    def drop_if_empty(self, group: str) -> None:
+        """A group is only a property of its nodes."""
+
     def vector(self, expression: str) -> str:
         return expression
 

@@ -30,6 +30,11 @@ class GraphStore(GraphView, Protocol):
     def prepare(self, group: str) -> None:
         """Create the group and its indices, unless they are there."""
 
+    def groups(self) -> list[str]:
+        """Those that exist even when they are empty."""
+
+    def drop_if_empty(self, group: str) -> None: ...
+
     def vector(self, expression: str) -> str:
         """Cypher that stores a list of numbers as an embedding."""
 
