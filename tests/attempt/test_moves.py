@@ -113,6 +113,13 @@ def test_another_release_replaces_none_that_is_there_labelled_otherwise_or_only_
     assert list(books(catalog).values()) == ["17.txt", "disk/specs/b.txt", "c.txt", "18.txt", "b2.txt", "c2.txt"]
 
 
+def test_a_note_from_the_same_template_is_no_edit_of_one_that_was_deleted(catalog, write, take):
+    take(gone := write("monday.txt", A + "Rain."), write("tuesday.txt", A + "Sun."))
+    gone.unlink()
+    take(write("wednesday.txt", A + "Snow."))
+    assert list(books(catalog).values()) == ["monday.txt", "tuesday.txt", "wednesday.txt"]
+
+
 def test_renames_in_a_chain_or_a_ring_carry_each_source_along(catalog, write, take):
     take(write("1.txt", A), write("2.txt", B))
     write("3.txt", B), write("2.txt", A), write("1.txt", C)

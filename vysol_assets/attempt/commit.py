@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import batched, count
@@ -36,6 +36,7 @@ from vysol_assets.catalog.worlds import World, check_name_is_free, find_world, r
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.settings.world import SplitterChoice
 from vysol_assets.world import files
+from vysol_assets.world.growth import fold_earlier
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import PARTS, Segment, SegmentWriter
 
@@ -111,7 +112,7 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
             books = last_book(db, world.name)
             relist_files(db, world.name, [*copies, *segment.files], unsafe)
             made = (rows.revision_row(attempt, s, added.get(s.source)) for s in stored)
-            insert_revisions(db, (row | segment.extents[row["id"]] for row in made))
+            insert_revisions(db, world.name, (row | segment.extents[row["id"]] for row in made))
             succession.record(db, count(books + new + 1))
             moved = (replace(place, source=source) for place, source in verdict.moved)
             write_places(db, moved, (place for place, _ in verdict.moved))
@@ -119,6 +120,8 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
             rows.record_places(db, attempt, sightings, readings)
             result["withdrawn"] = len(withdraw_missing(db, world.name, attempt.sequence, synced, verdict.numbering))
             record_result(db, attempt.key, "commit", result, state="committed")
+    with suppress(VysolError, OSError):  # the commit stands, and gc can free the same room
+        fold_earlier(reader, {s.known.revision: s.source for s in stored if s.known and s.known.revision})
     return result
 
 
@@ -176,7 +179,6 @@ def _keeping_copies(
     catalog: Catalog, attempt: Attempt, change: files.Change, sightings: Sequence[Sighting]
 ) -> Iterator[tuple[list[dict[str, Any]], set[str]]]:
     """Gives the rows of the copies, which are made meanwhile, and the names of older ones that hold a secret."""
-    listed = listed_files(catalog, attempt.world)
     sources_in = Counter(sighting.entry.id for sighting in sightings)
     tainted = [sighting for sighting in sightings if sighting.info.file_has_secrets]
     unsafe = {files.copy_name(s.entry.sha256) for s in tainted}
@@ -184,6 +186,7 @@ def _keeping_copies(
     # A copy of a file that also holds a forgotten source would bring that text back.
     barred = unsafe | {files.copy_name(s.entry.sha256) for s in sightings if s.outcome is Outcome.FORGOTTEN}
     wanted = {files.copy_name(s.entry.sha256): s.entry for s in sightings if s.stored}
+    listed = listed_files(catalog, attempt.world, {*wanted, *unsafe})
     copies = {name: entry for name, entry in wanted.items() if name not in barred and name not in listed}
     unsafe &= listed.keys()
     change.announce([*copies, *unsafe])

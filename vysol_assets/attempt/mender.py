@@ -62,10 +62,9 @@ def mend_staged(catalog: Catalog, world: World, workspace: Workspace, entries: S
     """Mend the segments that hold the sources of an attempt's files. Hold the world's commit lock."""
 
     staged = {entry.path: entry for entry in entries}
-    held = [row for row in segments_by_path(catalog, world.name) if row.path in staged]
+    held = segments_by_path(catalog, world.name, staged)
     names = {segment_name(part, row.segment) for row in held for part in PARTS}
-    listed = listed_files(catalog, world.name) if names else {}
-    if not (damaged := damaged_files(catalog, world.name, {name: listed[name] for name in names & listed.keys()})):
+    if not (damaged := damaged_files(catalog, world.name, listed_files(catalog, world.name, names))):
         return Mended()
     originals = {row.path: workspace.staged(staged[row.path].id) for row in held}
     return _mend(catalog, world, Standing(catalog, world.name), damaged, originals)

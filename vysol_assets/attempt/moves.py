@@ -35,7 +35,7 @@ from vysol_assets.settings.home import is_home
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.world.reader import WorldReader
 
-_MOST_COMPARED = 3
+_MOST_COMPARED, _MOST_HOLDERS = 3, 16
 
 
 class Moves:
@@ -133,24 +133,31 @@ class Moves:
         self._make(moves)
 
     def _candidates(self, reader: WorldReader, new: Mapping[Path, SourceInfo]) -> dict[Path, list[tuple[Path, str]]]:
-        """For each new file, the few that are gone and share most marks with it, with their sources."""
+        """For each new file, the few that are gone and share most marks with it, with their sources.
+
+        What a file that is still there has too may be a template, so it counts only between files of one name.
+        """
         marks = {mark for info in new.values() for mark in info.sketch}
-        holders: dict[int, list[tuple[Path, str]]] = defaultdict(list)
         with reader.catalog.read() as db:
-            rows = sketched_with(db, reader.world, {UNSKETCHED, *marks}) if marks else []
-        somewhere = next(iter(new), Path())
+            rows = [tuple(row) for row in sketched_with(db, reader.world, marks, _MOST_HOLDERS)]
+            unsketched = sketched_with(db, reader.world, [UNSKETCHED] if marks else [])  # of format 1
+        for _, source, path in unsketched:
+            with suppress(VysolError):
+                self._sketches[source] = sketch(reader.text(*reader.sources(among(source))))
+                rows += [(mark, source, path) for mark in self._sketches[source]]
+        gone: dict[int, list[tuple[Path, str]]] = defaultdict(list)
+        common, somewhere = set(), next(iter(new), Path())
         for mark, source, path in rows:
-            own = [mark]
-            if mark == UNSKETCHED:  # of format 1
-                with suppress(VysolError):
-                    own = self._sketches[source] = sketch(reader.text(*reader.sources(among(source))))
             if path not in self._staged and self._has_gone(path, somewhere):
-                for each in own:
-                    holders[each].append((path, source))
-        return {
-            path: [held for held, _ in Counter(h for m in info.sketch for h in holders[m]).most_common(_MOST_COMPARED)]
-            for path, info in new.items()
-        }
+                gone[mark].append((path, source))
+            else:
+                common.add(mark)
+
+        def likeliest(path: Path, marks: Sequence[int]) -> list[tuple[Path, str]]:
+            held = (each for mark in marks for each in gone[mark] if mark not in common or each[0].name == path.name)
+            return [each for each, _ in Counter(held).most_common(_MOST_COMPARED)]
+
+        return {path: likeliest(path, info.sketch) for path, info in new.items()}
 
     def _last_bytes(self, path: Path) -> str | None:
         last = self._standing.last_seen(path)

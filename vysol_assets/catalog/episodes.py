@@ -120,7 +120,9 @@ def select_episodes(
 def episode_states(catalog: Catalog, *conditions: Condition, **equal: object) -> list[Row]:
     """The uuid, source, group and state of each, and whether it is extracted, by uuid."""
     query = (
-        sa.select(*episodes.c["uuid", "source", "group_id", "state", "extracted"]).filter_by(**equal).where(*conditions)
+        sa.select(*episodes.c["uuid", "source", "group_id", "state", "extracted", "world"])
+        .filter_by(**equal)
+        .where(*conditions)
     )
     return sorted(catalog.rows(query))
 

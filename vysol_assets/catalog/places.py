@@ -138,11 +138,13 @@ def copy_sketch(db: Transaction, source: str, heir: str) -> None:
     insert_rows(db, sketches, (row._asdict() | {"source": heir} for row in rows))
 
 
-def sketched_with(db: Transaction, world: str, marks: Iterable[int]) -> list[Row]:
-    """Each mark with a source that has it, and that source's path."""
+def sketched_with(db: Transaction, world: str, marks: Iterable[int], most: int | None = None) -> list[Row]:
+    """Each mark with a source that has it, and that source's path. Marks that more than `most` have are left out."""
     query = sa.select(*sketches.c["mark", "source"], sources.c.path).join(sources, sources.c.id == sketches.c.source)
-    query = query.where(sketches.c.world == world)
-    return [row for some in batched(marks, AT_ONCE) for row in db.execute(query.where(sketches.c.mark.in_(some)))]
+    rare = sa.select(sketches.c.mark).filter_by(world=world).group_by("mark").correlate(None)
+    rare = rare.having(sa.func.count() <= most) if most else rare
+    chosen = (sketches.c.mark.in_(rare.where(sketches.c.mark.in_(some))) for some in batched(marks, AT_ONCE))
+    return [row for each in chosen for row in db.execute(query.where(sketches.c.world == world, each))]
 
 
 def write_places(db: Transaction, kept: Iterable[Place], left: Iterable[Place] = ()) -> None:

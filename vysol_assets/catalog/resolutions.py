@@ -1,12 +1,14 @@
 """Which file holds each source's rows of the graph's tables, and whether those are up to date."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from itertools import batched
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Transaction, upsert_rows
+from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Transaction, upsert_rows
+from vysol_assets.catalog.holdings import mark_unsettled
 from vysol_assets.catalog.schema import episodes, findings, resolutions, sources, worlds
 
 
@@ -25,25 +27,41 @@ class Resolution(NamedTuple):
     counts: dict[str, int] | None
 
 
-def select_resolutions(db: Transaction, world: str) -> dict[str, Resolution]:
+_IS_CURRENT = (resolutions.c.revision == sources.c.revision) & (resolutions.c.edition == sources.c.edition)
+_JOINED = sources.outerjoin(resolutions, resolutions.c.source == sources.c.id)
+
+
+def select_resolutions(db: Transaction, world: str, *which: Condition) -> dict[str, Resolution]:
     """By source, in book order."""
-    query = (
-        sa.select(
-            *sources.c["id", "revision", "edition", "planned"],
-            (resolutions.c.revision == sources.c.revision) & (resolutions.c.edition == sources.c.edition),
-            sources.c.id.in_(sa.select(episodes.c.source).filter_by(world=world, extracted=False)),
-            sa.exists().where(findings.c.source == sources.c.id),
-            *resolutions.c["corrections", "segment", "counts"],
-        )
-        .outerjoin_from(sources, resolutions, resolutions.c.source == sources.c.id)
-        .where(sources.c.world == world, sources.c.revision.is_not(None))
-        .order_by(sources.c.book_number)
-    )
-    return {row.id: Resolution._make(row) for row in db.execute(query)}
+    query = sa.select(
+        *sources.c["id", "revision", "edition", "planned"],
+        _IS_CURRENT,
+        sa.exists().where(episodes.c.source == sources.c.id, episodes.c.extracted == sa.false()),
+        sa.exists().where(findings.c.source == sources.c.id),
+        *resolutions.c["corrections", "segment", "counts"],
+    ).select_from(_JOINED)
+    query = query.where(sources.c.world == world, sources.c.revision.is_not(None), *which)
+    return {row.id: Resolution._make(row) for row in db.execute(query.order_by(sources.c.book_number))}
 
 
-def keep_resolutions(db: Transaction, world: str, rows: Iterable[Mapping[str, Any]]) -> None:
-    upsert_rows(db, resolutions, rows, world=world)
+def lying_in(segments: Collection[str]) -> Condition:
+    return resolutions.c.segment.in_(segments)
+
+
+def outdated(corrections: str) -> Condition:
+    return resolutions.c.source.is_(None) | ~_IS_CURRENT | (resolutions.c.corrections != corrections)
+
+
+def segment_sizes(db: Transaction, world: str) -> Counter[str]:
+    """How many rows of each are up to date."""
+    query = sa.select(resolutions.c.segment, sa.func.sum(resolutions.c.size)).select_from(_JOINED)
+    query = query.where(sources.c.world == world, _IS_CURRENT, resolutions.c.size > 0).group_by(resolutions.c.segment)
+    return Counter({segment: int(size) for segment, size in db.execute(query)})
+
+
+def keep_resolutions(db: Transaction, world: str, rows: Collection[Mapping[str, Any]]) -> None:
+    upsert_rows(db, resolutions, ({**row, "size": sum(row["counts"].values())} for row in rows), world=world)
+    mark_unsettled(db, (row["source"] for row in rows))
 
 
 def move_resolutions(db: Transaction, world: str, segments: Iterable[str], target: str) -> None:
@@ -55,7 +73,7 @@ def move_resolutions(db: Transaction, world: str, segments: Iterable[str], targe
 def outdate_resolutions(db: Transaction, world: str, segments: Iterable[str]) -> None:
     for some in batched(segments, AT_ONCE):
         held = resolutions.c.world == world, resolutions.c.segment.in_(some)
-        db.execute(resolutions.update().where(*held).values(edition=-1, segment="", counts={}))
+        db.execute(resolutions.update().where(*held).values(edition=-1, segment="", counts={}, size=0))
 
 
 def knowledge_mark(catalog: Catalog, world: str) -> tuple[int, ...]:

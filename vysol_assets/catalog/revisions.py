@@ -1,7 +1,8 @@
 """Revisions, and the list of the files that hold them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import batched
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,11 +11,20 @@ from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, 
 from vysol_assets.catalog.schema import episodes, files, places, revisions, sources
 from vysol_assets.catalog.sources import sighted_by
 
+_SHARED = ("segment", "first_chunk", "first_span", "span_count")
 
-def listed_files(catalog: Catalog, world: str) -> dict[str, str]:
+
+def listed_files(catalog: Catalog, world: str, names: Iterable[str] | None = None, below: str = "") -> dict[str, str]:
     """The hash of each file that the catalog lists, by its name below the world's folder."""
     query = sa.select(files.c.name, files.c.sha256).where(files.c.world == world)
-    return {row.name: row.sha256 for row in catalog.rows(query)}
+    query = query.where(files.c.name.startswith(below)) if below else query
+    queries = [query] if names is None else (query.where(files.c.name.in_(some)) for some in batched(names, AT_ONCE))
+    return {row.name: row.sha256 for each in queries for row in catalog.rows(each)}
+
+
+def are_listed(catalog: Catalog, world: str, names: Iterable[str]) -> bool:
+    query = sa.select(sa.func.count()).select_from(files).where(files.c.world == world)
+    return all(catalog.rows(query.where(files.c.name.in_(some)))[0][0] == len(some) for some in batched(names, AT_ONCE))
 
 
 def shared_copies(catalog: Catalog, world: str) -> set[str]:
@@ -30,18 +40,64 @@ def relist_files(
     insert_rows(db, files, added, world=world)
 
 
-def insert_revisions(db: Transaction, rows: Iterable[Mapping[str, Any]]) -> None:
-    insert_rows(db, revisions, rows)
+def insert_revisions(db: Transaction, world: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    born = (db.scalar(sa.select(sa.func.max(revisions.c.born)).filter_by(world=world)) or 0) + 1
+    insert_rows(db, revisions, ({**row, "born": born} for row in rows))
+
+
+def newest_revision(catalog: Catalog, world: str) -> str | None:
+    query = sa.select(revisions.c.id).filter_by(world=world).order_by(revisions.c.born.desc()).limit(1)
+    return next((row.id for row in catalog.rows(query)), None)
+
+
+def birth_of(catalog: Catalog, revision: str | None) -> int:
+    """0 if there is no such revision."""
+    return next((row.born for row in catalog.rows(sa.select(revisions.c.born).filter_by(id=revision))), 0)
+
+
+def current_among(catalog: Catalog, ids: Iterable[str]) -> dict[str, str]:
+    """Those of these revisions that are current, with their sources."""
+    query = sa.select(revisions.c.id, revisions.c.source).join(sources, sources.c.id == revisions.c.source)
+    query = query.where(sources.c.revision == revisions.c.id)
+    batches = (catalog.rows(query.where(revisions.c.id.in_(some))) for some in batched(ids, AT_ONCE))
+    return {row.id: row.source for rows in batches for row in rows}
+
+
+def revisions_in(catalog: Catalog, world: str, segment: str) -> list[Row]:
+    """Those that have rows of their own there, in file order."""
+    query = sa.select(revisions).filter_by(segment=segment, within=None).order_by("first_chunk")
+    return [row for row in catalog.rows(query) if row.world == world]
+
+
+def segment_length(catalog: Catalog, segment: str) -> int:
+    query = sa.select(sa.func.sum(revisions.c.length)).filter_by(segment=segment, within=None)
+    return int(catalog.rows(query)[0][0] or 0)
+
+
+def share_rows(db: Transaction, old: str, new: str) -> None:
+    """Also for those that shared the old one's."""
+    extent = db.execute(sa.select(*revisions.c[_SHARED]).filter_by(id=new)).one()._asdict()
+    db.execute(
+        revisions.update().where((revisions.c.id == old) | (revisions.c.within == old)).values(within=new, **extent)
+    )
+
+
+def unneeded_copies(db: Transaction, world: str, hashes: Collection[str]) -> set[str]:
+    """Those of these files' hashes from which no revision with rows of its own was read."""
+    query = sa.select(revisions.c.file_sha256).filter_by(world=world, within=None).distinct()
+    return set(hashes).difference(db.scalars(query.where(revisions.c.file_sha256.in_(hashes))))
 
 
 def copy_revision(db: Transaction, old: str, values: Mapping[str, Any]) -> None:
     """A new revision, which is as the old one but for `values`."""
-    insert_revisions(db, [{**db.execute(sa.select(revisions).filter_by(id=old)).one()._asdict(), **values}])
+    row = {**db.execute(sa.select(revisions).filter_by(id=old)).one()._asdict(), **values}
+    insert_revisions(db, row["world"], [row])
 
 
 def move_revisions(db: Transaction, extents: Mapping[str, Mapping[str, Any]]) -> None:
     for revision, values in extents.items():
         db.execute(revisions.update().filter_by(id=revision).values(**values))
+        db.execute(revisions.update().filter_by(within=revision).values({name: values[name] for name in _SHARED}))
 
 
 def delete_revisions(db: Transaction, ids: Iterable[str]) -> None:
@@ -58,17 +114,19 @@ def stored_revisions(catalog: Catalog, world: str, *, only_forgotten: bool) -> t
         }
         needed = {*current.values(), *db.scalars(sa.select(episodes.c.revision).filter_by(world=world).distinct())}
     needed |= {row.id for row in stored if only_forgotten and current[row.source]}
+    needed |= {row.within for row in stored if row.id in needed}
     return [row for row in stored if row.id in needed], [row for row in stored if row.id not in needed]
 
 
-def segments_by_path(catalog: Catalog, world: str) -> list[Row]:
-    """Each file of a current source, with the segment that holds that source."""
+def segments_by_path(catalog: Catalog, world: str, paths: Iterable[Path]) -> list[Row]:
+    """Each of these files that has a current source, with the segment that holds that source."""
     query = (
-        sa.select(places.c.path, revisions.c.segment)
+        sa.select(places.c.path, revisions.c.segment, sources.c.world)
         .join_from(places, sources, sources.c.id == places.c.source)
         .join(revisions, revisions.c.id == sources.c.revision)
     )
-    return catalog.rows(query.where(places.c.world == world).distinct())
+    batches = (catalog.rows(query.where(places.c.path.in_(some)).distinct()) for some in batched(paths, AT_ONCE))
+    return [row for rows in batches for row in rows if row.world == world]
 
 
 def extents_seen_by(catalog: Catalog, world: str, attempt: str) -> list[Row]:

@@ -66,6 +66,7 @@ worlds = Table(
     Column("generation", Integer, nullable=False),  # rises whenever episodes may need planning or projecting
     Column("corrections", _Json),  # vysol.toml's, as the last load found them
     Column("to_import", Boolean, nullable=False, server_default=sa.false()),  # only its graph has what format 1 found
+    Column("store_mark", Text),  # the graph store's latest write when it was last in step; null to compare it whole
     Column("ancestors", _Json),  # the worlds that it was split again from, oldest first: their names salt its ids
 )
 
@@ -121,6 +122,8 @@ sources = Table(
     Column("edition", Integer, nullable=False, server_default="0"),  # rises when its episodes or their findings change
     Column("key_stem", Text),  # in its chunks' keys; if null, that of its path
     Column("left", Boolean, nullable=False, server_default=sa.false()),  # withdrawn by a sync, so it may come back
+    Column("unsettled", Boolean, nullable=False, server_default=sa.false()),  # the store may lag behind its rows
+    Index("sources_unsettled", "world", "unsettled"),
     sa.UniqueConstraint("world", "book_number"),
     Index("sources_planned", "world", "planned"),
 )
@@ -150,7 +153,12 @@ revisions = Table(
     Column("span_count", Integer, nullable=False),
     Column("added", _Json),  # the start, end and time of each stretch that is younger than the source
     Column("labels", _Json),  # those that its text gives
+    Column("born", Integer, nullable=False, server_default="1"),  # rises with each change that adds any to the world
+    Column("within", Text),  # a later one that only goes on from it, and whose rows it shares
     Index("revisions_fingerprint", "fingerprint"),
+    Index("revisions_born", "world", "born"),
+    Index("revisions_segment", "segment"),
+    Index("revisions_within", "within"),
     Index("revisions_world", "world"),
     Index("revisions_source", "source"),
 )
@@ -316,7 +324,20 @@ resolutions = Table(
     Column("corrections", Text, nullable=False),  # their digest
     Column("segment", Text, nullable=False),
     Column("counts", _Json, nullable=False),  # of rows, by table
-    Index("resolutions_world", "world"),
+    Column("size", Integer, nullable=False),  # their sum
+    Index("resolutions_world", "world", "segment"),
+)
+
+holdings = Table(
+    "holdings",  # which sources have which keys, as the graph store last had them: it tells whom a change concerns
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("linked", Text, primary_key=True),  # the key's entity; in a claim, the other key of the two
+    Column("is_claim", Boolean, primary_key=True),
+    Column("world", Text, nullable=False),
+    Index("holdings_key", "key"),
+    sqlite_with_rowid=False,
 )
 
 answers = Table(

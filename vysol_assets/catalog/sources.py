@@ -28,7 +28,7 @@ type Stretch = tuple[int, int, int]
 """The start and end of some lines, and when they were added, in seconds since the epoch."""
 
 
-def source_counts(catalog: Catalog, world: str) -> dict[str, int]:
+def source_counts(catalog: Catalog, world: str, which: Condition = EVERY) -> dict[str, int]:
     query = (
         sa.select(
             sa.func.count().label("sources"),
@@ -37,7 +37,7 @@ def source_counts(catalog: Catalog, world: str) -> dict[str, int]:
             sa.func.count().filter(UNPLANNED).label("sources_unplanned"),
         )
         .join_from(sources, revisions, revisions.c.id == sources.c.revision)
-        .where(sources.c.world == world)
+        .where(sources.c.world == world, which)
     )
     return {name: int(value or 0) for name, value in catalog.rows(query)[0]._asdict().items()}
 
@@ -109,6 +109,7 @@ class Source(SourceHead):
     first_span: int
     span_count: int
     key_stem: str | None
+    within: str | None
     own_labels: Labels
     elsewhere: tuple[Elsewhere, ...]
 
@@ -146,6 +147,11 @@ def sighted_by(attempt: str, *, forgotten: bool = False) -> Condition:
     return sources.c.id.in_(seen if forgotten else seen.where(sightings.c.outcome != "forgotten"))
 
 
+def born_after(born: int) -> Condition:
+    """For `select_sources`."""
+    return revisions.c.born > born
+
+
 def unseen_after(sequence: int) -> Condition:
     return sources.c.sequence <= sequence
 
@@ -163,6 +169,11 @@ def source_at(catalog: Catalog, world: str, revision: str) -> Source | None:
     """Whether or not that revision is still the current one."""
     with catalog.read() as db:
         return next(iter(select_sources(db, world, revisions.c.id == revision, superseded=True)), None)
+
+
+def sources_by_id(db: Transaction, world: str, ids: Iterable[str]) -> list[Source]:
+    found = (source for some in batched(ids, AT_ONCE) for source in select_sources(db, world, among(*some)))
+    return sorted(found, key=lambda source: source.book_number)
 
 
 def select_sources(db: Transaction, world: str, *conditions: Condition, superseded: bool = False) -> list[Source]:
@@ -273,7 +284,7 @@ def remember_messages(db: Transaction, source: str, talk: Talk) -> None:
 
 def blank_source(db: Transaction, source: str, sequence: int, talk: Talk | None, *, left: bool = False) -> None:
     """Leave of a forgotten source only what tells it when it is seen again. One that has `left` keeps its flags."""
-    blank: dict[str, object] = {"revision": None, "grouping": {}, "planned": True, "left": left}
+    blank: dict[str, object] = {"revision": None, "grouping": {}, "planned": True, "left": left, "unsettled": True}
     blank |= {} if left else {"grouping_flags": {}}
     db.execute(sources.update().filter_by(id=source).values(sequence=sequence, messages=talk, **blank))
     for table in (summaries, answers, resolutions, sketches):

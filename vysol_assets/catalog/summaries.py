@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.connection import Catalog, Condition
 from vysol_assets.catalog.schema import sources, summaries
 from vysol_assets.catalog.sources import Source
 
@@ -33,10 +33,16 @@ def read_tree(catalog: Catalog, source: str, revision: str | None = None) -> lis
     return [Summary(*row) for row in catalog.rows(query.order_by(summaries.c.position))]
 
 
-def stored_roots(catalog: Catalog, world: str) -> dict[str, tuple[str, str]]:
-    """For each source that has a tree, its revision and the extractor that made it."""
-    query = sa.select(*summaries.c["source", "revision", "method"]).where(summaries.c.world == world)
-    return {row.source: (row.revision, row.method.split()[0]) for row in catalog.rows(query.filter_by(position=0))}
+def summarized(*kinds: str) -> Condition:
+    """The sources whose current revision has a tree: by any of these extractors, if some are given."""
+    own = summaries.c.source == sources.c.id, summaries.c.position == 0, summaries.c.revision == sources.c.revision
+    return sa.exists().where(*own, sa.or_(*(summaries.c.method.startswith(kind) for kind in kinds or [""])))
+
+
+def stored_roots(catalog: Catalog, world: str, which: Condition) -> list[tuple[str, str]]:
+    """For each of those sources that has a tree, its revision and what made it."""
+    query = sa.select(*summaries.c["revision", "method"]).join(sources, sources.c.id == summaries.c.source)
+    return sorted(map(tuple, catalog.rows(query.where(sources.c.world == world, summaries.c.position == 0, which))))
 
 
 def store_tree(catalog: Catalog, world: str, source: Source, tree: list[Summary]) -> None:

@@ -46,6 +46,7 @@ class World:
     corrections: Corrections = field(default_factory=Corrections)
     to_import: bool = False
     ancestors: tuple[str, ...] = ()
+    store_mark: str | None = None
 
     @property
     def is_paid(self) -> bool:
@@ -81,7 +82,9 @@ def find_world(db: Transaction, name: str) -> World | None:
     splitter = SplitterSettings(**row.splitter) if row.splitter else None
     graph, grouping = GraphChoice(**row.graph), Grouping(**row.grouping)
     state = row.embedder, row.owner, row.generation, Corrections(**row.corrections or {}), row.to_import
-    return World(name, splitter, row.splitter_version, graph, grouping, *state, tuple(row.ancestors or ()))
+    return World(
+        name, splitter, row.splitter_version, graph, grouping, *state, tuple(row.ancestors or ()), row.store_mark
+    )
 
 
 def read_world(catalog: Catalog, name: str) -> World:
@@ -123,6 +126,10 @@ def update_world(db: Transaction, name: str, **values: Any) -> None:
     if not changed.rowcount:
         blank = {"name": name, "graph": {}, "grouping": {}, "owner": secrets.token_hex(8), "generation": 1}
         db.execute(worlds.insert().values(blank | values))
+
+
+def mark_store(db: Transaction, name: str, mark: str | None) -> None:
+    db.execute(worlds.update().filter_by(name=name).values(store_mark=mark))
 
 
 def used_world_names(catalog: Catalog) -> list[str]:

@@ -9,6 +9,7 @@ from vysol_assets.catalog.attempts import passed_over, read_manifest
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.holds import PRIVATE, WAITING, count_held
 from vysol_assets.catalog.places import departed_at
+from vysol_assets.catalog.sources import sighted_by, source_ids
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
@@ -112,12 +113,14 @@ def describe_cost(record: Mapping[str, Any], prefix: str = "llm") -> str:
 
 
 def learned(catalog: Catalog, attempt: Attempt) -> str:
-    """A glimpse of the graph, if the attempt added to it."""
+    """A glimpse of the attempt's part of the graph, if it added to that."""
     report = attempt.results.get("graph", {})
     if not report.get("episodes_loaded") or report["extractor"] == "none":
         return ""
-    with WorldReader(catalog, attempt.world) as reader, open_knowledge(reader) as knowledge:
-        counts, main = knowledge.counts(), knowledge.rows(_MAIN)
+    own = source_ids(catalog, attempt.world, sighted_by(attempt.key))
+    counts = {name: report[f"world_{name}"] for name in ("entities", "facts")}
+    with WorldReader(catalog, attempt.world) as reader, open_knowledge(reader, only=own) as knowledge:
+        main = knowledge.rows(_MAIN)
         facts = knowledge.rows(_TELLING, ids=[uuid for uuid, _ in main], plain=MENTIONED_WITH)
     lines = [f"\n  graph     {counted(counts['entities'], 'entity', 'entities')}, {counted(counts['facts'], 'fact')}"]
     if main:

@@ -17,7 +17,7 @@ from vysol_assets.catalog.episodes import (
     with_uuids,
 )
 from vysol_assets.catalog.findings import keep_readings, select_readings
-from vysol_assets.catalog.sources import UNPLANNED, among, mark_planned, select_sources, source_rows
+from vysol_assets.catalog.sources import UNPLANNED, among, mark_planned, select_sources, source_rows, sources_by_id
 from vysol_assets.catalog.worlds import World, generation_of, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor
@@ -97,7 +97,7 @@ def read_pending(
     with reader.catalog.read() as db:
         chosen = [] if only is None else [due(only)]
         waiting = select_episodes(db, ~EXTRACTED, *chosen, world=reader.world, extractor=extractor.name)
-    attempts = {source.id: source.attempt for source in reader.sources()} if waiting else {}
+        attempts = {s.id: s.attempt for s in sources_by_id(db, reader.world, {each.source for each in waiting})}
     shares: dict[str, list[Episode]] = defaultdict(list)
     for episode in waiting:
         shares[attempts.get(episode.source, "")].append(episode)

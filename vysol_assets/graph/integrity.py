@@ -72,7 +72,7 @@ def mend(catalog: Catalog, store: GraphStore, world: World, faults: Sequence[Fau
             else:
                 update_episodes(db, [which], state="pending", placed=False)
                 broken[group] += [which] if code in ("episode_doubled", "episode_altered") else []
-        update_world(db, world.name)
+        update_world(db, world.name, store_mark=None)
     for group, uuids in broken.items():
         change = Change()
         change.for_each(keyed(uuids), f"{EPISODE} DETACH DELETE p")

@@ -10,6 +10,7 @@ from vysol_assets.catalog.episodes import (
     Episode,
     count_states,
     due,
+    episode_groups,
     episode_states,
     in_states,
     mark_extracted,
@@ -20,7 +21,7 @@ from vysol_assets.catalog.episodes import (
 )
 from vysol_assets.catalog.findings import keep_endings, keep_findings, keep_vectors, next_written
 from vysol_assets.catalog.sources import among
-from vysol_assets.catalog.worlds import World, read_world, update_world
+from vysol_assets.catalog.worlds import World, mark_store, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extraction, Extractor, Surroundings
 from vysol_assets.extractors.step import Planner, passing_over, read_pending
@@ -30,7 +31,7 @@ from vysol_assets.graph.projection import Projection, Tally
 from vysol_assets.graph.sagas import place_loaded
 from vysol_assets.graph.store import GraphStore, stamp
 from vysol_assets.graph.wanted import FromExtraction
-from vysol_assets.graph.writer import FACT, Writer, keyed, stored_digests
+from vysol_assets.graph.writer import FACT, Writer, census, keyed, stored_digests
 from vysol_assets.knowledge.findings import Findings, FoundEntity, FoundFact, packed, vector_key
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.models.llm.problems import BadAnswer, CallLimit
@@ -86,6 +87,12 @@ class Loader:
     def _heal(self, world: World) -> None:
         """An episode that the store has lost is written again, from what is on record."""
         check_groups(self._catalog, self._store, world)
+        found = census(self._store, episode_groups(self._catalog, world.name), world.owner)
+        is_sound = found.held >= count_states(self._catalog, world.name)["loaded"] and not found.unsettled
+        if is_sound and world.store_mark is not None and found.latest >= world.store_mark:
+            return
+        with self._catalog.write() as db:
+            mark_store(db, world.name, None)
         rows = episode_states(self._catalog, world=world.name, state="loaded")
         held = {group: stored_digests(self._store, group, world.owner) for group in {row.group_id for row in rows}}
         if lost := [row.uuid for row in rows if row.uuid not in held[row.group_id]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.episodes import episode_states
+from vysol_assets.catalog.episodes import episode_groups, episode_states
 from vysol_assets.catalog.sources import UNPLANNED, select_sources
 from vysol_assets.catalog.worlds import World, owners
 from vysol_assets.errors import Kind, Problem, VysolError
@@ -35,15 +35,16 @@ def refuse_foreign(store: GraphStore, group: str, owner: str, uuids: Collection[
 
 def check_groups(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Refuse a group that a namesake came to first. Of one that both have written to, refuse only its episodes."""
-    rows, neighbours = episode_states(catalog, world=world.name), owners(catalog)
+    groups, neighbours = episode_groups(catalog, world.name), owners(catalog)
     with catalog.read() as db:
         unplanned = select_sources(db, world.name, UNPLANNED)
     query = """MATCH (p:Episodic {group_id: $group})
         WHERE p.vysol_owner IS NOT NULL AND coalesce(p.vysol_world, $world) = $world
         RETURN DISTINCT p.vysol_owner AS owner"""
-    for group in {row.group_id for row in rows} | {file_source(world, source).group_id for source in unplanned}:
+    for group in {*groups} | {file_source(world, source).group_id for source in unplanned}:
         present = {row["owner"] for row in store.read(group, query, world=world.name)}
         if present - neighbours:
             if world.owner not in present:
                 raise VysolError(GROUP_TAKEN, f"Group {group}")
-            refuse_foreign(store, group, world.owner, [row.uuid for row in rows if row.group_id == group])
+            rows = episode_states(catalog, world=world.name, group_id=group)
+            refuse_foreign(store, group, world.owner, [row.uuid for row in rows])

@@ -1,32 +1,41 @@
-"""Making the graph store agree with the registry and the tables, by writing the episodes that differ."""
+"""Making the graph store agree with the registry and the tables, by writing the episodes that differ.
 
-from collections import deque
-from collections.abc import Callable
+Only the sources that have changed are compared, unless they are most, or the store is not as it was left.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import batched, takewhile
 
 from vysol_assets.catalog.answers import suspect_derived
+from vysol_assets.catalog.connection import AT_ONCE
 from vysol_assets.catalog.episodes import (
     EXTRACTED,
     Episode,
+    episode_groups,
     episode_states,
     finish_withdrawal,
+    of_sources,
     queued_withdrawals,
     select_episodes,
     update_episodes,
     with_uuids,
 )
-from vysol_assets.catalog.resolutions import select_resolutions
-from vysol_assets.catalog.worlds import World, generation_of, read_world
+from vysol_assets.catalog.holdings import Holding, mark_unsettled, settle, unsettled_sources
+from vysol_assets.catalog.resolutions import Resolution, select_resolutions
+from vysol_assets.catalog.sources import EVERY, among, last_book, source_ids
+from vysol_assets.catalog.worlds import World, generation_of, mark_store, read_world
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.ownership import foreign_episodes
 from vysol_assets.graph.sagas import place_loaded
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.graph.wanted import EMPTY, FromTables, Wanted
-from vysol_assets.graph.writer import Writer, stored_digests
+from vysol_assets.graph.writer import Writer, census, held_episodes, stored_digests
 from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.knowledge.upkeep import drop_damaged_tables, resolve_some
+from vysol_assets.knowledge.vicinity import holdings_of, vicinity
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.registry.contents import Content, Contents
@@ -34,6 +43,8 @@ from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
 _AT_ONCE = 50  # episodes
+_HAD = ("entities", "facts")
+_COUNTED = {"entities": "(x:Entity {group_id: $group})", "facts": "()-[x:RELATES_TO {group_id: $group}]->()"}
 
 
 @dataclass(slots=True)
@@ -45,7 +56,7 @@ class Tally:
     damaged: set[str] = field(default_factory=set)  # sources whose chunks cannot be read
     withdrawn: int = 0
     stopped: str | None = None  # the code of the limit that ended it early
-    counts: dict[str, int] = field(default_factory=dict)  # of the world's entities and facts
+    counts: dict[str, int] = field(default_factory=dict)  # of the entities and facts in the world's groups
 
 
 class Projection:
@@ -59,7 +70,8 @@ class Projection:
         self._tally, self._embedder = tally, embedder
         self._world, self._wanted = World(reader.world, generation=-1), Wanted()
         self._due: deque[Episode] = deque()
-        self._ours: set[str] = set()
+        self._compared: Collection[str] = ()  # sources
+        self._holdings: list[Holding] = []
         self._open = ExitStack()
 
     def run(self, progress: Progress = no_progress) -> None:
@@ -72,7 +84,7 @@ class Projection:
                         self._follow_world()
                     elif not self._withdraw_some():
                         if not self._due:
-                            return place_loaded(self._catalog, self._store, self._world)
+                            return self._settle()
                         done += self._write_some()
 
     def _follow_world(self) -> None:
@@ -89,27 +101,68 @@ class Projection:
 
     def _compare(self) -> None:
         self._open.close()
-        world = self._world = read_world(self._catalog, self._world.name)
+        world = read_world(self._catalog, self._world.name)
         with self._catalog.read() as db:
-            states = select_resolutions(db, world.name)
-            episodes = select_episodes(db, EXTRACTED, world=world.name)
-        self._wanted, unread = Wanted(), set()
-        if world.graph.extractor == "local" or any(state.has_findings for state in states.values()):
-            knowledge = self._open.enter_context(Knowledge(self._reader))
-            self._wanted, unread = FromTables(self._catalog, knowledge, self._embedder), knowledge.damaged
-            self._tally.counts = knowledge.counts()
-        self._contents = Contents(self._reader)
-        self._ours = {episode.uuid for episode in episodes}
-        wanted, going = self._wanted.digests(), {row.uuid for row in queued_withdrawals(self._catalog, world.name)}
-        stored = {group: stored_digests(self._store, group, world.owner) for group in {e.group_id for e in episodes}}
+            changed, books = unsettled_sources(db, world.name), last_book(db, world.name)
+        # A fact that is to be ignored is told by the names that any source has for its entities.
+        is_whole = world.store_mark is None or 2 * len(changed) > books or (changed and world.corrections.ignore_facts)
+        sources = source_ids(self._catalog, world.name, EVERY) if is_whole else changed
+        going = queued_withdrawals(self._catalog, world.name)
+        episodes, states = list[Episode](), dict[str, Resolution]()
+        with self._catalog.read() as db:
+            for some in batched(sources, AT_ONCE):
+                episodes += select_episodes(db, EXTRACTED, of_sources(among(*some)), order="any")
+                states |= select_resolutions(db, world.name, among(*some))
+        episodes.sort(key=lambda episode: (episode.book_number, episode.start_offset))
+        groups: dict[str, set[str]] = defaultdict(set)
+        for each in (*episodes, *going):
+            groups[each.group_id].add(each.uuid)  # type: ignore[attr-defined]
+        knowledge = None
+        if is_whole:
+            stored = {group: stored_digests(self._store, group, world.owner) for group in groups}
+            if world.graph.extractor == "local" or any(state.has_findings for state in states.values()):
+                knowledge = self._open.enter_context(Knowledge(self._reader))
+        else:
+            held = {group: held_episodes(self._store, group, uuids) for group, uuids in groups.items()}
+            stored = {group: {uuid: row["digest"] for uuid, row in rows.items()} for group, rows in held.items()}
+            if sources and world.graph.extractor != "none":
+                had = [[one for rows in held.values() for row in rows.values() for one in row[kind]] for kind in _HAD]
+                knowledge, rejoined = vicinity(self._reader, sources, *had)
+                self._open.enter_context(knowledge)
+                if rejoined:
+                    with self._catalog.write() as db:
+                        mark_unsettled(db, rejoined)
+                    return
+        unread = knowledge.damaged if knowledge else set()
+        self._wanted = FromTables(self._catalog, knowledge, self._embedder) if knowledge else Wanted()
+        self._world, self._contents, self._compared = world, Contents(self._reader), sources - unread
+        self._holdings = holdings_of(knowledge, self._compared) if knowledge else []
+        wanted, leaving = self._wanted.digests(), {row.uuid for row in going}
 
         def is_due(episode: Episode) -> bool:
-            if episode.state == "loaded" and episode.uuid not in going:
+            if episode.state == "loaded" and episode.uuid not in leaving:
                 differs = stored[episode.group_id].get(episode.uuid) != wanted.get(episode.uuid, EMPTY)
                 return differs and episode.source not in unread
             return self._embedder is not None and episode.source in states and states[episode.source].is_current
 
         self._due = deque(filter(is_due, episodes))
+
+    def _settle(self) -> None:
+        world = self._world
+        place_loaded(self._catalog, self._store, world)
+        groups = episode_groups(self._catalog, world.name)
+        if self._compared or world.store_mark is None:
+            latest = census(self._store, groups, world.owner).latest
+            with self._catalog.write() as db:
+                settle(db, world.name, self._compared, self._holdings)
+                mark_store(db, world.name, latest)
+        for name, pattern in _COUNTED.items():
+            rows = (row for group in groups for row in self._store.read(group, f"MATCH {pattern} RETURN count(x) AS n"))
+            self._tally.counts[name] = sum(row["n"] for row in rows)
+
+    def _ours(self, uuids: set[str]) -> set[str]:
+        rows = (episode_states(self._catalog, with_uuids(some), EXTRACTED) for some in batched(uuids, AT_ONCE))
+        return {row.uuid for some in rows for row in some if row.world == self._world.name}
 
     def _writer(self, group: str) -> Writer:
         return Writer(self._store, group, self._world.owner, self._wanted, self._ours)

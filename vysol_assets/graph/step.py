@@ -13,7 +13,7 @@ from vysol_assets.catalog.connection import Catalog, Condition, Row
 from vysol_assets.catalog.episodes import episode_states, of_sources, retry_failed, withdraw_sources
 from vysol_assets.catalog.holds import NOT_PRIVATE, asked_by, release
 from vysol_assets.catalog.resolutions import select_resolutions
-from vysol_assets.catalog.sources import EVERY, sighted_by, source_ids, unseen_after
+from vysol_assets.catalog.sources import EVERY, sighted_by, unseen_after
 from vysol_assets.catalog.worlds import World, read_world
 from vysol_assets.errors import Problem
 from vysol_assets.extractors.extractor import Extractor
@@ -124,9 +124,8 @@ def resolve_attempt(
             done += resolved
             if resolved in (0, due):
                 break
-    own = source_ids(catalog, name, sighted_by(key))
     with catalog.read() as db:
-        states = [state for state in select_resolutions(db, name).values() if state.source in own and state.is_current]
+        states = [state for state in select_resolutions(db, name, sighted_by(key)).values() if state.is_current]
     counts = sum((Counter(state.counts) for state in states), Counter[str]())
     return {table: counts[table] for table in ("mentions", "facts", "sections")} | {
         "entities": counts["things"],

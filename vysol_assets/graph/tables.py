@@ -1,5 +1,6 @@
 """How every door opens a world's entities and facts. The graph store is not started, but once for a format 1 world."""
 
+from collections.abc import Collection
 from datetime import date
 from functools import lru_cache, partial
 
@@ -12,15 +13,20 @@ from vysol_assets.graph.format_1 import import_graph
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.knowledge.snapshot import open_snapshot
+from vysol_assets.knowledge.views import gather_sources
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
 
 def open_knowledge(
-    reader: WorldReader, bound: Bound | None = None, as_of: date | None = None, labels: Labels = ()
+    reader: WorldReader,
+    bound: Bound | None = None,
+    as_of: date | None = None,
+    labels: Labels = (),
+    only: Collection[str] | None = None,
 ) -> Knowledge:
     import_graph(reader.catalog, reader.world)
-    knowledge = Knowledge(reader, bound, as_of, labels)
+    knowledge = Knowledge(reader, bound, as_of, gather_sources(reader, only, bound, labels))
     if knowledge.damaged:
         knowledge.db.close()
         raise VysolError(DAMAGED_WORLD, sources=len(knowledge.damaged))

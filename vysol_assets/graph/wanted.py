@@ -17,31 +17,44 @@ from vysol_assets.models.llm.embedder import Embedder
 
 UNSETTLED, EMPTY = "", "-"
 
-# Each entity and fact counts towards the digest of one episode only, so that changing it rewrites no others.
+# An episode's digest covers what its own source says, so that no change of one source rewrites another's episodes.
+# Writing any episode brings its entities and facts up to what all sources say.
 _TABLES = f"""
 CREATE TABLE ends AS
     SELECT fact AS fact_id, first(invalid_at ORDER BY written DESC, cause) AS invalid_at
     FROM internal.endings GROUP BY ALL;
-CREATE TABLE said AS SELECT * EXCLUDE (source, source_id, segment, subject, object) FROM internal.facts;
-CREATE TABLE named_in AS SELECT DISTINCT episode, entity_id FROM internal.mentions
-    UNION SELECT episode, unnest([subject_id, object_id]) FROM said;
-CREATE TABLE nodes AS SELECT entity_id, name, kind, summary, aliases, home FROM entities
-    JOIN (SELECT entity_id, min(episode) AS home FROM named_in GROUP BY ALL) USING (entity_id);
+CREATE TABLE said AS SELECT * EXCLUDE (source, revision, source_id, segment, subject, object), verbatim AND fact_id <>
+    first(fact_id) OVER (PARTITION BY book_number, text ORDER BY relation = '{MENTIONED_WITH}', fact_id) AS repeats
+    FROM internal.facts;
+CREATE TABLE nodes AS SELECT entity_id, name, kind, summary, coalesce(aliases, [])
+    FROM internal.named JOIN internal.described USING (entity_id) LEFT JOIN (
+        SELECT entity_id, list(DISTINCT text) AS aliases FROM internal.mentions GROUP BY ALL
+    ) USING (entity_id);
 CREATE TABLE edges AS
     SELECT fact_id, subject_id, object_id, relation, text, min(valid_at) OVER same AS valid_at,
         min(reference_time) OVER same AS reference_time, coalesce(ends.invalid_at, own_end) AS invalid_at,
-        min(episode) OVER same AS home, group_id, verbatim
+        bool_and(repeats) OVER same AS repeats
     FROM said LEFT JOIN ends USING (fact_id) WINDOW same AS (PARTITION BY fact_id)
     QUALIFY row_number() OVER (same ORDER BY book_number, start_offset) = 1;
-CREATE OR REPLACE TABLE edges AS SELECT *, verbatim AND row_number() OVER (
-    PARTITION BY group_id, text ORDER BY relation = '{MENTIONED_WITH}', fact_id) > 1 AS repeats FROM edges;
 CREATE TABLE links AS
-    SELECT episode, 'entity' AS what, entity_id AS id,
-        CASE WHEN episode = home THEN to_json([name, kind, summary]) END AS content
-    FROM named_in JOIN nodes USING (entity_id)
-    UNION SELECT episode, 'fact', fact_id, CASE WHEN episode = home THEN to_json({{'s': e.subject_id, 'o': e.object_id,
-        'r': e.relation, 't': e.text, 'v': e.valid_at, 'i': e.invalid_at, 'at': e.reference_time, 'p': repeats}}) END
-    FROM said JOIN edges e USING (fact_id)
+WITH named_in AS (
+        SELECT book_number, episode, entity_id, count(start_offset) AS uses FROM (
+            SELECT book_number, episode, entity_id, start_offset FROM internal.mentions
+            UNION ALL SELECT book_number, episode, unnest([subject_id, object_id]), NULL FROM said
+        ) GROUP BY ALL
+    ),
+    own AS (
+        SELECT book_number, entity_id, md5(string_agg(thing, '' ORDER BY thing)) AS things FROM (
+            SELECT book_number, entity_id, concat_ws(' ', key, name, kind, authority, summary, written, basis,
+                CASE WHEN written IS NOT NULL THEN chunk_number END) AS thing
+            FROM internal.thing_rows JOIN internal.books USING (source_id, segment) JOIN internal.ids USING (key)
+        ) GROUP BY ALL
+    )
+    SELECT episode, 'entity' AS what, entity_id AS id, concat(uses,
+        CASE WHEN episode = min(episode) OVER (PARTITION BY book_number, entity_id) THEN things END) AS content
+    FROM named_in LEFT JOIN own USING (book_number, entity_id)
+    UNION SELECT episode, 'fact', fact_id, md5(concat_ws(' ', subject_id, object_id, relation, text, valid_at, own_end,
+        reference_time, repeats)) FROM said
     UNION SELECT episode, 'end', fact, NULL FROM said JOIN internal.endings ON cause = fact_id
     UNION SELECT episode, 'end', fact_id, NULL FROM said JOIN edges e USING (fact_id) WHERE e.invalid_at IS NOT NULL;
 """
@@ -114,19 +127,19 @@ class FromTables(Wanted):
     def digests(self) -> dict[str, str]:
         part = "concat_ws(' ', what, id, content)"
         self._digests = dict(
-            self._rows(f"SELECT episode, md5(string_agg({part}, '' ORDER BY what, id)) FROM links GROUP BY 1")
+            self._rows(f"SELECT episode, md5(string_agg({part}, '' ORDER BY what, id, content)) FROM links GROUP BY 1")
         )
         return self._digests
 
     def links(self, episodes: Collection[str]) -> dict[str, Links]:
         lists = ", ".join(
-            f"coalesce(list(id ORDER BY id) FILTER (what = '{w}'), [])" for w in ("entity", "fact", "end")
+            f"coalesce(list(DISTINCT id ORDER BY id) FILTER (what = '{w}'), [])" for w in ("entity", "fact", "end")
         )
         rows = self._ask(f"SELECT episode, {lists} FROM links WHERE episode {_AMONG} GROUP BY 1", episodes)
         return {episode: Links(self._digests[episode], *held) for episode, *held in rows}
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
-        rows = self._ask(f"SELECT * EXCLUDE (home) FROM nodes WHERE entity_id {_AMONG}", ids)
+        rows = self._ask(f"FROM nodes WHERE entity_id {_AMONG}", ids)
         return {uuid: Node(*node) for uuid, *node in rows}
 
     def edges(self, ids: Collection[str]) -> dict[str, Edge]:

@@ -6,15 +6,17 @@ They are Graphiti's own nodes and edges. What is ours is told from the episodes,
 |---|---|---|
 | Episodic | vysol_owner, vysol_world | the world that wrote it, and its name, which another home's may have too |
 | Episodic | vysol_digest | of what the tables wanted of it when it was written; empty if they are yet to be asked |
+| Episodic | vysol_written | when that was, which tells a store that was restored from an older backup |
 | Episodic | vysol_mentions, vysol_ends | how many entities it mentions, and the facts whose end it brought |
 | Entity | vysol_kind, vysol_base_summary | the label that is ours, and the summary of the client that made the node |
 | RELATES_TO | vysol_repeats | another edge has the same sentence, and only that one has its embedding |
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from itertools import batched
+from typing import Any, NamedTuple
 
 from vysol_assets.catalog.episodes import Episode
 from vysol_assets.errors import VysolError
@@ -43,6 +45,29 @@ def stored_digests(store: GraphStore, group: str, owner: str) -> dict[str, str |
     query = """MATCH (p:Episodic {group_id: $group}) WHERE p.vysol_owner = $owner
         RETURN collect([p.uuid, p.vysol_digest]) AS held"""
     return {uuid: digest for row in store.read(group, query, owner=owner) for uuid, digest in row["held"]}
+
+
+def held_episodes(store: GraphStore, group: str, uuids: Collection[str]) -> dict[str, Any]:
+    """Each one's `digest`, `entities`, `facts`, `ends` and `sagas`."""
+    batches = (store.read(group, _HELD_EPISODES, rows=keyed(some)) for some in batched(uuids, 1000))
+    return {row["uuid"]: row for rows in batches for row in rows}
+
+
+class Census(NamedTuple):
+    """Of a world's episodes."""
+
+    held: int
+    unsettled: int
+    latest: str
+
+
+def census(store: GraphStore, groups: Collection[str], owner: str) -> Census:
+    query = f"""MATCH (p:Episodic {{group_id: $group}}) WHERE p.vysol_owner = $owner
+        RETURN count(p) AS held, max(p.vysol_written) AS latest,
+        count(CASE WHEN coalesce(p.vysol_digest, '') = '{UNSETTLED}' THEN 1 END) AS due"""
+    rows = [row for group in groups for row in store.read(group, query, owner=owner)]
+    latest = max((row["latest"] or "" for row in rows), default="")
+    return Census(sum(row["held"] for row in rows), sum(row["due"] for row in rows), latest)
 
 
 def placement(episode: Episode, owner: str) -> dict[str, Any]:
@@ -77,15 +102,22 @@ def keyed(uuids: Collection[str]) -> list[dict[str, str]]:
 
 
 class Writer:
-    """Hold the group's lock. `ours` has the uuids of the world's episodes."""
+    """Hold the group's lock. `ours` gives those of some uuids that are the world's episodes."""
 
-    def __init__(self, store: GraphStore, group: str, owner: str, wanted: Wanted, ours: Container[str] = ()) -> None:
+    def __init__(
+        self,
+        store: GraphStore,
+        group: str,
+        owner: str,
+        wanted: Wanted,
+        ours: Callable[[set[str]], set[str]] = lambda uuids: set(),
+    ) -> None:
         self._store, self._group, self._owner, self._wanted, self._ours = store, group, owner, wanted, ours
         self._common = {"group_id": group, "created_at": stamp(datetime.now(UTC))}
 
     def write(self, uuids: Sequence[str], contents: Mapping[str, Content]) -> None:
         """`contents` are of those that the store may lack."""
-        held = self._held(_HELD_EPISODES, uuids)
+        held = held_episodes(self._store, self._group, uuids)
         links = self._wanted.links(uuids)
         links = {uuid: links.get(uuid, Links()) for uuid in uuids if uuid in held or uuid in contents}
         change = Change()
@@ -108,12 +140,12 @@ class Writer:
         change.for_each(
             [
                 each._asdict()
-                | {"uuid": uuid, "entities": len(each.entities)}
+                | {"uuid": uuid, "entities": len(each.entities), "written": self._common["created_at"]}
                 | ({} if is_whole else {"digest": UNSETTLED})
                 for uuid, each in links.items()
             ],
             f"""{EPISODE} SET p.vysol_digest = row.digest, p.vysol_mentions = row.entities, p.entity_edges = row.facts,
-            p.vysol_ends = row.ends, p.vysol_evidence = null, p.vysol_wordings = null""",
+            p.vysol_ends = row.ends, p.vysol_written = row.written, p.vysol_evidence = null, p.vysol_wordings = null""",
         )
         try:
             change.apply(self._store, self._group)
@@ -124,7 +156,7 @@ class Writer:
 
     def withdraw(self, uuids: Collection[str]) -> int:
         """With just what rested on them alone. Returns how many of them the store had."""
-        held, change = self._held(_HELD_EPISODES, uuids), Change()
+        held, change = held_episodes(self._store, self._group, uuids), Change()
         nodes = NodeChanges(self._store, self._group, self._owner, self._wanted, held, {})
         change.for_each(keyed(held), f"{EPISODE} DETACH DELETE p")
         nodes.add_wanted(change, self._common)
@@ -134,8 +166,9 @@ class Writer:
         change.apply(self._store, self._group)
         return len(held)
 
-    def _held(self, query: str, uuids: Collection[str]) -> dict[str, Any]:
-        return {row["uuid"]: row for row in self._store.read(self._group, query, rows=keyed(uuids))} if uuids else {}
+    def _held_facts(self, uuids: Collection[str]) -> dict[str, Any]:
+        rows = self._store.read(self._group, _HELD_FACTS, rows=keyed(uuids)) if uuids else []
+        return {row["uuid"]: row for row in rows}
 
     def _node(self, content: Content) -> dict[str, Any]:
         episode = content.episode
@@ -157,7 +190,8 @@ class Writer:
         for uuid, each in links.items():
             for fact in each.facts:
                 supporters[fact].append(uuid)
-        stored, edges = self._held(_HELD_FACTS, supporters), self._wanted.edges(supporters)
+        stored, edges = self._held_facts(supporters), self._wanted.edges(supporters)
+        ours = self._ours({*links, *(one for old in stored.values() for one in old["episodes"][: len(held) + 1])})
         gone, new, kept, unembedded = [], [], [], {}
         for uuid, joining in supporters.items():
             old, edge = stored.get(uuid), edges.get(uuid)
@@ -167,7 +201,7 @@ class Writer:
                 gone += [uuid] if old else []
                 continue
             # An edge keeps the words of another client that made it.
-            if edge and not (old and (self._wanted.adds_only or values["episodes"][0] not in self._ours)):
+            if edge and not (old and (self._wanted.adds_only or values["episodes"][0] not in ours)):
                 values |= _properties(edge) | ({"fact_embedding": None} if edge.repeats else {})
                 if old and joining and (old["subject"], old["object"]) != edge[:2]:
                     gone, old = [*gone, uuid], None

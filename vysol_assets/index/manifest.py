@@ -42,6 +42,8 @@ class Manifest:
     pages: list[Page] = field(default_factory=list)
     embedder: str | None = None
     format: int = FORMAT
+    length: int = 0  # of the text of all those revisions
+    newest: str | None = None  # a revision up to whose birth it has every current one
 
     def files(self) -> set[str]:
         return {name for page in self.pages for name in (page.passages, page.vectors) if name}
@@ -67,7 +69,7 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 def publish(folder: Path, manifest: Manifest) -> None:
     """Make the manifest the index. Hold the index lock."""
-    body = json.dumps(asdict(manifest)).encode()
+    body = json.dumps({name: getattr(manifest, name) for name in manifest.__slots__}, default=asdict).encode()
     draft = folder / f"{MANIFEST}.new"
     draft.write_bytes(b"%d\n%b" % (zlib.crc32(body), body))
     sync(draft)

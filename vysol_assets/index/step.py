@@ -1,18 +1,19 @@
 """Bringing a world's index up to its current revisions: first their words, then their vectors."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from vysol_assets.attempt.later_steps import Report, is_rebuild, metered_step, run_later_step
 from vysol_assets.attempt.record import Attempt
 from vysol_assets.catalog.connection import Catalog, Condition
 from vysol_assets.catalog.holds import asked_by
-from vysol_assets.catalog.sources import EVERY, Source, sighted_by, source_ids
+from vysol_assets.catalog.revisions import birth_of, current_among, newest_revision
+from vysol_assets.catalog.sources import EVERY, Source, born_after, sighted_by, source_counts, source_ids
 from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.choice import world_of
-from vysol_assets.index.manifest import FORMAT, Manifest, sweep
+from vysol_assets.index.manifest import FORMAT, INDEX_DAMAGED, Manifest, publish, sweep
 from vysol_assets.index.upkeep import STEP, index_lock, sound_manifest
 from vysol_assets.index.writer import IndexWriter, rewrite
 from vysol_assets.models.llm.meter import Meter
@@ -49,21 +50,22 @@ def update_index(
     With `attempt`, the report's `passages`, `sources` and `version` are its own.
     """
     with index_lock(catalog, world.name) as folder, WorldReader(catalog, world.name) as reader:
-        manifest, sources, added, unreadable = _add_words(reader, folder, progress)
-        counts = {s.revision: manifest.revisions[s.revision][1] for s in sources if s.revision in manifest.revisions}
-        passages, embedded = sum(counts.values()), 0
-        if manifest.revisions and not words_only:
-            meter = meter or Meter(catalog.home.llm())
-            is_paid = world.is_paid and meter.settings.embedding_model
-            held = source_ids(catalog, world.name, ~payable) if is_paid else set()
-            indexed = {source.revision: source.id in held for source in sources if source.revision in counts}
-            embedded = _add_vectors(world, meter, folder, manifest, indexed, progress)
-            # Only now, as the vectors of a superseded revision serve the one that follows it.
-            if not unreadable and manifest.count - passages > _STALE_SHARE * passages:
-                manifest = rewrite(folder, reader, manifest)
-    if attempt:
-        seen = source_ids(catalog, world.name, sighted_by(attempt))
-        counts = {source.revision: counts.get(source.revision, 0) for source in sources if source.id in seen}
+        for thorough in (False, True):  # damage that left no sign shows only when the file is read
+            try:
+                manifest, added, unreadable = _add_words(reader, folder, progress, thorough=thorough)
+                embedded = 0
+                if manifest.revisions and not words_only:
+                    embedded = _add_vectors(catalog, world, meter, payable, folder, manifest, progress)
+                    # Only now, as the vectors of a superseded revision serve the one that follows it.
+                    current = source_counts(catalog, world.name)["characters"]
+                    if not unreadable and manifest.length - current > _STALE_SHARE * current:
+                        manifest = rewrite(folder, reader, manifest)
+                break
+            except VysolError as error:
+                if thorough or error.problem is not INDEX_DAMAGED:
+                    raise
+        own = reader.sources(sighted_by(attempt) if attempt else EVERY)
+    counts = {source.revision: manifest.revisions.get(source.revision, [0, 0])[1] for source in own}
     return {
         "passages": sum(counts.values()),
         "passages_added": added,
@@ -76,21 +78,25 @@ def update_index(
 
 
 def _add_words(
-    reader: WorldReader, folder: Path, progress: Progress
-) -> tuple[Manifest, list[Source], int, list[VysolError]]:
-    """Gives the current sources, how many passages were cut, and the errors of the sources that cannot be read."""
-    manifest, before = sound_manifest(folder), 0
+    reader: WorldReader, folder: Path, progress: Progress, *, thorough: bool
+) -> tuple[Manifest, int, list[VysolError]]:
+    """Gives how many passages were cut, and the errors of the sources that cannot be read."""
+    manifest, before = sound_manifest(folder, thorough=thorough), 0
     if manifest and manifest.format == FORMAT:
         sweep(folder, manifest)
         before = manifest.count
     else:
-        manifest = rewrite(folder, reader, manifest, progress) if folder.exists() else Manifest()
+        manifest = rewrite(folder, reader, sound_manifest(folder), progress) if folder.exists() else Manifest()
     while True:
-        sources = reader.sources()
+        newest = newest_revision(reader.catalog, reader.world)
+        sources = reader.sources(born_after(birth_of(reader.catalog, manifest.newest)))
         missing = [source for source in sources if source.revision not in manifest.revisions]
         errors = _add(reader, folder, manifest, missing, progress) if missing else []
+        if not errors and manifest.revisions and manifest.newest != newest:
+            manifest.newest = newest
+            publish(folder, manifest)
         if all(error.problem != REVISION_GONE for error in errors):
-            return manifest, sources, manifest.count - before, errors
+            return manifest, manifest.count - before, errors
 
 
 def _add(
@@ -110,15 +116,25 @@ def _add(
 
 
 def _add_vectors(
-    world: World, meter: Meter, folder: Path, manifest: Manifest, is_held: Mapping[str, bool], progress: Progress
+    catalog: Catalog,
+    world: World,
+    meter: Meter | None,
+    payable: Condition,
+    folder: Path,
+    manifest: Manifest,
+    progress: Progress,
 ) -> int:
-    from vysol_assets.index.vectors import embed_missing, switch_embedder
+    from vysol_assets.index.vectors import embed_missing, switch_embedder, unembedded
     from vysol_assets.models.llm.embedder import world_embedder
 
     if world.graph.extractor in (None, "none"):
         switch_embedder(folder, manifest, None)
         return 0
+    meter = meter or Meter(catalog.home.llm())
+    is_paid = bool(world.is_paid and meter.settings.embedding_model)
     with world_embedder(meter, world.graph) as embedder:
         switch_embedder(folder, manifest, embedder.name)
-        due, held = ([revision for revision in is_held if is_held[revision] is kind] for kind in (False, True))
-        return embed_missing(folder, manifest, due, held, embedder, progress)
+        lacking = current_among(catalog, unembedded(manifest))
+        unpaid = source_ids(catalog, world.name, ~payable) if is_paid and lacking else set()
+        due, held = ([one for one, source in lacking.items() if (source in unpaid) is kind] for kind in (False, True))
+        return embed_missing(folder, manifest, due, held, embedder, progress, is_paid=is_paid)

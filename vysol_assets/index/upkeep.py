@@ -75,11 +75,11 @@ def index_faults(catalog: Catalog, name: str) -> list[Finding]:
         ]
 
 
-def sound_manifest(folder: Path) -> Manifest | None:
-    """The manifest, if there is one and all that it lists is as it was written."""
+def sound_manifest(folder: Path, *, thorough: bool = True) -> Manifest | None:
+    """The manifest, if all that it lists is as it was written. Unless `thorough`, only files touched since are read."""
     try:
-        return _checked_manifest(folder)
-    except VysolError:
+        return _checked_manifest(folder, 0 if thorough else (folder / MANIFEST).stat().st_mtime_ns)
+    except (VysolError, FileNotFoundError):
         return None
 
 
@@ -89,12 +89,16 @@ def _rewrite(catalog: Catalog, name: str, *, recut: bool) -> None:
             rewrite(folder, reader, sound_manifest(folder), recut=recut)
 
 
-def _checked_manifest(folder: Path) -> Manifest | None:
+def _checked_manifest(folder: Path, since: int = 0) -> Manifest | None:
+    def is_suspect(path: Path) -> bool:
+        return not path.exists() or path.stat().st_ctime_ns >= since
+
     if manifest := read_manifest(folder):
         for name in manifest.files():
-            pages.checked(folder, name)
+            if is_suspect(folder / name):
+                pages.checked(folder, name)
         words = folder / manifest.words
-        if not is_intact(words) or Words(words).count(manifest.count) != manifest.count:
+        if not is_intact(words, is_suspect) or Words(words).count(manifest.count) != manifest.count:
             raise VysolError(INDEX_DAMAGED)
     return manifest
 

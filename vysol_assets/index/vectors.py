@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import batched
+from itertools import batched, compress
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +18,18 @@ from vysol_assets.models.llm.problems import CallLimit
 from vysol_assets.records import Progress
 
 _AT_ONCE = 128
+_NOT_WORTH_A_SEARCH = 32  # passages, which a local model embeds sooner than all other pages are read
 _SECONDS_BETWEEN_SAVES = 15
 
 
-def held_vectors(folder: Path, manifest: Manifest | None) -> tuple[str | None, dict[bytes, Codes]]:
-    """The embedder, and its vectors in every sound file, whatever else is damaged or lost."""
+def held_vectors(
+    folder: Path, manifest: Manifest | None, names: Iterable[str] | None = None
+) -> tuple[str | None, dict[bytes, Codes]]:
+    """The embedder, and its vectors in these files or in all, whatever is damaged or lost."""
     embedder = manifest.embedder if manifest else None
     passages = {page.vectors: page.passages for page in manifest.pages} if manifest else {}
     known: dict[bytes, Codes] = {}
-    for name in sorted(path.name for path in folder.glob("vectors-*")):
+    for name in sorted(path.name for path in folder.glob("vectors-*")) if names is None else names:
         with suppress(VysolError):  # a damaged file has none to give
             if label := pages.read_label(folder, name):
                 made_with, digests = label
@@ -59,6 +62,16 @@ def switch_embedder(folder: Path, manifest: Manifest, name: str | None) -> None:
         publish(folder, manifest)
 
 
+def unembedded(manifest: Manifest) -> list[str]:
+    """The revisions, current or not, that may have a passage with no vector."""
+    lacking = np.ones(manifest.count + 1, bool)
+    for at, page in enumerate(manifest.pages):
+        lacking[at * PAGE_ROWS : at * PAGE_ROWS + page.embedded] = False
+    first, count = np.array(list(manifest.revisions.values())).T
+    before = np.cumsum(lacking) - lacking
+    return list(compress(manifest.revisions, before[first + count] > before[first]))
+
+
 def embed_missing(
     folder: Path,
     manifest: Manifest,
@@ -66,6 +79,8 @@ def embed_missing(
     held: Iterable[str],
     embedder: Embedder,
     progress: Progress,
+    *,
+    is_paid: bool,
 ) -> int:
     """Returns how many passages were embedded: none that any revision in the index has a vector for, and none that
     is only in the `held` revisions. At the limit on calls it stops, and keeps what it has."""
@@ -75,7 +90,18 @@ def embed_missing(
     if not wanted.any():
         return 0
 
-    _, known = held_vectors(folder, manifest)
+    numbers = np.unique(np.flatnonzero(wanted) // PAGE_ROWS).tolist()
+    _, known = held_vectors(folder, manifest, filter(None, (manifest.pages[at].vectors for at in numbers)))
+    lacking = set[bytes]()
+    for at in numbers:
+        rows = np.flatnonzero(wanted[at * PAGE_ROWS : (at + 1) * PAGE_ROWS])
+        lacking.update(pages.read_passages(folder, manifest.pages[at].passages)["digest"].take(rows).to_pylist())
+    lacking -= known.keys()
+    for page in reversed(manifest.pages):
+        if len(lacking) > (0 if is_paid else _NOT_WORTH_A_SEARCH) and page.vectors:
+            _, found = held_vectors(folder, manifest, [page.vectors])
+            known |= {digest: found[digest] for digest in lacking & found.keys()}
+            lacking -= found.keys()
 
     def save(at: int, digests: list[bytes], reached: int) -> None:
         left = np.flatnonzero(waiting[at * PAGE_ROWS : at * PAGE_ROWS + reached]).tolist()
@@ -85,18 +111,18 @@ def embed_missing(
             publish(folder, manifest)
 
     done, total, made = 0, int(wanted.sum()), 0
-    for at in np.unique(np.flatnonzero(wanted) // PAGE_ROWS).tolist():
+    for at in numbers:
         table = pages.read_passages(folder, manifest.pages[at].passages)
         passages, digests = pages.as_passages(table), table["digest"].to_pylist()
         saved, reached = time.monotonic(), manifest.pages[at].embedded
         try:
-            for rows in batched(np.flatnonzero(wanted[at * PAGE_ROWS : (at + 1) * PAGE_ROWS]).tolist(), _AT_ONCE):
-                texts = {digests[row]: passages[row].in_context() for row in rows if digests[row] not in known}
+            for some in batched(np.flatnonzero(wanted[at * PAGE_ROWS : (at + 1) * PAGE_ROWS]).tolist(), _AT_ONCE):
+                texts = {digests[row]: passages[row].in_context() for row in some if digests[row] not in known}
                 missing = iter(texts)
                 for vectors in embed_by_request(embedder, list(texts.values())):
                     known.update((next(missing), codes) for codes in pages.as_codes(vectors))
                     made += len(vectors)
-                done, reached = done + len(rows), rows[-1] + 1
+                done, reached = done + len(some), some[-1] + 1
                 progress(done, total)
                 if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                     save(at, digests, reached)

@@ -5,7 +5,7 @@ import math
 import struct
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -196,14 +196,16 @@ class Finder:
         return query if self._within is None else _all(Query.const_score_query(self._within, 0.0), query)
 
 
-def is_intact(folder: Path) -> bool:
-    """Holds each file of each segment against the checksum in its footer, which Tantivy's bindings cannot do."""
+def is_intact(folder: Path, is_suspect: Callable[[Path], bool]) -> bool:
+    """Holds each suspect file of a segment against the checksum in its footer, which Tantivy's bindings cannot do."""
     try:
         for segment in json.loads((folder / "meta.json").read_bytes())["segments"]:
             stem = segment["segment_id"].replace("-", "")
             kinds = ["idx", "pos", "term", "fast", "fieldnorm", "store"]
             for kind in kinds + ([f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []):
-                data = memoryview((folder / f"{stem}.{kind}").read_bytes())
+                if not is_suspect(path := folder / f"{stem}.{kind}"):
+                    continue
+                data = memoryview(path.read_bytes())
                 footer = len(data) - 8 - struct.unpack("<I", data[-8:-4])[0]
                 if json.loads(bytes(data[footer:-8]))["crc"] != zlib.crc32(data[:footer]):
                     return False

@@ -36,7 +36,7 @@ class IndexWriter:
     def __exit__(self, *_: object) -> None:
         self._words.close()
 
-    def add(self, revision: str, passages: Iterable[Passage]) -> int:
+    def add(self, source: Source, passages: Iterable[Passage]) -> int:
         manifest = self.manifest
         first = manifest.count
         language = ENGLISH
@@ -51,13 +51,14 @@ class IndexWriter:
                     if manifest.count % PAGE_ROWS == 0:
                         self._write_page()
                         self._open = []
-        manifest.revisions[revision] = [first, manifest.count - first]
+        manifest.revisions[source.revision] = [first, manifest.count - first]
+        manifest.length += source.length
         return manifest.count - first
 
     def cut(self, reader: WorldReader, source: Source, held: Sequence[int] = ()) -> VysolError | None:
         """Add a source from its text. If that cannot be read, the error is returned, so that others can follow."""
         try:
-            self.add(source.revision, passages_of(reader, source, held))
+            self.add(source, passages_of(reader, source, held))
         except VysolError as error:
             if error.problem not in (DAMAGED_WORLD, REVISION_GONE):
                 raise
@@ -109,7 +110,7 @@ def rewrite(
             if (
                 source.revision in copied or writer.cut(reader, source, rows["start"].to_pylist())
             ) and source.revision in held:
-                writer.add(source.revision, chain.from_iterable(map(pages.as_passages, rows.to_batches())))
+                writer.add(source, chain.from_iterable(map(pages.as_passages, rows.to_batches())))
             progress(done, len(sources))
         writer.flush()
     for page in new.pages if embedder else ():

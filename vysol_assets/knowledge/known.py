@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -13,10 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from vysol_assets.catalog.findings import select_vectors
-from vysol_assets.catalog.sources import Labels, Source
+from vysol_assets.catalog.sources import Source
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.knowledge.views import Moment, create_views, gather, open_database, translated
-from vysol_assets.registry.selection import select
+from vysol_assets.knowledge.views import Gathered, create_views, gather_sources, open_database, translated
 from vysol_assets.world.reader import WorldReader
 
 _PLACE = "(book_number, chunk_number, start_offset, end_offset)"
@@ -86,19 +85,15 @@ class KnownEntity:
 
 
 class Knowledge:
-    """A snapshot, which takes no lock. A date stands for its end, in UTC. With `labels` it knows only such sources."""
+    """A snapshot, which takes no lock. A date stands for its end, in UTC."""
 
     def __init__(
-        self, reader: WorldReader, bound: Bound | None = None, as_of: date | None = None, labels: Labels = ()
+        self, reader: WorldReader, bound: Bound | None = None, as_of: date | None = None, part: Gathered | None = None
     ) -> None:
+        """It knows the whole world, or just a `part` of it."""
         self._catalog = reader.catalog
-        with reader.catalog.read() as db:
-            self.moment = Moment.read(db, reader.world)
-        if labels:
-            reached = [one for one in self.moment.sources if bound is None or bound.reaches(one.book_number)]
-            self.moment = replace(self.moment, sources=select(reader.world, reached, labels=labels))
+        self.moment, tables, self.damaged = part or gather_sources(reader, bound=bound)
         self._books = {source.book_number: source for source in self.moment.sources}
-        tables, self.damaged = gather(reader, self.moment, bound)
         if as_of is not None and not isinstance(as_of, datetime):
             as_of = datetime.combine(as_of, time.max)
         self.db = open_database(tables)

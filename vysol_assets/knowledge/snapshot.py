@@ -65,7 +65,7 @@ def _open(reader: WorldReader, failure: VysolError | None) -> duckdb.DuckDBPyCon
     folder = reader.catalog.home.world(reader.world)
     segments = dict.fromkeys(source.segment for source in moment.sources if source.chunk_count)
     chunks = dataset((mapped(folder / segment_name("chunks", each), each) for each in segments), SCHEMAS["chunks"])
-    tables, damaged = gather(reader, replace(moment, sources=[]) if failure else moment)
+    _, tables, damaged = gather(reader, replace(moment, sources=[]) if failure else moment)
     if damaged:
         raise VysolError(DAMAGED_WORLD)
     db = open_database(

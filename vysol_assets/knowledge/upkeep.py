@@ -1,8 +1,9 @@
 """Keeping the files of a world's tables in step with its sources. Hold the world's graph lock."""
 
 import secrets
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.connection import AT_ONCE, Catalog
 from vysol_assets.catalog.resolutions import (
     Resolution,
     keep_resolutions,
+    lying_in,
     move_resolutions,
     outdate_resolutions,
+    outdated,
+    segment_sizes,
     select_resolutions,
 )
 from vysol_assets.catalog.revisions import listed_files, relist_files
@@ -34,19 +38,11 @@ _SMALL, _MOST_SMALL = 20_000, 16  # a segment's rows; and how many such there ma
 
 def unresolved(catalog: Catalog, world: World, damaged: Collection[str] = ()) -> list[Resolution]:
     """A local extraction is waited for, as it may be another worker's. That of `llm` may rest for days."""
+    there = files.stored_files(catalog.home.world(world.name), [FOLDER])
+    lost = {segment for name, segment in _listed(catalog, world.name).items() if name not in there}
     with catalog.read() as db:
-        states = select_resolutions(db, world.name).values()
-    digest, there = world.corrections.digest, files.stored_files(catalog.home.world(world.name), [FOLDER])
-    return [
-        state
-        for state in states
-        if state.planned and state.source not in damaged and (world.is_paid or not state.is_waiting)
-        if not (state.is_current and state.corrections == digest and there.issuperset(files_of(state)))
-    ]
-
-
-def files_of(state: Resolution) -> list[str]:
-    return [file_name(state.segment or "", table) for table in state.counts or ()]
+        states = select_resolutions(db, world.name, outdated(world.corrections.digest) | lying_in(lost)).values()
+    return [s for s in states if s.planned and s.source not in damaged and (world.is_paid or not s.is_waiting)]
 
 
 def resolve_some(reader: WorldReader, world: World, damaged: set[str]) -> tuple[int, int]:
@@ -81,14 +77,14 @@ def purge_tables(catalog: Catalog, world: str) -> int:
 
     Returns how many files went.
     """
-    folder, live = catalog.home.world(world), _live_sources(catalog, world)
-    listed, stale = listed_files(catalog, world), set()
+    folder, listed, stale = catalog.home.world(world), _listed(catalog, world), set()
+    live = _live_sources(catalog, world, set(listed.values()))
     with files.changing_files(catalog, world) as change:
         change.announce(files.stored_files(folder, [FOLDER]) - listed.keys())  # newer than a restored catalog
     for name in listed:
         if segment := segment_of(name):
             table = _read(folder / name, ["source_id"])
-            if table is None or set(pc.unique(table["source_id"]).to_pylist()) - live[segment].keys():
+            if table is None or set(pc.unique(table["source_id"]).to_pylist()) - live[segment]:
                 stale.add(segment)
     return change.removed + sum(_write_segment(catalog, world, {}, [], [segment]) for segment in sorted(stale))
 
@@ -107,14 +103,19 @@ def drop_damaged_tables(catalog: Catalog, world: str) -> bool:
     return bool(going)
 
 
-def _live_sources(catalog: Catalog, world: str, without: Collection[str] = ()) -> dict[str, dict[str, int]]:
-    """By segment, the sources whose rows are there, with the number of those."""
-    live: dict[str, dict[str, int]] = defaultdict(dict)
+def _live_sources(catalog: Catalog, world: str, segments: Collection[str]) -> dict[str, set[str]]:
+    """For each of these, the sources whose rows there are up to date."""
+    live: dict[str, set[str]] = defaultdict(set)
     with catalog.read() as db:
-        for state in select_resolutions(db, world).values():
-            if state.is_current and state.segment and state.counts and state.source not in without:
-                live[state.segment][state.source] = Counter(state.counts).total()
+        for state in select_resolutions(db, world, lying_in(segments)).values():
+            if state.is_current and state.segment and state.counts:
+                live[state.segment].add(state.source)
     return live
+
+
+def _listed(catalog: Catalog, world: str) -> dict[str, str]:
+    """The segment of each file."""
+    return {name: segment_of(name) or "" for name in listed_files(catalog, world, below=f"{FOLDER}/")}
 
 
 def _write_segment(
@@ -126,11 +127,16 @@ def _write_segment(
 ) -> int:
     """A new segment with these tables and what is live of some old ones. Returns how many files went."""
     folder, segment = catalog.home.world(world), f"t{secrets.token_hex(8)}"
-    live = _live_sources(catalog, world, {row["source"] for row in made})
-    small = [old for old, held in live.items() if sum(held.values()) < _SMALL]
+    with catalog.read() as db:
+        sizes = segment_sizes(db, world)
+        for some in batched((row["source"] for row in made), AT_ONCE):
+            for state in select_resolutions(db, world, among(*some)).values():
+                sizes[state.segment or ""] -= sum(state.counts.values()) if state.is_current and state.counts else 0
+    small = [old for old, size in sizes.items() if 0 < size < _SMALL]
     moving, broken = {*absorbed, *(small if len(small) > _MOST_SMALL else ())}, set()
-    listed = {name: old for name in listed_files(catalog, world) if (old := segment_of(name))}
-    going = [name for name, old in listed.items() if old in moving or old not in live]
+    replaced, listed = {row["source"] for row in made}, _listed(catalog, world)
+    live = {old: held - replaced for old, held in _live_sources(catalog, world, moving).items() if sizes[old]}
+    going = [name for name, old in listed.items() if old in moving or not sizes[old]]
     parts = defaultdict(list, {name: [table] for name, table in tables.items()})
     for name in (name for name in going if listed[name] in live):
         if (table := _read(folder / name)) is None:
@@ -150,7 +156,7 @@ def _write_segment(
             relist_files(db, world, added, going)
             outdate_resolutions(db, world, broken)
             move_resolutions(db, world, moving, segment)
-            keep_resolutions(db, world, ({**row, "segment": segment} for row in made))
+            keep_resolutions(db, world, [{**row, "segment": segment} for row in made])
             update_world(db, world)
     return change.removed
 

@@ -3,30 +3,32 @@
 import atexit
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
+from itertools import batched
 from pathlib import Path
 from string import Template
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
 from vysol_assets.attempt.table import DUCKDB_CONFIG
-from vysol_assets.catalog.connection import Row, Transaction
+from vysol_assets.catalog.connection import AT_ONCE, Row, Transaction
 from vysol_assets.catalog.findings import select_endings
 from vysol_assets.catalog.resolutions import Resolution, select_resolutions
-from vysol_assets.catalog.sources import Source, select_sources
+from vysol_assets.catalog.sources import Labels, Source, among, select_sources, sources_by_id
 from vysol_assets.catalog.worlds import World, find_world
 from vysol_assets.errors import VysolError
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.tables import SCHEMAS, USERS_AUTHORITY, as_tables, file_name, write_table
 from vysol_assets.privacy.scratch import scratch_folder
+from vysol_assets.registry.selection import select
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD, TIME
 
@@ -61,16 +63,23 @@ class Moment:
     endings: Sequence[Row]
 
     @classmethod
-    def read(cls, db: Transaction, name: str) -> Self:
-        world = find_world(db, name) or World(name)
-        return cls(world, select_sources(db, name), select_resolutions(db, name), select_endings(db, name))
+    def read(cls, db: Transaction, name: str, only: Collection[str] | None = None) -> Self:
+        """With `only`, as if the world had no other sources."""
+        world, endings = find_world(db, name) or World(name), select_endings(db, name)
+        if only is None:
+            return cls(world, select_sources(db, name), select_resolutions(db, name), endings)
+        batches = (select_resolutions(db, name, among(*some)) for some in batched(only, AT_ONCE))
+        return cls(world, sources_by_id(db, name, only), {k: v for each in batches for k, v in each.items()}, endings)
 
 
-def gather(reader: WorldReader, moment: Moment, bound: Bound | None = None) -> tuple[dict[str, Any], set[str]]:
-    """The Arrow tables that the views read, and the sources that are missing from them because they are damaged.
+class Gathered(NamedTuple):
+    moment: Moment
+    tables: dict[str, Any]  # of Arrow, which the views read
+    damaged: set[str]  # the sources that are missing from them
 
-    The book that the bound cuts is resolved again, and so is any whose stored rows lag behind or cannot be opened.
-    """
+
+def gather(reader: WorldReader, moment: Moment, bound: Bound | None = None) -> Gathered:
+    """The book that the bound cuts is resolved again, and so is any whose stored rows lag behind or do not open."""
     folder = reader.catalog.home.world(reader.world)
     fragments: dict[str, dict[str, Any]] = defaultdict(dict)
     books, afresh = [], []
@@ -102,11 +111,24 @@ def gather(reader: WorldReader, moment: Moment, bound: Bound | None = None) -> t
         fragments[name][""] = _fragment(buffer.getvalue(), "")
     ignored = [fact.model_dump() for fact in moment.world.corrections.ignore_facts]
     tables = {f"{name[:-1]}_rows": dataset(fragments[name].values(), schema) for name, schema in SCHEMAS.items()}
-    return tables | {
+    tables |= {
         "books": pa.Table.from_pylist([dict(zip(_BOOKS.names, book, strict=True)) for book in books], _BOOKS),
         "endings": pa.Table.from_pylist([row._asdict() for row in moment.endings], _ENDINGS),
         "ignored_facts": pa.Table.from_pylist(ignored, _IGNORED),
-    }, {source for source, rows in resolved.items() if rows is None}
+    }
+    return Gathered(moment, tables, {source for source, rows in resolved.items() if rows is None})
+
+
+def gather_sources(
+    reader: WorldReader, only: Collection[str] | None = None, bound: Bound | None = None, labels: Labels = ()
+) -> Gathered:
+    """All of them, or `only` those, or those that have the `labels`."""
+    with reader.catalog.read() as db:
+        moment = Moment.read(db, reader.world, only)
+    if labels:
+        reached = [one for one in moment.sources if bound is None or bound.reaches(one.book_number)]
+        moment = replace(moment, sources=select(reader.world, reached, labels=labels))
+    return gather(reader, moment, bound)
 
 
 def open_database(tables: Mapping[str, Any]) -> duckdb.DuckDBPyConnection:

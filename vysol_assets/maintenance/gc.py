@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing
 
 from vysol_assets.catalog.answers import drop_answers
 from vysol_assets.catalog.attempts import attempt_states, forgotten_files
@@ -29,7 +28,7 @@ from vysol_assets.privacy.scratch import sweep_scratch
 from vysol_assets.world import files
 from vysol_assets.world.files import finish_change, require_known_files
 from vysol_assets.world.reader import WorldReader
-from vysol_assets.world.segments import DAMAGED_WORLD, EXTENT, PARTS, PartReader, Segment, SegmentWriter, segment_name
+from vysol_assets.world.segments import DAMAGED_WORLD, PARTS, rewrite_segment, segment_name
 
 COUNTS = ("workspaces_swept", "episodes_withdrawn", "revisions_dropped", "files_removed", "answers_dropped")
 
@@ -42,7 +41,7 @@ def drop_unneeded(catalog: Catalog, world: str, *, only_forgotten: bool = False)
         {files.copy_name(r.sha256) for r in forgotten_files(catalog, world)},
     )
     kept: dict[str, list[Row]] = defaultdict(list)
-    for row in staying:
+    for row in (row for row in staying if not row.within):
         kept[row.segment].append(row)
 
     # A copy of a file of several sources goes as soon as one of them does. The others' parsed text is in the segments.
@@ -54,7 +53,7 @@ def drop_unneeded(catalog: Catalog, world: str, *, only_forgotten: bool = False)
         # One that is not listed was damaged, and has been given up.
         for segment in sorted({row.segment for row in going if segment_name("chunks", row.segment) in listed}):
             try:
-                rewritten.append(_rewrite(change, segment, kept[segment]))
+                rewritten.append(rewrite_segment(change, segment, kept[segment]))
                 unlisted |= {segment_name(part, segment) for part in PARTS}
             except VysolError:
                 damaged.add(segment)
@@ -69,19 +68,6 @@ def drop_unneeded(catalog: Catalog, world: str, *, only_forgotten: bool = False)
             if going:
                 update_world(db, world)
     return {"revisions_dropped": len(going), "files_removed": change.removed, "segments_damaged": len(damaged)}
-
-
-def _rewrite(change: files.Change, old: str, kept: Sequence[Row]) -> Segment:
-    """A new segment with just these revisions."""
-    with SegmentWriter(change) as writer:
-        for part, (first, count) in EXTENT.items():
-            if filled := [row for row in kept if getattr(row, count)]:
-                with closing(PartReader(change.folder, part, old)) as reader:
-                    for row in filled:
-                        for table in reader.rows(getattr(row, first), getattr(row, count)):
-                            for batch in table.to_batches():
-                                writer.write(part, batch)
-        return writer.finish()
 
 
 def collect(

@@ -11,7 +11,7 @@ from vysol_assets.world.reader import WorldReader
 
 _FORMS = """
 SELECT book_number, chunk_number, entity_id, text, count(*) FROM mentions JOIN entities USING (entity_id)
-WHERE book_number IN (SELECT unnest($books::BIGINT[])) AND kind <> 'Section' AND name NOT IN ('User', 'Assistant')
+WHERE kind <> 'Section' AND name NOT IN ('User', 'Assistant')
 GROUP BY ALL ORDER BY book_number, min(start_offset), text
 """
 
@@ -20,8 +20,8 @@ def names_by_chunk(reader: WorldReader, sources: Sequence[Source]) -> dict[int, 
     """By book, then by chunk. There are none if the graph cannot be read, which its own step reports."""
     found: defaultdict[int, dict[int, Names]] = defaultdict(dict)
     try:
-        with open_knowledge(reader) as knowledge:
-            rows = knowledge.rows(_FORMS, books=[source.book_number for source in sources])
+        with open_knowledge(reader, only=[source.id for source in sources]) as knowledge:
+            rows = knowledge.rows(_FORMS)
     except VysolError:
         return {}
     for book, chunk, entity, form, count in rows:

@@ -11,8 +11,8 @@ from vysol_assets.attempt.record import Attempt
 from vysol_assets.catalog.answers import Answers
 from vysol_assets.catalog.connection import Catalog, Condition
 from vysol_assets.catalog.holds import asked_by
-from vysol_assets.catalog.sources import EVERY, Source, sighted_by, source_ids
-from vysol_assets.catalog.summaries import Summary, read_tree, store_tree, stored_roots
+from vysol_assets.catalog.sources import EVERY, Source, sighted_by, source_counts
+from vysol_assets.catalog.summaries import Summary, read_tree, store_tree, stored_roots, summarized
 from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.graph.choice import world_of
@@ -53,22 +53,22 @@ def update_summaries(
     payable: Condition = EVERY,
     *,
     recheck: bool = False,
+    own: Condition = EVERY,
 ) -> dict[str, Any]:
-    """`recheck` also looks at trees that are current, which redoes those that another model wrote."""
+    """`recheck` also looks at trees that are current, which redoes those that another model wrote.
+
+    The report's `trees` and `version` are those of the sources `own`.
+    """
     kind = "llm" if wants_model(world) else "local"
     counts: Counter[str] = Counter()
     stopped = llm = None
     with ExitStack() as stack:
         stack.enter_context(catalog.lock(f"summaries:{world.name}"))
         reader = stack.enter_context(WorldReader(catalog, world.name))
-        current, roots = reader.sources(), stored_roots(catalog, world.name)
         # What the model wrote stays when the setting is turned off, until its source changes.
-        due = [s for s in current if recheck or roots.get(s.id) not in ((s.revision, kind), (s.revision, "llm"))]
-        unchanged, allowed = (
-            len(current) - len(due),
-            source_ids(catalog, world.name, payable) if kind == "llm" else None,
-        )
-        due = [source for source in due if allowed is None or source.id in allowed]
+        lacking = EVERY if recheck else ~summarized(kind, "llm")
+        unchanged = source_counts(catalog, world.name, ~lacking)["sources"]
+        due = reader.sources(lacking, payable if kind == "llm" else EVERY)
         if due and kind == "llm":
             llm = stack.enter_context(closing(Llm(Answers(catalog), meter or Meter(catalog.home.llm()), FIXED_WORDING)))
         names = names_by_chunk(reader, due) if due and not llm else {}
@@ -100,9 +100,9 @@ def update_summaries(
             if not isinstance(error, CallLimit):
                 raise
             stopped = error.code
-    roots = stored_roots(catalog, world.name)
+    roots = stored_roots(catalog, world.name, own)
     return {
-        "version": hashlib.sha256(repr(sorted(roots.items())).encode()).hexdigest(),
+        "version": hashlib.sha256(repr(roots).encode()).hexdigest(),
         "trees": len(roots),
         "method": kind,
         **{name: counts[name] for name in ("sources_summarized", "sources_failed", "summaries_made")},
@@ -161,10 +161,11 @@ def summarize_attempt(catalog: Catalog, key: str, run: str = "", progress: Progr
     def work(attempt: Attempt) -> Report:
         world, payable = world_of(catalog, attempt), asked_by(key, rebuild=is_rebuild(attempt))
         with metered_step(catalog, attempt, run, paid=wants_model(world)) as meter:
-            report = update_summaries(catalog, world, progress, meter, payable, recheck=attempt.settings.rebuild)
-        own = source_ids(catalog, world.name, sighted_by(key))
+            report = update_summaries(
+                catalog, world, progress, meter, payable, recheck=attempt.settings.rebuild, own=sighted_by(key)
+            )
         if report["sources_failed"]:
             raise VysolError(SUMMARIES_FAILED, sources_failed=report["sources_failed"])
-        return report | {"trees": len(stored_roots(catalog, world.name).keys() & own)}
+        return report
 
     return run_later_step(catalog, key, "summaries", work)

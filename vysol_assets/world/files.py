@@ -6,18 +6,20 @@ the catalog does not list it: a catalog from an older backup does not list the n
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.revisions import listed_files
+from vysol_assets.catalog.revisions import are_listed, listed_files
 from vysol_assets.errors import Kind, Problem, VysolError
 
 _SOURCES = ("chunks", "spans", "copies")
 _FOLDERS = (*_SOURCES, "tables")  # the last can be made again from the others and the catalog
 _JOURNAL = "changing"
+_OWN_NAME = re.compile(rf"({'|'.join(_FOLDERS)})/[^./][^/]*")  # a line of the journal may be cut short
 
 CATALOG_BEHIND = Problem(
     "catalog_behind",
@@ -66,11 +68,14 @@ def unknown_files(catalog: Catalog, world: str) -> list[str]:
     unknown = stored_files(folder, _SOURCES)
     for _ in range(2):  # one change may end, and the next begin, between two looks
         unknown -= _announced(folder)
-        unknown -= listed_files(catalog, world).keys() if unknown else set()
+        unknown -= listed_files(catalog, world, unknown).keys()
     return sorted(name for name in unknown if (folder / name).exists())
 
 
 def require_known_files(catalog: Catalog, world: str) -> None:
+    """Any commit that the catalog has missed wrote chunks, so the many copies need no look."""
+    if are_listed(catalog, world, stored_files(catalog.home.world(world), ["chunks"])):
+        return
     if unknown := unknown_files(catalog, world):
         raise VysolError(CATALOG_BEHIND, f"World {world}", world=world, files=len(unknown))
 
@@ -107,7 +112,8 @@ def finish_change(catalog: Catalog, world: str) -> int:
     """Also that of a process which was killed. Returns how many files went. Hold the world's commit lock."""
     folder = catalog.home.world(world)
     going = _announced(folder)
-    going = (going & stored_files(folder)) - listed_files(catalog, world).keys() if going else going
+    going -= listed_files(catalog, world, going).keys()
+    going = {name for name in going if _OWN_NAME.fullmatch(name) and os.path.lexists(folder / name)}
     for name in going:
         (folder / name).unlink()
     for kind in {name.partition("/")[0] for name in going}:

@@ -90,13 +90,27 @@ class WorldReader:
         """The source's chunks in order, from number `first`."""
         left = source.chunk_count - first + 1
         wanted = left if count is None else min(count, left)
-        return (Chunk(*row) for row in self._rows("chunks", source, first - 1, wanted))
+        chunks = (Chunk(*row) for row in self._rows("chunks", source, first - 1, wanted))
+        return (self._last(source, chunk) if chunk.number == source.chunk_count else chunk for chunk in chunks)
+
+    def _last(self, source: Source, chunk: Chunk) -> Chunk:
+        """In the rows of a later revision, it may run on, or have been divided."""
+        if chunk.end == source.length:
+            return chunk
+        text, skip = chunk.text, chunk.number
+        while chunk.start + len(text) < source.length:
+            text, skip = text + Chunk(*next(self._rows("chunks", source, skip, 1))).text, skip + 1
+        return chunk._replace(end=source.length, text=text[: source.length - chunk.start])
 
     def chunk(self, source: Source, number: int) -> Chunk:
         return next(self.chunks(source, number, 1))
 
     def spans(self, source: Source) -> list[Span]:
-        return [Span(*row) for row in self._rows("spans", source, 0, source.span_count)]
+        source = self._reader("spans", source)[1] if source.span_count else source
+        spans = [Span(*row) for row in self._rows("spans", source, 0, source.span_count)]
+        if source.within:
+            return [span._replace(end=min(span.end, source.length)) for span in spans if span.start < source.length]
+        return spans
 
     def text(self, source: Source) -> str:
         """The parsed text."""

@@ -4,6 +4,7 @@ import secrets
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import accumulate, batched
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from vysol_assets.catalog.connection import Row
 from vysol_assets.errors import Problem, VysolError
 from vysol_assets.records import Chunk, Span
 from vysol_assets.world.files import Change, file_sha256, sync
@@ -137,6 +139,19 @@ def write_segment(change: Change, revisions: Iterable[Rows]) -> Segment:
                 for some in batched(records, _ROWS_AT_ONCE):
                     columns = [[revision] * len(some), *zip(*some, strict=True)]
                     writer.write(part, pa.record_batch([list(column) for column in columns], schema=SCHEMAS[part]))
+        return writer.finish()
+
+
+def rewrite_segment(change: Change, old: str, kept: Sequence[Row]) -> Segment:
+    """A new segment with just these revisions."""
+    with SegmentWriter(change) as writer:
+        for part, (first, count) in EXTENT.items():
+            if filled := [row for row in kept if getattr(row, count)]:
+                with closing(PartReader(change.folder, part, old)) as reader:
+                    for row in filled:
+                        for table in reader.rows(getattr(row, first), getattr(row, count)):
+                            for batch in table.to_batches():
+                                writer.write(part, batch)
         return writer.finish()
 
 

@@ -67,7 +67,11 @@ def _add_moves() -> None:
     op.add_column("sources", sa.Column("key_stem", text, nullable=True))
     op.add_column("sources", sa.Column("left", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("revisions", sa.Column("labels", sa.JSON(), nullable=True))
-    op.create_index("revisions_fingerprint", "revisions", ["fingerprint"])
+    op.add_column("revisions", sa.Column("born", sa.Integer(), nullable=False, server_default="1"))
+    op.add_column("revisions", sa.Column("within", text, nullable=True))
+    op.create_index("revisions_born", "revisions", ["world", "born"])
+    for column in ("fingerprint", "segment", "within"):
+        op.create_index(f"revisions_{column}", "revisions", [column])
     op.create_index("places_bytes", "places", ["file_sha256"])
     op.create_table(
         "departures", *required(path=text, source=text, world=text, sequence=sa.Integer), key("path", "source")
@@ -108,10 +112,20 @@ def _add_findings() -> None:
     op.create_table(
         "resolutions",
         *required(source=text, world=text, revision=text, edition=sa.Integer),
-        *required(corrections=text, segment=text, counts=sa.JSON),
+        *required(corrections=text, segment=text, counts=sa.JSON, size=sa.Integer),
         key("source"),
     )
-    op.create_index("resolutions_world", "resolutions", ["world"])
+    op.create_index("resolutions_world", "resolutions", ["world", "segment"])
+    op.create_table(
+        "holdings",
+        *required(source=text, key=text, linked=text, is_claim=sa.Boolean, world=text),
+        key("source", "key", "linked", "is_claim"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("holdings_key", "holdings", ["key"])
+    op.add_column("worlds", sa.Column("store_mark", text, nullable=True))
+    op.add_column("sources", sa.Column("unsettled", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_index("sources_unsettled", "sources", ["world", "unsettled"])
     op.execute("UPDATE episodes SET extracted = true WHERE state = 'loaded'")
     op.execute(
         """UPDATE worlds SET to_import = true

@@ -1,0 +1,53 @@
+"""Which sources hold which keys, and which the graph store has yet to follow."""
+
+from collections.abc import Collection, Iterable
+from itertools import batched
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from vysol_assets.catalog.connection import AT_ONCE, Transaction, insert_rows
+from vysol_assets.catalog.schema import episodes, holdings, sources, withdrawals
+from vysol_assets.catalog.sources import among
+
+
+class Holding(NamedTuple):
+    source: str
+    key: str
+    linked: str
+    is_claim: bool
+
+
+def unsettled_sources(db: Transaction, world: str) -> set[str]:
+    """With those that have episodes to be written or withdrawn."""
+    marked = sa.select(sources.c.id).filter_by(world=world, unsettled=True)
+    coming = sa.select(episodes.c.source).filter_by(world=world, state="pending", extracted=True)
+    return set(db.scalars(sa.union(marked, coming, sa.select(withdrawals.c.source).filter_by(world=world))))
+
+
+def mark_unsettled(db: Transaction, ids: Iterable[str], unsettled: bool = True) -> None:
+    for some in batched(ids, AT_ONCE):
+        db.execute(sources.update().where(among(*some)).values(unsettled=unsettled))
+
+
+def keys_of(db: Transaction, ids: Iterable[str]) -> set[str]:
+    query = sa.select(holdings.c.key)
+    return {key for some in batched(ids, AT_ONCE) for key in db.scalars(query.where(holdings.c.source.in_(some)))}
+
+
+def holdings_around(db: Transaction, world: str, keys: set[str], new: Iterable[str]) -> list[Holding]:
+    """Those of the `new` keys, and of all that are linked to them. They are added to `keys`, which have been seen."""
+    found: list[Holding] = []
+    while new := set(new) - keys:
+        keys |= new
+        batches = (db.execute(sa.select(holdings).where(holdings.c.key.in_(some))) for some in batched(new, AT_ONCE))
+        held = [Holding(*row[:-1]) for rows in batches for row in rows if row.world == world]
+        found, new = found + held, {row.linked for row in held}
+    return found
+
+
+def settle(db: Transaction, world: str, ids: Collection[str], held: Iterable[Holding]) -> None:
+    for some in batched(ids, AT_ONCE):
+        db.execute(holdings.delete().where(holdings.c.source.in_(some)))
+    insert_rows(db, holdings, (row._asdict() for row in held), world=world)
+    mark_unsettled(db, ids, False)
