@@ -21,6 +21,7 @@ from vysol_assets.catalog.worlds import read_world
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph.clearing import clear_world
 from vysol_assets.inbox.folders import look_at, watched_folders
+from vysol_assets.index.manifest import MANIFEST
 from vysol_assets.index.upkeep import index_lock
 from vysol_assets.privacy.scratch import sweep_scratch
 from vysol_assets.settings.home import Home
@@ -113,7 +114,8 @@ def _require_same_attempts(db: Transaction, world: str, keys: set[str]) -> None:
 
 
 def _remove_folder(catalog: Catalog, world: str) -> None:
-    with index_lock(catalog, world), suppress(FileNotFoundError):
+    with index_lock(catalog, world) as index, suppress(FileNotFoundError):
+        (index / MANIFEST).unlink(missing_ok=True)  # first, or half an index would pass for a damaged one
         shutil.rmtree(catalog.home.world(world))
         files.sync(catalog.home.worlds)
     with suppress(OSError):  # beside a catalog with no attempt, even an empty one passes for another catalog's
