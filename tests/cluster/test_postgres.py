@@ -67,7 +67,7 @@ with Catalog(Home.from_environment()).lock("graph:w"):
         assert process.stdout.readline()
         assert not is_free(home, "graph:w") and is_free(home, "graph:other")
         process.kill()
-    eventually(lambda: is_free(home, "graph:w"), 10)
+    eventually(lambda: is_free(home, "graph:w"))
     assert not home.locks.exists()
 
 
@@ -108,7 +108,7 @@ def test_a_loader_that_loses_its_lock_while_it_extracts_leaves_the_episode_to_th
 
 def test_ctrl_c_ends_the_wait_for_a_lock_and_leaves_no_claim_on_it(catalog, home):
     def interrupt():
-        eventually(lambda: advisory_locks(home, "1", "NOT granted"), 10)
+        eventually(lambda: advisory_locks(home, "1", "NOT granted"))
         os.kill(os.getpid(), signal.SIGINT)
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -80,7 +80,7 @@ def wait_for_a_held_up_load(home, instance):
         low_half = lock_number(f"group:{GROUP}") & 0xFFFFFFFF
         return administer(home.catalog_url, f"SELECT 1 FROM pg_locks WHERE objid = {low_half} AND NOT granted")
 
-    eventually(held_up, 120)
+    eventually(held_up)
 
 
 def loads(instance, run):
@@ -104,7 +104,7 @@ def test_a_backfill_is_finished_by_the_other_worker_when_one_is_killed_half_way_
         assert {episode.state for episode in registered(catalog)} == {"loaded", "pending"}
         with redis.Redis.from_url(home.broker_url) as broker:  # a live worker keeps its step, however long it takes
             delivery, since = broker.zrange(LEASES, 0, 0, withscores=True)[0]
-            eventually(lambda: (broker.zscore(LEASES, delivery) or float("inf")) > since, 15)
+            eventually(lambda: (broker.zscore(LEASES, delivery) or float("inf")) > since)
         first = instance.get_runs(backfill, ascending=True)[0]
         (pid,) = loads(instance, first)
         (victim,) = [each for each in workers if each.pid == os.getpgid(pid)]
@@ -126,7 +126,7 @@ def test_terminate_stops_a_step_that_a_worker_is_running(catalog, home, instance
         wait_for_a_held_up_load(home, instance)
         (run,) = instance.get_runs(backfill)
         ask(ui, "mutation($id: String!) { terminateRun(runId: $id) { __typename } }", id=run.run_id)
-        eventually(lambda: instance.get_run_by_id(run.run_id).is_finished, 60)
+        eventually(lambda: instance.get_run_by_id(run.run_id).is_finished)
     assert instance.get_run_by_id(run.run_id).status is dg.DagsterRunStatus.CANCELED
 
 
@@ -135,8 +135,8 @@ def test_a_step_that_keeps_killing_its_process_fails_the_run_after_three_tries(c
         backfill = begin_backfill(ui, catalog, instance, [write(f"{CANARY}-5.md", prose(5, 2))])
         (run,) = eventually(lambda: instance.get_runs(backfill))
         for earlier in range(3):
-            os.kill(eventually(lambda earlier=earlier: loads(instance, run)[earlier:], 120)[0], signal.SIGKILL)
-        eventually(lambda: instance.get_run_by_id(run.run_id).is_finished, 60)
+            os.kill(eventually(lambda earlier=earlier: loads(instance, run)[earlier:])[0], signal.SIGKILL)
+        eventually(lambda: instance.get_run_by_id(run.run_id).is_finished)
     assert len(loads(instance, run)) == 3
     assert instance.get_run_by_id(run.run_id).is_failure
     assert failure_of(instance, run).problem is RUN_DIED

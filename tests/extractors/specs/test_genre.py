@@ -41,7 +41,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=60, deadline=None)
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(st.lists(st.sampled_from(PIECES), max_size=60), st.sampled_from(["a.md", "a.txt"]), st.integers(0, 2000))
 def test_any_text_and_any_prefix_can_be_read(pieces, file, length):
     read("\n".join(pieces)[:length], file)

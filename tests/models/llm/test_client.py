@@ -289,9 +289,10 @@ def test_a_rate_limit_holds_back_every_request_also_when_it_names_no_wait(connec
     assert server.calls[1].time - server.calls[0].time >= 0.6
 
 
-def test_a_request_that_waits_for_another_try_is_not_sent_after_closing(connect, server):
+def test_a_request_that_waits_for_another_try_is_not_sent_after_closing(connect, server, monkeypatch):
+    monkeypatch.setattr("vysol_assets.models.llm.transport._CLIENTS_PATIENCE", 0.1)
     llm = connect()
-    server.faults.append((503, {}, {"Retry-After": "0.5"}))
+    server.faults.append((503, {}, {"Retry-After": "60"}))  # which closing cuts short
     asked = in_background(lambda: ask(llm))
     while not server.calls:
         time.sleep(0.005)
