@@ -2,17 +2,26 @@
 
 import json
 import os
+import shutil
 from dataclasses import dataclass
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.cluster.backends import named_servers
 from tests.corpus import pytest_runtest_makereport  # noqa: F401 - a hook
+from tests.economies import economize
 from tests.scripted_llm import server  # noqa: F401 - a fixture
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.main import main
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
+
+
+def pytest_collection_finish():
+    economize()
+    # Hypothesis would parse every loaded module for literals to try, so a seeded test would depend on those before it.
+    providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(autouse=True)
@@ -27,8 +36,17 @@ def home(tmp_path, monkeypatch, request):
         yield Home.from_environment()
 
 
+@pytest.fixture(scope="session")
+def new_home(tmp_path_factory):
+    """Copying it is quicker than migrating a catalog."""
+    with Catalog(Home(tmp_path_factory.mktemp("new") / "home")) as made:
+        return made.home
+
+
 @pytest.fixture
-def catalog(home):
+def catalog(home, new_home):
+    if not (home.catalog_url or home.root.exists()):
+        shutil.copytree(new_home.root, home.root)
     with Catalog(home) as opened:
         yield opened
 

@@ -23,7 +23,7 @@ def eventually(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.5)
+        time.sleep(0.2)
     return value
 
 
@@ -38,6 +38,15 @@ class Ui:
     process: subprocess.Popen
     log: Path
     url: str = ""
+
+    def end(self, number):
+        """Gives its exit status, once all its processes have gone."""
+        family = self.family()
+        assert len(family) >= 3
+        self.process.send_signal(number)
+        status = self.process.wait(PATIENCE)
+        eventually(lambda: not any(is_running(each) and each.name() != "sh" for each in family))
+        return status
 
     def family(self):
         """Its descendants, the graph server among them while a run uses it."""

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.economies import LONG
 from tests.graphs import sagas
 from tests.pipeline import WORLD, commit, prose, stage, texts
 from tests.sessions import chatgpt_conversation, turns
@@ -38,8 +39,14 @@ def revisions(vysol):
     ).rows
 
 
-@pytest.mark.parametrize(("part", "how"), [("chunks", os.unlink), ("chunks", cut_short), ("spans", cut_short)])
-@pytest.mark.parametrize("left", ["copies", "originals"])
+REPAIRS = [
+    (*harm, left)
+    for harm in (("chunks", os.unlink), ("chunks", cut_short), ("spans", cut_short))
+    for left in ("copies", "originals")
+]
+
+
+@pytest.mark.parametrize(("part", "how", "left"), REPAIRS if LONG else [REPAIRS[0], *REPAIRS[3:5]])
 def test_a_repair_restores_the_revisions_from_the_copies_or_the_originals(home, folder, vysol, part, how, left):
     before = revisions(vysol)
     damage(home, part, how)

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+from itertools import batched
 from pathlib import Path
 
 import dagster as dg
@@ -15,6 +16,7 @@ from playwright.sync_api import expect
 
 from tests import sessions
 from tests.browser import open_chromium
+from tests.economies import LONG
 from tests.graphs import column
 from tests.pipeline import prose, registered, stage, texts
 from tests.ui import PATIENCE, eventually, is_running, running_ui, webhook_server
@@ -29,7 +31,8 @@ pytestmark = pytest.mark.xdist_group("ui")
 
 SCREENSHOTS = os.environ.get("VYSOL_TEST_SCREENSHOTS")
 CANARY, SECRET = "Xqzcanary", "xqzsecret"
-BOOKS = 11  # beside the samples, which make the backfill's twelfth partition
+BOOKS = 11
+BATCHES = list(batched(range(BOOKS), 1 if LONG else 4))  # the backfill's partitions, beside that of the samples
 # Words of Dagster's logs and of ours. A source that is called so must raise no alarm.
 PLAIN_WORDS = (
     "chunks",
@@ -110,11 +113,13 @@ def backfill(ui, root, instance):
 
         folder = root.parent / CANARY
         folder.mkdir()
-        for number in range(BOOKS):
-            word = PLAIN_WORDS[number % len(PLAIN_WORDS)]
-            book = folder / (word if number < len(PLAIN_WORDS) else f"{CANARY}-{number}.md")
-            book.write_text(f"# {word}\n\nBook {number} of {CANARY}.\n\n{prose(number, 3)}")
-            instance.add_dynamic_partitions(Names().partitions, [stage(catalog, book, world="default")])
+        paths = [*(folder / word for word in PLAIN_WORDS), folder / f"{CANARY}.md"]
+        for number, book in enumerate(paths):
+            title = PLAIN_WORDS[number % len(PLAIN_WORDS)]
+            book.write_text(f"# {title}\n\nBook {number} of {CANARY}.\n\n{prose(number, 3)}")
+        for batch in BATCHES:
+            key = stage(catalog, *(paths[number] for number in batch), world="default")
+            instance.add_dynamic_partitions(Names().partitions, [key])
         materialize_all(page, "Launch backfill")
         (launched,) = eventually(instance.get_backfills)
     return launched.backfill_id
@@ -194,13 +199,11 @@ def test_a_second_ui_on_the_same_home_is_refused(ui, vysol):
     assert "ui_already_running" in vysol("ui", "--port", "0", status=2).err
 
 
-def test_a_backfill_of_twelve_partitions_numbers_books_in_staging_order_and_verifies(
-    backfill, catalog, instance, vysol
-):
+def test_a_backfill_numbers_books_in_staging_order_and_verifies(backfill, catalog, instance, vysol):
     def finished():
         return [run for run in instance.get_runs(dg.RunsFilter.for_backfill(backfill)) if run.is_finished]
 
-    eventually(lambda: len(finished()) == BOOKS + 1, 3 * PATIENCE)
+    eventually(lambda: len(finished()) == len(BATCHES) + 1, 3 * PATIENCE)
     assert all(run.is_success for run in finished())
     books = texts(catalog, "default")
     assert [re.search(r"Book (\d+)", books[3 + n])[1] for n in range(BOOKS)] == [str(n) for n in range(BOOKS)]
@@ -239,16 +242,6 @@ def test_ctrl_c_during_a_load_leaves_no_process_and_no_live_run(catalog, home, i
         assert sys.platform != "linux" or any("forkserver" in " ".join(each.cmdline()) for each in family)
         ui.process.send_signal(signal.SIGINT)
         assert ui.process.wait(PATIENCE) == 0
-    eventually(lambda: not any(map(is_running, family)), 10)
+    eventually(lambda: not any(map(is_running, family)))
     assert ended(instance, attempt.key).is_failure
     assert "Traceback" not in ui.log.read_text()
-
-
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
-def test_no_process_outlives_a_ui_that_is_terminated_or_killed(tmp_path, number, status):
-    with running_ui(tmp_path / "other") as other:
-        family = other.family()
-        assert len(family) >= 3
-        other.process.send_signal(number)
-        assert other.process.wait(PATIENCE) == status
-        eventually(lambda: not any(is_running(each) and each.name() != "sh" for each in family), 60)

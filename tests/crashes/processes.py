@@ -1,6 +1,5 @@
 """Real `vysol` processes, forked from one that has done the importing, and held at a chosen operation."""
 
-import gc
 import importlib
 import os
 import pickle
@@ -19,14 +18,19 @@ from tempfile import TemporaryFile
 
 import psutil
 
+from tests.economies import economize
 from tests.ui import PATIENCE
 
 _WARMED = (
     "tests.crashes.operations",
     "alembic.command",
     "pandas",
+    "httpcore2",
     *(f"vysol_assets.cli.{name}" for name in ("main", "ingest", "forget", "gc", "verify")),
-    *(f"vysol_assets.{name}" for name in ("runtime.launch", "extractors.llm.session", "index.vectors")),
+    *(
+        f"vysol_assets.{name}"
+        for name in ("runtime.launch", "extractors.llm.session", "runtime.partitions", "index.vectors")
+    ),
 )
 
 
@@ -97,7 +101,8 @@ def _serve():
     for name in _WARMED:
         importlib.import_module(name)
     importlib.import_module("vysol_assets.definitions").defs.resolve_job_def("ingest")
-    gc.freeze()
+    _fill_caches()
+    economize()
     warnings.filterwarnings("ignore", ".*multi-threaded")  # the idle pools of libraries, which no child waits for
     signal.signal(signal.SIGCHLD, _reap)
     orders = socket.socket(fileno=0)
@@ -111,6 +116,16 @@ def _serve():
         for descriptor in descriptors:
             os.close(descriptor)
     os._exit(0)
+
+
+def _fill_caches():
+    """Those that each ingest would otherwise fill for itself."""
+    from vysol_assets.defs.internals import logging_code
+    from vysol_assets.parsing.secrets import _scanner
+    from vysol_assets.privacy.wording import Wording
+
+    _scanner()
+    Wording(logging_code(), ())
 
 
 def _reap(*_):

@@ -9,14 +9,13 @@ from itertools import cycle
 
 from tests import sessions
 from tests.crashes import remains
+from tests.economies import KILLS
 from tests.pipeline import WORLD
 from tests.scripted_llm import story
 from tests.traces import holders
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
 
-KILLS = int(os.environ.get("VYSOL_TEST_KILLS", "8"))
-LONG = KILLS >= 25
 SEED = int(os.environ.get("VYSOL_TEST_SEED", "1"))
 CALLS_AT_ONCE = 2
 SECRET = "Xqzsecret"

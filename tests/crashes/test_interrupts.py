@@ -11,7 +11,8 @@ from itertools import islice
 import pytest
 
 from tests.crashes import remains
-from tests.crashes.scenes import LONG, SEED, share_of_kills
+from tests.crashes.scenes import SEED, share_of_kills
+from tests.economies import LONG
 from tests.pipeline import WORLD
 from tests.ui import PATIENCE, eventually
 

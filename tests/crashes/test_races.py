@@ -1,5 +1,6 @@
 """Many writers and a reader on one world."""
 
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import pytest
 
 import vysol_assets
 from tests.crashes import remains
-from tests.crashes.scenes import KILLS, LONG
+from tests.economies import KILLS, LONG
 from tests.graphs import joined_sagas
 from tests.pipeline import WORLD, prose, texts
 from tests.pipeline import stage as stage_files
@@ -48,7 +49,9 @@ def reading(books):
 
     def read():
         sizes = set()
-        while not over.wait(0.5):
+        is_last = False
+        while not is_last:
+            is_last = bool(sizes) and over.wait(2)  # so it looks before the first commit, and after the last
             try:
                 held = vysol_assets.chunks(WORLD).groupby("book_number").text.sum().to_dict()
             except vysol_assets.VysolError as error:
@@ -144,4 +147,5 @@ def test_eight_ingests_the_sensor_a_backfill_and_a_reader_share_a_world(stage, h
         eventually(lambda: len(texts(catalog)) >= len(books))
         eventually(lambda: not instance.get_runs_count(dg.RunsFilter(statuses=UNFINISHED)))
         assert all(run.is_success for run in instance.get_runs())
+        assert ui.end(signal.SIGTERM) == 0
     assert_each_is_there_once(home, vysol, books)

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from tests.crashes import remains
-from tests.crashes.scenes import LONG, SECRET, SEED
+from tests.crashes.scenes import SECRET, SEED
+from tests.economies import LONG
 from tests.pipeline import WORLD
 from tests.traces import holders
 

@@ -1,5 +1,6 @@
 """A real `vysol ui`, as other web sites and as its own user reach it."""
 
+import signal
 import socket
 import socketserver
 import threading
@@ -126,3 +127,8 @@ def test_a_browser_works_through_a_tunnel(chromium, ui, host):
         page.get_by_text("No errors").wait_for(timeout=PATIENCE * 1000)
         assert page.evaluate(OPENS_A_SOCKET)
     assert 403 not in statuses
+
+
+def test_no_process_outlives_a_ui_that_is_killed(ui):
+    """It comes last, as it ends the module's UI."""
+    assert ui.end(signal.SIGKILL) == -signal.SIGKILL

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.economies import LONG
 from tests.pipeline import WORLD, commit, ingest, prose, stage
 from tests.scripted_llm import completion, tagged
 from vysol_assets.attempt.record import read_attempt
@@ -98,9 +99,9 @@ def test_an_edit_redoes_only_its_own_branch(catalog, write, server):
     assert summarize(catalog, write("a.txt", "\n\n".join(paragraphs)))["llm_calls"] == 0
 
 
-def test_a_fourteen_megabyte_file_is_planned_and_summarized_within_the_budget(catalog, write, server):
-    text = specification(14, 12, 410)
-    assert len(text) > 14e6
+def test_a_file_of_megabytes_is_planned_and_summarized_within_the_budget(catalog, write, server):
+    text = specification(megabytes := 14 if LONG else 2, 12, 410)
+    assert len(text) > megabytes * 1e6
     report = summarize(catalog, write("a.md", text), chunk_size=60_000)
     assert server.rejected == [] and max(call.tokens for call in server.calls) <= 0.75 * server.window
     assert_folds(tree(catalog), len(text))

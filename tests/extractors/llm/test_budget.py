@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.economies import LONG
 from tests.graphs import entities, fault_codes, joined_sagas
 from tests.pipeline import commit, ingest, registered, stage
 from tests.scripted_llm import cast, episode_of, story, tagged
@@ -30,7 +31,7 @@ def assert_within_budget(catalog, server, text):
         assert {episode_of(call.prompt) for call in server.of_kind(kind)} == set(pieces)
 
 
-@pytest.mark.parametrize(("window", "episodes"), [(8192, 200), (32768, 50)])
+@pytest.mark.parametrize(("window", "episodes"), [(8192, 200 if LONG else 50), (32768, 50)])
 def test_many_episodes_with_recurring_entities_load_with_no_rejected_request(
     catalog, store, write, serve, window, episodes
 ):
