@@ -225,7 +225,10 @@ class Catalog:
         # A connection that takes the file for immutable must not be kept: another user may yet write to it.
         fleeting = self._read_only and not self._absent
         pool = sa.NullPool(connect) if fleeting else sa.QueuePool(connect, pool_size=1, max_overflow=-1)
-        return sa.create_engine("sqlite://", pool=pool, hide_parameters=True)
+        engine = sa.create_engine("sqlite://", pool=pool, hide_parameters=True)
+        engine.dialect = _SQLITE  # which is part of the key of a compiled statement
+        engine.update_execution_options(compiled_cache=_COMPILED)
+        return engine
 
     def _address(self) -> str:
         if self._absent:
@@ -289,4 +292,7 @@ def _check_path(root: Path) -> None:
         raise VysolError(BAD_SETTING, f"VYSOL_HOME {as_text(root)} is not valid UTF-8")
 
 
+# Each step opens a catalog of its own, and would compile every statement again.
+_SQLITE = sa.create_engine("sqlite://").dialect
+_COMPILED: Any = sa.util.LRUCache(1000)
 _MIGRATIONS = Path(__file__).with_name("migrations")

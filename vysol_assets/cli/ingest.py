@@ -18,6 +18,7 @@ from vysol_assets.cli.reports import describe, describe_cost, held_back, learned
 from vysol_assets.cli.terminal import Terminal, one_line
 from vysol_assets.errors import BAD_SETTING, DISK_FULL, Kind, VysolError, classify, is_full, minding_the_disk
 from vysol_assets.graph.choice import chosen_world
+from vysol_assets.graph.drivers import store_ahead
 from vysol_assets.maintenance.preview import preview
 from vysol_assets.models.llm.problems import NO_MODEL_NAMED
 from vysol_assets.settings.home import Home
@@ -106,7 +107,7 @@ def _ingest(
     catalog: Catalog, world: str, asked: AttemptSettings, arguments: argparse.Namespace, terminal: Terminal
 ) -> int:
     began = time.monotonic()
-    with progress_bars() as show:
+    with store_ahead(catalog.home, needed=not arguments.no_graph), progress_bars() as show:
         staged = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging"), terminal.note)
         from vysol_assets.definitions import defs
         from vysol_assets.runtime.launch import run_attempt

@@ -1,12 +1,13 @@
 """The `vysol` command. Only the chosen command's module is imported, so that each starts as fast as it can."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 from itertools import takewhile
 from typing import NoReturn
 
@@ -37,6 +38,7 @@ COMMANDS = {
     "ui": "Start the Dagster UI and daemon on loopback.",
 }
 
+_OBJECTS_A_COLLECTION = 100_000  # imports make few cycles, and with Python's 700 they set off hundreds of collections
 
 BAD_USAGE = Problem("bad_usage", "The command line is not valid.", "See --help.", Kind.INPUT)
 
@@ -56,7 +58,10 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
         epilog="Data is kept under VYSOL_HOME (default: data). Exit 0: done; 1: work failed; 2: bad usage or input.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"vysol {version('vysol')}")
+    if not COMMANDS.keys() & commands:  # looking it up takes as long as the rest of this module
+        from importlib.metadata import version
+
+        parser.add_argument("--version", action="version", version=f"vysol {version('vysol')}")
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = choices.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -68,6 +73,8 @@ def build_parser(*commands: str) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _suit_the_process()
     words = list(sys.argv[1:] if argv is None else argv)
     # Known before parsing, which may itself fail.
     terminal = Terminal(as_json="--json" in takewhile(lambda word: word != "--", words))
@@ -82,6 +89,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
     return status
+
+
+def _suit_the_process() -> None:
+    """What only the owner of a process may do to shorten its start and its exit."""
+    # No command uses pandas, but Arrow and DuckDB import it wherever they can.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)  # or the exit would walk all that was imported
 
 
 def _run(words: Sequence[str], terminal: Terminal) -> int:

@@ -83,6 +83,31 @@ def without_stack(error: BaseException, error_id: str) -> BaseException:
     return error
 
 
+class _KeptPool(sa.QueuePool):
+    """Dagster disposes of its engine after each query."""
+
+    def dispose(self) -> None:
+        pass
+
+    def recreate(self) -> Self:
+        return self
+
+
+_kept_engines: list[dict[str, sa.Engine]] = []
+
+
+@contextmanager
+def kept_open() -> Iterator[None]:
+    """Our instance's SQLite files stay open. Dagster would open one for each query, and write its log back."""
+    _kept_engines.append(engines := {})
+    try:
+        yield
+    finally:
+        _kept_engines.pop()
+        for engine in engines.values():
+            sa.QueuePool.dispose(engine.pool)  # type: ignore[arg-type]
+
+
 @contextmanager
 def unmirrored() -> Iterator[None]:
     """Dagster still keeps a run's output, but starts no `tail` and no watcher of it to show that on the terminal.
@@ -121,16 +146,27 @@ def _patch_sqlite() -> None:
         file = Path(base_dir, f"{db_name}.db").absolute().as_uri()
         return sa.URL.create("sqlite", database=file, query={"uri": "true"}).render_as_string()
 
+    def new_engine(url: str, connect_args: Mapping[str, float], **pool: Any) -> sa.Engine:
+        made = sa.create_engine(url, connect_args=dict(connect_args), **pool)
+        # Each run gets a file with some forty tables and indices, most of them an empty page.
+        sa.event.listen(made, "connect", lambda connection, _: connection.execute("PRAGMA page_size = 512"))
+        return made
+
     @lru_cache(maxsize=16)
-    def engine(url: str, poolclass: type, **connect_args: float) -> sa.Engine:
-        """Dagster makes one for each query, and so compiles each anew. These keep no connection either."""
-        return sa.create_engine(url, poolclass=poolclass, connect_args=connect_args)
+    def fleeting(url: str, **connect_args: float) -> sa.Engine:
+        return new_engine(url, connect_args, poolclass=sa.NullPool)
+
+    def engine(url: str, poolclass: type, connect_args: Mapping[str, float] = {}) -> sa.Engine:
+        """Dagster makes one for each query, and so compiles each anew."""
+        for kept in _kept_engines[-1:]:
+            if url not in kept:
+                kept[url] = new_engine(url, connect_args, poolclass=_KeptPool, max_overflow=-1)
+            return kept[url]
+        return fleeting(url, **connect_args)
 
     for module in (sqlite_event_log, sqlite_run_storage, sqlite_schedule_storage):
         vars(module)["create_db_conn_string"] = address
-        vars(module)["create_engine"] = lambda url, poolclass, connect_args=(): engine(
-            url, poolclass, **dict(connect_args)
-        )
+        vars(module)["create_engine"] = engine
 
     # It would also run all its migration scripts for each file that it opens, only to learn which is the last.
     scripts: dict[str, ScriptDirectory] = {}

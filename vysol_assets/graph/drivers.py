@@ -1,15 +1,20 @@
 """Opening the graph store that a home uses."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from vysol_assets.errors import BAD_SETTING, VysolError
-from vysol_assets.graph.embedded import embedded_server
+from vysol_assets.graph.embedded import embedded_server, starting_early
 from vysol_assets.graph.store import GraphStore
 from vysol_assets.settings.home import Home
 
 FALKOR_SCHEMES = ("falkor", "falkors", "redis", "rediss", "unix")
 NEO4J_SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
+
+
+def store_ahead(home: Home, *, needed: bool = True) -> AbstractContextManager[None]:
+    """Around work that will open the store later, or several times."""
+    return starting_early(home.graph) if needed and home.graph_url is None else nullcontext()
 
 
 @contextmanager

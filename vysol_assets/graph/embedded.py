@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -93,6 +93,18 @@ def embedded_server(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def starting_early(folder: Path) -> Iterator[None]:
+    """The server loads its files while the caller does other work, and stays up until the block is left."""
+    with ExitStack() as stack:
+        with suppress(OSError, VysolError):  # whoever needs the server will meet the fault again
+            if (folder / _LOGS).exists() and not is_read_only(folder):
+                stack.enter_context(_using(folder))
+                with file_lock(folder, "start", wait=False):
+                    _launch(folder, _socket_path(folder))
+        yield
+
+
+@contextmanager
 def _stand_in(folder: Path) -> Iterator[Path]:
     """A folder in which a server can read a read-only one. It holds links and a new last file, and so no text."""
     with tempfile.TemporaryDirectory(prefix="vysol-") as temporary:
@@ -118,50 +130,49 @@ def _has_reached_size_limit(folder: Path) -> bool:
 @contextmanager
 def _server(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    address = _socket_path(folder)
+    address, launched = _socket_path(folder), False
+    with _using(folder):
+        with file_lock(folder, "start"):
+            while not _answers(address):
+                if launched and not _is_running(folder):
+                    raise VysolError(GRAPH_NOT_STARTED)
+                launched = launched or _launch(folder, address)
+                time.sleep(_POLL_SECONDS)
+        yield address
+
+
+@contextmanager
+def _using(folder: Path) -> Iterator[None]:
     try:
         # NFS gives a shared lock only on a file that is open for reading, and an exclusive one only if for writing.
         with (folder / "users.lock").open("a+b") as user:
             fcntl.flock(user, fcntl.LOCK_SH)
-            with file_lock(folder, "start"):
-                _ensure_running(folder, address)
-            yield address
+            yield
     finally:
         with (folder / "users.lock").open("a+b") as users:
             while _is_running(folder) and not _has_users(users):
                 time.sleep(_POLL_SECONDS)
 
 
-def _ensure_running(folder: Path, address: Path) -> None:
-    starts = 0
-    while not _answers(address):
-        with (folder / "running.lock").open("ab") as running:
-            if _try_lock(running, fcntl.LOCK_EX):
-                if starts:
-                    raise VysolError(GRAPH_NOT_STARTED)
-                starts += 1
-                for draft in folder.glob("temp-*"):  # of a server that was killed while it rewrote its file
-                    draft.unlink()
-                command = [
-                    *server_command(folder),
-                    "--port",
-                    "0",
-                    "--unixsocket",
-                    str(address),
-                    "--unixsocketperm",
-                    "700",
-                ]
-                script = Path(__file__).with_name("keeper.py")
-                keeper = subprocess.Popen(
-                    [sys.executable, "-I", "-S", script, folder / "users.lock", str(running.fileno()), *command],
-                    pass_fds=[running.fileno()],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,  # Ctrl-C in one user's terminal must not stop it for the others
-                )
-                threading.Thread(target=keeper.wait, daemon=True).start()
-        time.sleep(_POLL_SECONDS)
+def _launch(folder: Path, address: Path) -> bool:
+    """Unless a server is there already. It does not wait for an answer."""
+    with (folder / "running.lock").open("ab") as running:
+        if not _try_lock(running, fcntl.LOCK_EX):
+            return False
+        for draft in folder.glob("temp-*"):  # of a server that was killed while it rewrote its file
+            draft.unlink()
+        command = [*server_command(folder), "--port", "0", "--unixsocket", str(address), "--unixsocketperm", "700"]
+        script = Path(__file__).with_name("keeper.py")
+        keeper = subprocess.Popen(
+            [sys.executable, "-I", "-S", script, folder / "users.lock", str(running.fileno()), *command],
+            pass_fds=[running.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C in one user's terminal must not stop it for the others
+        )
+    threading.Thread(target=keeper.wait, daemon=True).start()
+    return True
 
 
 def _answers(address: Path) -> bool:

@@ -10,7 +10,7 @@ from vysol_assets.attempt.record import read_attempt
 from vysol_assets.catalog.attempts import record_error
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.audit import audit_run
-from vysol_assets.defs.internals import unmirrored
+from vysol_assets.defs.internals import kept_open, unmirrored
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.progress import watcher
 from vysol_assets.defs.runs import RUN_DIED, RunFailure, cancellable, fail_dead_runs, failure_of, vouching
@@ -25,7 +25,7 @@ def run_attempt(catalog: Catalog, job: JobDefinition, key: str, watch: Callable[
     """Register the attempt as a partition, run it and audit the run. Returns whether the run succeeded."""
     token, run_id, names = watcher.set(watch), str(uuid.uuid4()), Names()
     try:
-        with open_instance(catalog.home) as instance:
+        with open_instance(catalog.home) as instance, kept_open():
             fail_dead_runs(catalog, instance, names)
             instance.add_dynamic_partitions(names.partitions, [key])
             try:
