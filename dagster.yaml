@@ -22,6 +22,10 @@ retention:
   sensor:
     purge_after_days:
       skipped: 1
+      success: 7
+      failure: 7
+  schedule:
+    purge_after_days: 7
 
 run_monitoring:
   enabled: true

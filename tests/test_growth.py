@@ -16,7 +16,7 @@ from tests.sessions import openclaw, turns
 from tests.traces import holders
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.catalog.sources import select_sources
-from vysol_assets.cli.reports import learned
+from vysol_assets.cli.glimpse import learned
 from vysol_assets.graph.falkor import FalkorStore
 from vysol_assets.graph.integrity import completeness
 from vysol_assets.graph.step import load_attempt, resolve_attempt

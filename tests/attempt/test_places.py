@@ -12,7 +12,7 @@ from tests.sessions import claude_code, claude_code_line, jsonl, research_cycle
 from vysol_assets.attempt import parser, preparation
 from vysol_assets.attempt.commit import commit_attempt
 from vysol_assets.errors import VysolError
-from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
+from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.parsing.problems import DAMAGED
 from vysol_assets.records import ParsedSource
 from vysol_assets.world.reader import WorldReader

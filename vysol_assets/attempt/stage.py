@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.attempt.moves import absent_twins
-from vysol_assets.attempt.offspring import check_parent
 from vysol_assets.attempt.record import Attempt, Origin, entry_row, open_attempt, read_attempt, refused_row
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.sync import missing_files
@@ -92,6 +91,8 @@ def stage(
     files = list_files(catalog, world, paths, settings, notify)
     synced = files_to_withdraw(catalog, world, paths, files, notify) if settings.sync else []
     if settings.from_world:
+        from vysol_assets.attempt.offspring import check_parent
+
         check_parent(catalog, world, settings.from_world, notify)
     attempt = open_attempt(catalog, world, origin, settings)
     try:

@@ -39,9 +39,9 @@ def select_attempts(catalog: Catalog, last: int | None = None, **equal: str) -> 
     return catalog.rows(sa.select(attempts).filter_by(**equal).order_by(attempts.c.sequence.desc()).limit(last))[::-1]
 
 
-def attempt_states(catalog: Catalog) -> list[Row]:
-    """The key, world and state of every attempt."""
-    return catalog.rows(sa.select(*attempts.c["key", "world", "state"]))
+def attempt_states(catalog: Catalog, **equal: str) -> list[Row]:
+    """The key, world and state of each attempt."""
+    return catalog.rows(sa.select(*attempts.c["key", "world", "state"]).filter_by(**equal))
 
 
 def attempt_to_change(db: Transaction, key: str) -> Row:

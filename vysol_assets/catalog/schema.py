@@ -83,6 +83,7 @@ attempts = Table(
     Column("error", _Json),  # the last failure, until a later step succeeds
     Column("staged_at", UtcTime, nullable=False),
     Column("touched_at", UtcTime, nullable=False),
+    Index("attempts_state", "state"),
     sqlite_autoincrement=True,
 )
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.cli.arguments import add_filter, add_json, add_until, add_world
+from vysol_assets.cli.glimpse import note_missing
 from vysol_assets.cli.labels import add_label, remarks
-from vysol_assets.cli.reports import note_missing
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.extractors.document import MENTIONED_WITH

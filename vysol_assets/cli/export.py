@@ -5,8 +5,8 @@ from pathlib import Path
 
 from vysol_assets.catalog.sources import is_source_file
 from vysol_assets.cli.arguments import add_json, add_until, add_world
+from vysol_assets.cli.glimpse import note_missing
 from vysol_assets.cli.output import BAD_OUTPUT, private_file
-from vysol_assets.cli.reports import note_missing
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import VysolError, as_text
 from vysol_assets.graph.tables import open_knowledge

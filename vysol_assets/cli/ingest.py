@@ -14,7 +14,8 @@ from vysol_assets.attempt.stage import effective_settings, own_folders, stage
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import Once, add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.reports import describe, describe_cost, held_back, learned, summary, tell_of_files
+from vysol_assets.cli.glimpse import learned
+from vysol_assets.cli.reports import describe, describe_cost, held_back, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal, one_line
 from vysol_assets.errors import BAD_SETTING, DISK_FULL, Kind, VysolError, classify, is_full, minding_the_disk
 from vysol_assets.graph.choice import chosen_world

@@ -50,6 +50,14 @@ class _Parser(argparse.ArgumentParser):
         raise VysolError(BAD_USAGE, message.replace("\n", "\\n"))
 
 
+class _WithoutPandas:
+    """No command uses it, but Arrow and DuckDB import it wherever they can."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def build_parser(*commands: str) -> argparse.ArgumentParser:
     """A parser that lists every command, and knows the arguments of the given ones."""
     parser = _Parser(
@@ -93,8 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _suit_the_process() -> None:
     """What only the owner of a process may do to shorten its start and its exit."""
-    # No command uses pandas, but Arrow and DuckDB import it wherever they can.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)  # or the exit would walk all that was imported
 

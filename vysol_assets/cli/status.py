@@ -17,13 +17,10 @@ from vysol_assets.cli.labels import remarks, spelled
 from vysol_assets.cli.reports import describe_held, held_back, summary
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
-from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
+from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.inbox.aside import hindrances, set_aside
 from vysol_assets.registry.groups import world_group
-from vysol_assets.retrieval.listing import listed
-from vysol_assets.retrieval.shelf import Shelf
 from vysol_assets.settings.home import Home
-from vysol_assets.world.reader import WorldReader
 
 _RECENT_ATTEMPTS = 5
 _MOST_LISTED = 20
@@ -105,6 +102,10 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
 
 
 def _show_sources(catalog: Catalog, world: World, terminal: Terminal) -> None:
+    from vysol_assets.retrieval.listing import listed
+    from vysol_assets.retrieval.shelf import Shelf
+    from vysol_assets.world.reader import WorldReader
+
     with WorldReader(catalog, world.name) as reader:
         shelf = Shelf(reader, None)
         for source in shelf.sources:

@@ -5,7 +5,7 @@ Importing this patches nothing: a project that loads our definitions keeps its D
 
 import multiprocessing
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -16,14 +16,16 @@ from typing import Any, Self
 import dagster
 import sqlalchemy as sa
 from alembic.script import ScriptDirectory
-from dagster import AssetCheckKey, DagsterEvent, DagsterInstance, EventLogRecord, Executor
+from dagster import AssetCheckKey, DagsterEvent, DagsterInstance, DagsterRun, EventLogRecord, Executor
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 from dagster._core.event_api import PartitionKeyFilter
 from dagster._core.execution import compute_logs
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage import sql
 from dagster._core.storage.asset_check_execution_record import AssetCheckExecutionRecord
+from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 from dagster._core.storage.event_log.sqlite import sqlite_event_log
+from dagster._core.storage.runs.schema import SnapshotsTable
 from dagster._core.storage.runs.sqlite import sqlite_run_storage
 from dagster._core.storage.schedules.sqlite import sqlite_schedule_storage
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
@@ -77,6 +79,26 @@ def check_target(record: EventLogRecord) -> AssetCheckEvaluationTargetMaterializ
     )
 
 
+def erase_run(instance: DagsterInstance, run: DagsterRun, snapshots: Collection[str]) -> None:
+    """Dagster's `delete_run` leaves the run's file, its output, its checks' results and its snapshots.
+
+    The run's own row goes late, so that what a kill leaves is found again.
+    """
+    events: Any = instance.event_log_storage
+    runs: Any = instance.run_storage
+    logs = instance.compute_log_manager
+    logs.delete_logs(prefix=[run.run_id])
+    with events.index_connection() as db:
+        db.execute(AssetCheckExecutionsTable.delete().filter_by(run_id=run.run_id))
+        events.delete_events_for_run(db, run.run_id)
+    if events.is_run_sharded:
+        for suffix in ("", "-wal", "-shm"):
+            Path(events.path_for_shard(run.run_id) + suffix).unlink(missing_ok=True)
+    runs.delete_run(run.run_id)
+    with runs.connect() as db:
+        db.execute(SnapshotsTable.delete().where(SnapshotsTable.c.snapshot_id.in_(snapshots)))
+
+
 def without_stack(error: BaseException, error_id: str) -> BaseException:
     """Dagster stores no stack for an error with this mark. A stack would spell out where everything is installed."""
     setattr(error, USER_FACING_ERROR_ID_ATTR_NAME, error_id)
@@ -99,13 +121,13 @@ _kept_engines: list[dict[str, sa.Engine]] = []
 @contextmanager
 def kept_open() -> Iterator[None]:
     """Our instance's SQLite files stay open. Dagster would open one for each query, and write its log back."""
-    _kept_engines.append(engines := {})
+    _kept_engines.append(engines := dict[str, sa.Engine]())
     try:
         yield
     finally:
         _kept_engines.pop()
         for engine in engines.values():
-            sa.QueuePool.dispose(engine.pool)  # type: ignore[arg-type]
+            sa.QueuePool.dispose(engine.pool)
 
 
 @contextmanager

@@ -34,6 +34,7 @@ CHECK_FAILED = Problem(
 
 PARTITION_TAG = "dagster/partition"
 WORLD_TAG = "vysol/world"
+WORK_TAG = "vysol/episodes"  # a digest of those that a scheduled retry is for
 UNFINISHED = [status for status in DagsterRunStatus if status.name not in ("SUCCESS", "FAILURE", "CANCELED")]
 
 _UNDER_WAY = [DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]

@@ -7,12 +7,11 @@ from vysol_assets.catalog.worlds import world_names
 from vysol_assets.defs.jobs import Jobs
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.resources import home_of
-from vysol_assets.defs.runs import UNFINISHED, WORLD_TAG, attempts_with_runs, is_ours
+from vysol_assets.defs.runs import UNFINISHED, WORK_TAG, WORLD_TAG, attempts_with_runs, is_ours
 from vysol_assets.maintenance.retry import unfinished_work
 from vysol_assets.maintenance.sweep import sweepable
 
 MOST_RETRIES = 3  # of the very same episodes: what a model has refused that often, it will refuse again at a price
-_WORK_TAG = "vysol/episodes"
 
 
 def build_schedules(names: Names, jobs: Jobs, *, running: bool) -> list[dg.ScheduleDefinition]:
@@ -27,7 +26,7 @@ def build_schedules(names: Names, jobs: Jobs, *, running: bool) -> list[dg.Sched
             for world in sorted(set(world_names(catalog)) - busy):
                 if (work := unfinished_work(catalog, world)) is None:
                     continue
-                tags = {WORLD_TAG: world, _WORK_TAG: work}
+                tags = {WORLD_TAG: world, WORK_TAG: work}
                 if instance.get_runs_count(dg.RunsFilter(job_name=jobs.retry_episodes.name, tags=tags)) < MOST_RETRIES:
                     config = {"ops": {names.of("load_again"): {"config": {"world": world, "held": False}}}}
                     requests.append(dg.RunRequest(run_key=world, run_config=config, tags=tags))

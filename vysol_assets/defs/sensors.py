@@ -10,6 +10,7 @@ import dagster as dg
 
 from vysol_assets.attempt.record import find_attempt, read_entries
 from vysol_assets.defs.audit import audit_run
+from vysol_assets.defs.history import trim_history
 from vysol_assets.defs.jobs import Jobs
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.resources import home_of
@@ -50,7 +51,7 @@ def build_sensors(names: Names, jobs: Jobs, *, running: bool) -> list[dg.SensorD
 
     @dg.sensor(job=jobs.audit_run_logs, **described("ended_runs", 15))
     def ended_runs(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Marks VySol's dead runs as failed. Searches each that ended, for the check no_text_in_run_logs."""
+        """Marks VySol's dead runs as failed, searches each that ended for no_text_in_run_logs, and drops old ones."""
         return _audit_ended_runs(context, names)
 
     def failure_webhook(context: dg.RunStatusSensorContext) -> None:
@@ -118,6 +119,12 @@ def _audit_ended_runs(context: dg.SensorEvaluationContext, names: Names) -> dg.S
                     context.log.error(f"The logs of run {run.run_id} could not be searched. {classify(error)}")
             if time.monotonic() > deadline:
                 break
+        else:
+            if cursor != json.loads(context.cursor or "{}") and not requests:
+                try:
+                    trim_history(catalog, instance, names)
+                except Exception as error:  # the cursor must still move
+                    context.log.error(f"Old runs could not be removed. {classify(error)}")
     done = f"Runs searched: {audited}. Dead runs marked: {dead}."
     return dg.SensorResult(requests, skip_reason=None if requests else done, cursor=json.dumps(cursor))
 

@@ -13,10 +13,6 @@ from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.records import Chunk
 from vysol_assets.registry.contents import Content
 
-EXTRACTOR_VERSIONS = {"none": 1, "local": 2, "llm": 1}
-"""Raise one when it finds more, so that `status` says so. What is loaded stays until `--force` or `--rebuild`."""
-
-
 type Row = dict[str, Any]
 
 

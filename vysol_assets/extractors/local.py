@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from vysol_assets.extractors.document import Name
-from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor
+from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.extractors.prose.recognizer import REPOSITORY, load_recognizer
 from vysol_assets.extractors.prose.tagger import load_tagger
 from vysol_assets.extractors.specs.genre import is_technical
+from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.settings.world import GraphChoice

@@ -20,7 +20,8 @@ from vysol_assets.catalog.findings import keep_readings, select_readings
 from vysol_assets.catalog.sources import UNPLANNED, among, mark_planned, select_sources, source_rows, sources_by_id
 from vysol_assets.catalog.worlds import World, generation_of, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor
+from vysol_assets.extractors.extractor import Extractor
+from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.records import Progress
 from vysol_assets.registry.contents import Contents
 from vysol_assets.registry.plan import plan_label, plan_source

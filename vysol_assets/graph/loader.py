@@ -23,8 +23,9 @@ from vysol_assets.catalog.findings import keep_endings, keep_findings, keep_vect
 from vysol_assets.catalog.sources import among
 from vysol_assets.catalog.worlds import World, mark_store, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extraction, Extractor, Surroundings
+from vysol_assets.extractors.extractor import Extraction, Extractor, Surroundings
 from vysol_assets.extractors.step import Planner, passing_over, read_pending
+from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.graph.nodes import held_nodes
 from vysol_assets.graph.ownership import check_groups
 from vysol_assets.graph.projection import Projection, Tally

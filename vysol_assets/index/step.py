@@ -130,6 +130,8 @@ def _add_vectors(
     if world.graph.extractor in (None, "none"):
         switch_embedder(folder, manifest, None)
         return 0
+    if world.graph.extractor == "local" and manifest.embedder == (world.embedder or "") and not unembedded(manifest):
+        return 0  # with no model loaded
     meter = meter or Meter(catalog.home.llm())
     is_paid = bool(world.is_paid and meter.settings.embedding_model)
     with world_embedder(meter, world.graph) as embedder:

@@ -59,8 +59,8 @@ def sweep_workspaces(catalog: Catalog, is_live: Callable[[str], bool], idle: tim
 def sweepable(catalog: Catalog, is_live: Callable[[str], bool], idle: timedelta = IDLE) -> list[str]:
     """The keys of the attempts that a sweep would look at. It takes no lock, so one may still be staging."""
     on_disk = set(os.listdir(catalog.home.attempts)) if catalog.home.attempts.is_dir() else set()
-    rows = attempt_states(catalog)
-    keys = sorted(row.key for row in rows if row.key in on_disk or row.state in ("staging", "staged"))
+    under_way = {row.key for state in ("staging", "staged") for row in attempt_states(catalog, state=state)}
+    keys = sorted(filter(str.isascii, on_disk | under_way))
     found = (attempt for key in keys for attempt in list_attempts(catalog, key=key))
     return [attempt.key for attempt in found if _is_due(attempt, is_live, idle)]
 

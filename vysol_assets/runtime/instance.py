@@ -1,5 +1,6 @@
 """The Dagster instance under VYSOL_HOME, which the command line and the UI share."""
 
+import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -32,6 +33,9 @@ storage:
     module: vysol_assets.defs.storage
     class: ServerStorage
 """
+# It kept most ticks for good. One that the user has edited does not match.
+_RETENTION_OF_FORMAT_1 = re.compile(r"^retention:\n  sensor:\n    purge_after_days:\n      skipped: 1\n(?=\n*\w)", re.M)
+_MORE_RETENTION = "      success: 7\n      failure: 7\n  schedule:\n    purge_after_days: 7\n"
 
 
 @contextmanager
@@ -58,10 +62,15 @@ def open_instance(home: Home) -> Iterator[DagsterInstance]:
 
 def _opened(home: Home, folder: Path) -> DagsterInstance:
     settings = folder / "dagster.yaml"
-    if not settings.exists():
+    found = settings.read_text() if settings.exists() else None
+    if found is None:
+        wanted = bundled("dagster.yaml").read_text() + (_ON_POSTGRES if home.catalog_url else "")
+    else:
+        wanted = _RETENTION_OF_FORMAT_1.sub(rf"\g<0>{_MORE_RETENTION}", found)
+    if wanted != found:
         folder.mkdir(parents=True, exist_ok=True)
         draft = settings.with_suffix(".draft")
-        draft.write_text(bundled("dagster.yaml").read_text() + (_ON_POSTGRES if home.catalog_url else ""))
+        draft.write_text(wanted)
         draft.replace(settings)
     instance = instance_in(folder)
     _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage  # it opens each on first use

@@ -10,6 +10,7 @@ from vysol_assets.attempt.record import read_attempt
 from vysol_assets.catalog.attempts import record_error
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.audit import audit_run
+from vysol_assets.defs.history import trim_history
 from vysol_assets.defs.internals import kept_open, unmirrored
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.progress import watcher
@@ -40,6 +41,8 @@ def run_attempt(catalog: Catalog, job: JobDefinition, key: str, watch: Callable[
             if not (result.success or read_attempt(catalog, key).error):
                 _keep_failure(catalog, failure_of(instance, result.dagster_run), key)
             audit_run(catalog, instance, names, run_id, key)
+            with suppress(Exception):  # the run's result stands, and the next one tries again
+                trim_history(catalog, instance, names)
     finally:
         watcher.reset(token)
     return result.success

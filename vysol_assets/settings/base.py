@@ -10,7 +10,7 @@ from vysol_assets.errors import BAD_SETTING, VysolError
 class Settings(BaseModel):
     """Frozen and strict: a boolean is no number, and an unknown name is an error."""
 
-    model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", defer_build=True)
 
     def __init__(self, **values: Any) -> None:
         try:

@@ -35,9 +35,16 @@ class SensorSettings(Settings):
     )
 
 
+class HistorySettings(Settings):
+    """What the home's own Dagster instance keeps."""
+
+    keep_runs: int = Field(default=100, ge=1, description="How many of the latest runs stay in Dagster's history.")
+
+
 class Config(Settings):
     worlds: dict[str, WorldConfig] = {}  # noqa: RUF012 - pydantic copies defaults
     sensor: SensorSettings = SensorSettings()
+    history: HistorySettings = HistorySettings()
     llm: LlmSettings = LlmSettings()
 
     def world(self, name: str) -> WorldConfig:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from vysol_assets.catalog.connection import Catalog, Condition
 from vysol_assets.catalog.sources import Named, Source, select_sources, source_at
@@ -13,7 +13,9 @@ from vysol_assets.catalog.worlds import require_world
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
 from vysol_assets.records import Chunk, Span
 from vysol_assets.settings.home import Home
-from vysol_assets.world.segments import Part, PartReader
+
+if TYPE_CHECKING:  # Arrow is imported when text is first read, which many a command never does
+    from vysol_assets.world.segments import Part, PartReader
 
 NO_SUCH_SOURCE = Problem(
     "no_such_source", "The world has no such source.", "Run vysol status --sources to list them.", Kind.INPUT
@@ -116,7 +118,7 @@ class WorldReader:
         """The parsed text."""
         return "".join(chunk.text for chunk in self.chunks(source))
 
-    def _rows(self, part: Part, source: Source, skip: int, count: int) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, part: "Part", source: Source, skip: int, count: int) -> Iterator[tuple[Any, ...]]:
         if count <= 0:
             return
         reader, source = self._reader(part, source)
@@ -124,8 +126,10 @@ class WorldReader:
         for table in reader.rows(first + skip, count):
             yield from zip(*(column.to_pylist() for column in table.columns[1:]), strict=True)
 
-    def _reader(self, part: Part, source: Source) -> tuple[PartReader, Source]:
+    def _reader(self, part: "Part", source: Source) -> tuple["PartReader", Source]:
         """With the source as it now lies: `gc` may have moved its rows to another segment."""
+        from vysol_assets.world.segments import PartReader
+
         key = part, source.segment
         try:
             reader = self._open.pop(key, None) or PartReader(self.catalog.home.world(self.world), *key)

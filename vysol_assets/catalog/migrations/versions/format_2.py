@@ -72,6 +72,7 @@ def _add_moves() -> None:
     op.create_index("revisions_born", "revisions", ["world", "born"])
     for column in ("fingerprint", "segment", "within"):
         op.create_index(f"revisions_{column}", "revisions", [column])
+    op.create_index("attempts_state", "attempts", ["state"])
     op.create_index("places_bytes", "places", ["file_sha256"])
     op.create_table(
         "departures", *required(path=text, source=text, world=text, sequence=sa.Integer), key("path", "source")
