@@ -14,13 +14,11 @@ from vysol_assets.attempt.stage import effective_settings, own_folders, stage
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import Once, add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.glimpse import learned
 from vysol_assets.cli.reports import describe, describe_cost, held_back, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal, one_line
 from vysol_assets.errors import BAD_SETTING, DISK_FULL, Kind, VysolError, classify, is_full, minding_the_disk
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.graph.drivers import store_ahead
-from vysol_assets.maintenance.preview import preview
 from vysol_assets.models.llm.problems import NO_MODEL_NAMED
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import (
@@ -95,6 +93,8 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     )
     with minding_the_disk(home.root), Catalog(home, create=False) as catalog:  # a refusal or a dry run makes no home
         if arguments.dry_run:
+            from vysol_assets.maintenance.preview import preview
+
             found = preview(catalog, world, arguments.paths, asked, terminal.note)
             return _show_preview(terminal, world, found)
         chosen = chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=asked.rebuild)
@@ -110,6 +110,7 @@ def _ingest(
     began = time.monotonic()
     with store_ahead(catalog.home, needed=not arguments.no_graph), progress_bars() as show:
         staged = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging"), terminal.note)
+        from vysol_assets.cli.glimpse import learned
         from vysol_assets.definitions import defs
         from vysol_assets.runtime.launch import run_attempt
 

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from vysol_assets.attempt.pool import Task, parse_within_limits
 from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
 from vysol_assets.cli.terminal import Terminal, counted
 from vysol_assets.errors import VysolError, about_file, as_text
@@ -24,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    from vysol_assets.attempt.pool import Task, parse_within_limits
+
     home = Home.from_environment()
     configured = home.config().world(check_world_name(arguments.world))
     splitter, version = _splitter(home, arguments.world, read_settings(arguments, SplitterChoice), configured.splitter)

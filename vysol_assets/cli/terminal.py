@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -38,21 +39,20 @@ def table(
     rows: Iterable[Sequence[str]], header: Sequence[str] = (), *, right: Collection[int] = (), indent: int = 0
 ) -> str:
     """Cells in aligned columns, of which `right` are flush right. No cell is read as markup, wrapped or cut."""
-    from rich.box import Box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from rich.cells import cell_len
 
-    cells = [[Text(shown(cell)) for cell in row] for row in rows]
-    rule = Box("    \n" * 2 + " -  \n" + "    \n" * 5, ascii=True)  # under the header, in any encoding
-    least, gap = (None, 1) if header else (_LABEL_WIDTH, 0)
-    grid = Table(box=rule, show_header=bool(header), show_edge=False, padding=(0, gap, 0, 0), pad_edge=False)
-    for number, name in enumerate(header or [""] * max(map(len, cells), default=0)):
-        grid.add_column(Text(shown(name)), justify="right" if number in right else "left", min_width=least)
-    for row in cells:
-        grid.add_row(*row)
-    lines = Console(file=io.StringIO(), width=sys.maxsize, force_terminal=False).render_lines(grid, pad=False)
-    return "\n".join((" " * indent + "".join(part.text for part in line)).rstrip() for line in lines)
+    cells = [[shown(cell) for cell in row] for row in ([header, *rows] if header else rows)]
+    least, gap = (1, " ") if header else (_LABEL_WIDTH, "")
+    widths = [max(least, *map(cell_len, column)) for column in zip_longest(*cells, fillvalue="")]
+
+    def padded(number: int, cell: str) -> str:
+        room = " " * (widths[number] - cell_len(cell))
+        return room + cell if number in right else cell + room
+
+    lines = [f"{gap} ".join(starmap(padded, enumerate(row))) for row in cells]
+    if header:
+        lines.insert(1, "- ".join("-" * width for width in widths))
+    return "\n".join((" " * indent + line).rstrip() for line in lines)
 
 
 class Terminal:

@@ -19,7 +19,10 @@ from vysol_assets.settings.home import Home
 HOST = "127.0.0.1"
 
 _LOCATION = "vysol"
-_PRELOADED = ["vysol_assets.definitions", "vysol_assets.graph.falkor", "vysol_assets.extractors.graphiti", "pandas"]
+_PRELOADED = [
+    *(f"vysol_assets.{name}" for name in ("definitions", "graph.falkor", "extractors.graphiti", "extractors.rules")),
+    "pandas",
+]
 _LONGEST_TEMPORARY_FOLDER = 60  # sockets go there, multiprocessing's too, and their paths may have about 100 bytes
 _EVERY_EVENT = re.compile(r" - dagster - DEBUG")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

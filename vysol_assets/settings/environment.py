@@ -1,21 +1,22 @@
 """All that VySol takes from the environment. A variable that is empty counts as unset."""
 
+import os
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
-from pydantic import Field, ValidationError, create_model
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import TypeAdapter, ValidationError
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.settings.llm import ServerSettings
 
 
 def _variable(name: str) -> Any:
-    return Field(default=None, validation_alias=name, repr=False)
+    return field(default_factory=lambda: os.environ.get(name) or None, repr=False)
 
 
-class Environment(BaseSettings):
-    model_config = SettingsConfigDict(frozen=True, case_sensitive=True, env_ignore_empty=True)
-
+@dataclass(frozen=True, slots=True)
+class Environment:
     home: str | None = _variable("VYSOL_HOME")
     catalog_url: str | None = _variable("VYSOL_CATALOG_URL")
     graph_url: str | None = _variable("VYSOL_GRAPH_URL")
@@ -28,21 +29,18 @@ class Environment(BaseSettings):
     dagster_home: str | None = _variable("DAGSTER_HOME")
 
 
-class _ServerVariables(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="VYSOL_LLM_", env_ignore_empty=True, str_strip_whitespace=True, validate_default=False
-    )
-
-
-_TYPES: dict[str, Any] = {name: (field.annotation, None) for name, field in ServerSettings.model_fields.items()}
-_Variables = create_model("_Variables", __base__=_ServerVariables, **_TYPES)
-
-
 def server_variables() -> dict[str, Any]:
     """The model server's settings that a variable VYSOL_LLM_<NAME> gives."""
-    try:
-        given = _Variables().model_dump(exclude_unset=True)
-    except ValidationError as error:  # its own message quotes the value, which may be a key
-        fault = error.errors(include_input=False)[0]
-        raise VysolError(BAD_SETTING, f"VYSOL_LLM_{str(fault['loc'][0]).upper()}: {fault['msg']}") from None
-    return {name: value for name, value in given.items() if value != ""}
+    variables, given = {name.upper(): value.strip() for name, value in os.environ.items()}, {}
+    for name in ServerSettings.model_fields:
+        if value := variables.get(variable := f"VYSOL_LLM_{name.upper()}"):
+            try:
+                given[name] = _reader(name).validate_python(value)
+            except ValidationError as error:  # its own message quotes the value, which may be a key
+                raise VysolError(BAD_SETTING, f"{variable}: {error.errors(include_input=False)[0]['msg']}") from None
+    return given
+
+
+@cache
+def _reader(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(ServerSettings.model_fields[name].annotation)
