@@ -69,6 +69,7 @@ class LoadConfig(dg.Config):
     """Left out, a value is the attempt's, then vysol.toml's, then the one that the world remembers."""
 
     extractor: str | None = like(GraphChoice, "extractor")
+    fast: bool | None = like(GraphChoice, "fast")
     subchunk_size: int | None = like(GraphChoice, "subchunk_size")
     group_id: str | None = like(GraphChoice, "group_id")
     summaries: bool | None = like(GraphChoice, "summaries")

@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor
-from vysol_assets.extractors.prose.recognizer import REPOSITORY, load_recognizer
+from vysol_assets.extractors.prose.recognizer import REPOSITORY, load_fast_recognizer, load_recognizer
 from vysol_assets.extractors.prose.tagger import load_tagger
 from vysol_assets.extractors.specs.genre import is_technical
-from vysol_assets.models.llm.embedder import Embedder
-from vysol_assets.models.onnx.embedder import load_embedder
+from vysol_assets.models.llm.embedder import Embedder, local_embedder
 from vysol_assets.settings.world import GraphChoice
 
 
@@ -20,18 +19,21 @@ class LocalExtractor(Extractor):
         self._own_model = None if choice.ner_model == REPOSITORY else choice.ner_model
 
     def reader(self) -> str:
-        return f"{EXTRACTOR_VERSIONS[self.name]} {load_tagger(self._own_model).name if self._own_model else REPOSITORY}"
+        default = "capitals" if self._choice.fast else REPOSITORY
+        return f"{EXTRACTOR_VERSIONS[self.name]} {load_tagger(self._own_model).name if self._own_model else default}"
 
     def prepare(self) -> None:
         self._finder()
         self.embedder()
 
     def embedder(self) -> Embedder:
-        return load_embedder(self._choice.embedder)
+        return local_embedder(self._choice)
 
     def names(self, text: str) -> list[Name]:
         """The default model learned from news. In a specification it is slow, and finds little that rules do not."""
         return [] if not self._own_model and is_technical(text) else self._finder()(text)
 
     def _finder(self) -> Callable[[str], list[Name]]:
-        return load_tagger(self._own_model).names if self._own_model else load_recognizer().names
+        if self._own_model:
+            return load_tagger(self._own_model).names
+        return (load_fast_recognizer() if self._choice.fast else load_recognizer()).names

@@ -70,6 +70,7 @@ def _changes(world: World, chosen: World) -> list[str]:
         "extractor": (world.graph.extractor, chosen.graph.extractor),
         "ner_model": (world.graph.ner_model, chosen.graph.ner_model),
         "embedder": (world.graph.embedder, chosen.graph.embedder),
+        "fast": (bool(world.graph.fast), bool(chosen.graph.fast)),
         "group_id": (world_group(world), world_group(chosen)),
         "group_per_path": (bool(world.graph.group_per_path), bool(chosen.graph.group_per_path)),
     }

@@ -12,6 +12,8 @@ from urllib.parse import quote
 
 import redis
 from falkordb import FalkorDB
+from falkordb.helpers import stringify_param_value
+from pydantic_core import to_json
 
 from vysol_assets.errors import BAD_SETTING, Problem, VysolError
 from vysol_assets.extractors.extractor import Row
@@ -96,11 +98,11 @@ class FalkorStore:
         # One query is rolled back if any part fails, which MULTI/EXEC is not. The count leaves one row, whatever
         # the statement before it matched.
         query = "".join(f"{statement} WITH count(*) AS step{n} " for n, statement in enumerate(statements))
-        header = self._client.select_graph(group)._build_params_header({**parameters, "group": group})
+        header = "".join(f"`{name}`={_literal(value)} " for name, value in {**parameters, "group": group}.items())
         # In MULTI it runs on the server's main thread. Any other would go on after the writer's death, unseen by the
         # next holder of its lock.
         with _translated(), self._client.connection.pipeline(transaction=True) as transaction:
-            transaction.execute_command("GRAPH.QUERY", group, f"{header}{query} RETURN 1", "timeout", self._timeout)
+            transaction.execute_command("GRAPH.QUERY", group, f"CYPHER {header}{query} RETURN 1", "timeout", self._timeout)
             transaction.execute()
 
     def prepare(self, group: str) -> None:
@@ -199,6 +201,15 @@ class FalkorStore:
             if not (state["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]):
                 return state
             time.sleep(0.02)
+
+
+def _literal(value: object) -> str:
+    """As the client would write it, but that makes several calls for each number of a vector."""
+    if isinstance(value, dict):
+        return f"{{{','.join([f'`{name}`:{_literal(each)}' for name, each in value.items()])}}}"
+    if isinstance(value, list) and value:
+        return to_json(value).decode() if isinstance(value[0], float) else f"[{','.join(map(_literal, value))}]"
+    return str(stringify_param_value(value))
 
 
 @contextmanager

@@ -199,7 +199,7 @@ class Searcher:
                 if needed:
                     raise VysolError(NO_VECTORS, world=self._name)
                 return None
-            if (choice := (extractor, scope.world.graph.embedder)) not in self._embedders:
+            if (choice := (extractor, scope.world.graph.embedder, scope.world.graph.fast)) not in self._embedders:
                 self._embedders[choice] = self._stack.enter_context(world_embedder(self.meter, scope.world.graph))
             embedder = self._embedders[choice]
             vector = embedder.embed([question.text, *question.spoken]) if embedder.name == made_with else None

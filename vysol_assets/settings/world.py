@@ -143,6 +143,9 @@ class GraphChoice(Settings):
     embedder: _Model | None = Field(
         default=None, description="Another local embedding model: a hub repository or a folder."
     )
+    fast: bool | None = Field(
+        default=None, description="Rules in place of the default model for names, and a table for that of embeddings."
+    )
     subchunk_size: int | None = Field(default=None, ge=1, description="Most characters in an episode. Default 10000.")
     group_id: str | None = Field(
         default=None, pattern=r"^[A-Za-z0-9_-]{1,64}$", description="The world's Graphiti group. Default vysol_<world>."

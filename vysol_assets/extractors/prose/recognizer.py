@@ -1,7 +1,7 @@
 """Named entities, with offsets into the text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from vysol_assets.extractors.prose.names import LABELS, Evidence, Name, NameFind
 from vysol_assets.extractors.prose.phrases import Lexicon, Phrase, phrases_of
 from vysol_assets.extractors.prose.words import Word, readable, words_of
 from vysol_assets.models.onnx.converted import load_converted
-from vysol_assets.models.onnx.runtime import Vocabulary, in_parallel, once
+from vysol_assets.models.onnx.runtime import Vocabulary, in_parallel, once, read_pieces
 from vysol_assets.splitting.sentences import CHAT_STAMP, sentence_spans
 
 REPOSITORY = "dslim/distilbert-NER"
@@ -21,6 +21,8 @@ _READINGS = 3  # how many of a phrase's occurrences in one text the model is ask
 _CONTEXT = 8  # words shown on each side of a phrase
 _WINDOW = 50  # words; with _PIECES, this keeps a window inside the model's 512 tokens
 _PIECES = 10
+# With no model: how likely a capitalized word is to be part of a name.
+_OTHER, _MERE_CAPITAL, _RARE_WORD = LABELS.index("I-MISC"), 0.6, 0.9
 
 
 class _Window(NamedTuple):
@@ -33,15 +35,10 @@ class _Window(NamedTuple):
 
 
 class Recognizer:
-    """Finds names in cased English. Safe to share between threads."""
+    """Finds names in cased English by their capitals alone, so most are of no kind. Safe to share between threads."""
 
-    def __init__(self, repository: str = REPOSITORY) -> None:
-        self.name: str = repository
-        self._model = load_converted(repository)
-        pieces, labels = (self._model.metadata[key].split("\n") for key in ("pieces", "labels"))
-        self._vocabulary = Vocabulary(pieces, lowercase=False)
+    def __init__(self, pieces: Sequence[str]) -> None:
         self._lexicon = Lexicon(pieces)
-        self._columns = [labels.index(label) for label in LABELS]
 
     def names(self, text: str) -> list[document.Name]:
         """In order. The result depends on `text` alone."""
@@ -71,6 +68,32 @@ class Recognizer:
             evidence = Evidence(np.mean(tags, axis=0), usage in speakers, usage in mid_sentence, definite[usage] > 1)
             verdicts[usage] = NameFinder(usage, evidence, self._lexicon).names()
         return _without_headings(verdicts)
+
+    def _readings(self, sentences: list[_Window]) -> dict[Usage, list[NDArray[np.float32]]]:
+        usages = dict.fromkeys(_usage(words, phrase) for words, phrases in sentences for phrase in phrases)
+        return {usage: [self._guess(usage)] for usage in usages}
+
+    def _guess(self, usage: Usage) -> NDArray[np.float32]:
+        tags = np.zeros((len(usage.words), len(LABELS)), np.float32)
+        for at, word in enumerate(usage.words):
+            is_explained = usage.headline or (usage.opens and not at)
+            if self._lexicon.is_ordinary(word) or not self._lexicon.is_capitalized(word):
+                tags[at, _OTHER] = 0 if is_explained or word.islower() else _MERE_CAPITAL
+            else:
+                tags[at, _OTHER] = _RARE_WORD
+        tags[:, 0] = 1 - tags[:, _OTHER]
+        return tags
+
+
+class ModelRecognizer(Recognizer):
+    """Asks a model about each capitalized phrase."""
+
+    def __init__(self, repository: str = REPOSITORY) -> None:
+        self._model = load_converted(repository)
+        pieces, labels = (self._model.metadata[key].split("\n") for key in ("pieces", "labels"))
+        super().__init__(pieces)
+        self._vocabulary = Vocabulary(pieces, lowercase=False)
+        self._columns = [labels.index(label) for label in LABELS]
 
     def _readings(self, sentences: list[_Window]) -> dict[Usage, list[NDArray[np.float32]]]:
         windows = list(self._windows(sentences))
@@ -142,4 +165,10 @@ def _placed(sentence: _Window, verdicts: dict[Usage, list[Name]]) -> Iterator[do
 @once
 def load_recognizer() -> Recognizer:
     """The process's recognizer, downloaded and converted on first use."""
-    return Recognizer()
+    return ModelRecognizer()
+
+
+@once
+def load_fast_recognizer() -> Recognizer:
+    """It needs only the model's word list."""
+    return Recognizer(read_pieces(REPOSITORY))

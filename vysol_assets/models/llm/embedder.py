@@ -40,9 +40,14 @@ def world_embedder(meter: Meter, choice: GraphChoice) -> Iterator[Embedder]:
         with closing(ServerEmbedder(meter)) as embedder:
             yield embedder
     else:
-        from vysol_assets.models.onnx.embedder import load_embedder
+        yield local_embedder(choice)
 
-        yield load_embedder(choice.embedder)
+
+def local_embedder(choice: GraphChoice) -> Embedder:
+    from vysol_assets.models.onnx.embedder import load_embedder
+    from vysol_assets.models.onnx.table import load_table
+
+    return load_table() if choice.fast and not choice.embedder else load_embedder(choice.embedder)
 
 
 class ServerEmbedder:

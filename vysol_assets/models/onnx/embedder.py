@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,13 +44,17 @@ def load_embedder(name: str | None = None) -> Embedder:
     return _default() if name is None or name == REPOSITORY else _named(name)
 
 
+def default_network() -> tuple[Path, str]:
+    """The default model's file, and the name of its vectors."""
+    path = model_file(REPOSITORY, "onnx/model_quantized.onnx")
+    with path.open("rb") as file:
+        return path, f"{REPOSITORY}@{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
+
+
 @once
 def _default() -> Embedder:
-    path = model_file(REPOSITORY, "onnx/model_quantized.onnx")
-    model, vocabulary = Model(path, REPOSITORY), Vocabulary(read_pieces(REPOSITORY), lowercase=True)
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return Embedder(f"{REPOSITORY}@{digest[:12]}", model, vocabulary, _WINDOW)
+    path, name = default_network()
+    return Embedder(name, Model(path, REPOSITORY), Vocabulary(read_pieces(REPOSITORY), lowercase=True), _WINDOW)
 
 
 @once
