@@ -7,12 +7,6 @@ nux:
 concurrency:
   runs:
     max_concurrent_runs: 4
-    # One run of a backfill at a time, so that its books are numbered in staging order.
-    tag_concurrency_limits:
-      - key: dagster/backfill
-        value:
-          applyLimitPerUniqueValue: true
-        limit: 1
 
 run_queue:
   dequeue_interval_seconds: 2

@@ -5,7 +5,6 @@ at its limits of time and memory. The pool is loky's: the standard library's wou
 worker.
 """
 
-import multiprocessing
 import os
 import pickle
 import threading
@@ -21,6 +20,7 @@ from typing import NamedTuple, Self
 import psutil
 
 from vysol_assets.attempt import worker
+from vysol_assets.attempt.cores import children_allowed
 from vysol_assets.attempt.parser import is_slow, parse_file
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.parsing.problems import TOO_LARGE
@@ -39,8 +39,6 @@ _MOST_WORKERS = 8
 _GLANCE = 0.05  # seconds between looks at what a worker has used
 _AHEAD = 8  # files for each worker
 _LARGE = 32 << 20  # such files take turns, so that memory follows the largest and not their sum
-# Python would import from the current folder, which may be the one being ingested, and warn of semaphores after a kill.
-_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore"}
 
 
 class Task(NamedTuple):
@@ -83,7 +81,7 @@ class ParserPool:
             count = min(loky.cpu_count(), _MOST_WORKERS)
             self._results = Path(self._stack.enter_context(TemporaryDirectory(dir=self._folder)))
             self._stack.callback(sweep_scratch)  # of what a killed worker had unpacked
-            self._allow_children()
+            self._stack.enter_context(children_allowed())
             self._threads = ThreadPoolExecutor(count)
             self._stack.callback(self._threads.shutdown, cancel_futures=True)
             self._begin(_AHEAD * count)
@@ -101,15 +99,6 @@ class ParserPool:
             if taken == number and (result := future.result()):
                 return _replay(result, notify)
         return None
-
-    def _allow_children(self) -> None:
-        """A daemonic process, such as Celery's, may have none, lest it orphan them. Ours die with their parent."""
-        process = multiprocessing.current_process()
-        self._stack.callback(setattr, process, "daemon", process.daemon)
-        process.daemon = False
-        for name in _ENVIRONMENT.keys() - os.environ.keys():  # loky's `env` would not reach its resource trackers
-            os.environ[name] = _ENVIRONMENT[name]
-            self._stack.callback(os.environ.pop, name, None)
 
     def _begin(self, count: int) -> None:
         self._begun.extend((each, self._threads.submit(self._parse, each)) for each in islice(self._waiting, count))

@@ -1,4 +1,4 @@
-"""What runs in the processes of a `ParserPool`."""
+"""What runs in the processes of a `ParserPool`, and how any of our processes is prepared."""
 
 import ctypes
 import os

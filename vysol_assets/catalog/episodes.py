@@ -87,6 +87,10 @@ def with_uuids(uuids: Collection[str]) -> Condition:
     return episodes.c.uuid.in_(uuids)
 
 
+def of_sagas(sagas: Collection[str]) -> Condition:
+    return episodes.c.saga.in_(sagas)
+
+
 def starting_before(offset: int) -> Condition:
     return episodes.c.start_offset < offset
 
@@ -134,6 +138,11 @@ def count_states(catalog: Catalog, world: str, *conditions: Condition) -> dict[s
     query = sa.select(episodes.c.state, sa.func.count()).where(episodes.c.world == world, *conditions)
     counted = catalog.rows(query.group_by(episodes.c.state))
     return {"loaded": 0, "pending": 0, "failed": 0} | {state: count for state, count in counted}  # noqa: C416
+
+
+def pending_characters(catalog: Catalog, world: str) -> int:
+    query = sa.select(sa.func.sum(episodes.c.end_offset - episodes.c.start_offset))
+    return int(catalog.rows(query.where(episodes.c.world == world, episodes.c.state == "pending"))[0][0] or 0)
 
 
 def count_extracted_by_older(catalog: Catalog, world: str, versions: Mapping[str, int]) -> int:

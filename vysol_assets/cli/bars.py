@@ -13,8 +13,8 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """Gives a function of a step's name, the number done and their total."""
+def progress_bars(opening: Callable[[str], str] | None = None) -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function of a step's name, the number done and their total. `opening` may give a line for a new step."""
     with ExitStack() as stack:
         try:
             # Dagster captures the standard streams during a run, so draw on a copy that it does not know of.
@@ -32,6 +32,8 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         def show(step: str, done: int, total: int) -> None:
             nonlocal printed
             if total and step not in tasks:
+                if line := opening and opening(step):
+                    console.print(line, markup=False, highlight=False, soft_wrap=True)
                 tasks[step] = bars.add_task(step)
             if step in tasks:
                 bars.update(tasks[step], completed=done, total=total)

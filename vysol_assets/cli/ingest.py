@@ -14,6 +14,7 @@ from vysol_assets.attempt.stage import effective_settings, own_folders, stage
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import Once, add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
+from vysol_assets.cli.forecast import forecast
 from vysol_assets.cli.reports import describe, describe_cost, held_back, learned, summary, tell_of_files
 from vysol_assets.cli.terminal import Terminal, one_line
 from vysol_assets.errors import BAD_SETTING, DISK_FULL, Kind, VysolError, classify, is_full, minding_the_disk
@@ -36,7 +37,7 @@ _SWITCHES = {
     "--dry-run": "Name the files that would change, count the work, and store nothing.",
     "--skip-bad": "Take the files that can be read, and list the others.",
     "--force": "Parse and load these files again, though they are as committed.",
-    "--rebuild": "Load the whole world again from its chunks; needed to switch extractor, model or group.",
+    "--rebuild": "Load the whole world again from its chunks; needed to switch extractor, model, group or --fast.",
 }
 
 _VERBS = {"add": "added", "revise": "revised", "withdraw": "withdrawn"}
@@ -106,7 +107,7 @@ def _ingest(
     catalog: Catalog, world: str, asked: AttemptSettings, arguments: argparse.Namespace, terminal: Terminal
 ) -> int:
     began = time.monotonic()
-    with progress_bars() as show:
+    with progress_bars(lambda step: forecast(catalog, world) if step == "extracted_names" else "") as show:
         staged = stage(catalog, world, arguments.paths, asked, "cli", partial(show, "staging"), terminal.note)
         from vysol_assets.definitions import defs
         from vysol_assets.runtime.launch import run_attempt

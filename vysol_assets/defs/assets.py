@@ -19,6 +19,7 @@ from vysol_assets.defs.gate import passed_version
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.progress import progress_of
 from vysol_assets.defs.resources import home_of
+from vysol_assets.defs.turns import await_turn
 from vysol_assets.errors import DISK_FULL, VysolError, classify
 from vysol_assets.graph.step import EPISODES_FAILED, Request, extract_attempt, load_attempt, resolve_attempt
 from vysol_assets.index.pages import SCHEMA
@@ -115,6 +116,7 @@ def build_assets(names: Names, upstream: Sequence[dg.AssetKey], **shared: Any) -
     def committed_world(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """The attempt's new and changed sources in their world: all or none. Refused unless the checks passed."""
         with home_of(context, names).catalog(context.partition_key) as catalog:
+            await_turn(context, catalog)
             gate = partial(passed_version, context.instance, names, context.partition_key)
             result = commit_attempt(catalog, context.partition_key, gate)
             return _materialized(context, result, SCHEMAS["chunks"], "chunks")

@@ -45,6 +45,7 @@ class StageConfig(dg.Config):
     folder: int | None = Field(default=None, description="Only this one of the world's folders, counting from 1.")
     world: str = Field(default=DEFAULT_WORLD, description="The world that the files go into.")
     extractor: str | None = like(GraphChoice, "extractor")
+    fast: bool | None = like(GraphChoice, "fast")
     skip_bad: bool = Field(default=True, description="Take the files that can be read; vysol status lists the others.")
 
 
@@ -84,7 +85,7 @@ def build_jobs(names: Names) -> Jobs:
         with home_of(context, names).catalog() as catalog:
             world = check_world_name(config.world)
             asked = AttemptSettings(
-                graph=GraphChoice(**config.model_dump(include={"extractor"})), skip_bad=config.skip_bad
+                graph=GraphChoice(**config.model_dump(include={"extractor", "fast"})), skip_bad=config.skip_bad
             )
             chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=False)
             key = stage(catalog, world, _folders(catalog.home, config), asked, "ui").key

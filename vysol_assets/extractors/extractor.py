@@ -103,7 +103,7 @@ class Extractor:
         return ""
 
     def names(self, text: str) -> list[Name]:
-        """It depends on the text alone."""
+        """It depends on the text alone, and is called from several threads."""
         return []
 
     def plan(self) -> str:

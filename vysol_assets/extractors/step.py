@@ -21,6 +21,7 @@ from vysol_assets.catalog.sources import UNPLANNED, among, mark_planned, select_
 from vysol_assets.catalog.worlds import World, generation_of, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS, Extractor
+from vysol_assets.models.onnx.runtime import in_parallel
 from vysol_assets.records import Progress
 from vysol_assets.registry.contents import Contents
 from vysol_assets.registry.plan import plan_label, plan_source
@@ -116,22 +117,24 @@ def read_pending(
 def _read(
     reader: WorldReader, contents: Contents, extractor: Extractor, batch: Sequence[Episode], damaged: set[str]
 ) -> Counter[str]:
-    catalog, label, read = reader.catalog, extractor.reader(), {}
+    catalog, label = reader.catalog, extractor.reader()
+    texts: dict[str, str] = {}
     if label:
         with catalog.read() as db:
             batch = select_episodes(db, with_uuids([episode.uuid for episode in batch]), ~EXTRACTED)
             held = select_readings(db, reader.world, {episode.content_hash for episode in batch})
         known = {digest for digest, row in held.items() if row.reader == label}
         for episode in batch:
-            if episode.content_hash not in known and episode.content_hash not in read:
+            if episode.content_hash not in known and episode.content_hash not in texts:
                 try:
-                    read[episode.content_hash] = extractor.names(contents.of(episode).text)
+                    texts[episode.content_hash] = contents.of(episode).text
                 except VysolError as error:
                     if error.problem not in (DAMAGED_WORLD, REVISION_GONE):
                         raise
                     is_lost = error.problem is DAMAGED_WORLD and reader.sources(among(episode.source))
                     damaged.update([episode.source] if is_lost else [])
-        batch = [episode for episode in batch if episode.content_hash in known or episode.content_hash in read]
+        batch = [episode for episode in batch if episode.content_hash in known or episode.content_hash in texts]
+    read = dict(zip(texts, in_parallel(extractor.names, list(texts.values())), strict=True))
     with catalog.write() as db:
         if label:  # nothing is kept of a source that was forgotten meanwhile
             batch = select_episodes(db, with_uuids([episode.uuid for episode in batch]), ~EXTRACTED)

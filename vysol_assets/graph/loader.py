@@ -196,5 +196,5 @@ class Loader:
                 db, world.name, [(episode.uuid, episode.source, written, Findings(entities, facts)._asdict())]
             )
             keep_endings(db, world.name, [(end.fact, end.by, end.invalid_at, written) for end in found.invalidations])
-            keep_vectors(db, world.name, embedder, {vector_key(world, *n[:2]): packed(n[2]) for n in new if n[2]})
+            keep_vectors(db, world.name, embedder, {vector_key(world, *n[:2]): packed(world, n[2]) for n in new if n[2]})
             mark_extracted(db, [episode], EXTRACTOR_VERSIONS[self._extractor.name])

@@ -1,12 +1,14 @@
 """Chaining episodes in sagas. The caller holds the world's graph lock."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import batched, groupby, pairwise
 
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.episodes import (
     Episode,
+    of_sagas,
     select_episodes,
     unplaced_sagas,
     update_episodes,
@@ -17,6 +19,8 @@ from vysol_assets.graph.ownership import refuse_foreign
 from vysol_assets.graph.store import Change, GraphStore, stamp
 from vysol_assets.graph.writer import drop_empty_sagas, placement
 from vysol_assets.records import stable_uuid
+
+_SAGAS_AT_ONCE = 50
 
 
 def saga_order(members: Sequence[Episode]) -> list[Episode]:
@@ -35,33 +39,39 @@ def read_links(store: GraphStore, group: str, uuids: Sequence[str]) -> dict[str,
     return {link["uuid"]: link for row in store.read(group, query, uuids=list(uuids)) for link in row["links"]}
 
 
-def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> None:
-    """Make the graph agree with the loaded episodes of one saga, changing only the links that differ."""
-    ordered = saga_order(members)
-    first, group, saga = ordered[0], ordered[0].group_id, ordered[0].saga
-    common = {"group_id": group, "created_at": stamp(first.reference_time)}
-    uuids = [episode.uuid for episode in ordered]
-    refuse_foreign(store, group, owner, uuids)
-    following = dict(pairwise(uuids))
-    links = read_links(store, group, uuids)
+def place_sagas(store: GraphStore, owner: str, group: str, sagas: Sequence[Sequence[Episode]]) -> None:
+    """Make the graph agree with the loaded episodes of some sagas, changing only the links that differ."""
+    orders = [saga_order(members) for members in sagas]
+    episodes = {episode.uuid: episode for ordered in orders for episode in ordered}
+    common = {first.saga: {"group_id": group, "created_at": stamp(first.reference_time)} for first, *_ in orders}
+    following = {one.uuid: other.uuid for ordered in orders for one, other in pairwise(ordered)}
+    refuse_foreign(store, group, owner, episodes)
+    links = read_links(store, group, list(episodes))
+
+    def edge(kind: str, a: str, b: str) -> Row:
+        return {"a": a, "b": b, "edge": common[episodes[b].saga] | {"uuid": stable_uuid(kind, a, b)}}
 
     change = Change()
-    moved = [{"uuid": episode.uuid, "node": placement(episode, owner)} for episode in ordered if not episode.placed]
+    moved = [{"uuid": uuid, "node": placement(each, owner)} for uuid, each in episodes.items() if not each.placed]
     change.for_each(moved, "MATCH (p:Episodic {uuid: row.uuid, group_id: $group}) SET p += row.node")
-    node = common | {"name": first.session, "first_episode_uuid": uuids[0], "last_episode_uuid": uuids[-1]}
-    change.for_each([{"uuid": saga, "node": node}], "MERGE (s:Saga {uuid: row.uuid}) SET s += row.node")
+    nodes = [
+        {"uuid": first.saga, "name": first.session, "first_episode_uuid": first.uuid, "last_episode_uuid": last.uuid}
+        | common[first.saga]
+        for first, last in ((ordered[0], ordered[-1]) for ordered in orders)
+    ]
+    change.for_each(nodes, "MERGE (s:Saga {uuid: row.uuid}) SET s += row")
 
-    unheld = [uuid for uuid, link in links.items() if link["sagas"] != [saga]]
+    unheld = [uuid for uuid, link in links.items() if link["sagas"] != [episodes[uuid].saga]]
     change.for_each(
         [{"uuid": uuid} for uuid in unheld if links[uuid]["sagas"]],
         "MATCH (:Episodic {uuid: row.uuid, group_id: $group})<-[h:HAS_EPISODE]-() DELETE h",
     )
     change.for_each(
-        [{"a": saga, "b": uuid, "edge": common | {"uuid": stable_uuid("has", saga, uuid)}} for uuid in unheld],
+        [edge("has", episodes[uuid].saga, uuid) for uuid in unheld],
         """MATCH (a:Saga {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b, group_id: $group})
         CREATE (a)-[h:HAS_EPISODE]->(b) SET h = row.edge""",
     )
-    drop_empty_sagas(change, {old for uuid in unheld for old in links[uuid]["sagas"]} - {saga})
+    drop_empty_sagas(change, {old for uuid in unheld for old in links[uuid]["sagas"]} - common.keys())
 
     astray = [
         uuid for uuid, link in links.items() if link["following"] != ([following[uuid]] if uuid in following else [])
@@ -71,11 +81,7 @@ def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> Non
         "MATCH (:Episodic {uuid: row.uuid, group_id: $group})-[x:NEXT_EPISODE]->() DELETE x",
     )
     change.for_each(
-        [
-            {"a": uuid, "b": following[uuid], "edge": common | {"uuid": stable_uuid("next", uuid, following[uuid])}}
-            for uuid in astray
-            if uuid in following
-        ],
+        [edge("next", uuid, following[uuid]) for uuid in astray if uuid in following],
         """MATCH (a:Episodic {uuid: row.a, group_id: $group}) WITH row, a
         MATCH (b:Episodic {uuid: row.b, group_id: $group}) CREATE (a)-[x:NEXT_EPISODE]->(b) SET x = row.edge""",
     )
@@ -84,14 +90,14 @@ def place_saga(store: GraphStore, owner: str, members: Sequence[Episode]) -> Non
 
 def place_loaded(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Bring up to date every saga that has gained, lost or moved an episode."""
-
-    placed: list[str] = []
-    for saga in unplaced_sagas(catalog, world.name):
+    for some in batched(unplaced_sagas(catalog, world.name), _SAGAS_AT_ONCE):
         with catalog.read() as db:
-            members = select_episodes(db, saga=saga, state="loaded")
-        with catalog.lock(f"group:{members[0].group_id}"):
-            place_saga(store, world.owner, members)
-        placed += [episode.uuid for episode in members if not episode.placed]
-    if placed:
+            members = select_episodes(db, of_sagas(some), state="loaded")
+        by_group: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
+        for episode in members:
+            by_group[episode.group_id][episode.saga].append(episode)
+        for group, sagas in by_group.items():
+            with catalog.lock(f"group:{group}"):
+                place_sagas(store, world.owner, group, list(sagas.values()))
         with catalog.write() as db:
-            update_episodes(db, placed, placed=True)
+            update_episodes(db, [episode.uuid for episode in members if not episode.placed], placed=True)

@@ -11,7 +11,7 @@ from vysol_assets.catalog.findings import keep_vectors, select_vectors
 from vysol_assets.catalog.worlds import World
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.extractors.extractor import Extraction, short
-from vysol_assets.knowledge.findings import packed, vector_key
+from vysol_assets.knowledge.findings import packed, unpacked, vector_key
 from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.models.llm.embedder import Embedder
 
@@ -148,11 +148,11 @@ class FromTables(Wanted):
             if embedder.name != self._made_with:  # a rebuild has made the world forget it
                 self._made_with = embedder.name
                 return self.vectors(texts)
-            made = dict(zip(missing, map(packed, embedder.embed(list(missing.values()))), strict=True))
+            made = {key: packed(self._world, row) for key, row in zip(missing, embedder.embed(list(missing.values())), strict=True)}
             with self._catalog.write() as db:
                 keep_vectors(db, self._world.name, embedder.name, made)
             held |= made
-        return {uuid: short(np.frombuffer(held[key], "<f4")) for uuid, key in keys.items() if key in held}
+        return {uuid: short(unpacked(self._world, held[key])) for uuid, key in keys.items() if key in held}
 
     def _ask(self, query: str, ids: Collection[str]) -> list:  # type: ignore[type-arg]
         return self._rows(query, ids=list(ids)) if ids else []

@@ -8,11 +8,14 @@ from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.findings import delete_findings, keep_findings, select_findings, withdrawn_findings
 from vysol_assets.catalog.sources import raise_editions
 from vysol_assets.catalog.worlds import World, update_world
+
+_STEPS = 128
 
 
 class FoundEntity(NamedTuple):
@@ -57,8 +60,16 @@ def vector_key(world: World, uuid: str, text: str) -> str:
     return uuid if world.is_paid else hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def packed(vector: Collection[float]) -> bytes:
-    return np.asarray(vector, "<f4").tobytes()
+def packed(world: World, vector: Collection[float]) -> bytes:
+    """One that was paid for is kept whole. Of another a byte a dimension is kept, which moves a cosine by about 0.002,
+    and leaves the store numbers of so few values that its files compress."""
+    if world.is_paid:
+        return np.asarray(vector, "<f4").tobytes()
+    return bytes(np.rint(np.asarray(vector) * _STEPS).clip(1 - _STEPS, _STEPS - 1).astype(np.int8))
+
+
+def unpacked(world: World, data: bytes) -> NDArray[np.float32]:
+    return np.frombuffer(data, "<f4") if world.is_paid else np.frombuffer(data, np.int8) / np.float32(_STEPS)
 
 
 def retire_findings(catalog: Catalog, world: str) -> None:

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from vysol_assets.catalog.findings import select_vectors
 from vysol_assets.catalog.sources import Labels, Source
+from vysol_assets.knowledge.findings import unpacked
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.views import Moment, create_views, gather, open_database, translated
 from vysol_assets.registry.selection import select
@@ -172,7 +173,7 @@ class Knowledge:
     def _vectors(self) -> tuple[list[str], Any]:
         world, ids = self.moment.world, [uuid for (uuid,) in self.rows("SELECT DISTINCT fact_id FROM facts")]
         found = dict(sorted(select_vectors(self._catalog, world.name, world.embedder, ids).items()))
-        return list(found), np.array([np.frombuffer(vector, "<f4") for vector in found.values()])
+        return list(found), np.array([unpacked(world, vector) for vector in found.values()])
 
     def _facts(self, condition: str, **parameters: Any) -> list[KnownFact]:
         rows = self.rows(_FACTS % condition, **parameters)

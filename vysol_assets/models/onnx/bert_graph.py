@@ -133,8 +133,8 @@ class _Builder:
         return self.node("Add", product, self.constant(self.tensor(f"{name}.bias")))
 
     def add_and_norm(self, value: str, skip: str, name: str) -> str:
-        parameters = self.scale_and_shift(name)
-        return self.node("SkipLayerNormalization", value, skip, *parameters, domain=_FUSED, epsilon=self.epsilon)
+        total = self.node("Add", value, skip)
+        return self.node("LayerNormalization", total, *self.scale_and_shift(name), epsilon=self.epsilon)
 
     def scale_and_shift(self, name: str) -> list[str]:
         return [self.constant(self.tensor(f"{name}.{part}")) for part in ("weight", "bias")]

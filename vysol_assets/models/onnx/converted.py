@@ -19,7 +19,7 @@ from vysol_assets.models.onnx.hub import (
 from vysol_assets.models.onnx.runtime import Model, read_pieces
 from vysol_assets.settings.environment import Environment
 
-_FORMAT = 1  # raise it when bert_graph builds a different network
+_FORMAT = 2  # raise it when bert_graph builds a different network
 # How the converter exits.
 _STATUS_OF = {MODEL_DAMAGED: 3, CACHE_FULL: 4, FILE_TOO_LARGE: 5, MODEL_NOT_SAVED: 6, MODEL_UNSUPPORTED: 7}
 

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from vysol_assets.errors import VysolError
 from vysol_assets.models.onnx.hub import MODEL_DAMAGED, model_file
 
-_MAX_THREADS = 8
-
-
+_MOST_CORES = 8
+_THREAD_NAME = "vysol-core"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -40,7 +39,11 @@ class Model:
         options.enable_mem_pattern = False  # it would keep a plan for every sequence length
         try:
             self._session = onnxruntime.InferenceSession(
-                str(path), options, providers=["CPUExecutionProvider"], enable_fallback=False
+                str(path),
+                options,
+                providers=["CPUExecutionProvider"],
+                enable_fallback=False,
+                disabled_optimizers=["SkipLayerNormFusion"],  # the fused operator takes six times as long as its parts
             )
         except Exception:  # onnxruntime's errors share no base class, and quote the path
             raise VysolError(MODEL_DAMAGED, f"{repository} does not load") from None
@@ -58,13 +61,17 @@ class Model:
         return output
 
 
-def in_parallel[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`map` over the cores, in order."""
+def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = min(cores, len(items), _MAX_THREADS)
-    if threads < 2:
+    return min(cores, _MOST_CORES)
+
+
+def in_parallel[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`map` over the cores, in order. Within another such call it starts no more threads."""
+    threads = min(usable_cores(), len(items))
+    if threads < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, _THREAD_NAME) as pool:
         return list(pool.map(function, items))
 
 
