@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -16,7 +16,7 @@ _AHEAD = 4  # items for each process
 _ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore"}
 
 
-def across_cores[R](tasks: Iterable[Callable[[], R]], characters: int) -> Iterator[R]:
+def across_cores[R](tasks: Iterable[Callable[[], R]], characters: int) -> Generator[R]:
     """The results of pure, picklable tasks over so much text, in order. Few tasks are held at a time.
 
     One that fails in another process is run in this one, so its error is the caller's own and is never pickled.

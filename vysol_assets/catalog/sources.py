@@ -42,6 +42,10 @@ def source_counts(catalog: Catalog, world: str, which: Condition = EVERY) -> dic
     return {name: int(value or 0) for name, value in catalog.rows(query)[0]._asdict().items()}
 
 
+def count_forgotten(db: Transaction, world: str) -> int:
+    return db.scalar(sa.select(sa.func.count()).where(sources.c.world == world, sources.c.revision.is_(None))) or 0
+
+
 def latest_added(added: Sequence[Stretch], start: int, end: int) -> datetime | None:
     """When the youngest line of a span was added, unless all are as old as their source."""
     first = bisect_right(added, start, key=lambda stretch: stretch[1])

@@ -1,4 +1,4 @@
-"""The runs of a backfill go side by side, but a world's commits keep their order, so that its books are numbered in it."""
+"""The runs of a backfill go side by side, but a world's commits keep their order, and so its books do."""
 
 import dagster as dg
 

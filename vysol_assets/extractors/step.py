@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import batched
 
+from vysol_assets.attempt.shares import share_out
 from vysol_assets.catalog.connection import Condition
 from vysol_assets.catalog.episodes import (
     EXTRACTED,
@@ -104,12 +105,15 @@ def read_pending(
         shares[attempts.get(episode.source, "")].append(episode)
     counts: Counter[str] = Counter()
     contents, done = Contents(reader), 0
-    for attempt, share in shares.items():
-        with reader.catalog.lock(f"extract:{attempt}"):
-            for batch in batched(share, _EPISODES_A_COMMIT if extractor.reader() else len(share)):
-                progress(done, len(waiting))
-                counts += _read(reader, contents, extractor, batch, damaged)
-                done += len(batch)
+
+    def read(share: Sequence[Episode]) -> None:
+        nonlocal done
+        for batch in batched(share, _EPISODES_A_COMMIT if extractor.reader() else len(share)):
+            progress(done, len(waiting))
+            counts.update(_read(reader, contents, extractor, batch, damaged))
+            done += len(batch)
+
+    share_out(reader.catalog, shares, read)
     progress(done, done)
     return counts
 
@@ -123,6 +127,7 @@ def _read(
         with catalog.read() as db:
             batch = select_episodes(db, with_uuids([episode.uuid for episode in batch]), ~EXTRACTED)
             held = select_readings(db, reader.world, {episode.content_hash for episode in batch})
+        contents.expect(batch)
         known = {digest for digest, row in held.items() if row.reader == label}
         for episode in batch:
             if episode.content_hash not in known and episode.content_hash not in texts:

@@ -27,12 +27,10 @@ BROKEN_CLIENT = Problem(
 
 # Graphiti's range indices also cover names and times. With them, a name that is a stop word crashes the server, and
 # comparisons of times go wrong. As `uuid` is taken, a stock driver's attempt to add its own is refused whole.
+# No search looks up an episode's links by their uuid, and an index of them would take a tenth of the store's memory.
 _RANGE_INDICES = (
     *(f"CREATE INDEX FOR (n:{label}) ON (n.uuid)" for label in ("Entity", "Episodic", "Community", "Saga")),
-    *(
-        f"CREATE INDEX FOR ()-[e:{kind}]-() ON (e.uuid)"
-        for kind in ("RELATES_TO", "MENTIONS", "HAS_MEMBER", "HAS_EPISODE", "NEXT_EPISODE")
-    ),
+    *(f"CREATE INDEX FOR ()-[e:{kind}]-() ON (e.uuid)" for kind in ("RELATES_TO", "HAS_MEMBER")),
 )
 # Those that Graphiti's search expects. Asking it for them takes seconds to import it, so a test compares the two.
 _STOP_WORDS = (
@@ -102,7 +100,9 @@ class FalkorStore:
         # In MULTI it runs on the server's main thread. Any other would go on after the writer's death, unseen by the
         # next holder of its lock.
         with _translated(), self._client.connection.pipeline(transaction=True) as transaction:
-            transaction.execute_command("GRAPH.QUERY", group, f"CYPHER {header}{query} RETURN 1", "timeout", self._timeout)
+            transaction.execute_command(
+                "GRAPH.QUERY", group, f"CYPHER {header}{query} RETURN 1", "timeout", self._timeout
+            )
             transaction.execute()
 
     def prepare(self, group: str) -> None:

@@ -30,9 +30,11 @@ from vysol_assets.graph.ownership import check_groups
 from vysol_assets.graph.projection import Projection, Tally
 from vysol_assets.graph.sagas import place_loaded
 from vysol_assets.graph.store import GraphStore, stamp
+from vysol_assets.graph.vectors import embed_ahead
 from vysol_assets.graph.wanted import FromExtraction
 from vysol_assets.graph.writer import FACT, Writer, census, keyed, stored_digests
 from vysol_assets.knowledge.findings import Findings, FoundEntity, FoundFact, packed, vector_key
+from vysol_assets.knowledge.upkeep import resolve_shared
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.models.llm.problems import BadAnswer, CallLimit
 from vysol_assets.records import Progress
@@ -66,6 +68,8 @@ class Loader:
             self._planner.follow()
         if not self._extractor.reads_graph:
             read_pending(self._reader, self._extractor, self._tally.damaged, progress)
+            resolve_shared(self._reader, self._tally.damaged, progress)
+            embed_ahead(self._reader, self._embedder, progress)
             self._project(progress)
             return
         try:
@@ -203,5 +207,7 @@ class Loader:
                 db, world.name, [(episode.uuid, episode.source, written, Findings(entities, facts)._asdict())]
             )
             keep_endings(db, world.name, [(end.fact, end.by, end.invalid_at, written) for end in found.invalidations])
-            keep_vectors(db, world.name, embedder, {vector_key(world, *n[:2]): packed(world, n[2]) for n in new if n[2]})
+            keep_vectors(
+                db, world.name, embedder, {vector_key(world, *n[:2]): packed(world, n[2]) for n in new if n[2]}
+            )
             mark_extracted(db, [episode], EXTRACTOR_VERSIONS[self._extractor.name])

@@ -11,12 +11,17 @@ from vysol_assets.graph.wanted import UNSETTLED, Links, Wanted
 from vysol_assets.settings.corrections import KIND_PATTERN
 
 _ENTITY = "MATCH (n:Entity {uuid: row.uuid})"
-_HELD = """UNWIND $uuids AS uuid MATCH (n:Entity {uuid: uuid}) OPTIONAL MATCH (n)<-[:MENTIONS]-(p:Episodic)
+_NODE = """RETURN n.uuid AS uuid, n.name AS name, n.summary AS summary, n.vysol_base_summary AS base,
+    n.vysol_kind AS kind, labels(n) AS labels, n.name_embedding IS NOT NULL AS embedded"""
+_HELD = f"""UNWIND $uuids AS uuid MATCH (n:Entity {{uuid: uuid}}) OPTIONAL MATCH (n)<-[:MENTIONS]-(p:Episodic)
     WITH n, count(CASE WHEN p.vysol_owner = $owner THEN 1 END) AS own,
         count(p.vysol_owner) AS worlds, count(p) AS every,
         min(CASE WHEN p.vysol_owner <> $owner THEN p.uuid END) AS neighbour
-    RETURN n.uuid AS uuid, n.name AS name, n.summary AS summary, n.vysol_base_summary AS base, n.vysol_kind AS kind,
-        labels(n) AS labels, n.name_embedding IS NOT NULL AS embedded, own, worlds, every, neighbour"""
+    {_NODE}, own, worlds, every, neighbour"""
+_MENTIONED = f"""UNWIND $uuids AS uuid MATCH (n:Entity {{uuid: uuid}}) WITH n WHERE (n)<-[:MENTIONS]-()
+    {_NODE}, 1 AS own, 1 AS worlds, 1 AS every, null AS neighbour"""
+_FOREIGN = "MATCH (p:Episodic {group_id: $group}) WHERE coalesce(p.vysol_owner, '') <> $owner RETURN 1 AS found LIMIT 1"
+_MANY = 300  # entities, whose mentions may take longer to count than all episodes to look through
 _CARRIED = (
     ("(n)-[e:RELATES_TO]->(x)", "(heir)-[c:RELATES_TO]->(x)", "SET c.source_node_uuid = row.heir"),
     ("(x)-[e:RELATES_TO]->(n)", "(x)-[c:RELATES_TO]->(heir)", "SET c.target_node_uuid = row.heir"),
@@ -48,8 +53,11 @@ class NodeChanges:
             for entity in row["entities"]:
                 self._before[entity].append(uuid)
         self._after = {entity for each in links.values() for entity in each.entities}
-        uuids = sorted({*self._before, *self._after})
-        self._held = held_nodes(store, group, owner, uuids)
+        self._held: dict[str, Any] = {}
+        # The counts of an entity that stays tell only whether it is shared. A common term has thousands of mentions.
+        if len(self._after) > _MANY and not store.read(group, _FOREIGN, owner=owner):
+            self._held = {row["uuid"]: row for row in store.read(group, _MENTIONED, uuids=sorted(self._after))}
+        self._held |= held_nodes(store, group, owner, sorted({*self._before, *self._after} - self._held.keys()))
         elsewhere = {uuid for uuid, row in self._held.items() if row["own"] > len(self._before.get(uuid, ()))}
         self._staying = self._after | elsewhere
         self._nodes = wanted.nodes(self._staying)

@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import batched, takewhile
+from itertools import batched, islice, takewhile
 
 from vysol_assets.catalog.answers import suspect_derived
 from vysol_assets.catalog.connection import AT_ONCE
@@ -42,7 +42,7 @@ from vysol_assets.registry.contents import Content, Contents
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
-_AT_ONCE = 50  # episodes
+_AT_ONCE, _EXPECTED = 50, 1000  # episodes
 _HAD = ("entities", "facts")
 _COUNTED = {"entities": "(x:Entity {group_id: $group})", "facts": "()-[x:RELATES_TO {group_id: $group}]->()"}
 
@@ -70,6 +70,7 @@ class Projection:
         self._tally, self._embedder = tally, embedder
         self._world, self._wanted = World(reader.world, generation=-1), Wanted()
         self._due: deque[Episode] = deque()
+        self._expected = 0  # of the first that are due, so many are known to `_wanted`
         self._compared: Collection[str] = ()  # sources
         self._holdings: list[Holding] = []
         self._open = ExitStack()
@@ -90,7 +91,7 @@ class Projection:
     def _follow_world(self) -> None:
         """A step of resolving if any is due, and else find out what the store lacks."""
         name = self._world.name
-        if resolve_some(self._reader, read_world(self._catalog, name), self._tally.damaged)[0]:
+        if resolve_some(self._reader, read_world(self._catalog, name), self._tally.damaged):
             return
         try:
             self._compare()
@@ -145,7 +146,7 @@ class Projection:
                 return differs and episode.source not in unread
             return self._embedder is not None and episode.source in states and states[episode.source].is_current
 
-        self._due = deque(filter(is_due, episodes))
+        self._due, self._expected = deque(filter(is_due, episodes)), 0
 
     def _settle(self) -> None:
         world = self._world
@@ -182,12 +183,17 @@ class Projection:
         return True
 
     def _write_some(self) -> int:
+        if self._expected < _AT_ONCE and self._expected < len(self._due):
+            self._expected = min(_EXPECTED, len(self._due))
+            self._wanted.expect([episode.uuid for episode in islice(self._due, _EXPECTED)])
         group = self._due[0].group_id
         count = sum(
             1 for _ in takewhile(lambda n: self._due[n].group_id == group, range(min(_AT_ONCE, len(self._due))))
         )
+        self._expected -= count
         batch = {episode.uuid: episode for episode in (self._due.popleft() for _ in range(count))}
         new = episode_states(self._catalog, with_uuids(batch), state="pending")  # another run may have taken some
+        self._contents.expect(batch[row.uuid] for row in new)
         contents = {row.uuid: content for row in new if (content := self._content(batch[row.uuid]))}
         if uuids := [uuid for uuid, episode in batch.items() if episode.state == "loaded" or uuid in contents]:
             with self._catalog.lock(f"group:{group}"):

@@ -23,7 +23,7 @@ from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.format_1 import import_graph
 from vysol_assets.graph.loader import Loader
 from vysol_assets.graph.projection import Tally
-from vysol_assets.knowledge.upkeep import resolve_some
+from vysol_assets.knowledge.upkeep import resolve_shared
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.settings.world import GraphChoice
@@ -116,14 +116,10 @@ def resolve_attempt(
     """Bring the world's tables up to what is extracted, and count the rows of the attempt's sources."""
     extracted, name = extract_attempt(catalog, key, request, progress), committed_attempt(catalog, key).world
     done, damaged = 0, set[str]()
-    with WorldReader(catalog, name) as reader:
-        while extracted["extractor"] != "llm":
-            with catalog.lock(f"graph:{name}"):
-                resolved, due = resolve_some(reader, read_world(catalog, name), damaged)
-            progress(done + resolved, done + due)
-            done += resolved
-            if resolved in (0, due):
-                break
+    if extracted["extractor"] != "llm":
+        with WorldReader(catalog, name) as reader:
+            done = resolve_shared(reader, damaged, progress, sighted_by(key))
+            done += resolve_shared(reader, damaged, progress)
     with catalog.read() as db:
         states = [state for state in select_resolutions(db, name, sighted_by(key)).values() if state.is_current]
     counts = sum((Counter(state.counts) for state in states), Counter[str]())

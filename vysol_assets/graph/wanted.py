@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.findings import keep_vectors, select_vectors
 from vysol_assets.catalog.worlds import World
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.extractors.extractor import Extraction, short
-from vysol_assets.knowledge.findings import packed, unpacked, vector_key
+from vysol_assets.graph.vectors import made_vectors
+from vysol_assets.knowledge.findings import unpacked, vector_key
 from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.models.llm.embedder import Embedder
 
@@ -57,6 +56,7 @@ WITH named_in AS (
         reference_time, repeats)) FROM said
     UNION SELECT episode, 'end', fact, NULL FROM said JOIN internal.endings ON cause = fact_id
     UNION SELECT episode, 'end', fact_id, NULL FROM said JOIN edges e USING (fact_id) WHERE e.invalid_at IS NOT NULL;
+DROP TABLE said;
 """
 _AMONG = "IN (SELECT unnest($ids::VARCHAR[]))"
 
@@ -97,6 +97,9 @@ class Wanted:
         """By episode, for those that have anything."""
         return {}
 
+    def expect(self, episodes: Collection[str]) -> None:
+        """These are the next to be asked about."""
+
     def links(self, episodes: Collection[str]) -> dict[str, Links]:
         return {}
 
@@ -123,6 +126,7 @@ class FromTables(Wanted):
         self._made_with = self._world.embedder
         self.needs_vectors = self._world.graph.extractor == "local"
         self._rows(_TABLES)
+        self._links, self._nodes, self._edges = dict[str, Links](), dict[str, Node](), dict[str, Edge]()
 
     def digests(self) -> dict[str, str]:
         part = "concat_ws(' ', what, id, content)"
@@ -131,22 +135,29 @@ class FromTables(Wanted):
         )
         return self._digests
 
+    def expect(self, episodes: Collection[str]) -> None:
+        """Each question scans a table of the whole world's, so many writes share one."""
+        self._links, self._nodes, self._edges = {}, {}, {}
+        self._links = dict.fromkeys(episodes, Links()) | self.links(episodes)
+        self._nodes = self.nodes({entity for each in self._links.values() for entity in each.entities})
+        self._edges = self.edges({fact for each in self._links.values() for fact in each.facts})
+
     def links(self, episodes: Collection[str]) -> dict[str, Links]:
         lists = ", ".join(
             f"coalesce(list(DISTINCT id ORDER BY id) FILTER (what = '{w}'), [])" for w in ("entity", "fact", "end")
         )
-        rows = self._ask(f"SELECT episode, {lists} FROM links WHERE episode {_AMONG} GROUP BY 1", episodes)
-        return {episode: Links(self._digests[episode], *held) for episode, *held in rows}
+        query = f"SELECT episode, {lists} FROM links WHERE episode {_AMONG} GROUP BY 1"
+        known, rows = self._known_or_asked(self._links, query, episodes)
+        return known | {episode: Links(self._digests[episode], *held) for episode, *held in rows}
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
-        rows = self._ask(f"FROM nodes WHERE entity_id {_AMONG}", ids)
-        return {uuid: Node(*node) for uuid, *node in rows}
+        known, rows = self._known_or_asked(self._nodes, f"FROM nodes WHERE entity_id {_AMONG}", ids)
+        return known | {uuid: Node(*node) for uuid, *node in rows}
 
     def edges(self, ids: Collection[str]) -> dict[str, Edge]:
         columns = "fact_id, subject_id, object_id, relation, text, valid_at, reference_time, repeats"
-        return {
-            uuid: Edge(*edge) for uuid, *edge in self._ask(f"SELECT {columns} FROM edges WHERE fact_id {_AMONG}", ids)
-        }
+        known, rows = self._known_or_asked(self._edges, f"SELECT {columns} FROM edges WHERE fact_id {_AMONG}", ids)
+        return known | {uuid: Edge(*edge) for uuid, *edge in rows}
 
     def ends(self, ids: Collection[str]) -> dict[str, datetime]:
         every = "SELECT fact_id, invalid_at FROM edges WHERE invalid_at IS NOT NULL UNION FROM ends"
@@ -161,13 +172,16 @@ class FromTables(Wanted):
             if embedder.name != self._made_with:  # a rebuild has made the world forget it
                 self._made_with = embedder.name
                 return self.vectors(texts)
-            made = {key: packed(self._world, row) for key, row in zip(missing, embedder.embed(list(missing.values())), strict=True)}
+            made = made_vectors(self._world, embedder, missing)
             with self._catalog.write() as db:
                 keep_vectors(db, self._world.name, embedder.name, made)
             held |= made
         return {uuid: short(unpacked(self._world, held[key])) for uuid, key in keys.items() if key in held}
 
-    def _ask(self, query: str, ids: Collection[str]) -> list:  # type: ignore[type-arg]
+    def _known_or_asked[T](self, known: Mapping[str, T], query: str, ids: Collection[str]) -> tuple[dict[str, T], Any]:
+        return {id: known[id] for id in ids if id in known}, self._ask(query, [id for id in ids if id not in known])
+
+    def _ask(self, query: str, ids: Collection[str]) -> Any:
         return self._rows(query, ids=list(ids)) if ids else []
 
 

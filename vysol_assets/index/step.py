@@ -13,7 +13,7 @@ from vysol_assets.catalog.sources import EVERY, Source, born_after, sighted_by, 
 from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.choice import world_of
-from vysol_assets.index.manifest import FORMAT, INDEX_DAMAGED, Manifest, publish, sweep
+from vysol_assets.index.manifest import FORMAT, INDEX_DAMAGED, Manifest, index_folder, publish, read_manifest, sweep
 from vysol_assets.index.upkeep import STEP, index_lock, sound_manifest
 from vysol_assets.index.writer import IndexWriter, rewrite
 from vysol_assets.models.llm.meter import Meter
@@ -22,6 +22,7 @@ from vysol_assets.world.reader import REVISION_GONE, WorldReader
 
 _PASSAGES_A_COMMIT = 50_000
 _STALE_SHARE = 0.25
+_LONG_TEXT, _MANY_PASSAGES = 50_000, 128
 
 
 def index_attempt(catalog: Catalog, key: str, progress: Progress = no_progress, run: str = "") -> Report:
@@ -49,13 +50,20 @@ def update_index(
     The work is the whole world's, but a server embeds only the `payable` sources.
     With `attempt`, the report's `passages`, `sources` and `version` are its own.
     """
+    added = embedded = 0
+    if not words_only and _is_long(catalog, world):
+        from vysol_assets.index.ahead import embed_ahead
+        from vysol_assets.models.llm.embedder import local_embedder
+
+        added = update_index(catalog, world, progress, words_only=True, attempt=attempt)["passages_added"]
+        embedded = embed_ahead(catalog, world.name, local_embedder(world.graph), progress)
     with index_lock(catalog, world.name) as folder, WorldReader(catalog, world.name) as reader:
         for thorough in (False, True):  # damage that left no sign shows only when the file is read
             try:
-                manifest, added, unreadable = _add_words(reader, folder, progress, thorough=thorough)
-                embedded = 0
+                manifest, cut, unreadable = _add_words(reader, folder, progress, thorough=thorough)
+                added += cut
                 if manifest.revisions and not words_only:
-                    embedded = _add_vectors(catalog, world, meter, payable, folder, manifest, progress)
+                    embedded += _add_vectors(catalog, world, meter, payable, folder, manifest, progress)
                     # Only now, as the vectors of a superseded revision serve the one that follows it.
                     current = source_counts(catalog, world.name)["characters"]
                     if not unreadable and manifest.length - current > _STALE_SHARE * current:
@@ -75,6 +83,18 @@ def update_index(
         "semantic": manifest.embedder is not None,
         "version": hashlib.sha256(" ".join([manifest.embedder or "", *counts]).encode()).hexdigest(),
     }
+
+
+def _is_long(catalog: Catalog, world: World) -> bool:
+    """Whether the local network has so much to embed that others should share it, and not wait for the lock."""
+    if world.graph.extractor != "local" or world.graph.fast:
+        return False
+    try:
+        manifest = read_manifest(index_folder(catalog, world.name)) or Manifest()
+    except VysolError:
+        return False
+    new = source_counts(catalog, world.name, born_after(birth_of(catalog, manifest.newest)))["characters"]
+    return new > _LONG_TEXT or manifest.count - sum(page.embedded for page in manifest.pages) > _MANY_PASSAGES
 
 
 def _add_words(

@@ -47,14 +47,17 @@ _MARK = regex.compile(
 _ACCENT = re.compile("[\u0300-\u036f]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1fff]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
-_JOINED = re.compile(r"\b[A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z][A-Z][a-z]{2}|[A-Za-z][0-9]|[0-9][A-Za-z])[A-Za-z0-9]*")
+_JOINED = re.compile(
+    r"\b(?=[A-Za-z0-9][a-z]*+[A-Z0-9]|[0-9])"  # which only passes over plain words sooner
+    r"[A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z][A-Z][a-z]{2}|[A-Za-z][0-9]|[0-9][A-Za-z])[A-Za-z0-9]*"
+)
 _DIGEST = re.compile(r"(?=[a-f]*[0-9])(?=[0-9]*[a-f])[0-9a-f]{7,}")
 _SHORT_DIGEST = 7  # as git prints it
 # The sign in O'Brien and in 1,250 is often left out, and the version in Python3.11 is asked for alone.
 _INNER = re.compile(
     r"\b[A-Z]['’][A-Z][a-z]+|(?<![\w,.])[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])|(?<=[A-Za-z])[0-9]++(?:\.[0-9]++)++"
 )
-_LOOKALIKES = str.maketrans("\u2010\u2012\u06a9\u06cc", "--\u0643\u064a")  # hyphens, and Persian's kaf and yeh
+_LOOKALIKES = ("\u2010-", "\u2012-", "\u06a9\u0643", "\u06cc\u064a")  # hyphens, and Persian's kaf and yeh
 _VERSION = re.compile(r"\b[vV](?=[0-9]+\.[0-9])")
 _ANCHOR = re.compile(r"\{:? ?#[\w.:-]+\}")
 _SIGN = re.compile(r"(?<![0-9])[\W_]+|[\W_]+(?![0-9])")
@@ -105,7 +108,9 @@ def plain(text: str) -> str:
         text = _UNSEEN.sub("", _SURROGATE.sub(" ", text))
         if _OTHER_SCRIPT.search(text):
             text = _MARK.sub("", unicodedata.normalize("NFKD", text))
-        text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+        text = unicodedata.normalize("NFKC", text)
+        for pair in _LOOKALIKES:  # `translate` takes a hundred times as long
+            text = text.replace(pair[0], pair[1])
     return _VERSION.sub("", _ANCHOR.sub("", text) if "{" in text else text)
 
 

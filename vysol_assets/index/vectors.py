@@ -84,7 +84,7 @@ def embed_missing(
 ) -> int:
     """Returns how many passages were embedded: none that any revision in the index has a vector for, and none that
     is only in the `held` revisions. At the limit on calls it stops, and keeps what it has."""
-    wanted, waiting = _rows_of(manifest, revisions), _rows_of(manifest, held)
+    wanted, waiting = rows_of(manifest, revisions), rows_of(manifest, held)
     for at, page in enumerate(manifest.pages):
         wanted[at * PAGE_ROWS : at * PAGE_ROWS + page.embedded] = False
     if not wanted.any():
@@ -134,7 +134,7 @@ def embed_missing(
     return made
 
 
-def _rows_of(manifest: Manifest, revisions: Iterable[str]) -> Mask:
+def rows_of(manifest: Manifest, revisions: Iterable[str]) -> Mask:
     rows = np.zeros(manifest.count, bool)
     for first, count in (manifest.revisions[revision] for revision in revisions):
         rows[first : first + count] = True

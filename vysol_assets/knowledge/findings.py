@@ -68,7 +68,7 @@ def packed(world: World, vector: Collection[float]) -> bytes:
     return bytes(np.rint(np.asarray(vector) * _STEPS).clip(1 - _STEPS, _STEPS - 1).astype(np.int8))
 
 
-def unpacked(world: World, data: bytes) -> NDArray[np.float32]:
+def unpacked(world: World, data: bytes) -> NDArray[np.floating]:
     return np.frombuffer(data, "<f4") if world.is_paid else np.frombuffer(data, np.int8) / np.float32(_STEPS)
 
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from vysol_assets.catalog.findings import select_vectors
 from vysol_assets.catalog.sources import Source
-from vysol_assets.knowledge.findings import unpacked
 from vysol_assets.knowledge.bounds import Bound
+from vysol_assets.knowledge.findings import unpacked
 from vysol_assets.knowledge.views import Gathered, create_views, gather_sources, open_database, translated
 from vysol_assets.world.reader import WorldReader
 

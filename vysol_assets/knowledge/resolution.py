@@ -2,11 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 from itertools import batched
 
+from vysol_assets.attempt.cores import across_cores
 from vysol_assets.catalog.connection import Row
 from vysol_assets.catalog.episodes import EXTRACTED, Episode, of_sources, select_episodes
 from vysol_assets.catalog.findings import select_findings, select_readings
@@ -31,9 +33,17 @@ _SOURCES_AT_ONCE = 200
 
 
 def resolve_sources(
-    reader: WorldReader, world: World, sources: Sequence[Source], bound: Bound | None = None
-) -> Iterator[tuple[Source, Rows | None]]:
-    """Each as if it ended at the bound. One whose chunks are damaged has no rows."""
+    reader: WorldReader, world: World, sources: Sequence[Source], bound: Bound | None = None, *, spread: bool = False
+) -> Generator[tuple[Source, Rows | None]]:
+    """Each as if it ended at the bound. One whose chunks are damaged has no rows. `spread` may start processes."""
+    size = sum(source.length for source in sources) if spread and len(sources) > 1 else 0
+    with closing(across_cores(_tasks(reader, world, sources, bound), size)) as results:
+        yield from zip(sources, results, strict=True)
+
+
+def _tasks(
+    reader: WorldReader, world: World, sources: Sequence[Source], bound: Bound | None
+) -> Iterator[Callable[[], Rows | None]]:
     corrector = Corrector(world.corrections)
     for batch in batched(sources, _SOURCES_AT_ONCE):
         ids, by_source = [source.id for source in batch], defaultdict(list)
@@ -52,7 +62,7 @@ def resolve_sources(
             except VysolError as error:
                 if error.problem is not DAMAGED_WORLD:
                     raise
-                yield source, None
+                yield _damaged
                 continue
             # Findings cannot be cut within an episode.
             within = [
@@ -60,7 +70,13 @@ def resolve_sources(
                 for episode, _ in placed
                 if episode.chunk_number <= count or (episode.start_offset < (end or 0) and episode.uuid not in findings)
             ]
-            yield source, _resolve(document, within, findings, readings, corrector)
+            own = {episode.uuid: findings[episode.uuid] for episode in within if episode.uuid in findings}
+            read = {e.content_hash: readings[e.content_hash] for e in within if e.content_hash in readings}
+            yield partial(_resolve, document, within, own, read, corrector)
+
+
+def _damaged() -> None:
+    return None
 
 
 def _document(reader: WorldReader, world: World, source: Source, chunks: int, end: int | None) -> Document:

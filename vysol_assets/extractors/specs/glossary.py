@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from vysol_assets.extractors.specs.abbreviations import abbreviates, abbreviation_end, is_abbreviation
@@ -88,6 +89,7 @@ def is_glossary(outline: Outline, at: int | None) -> bool:
     return any(_names_glossary(outline.sections[above].title) for above in outline.lineage(at))
 
 
+@lru_cache(maxsize=256)
 def _names_glossary(title: str) -> bool:
     return len(title) < 80 and bool(_GLOSSARY.fullmatch(title) or re.search(r"(?:^|and )Terminology\b", title))
 
