@@ -70,8 +70,8 @@ def recall(name: str, case: Case, found: Sequence[Place]) -> float:
 
 
 def build(catalog: Catalog, world: str, paths: Sequence[Path], extractor: str = "local") -> None:
-    """All that a search reads. What the home already holds is not made again."""
-    key = stage(catalog, *paths, world=world, graph={"extractor": extractor})
+    """All that a search reads. The extractor `fast` is `local` with --fast. Nothing is made twice."""
+    key = stage(catalog, *paths, world=world, graph={"extractor": "local", "fast": True} if extractor == "fast" else {"extractor": extractor})
     commit(catalog, key)
     resolve_attempt(catalog, key)
     update_index(catalog, read_world(catalog, world))

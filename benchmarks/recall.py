@@ -1,6 +1,6 @@
 """How much of the evidence for a question a search returns, beside plain BM25 and with the walk switched off.
 
-    python -m benchmarks.recall GOLD [--corpus DIR] [--home DIR] [--only NAME ...] [--every N]
+    python -m benchmarks.recall GOLD [--corpus DIR] [--home DIR] [--only NAME ...] [--ways WAY ...] [--every N]
 
 GOLD holds the public sets, and DIR the documents of our own questions; benchmarks/question_sets.py describes both, and
 the measures. Each cell has the figure over all questions and, in brackets, over those that no weight was fitted on.
@@ -27,7 +27,8 @@ from vysol_assets.world.reader import WorldReader
 
 type Search = Callable[[str], list[Place]]
 
-WAYS = ("plain BM25", "keyword", "semantic", "hybrid, no hops", "hybrid", "hybrid, no models")
+WAYS = ("plain BM25", "keyword", "semantic", "hybrid, no hops", "hybrid", "hybrid, no models", "hybrid, fast")
+EXTRACTORS = {"hybrid, no models": "none", "hybrid, fast": "fast"}
 
 
 def plain_bm25(texts: dict[int, str]) -> Search:
@@ -71,24 +72,28 @@ def main() -> None:
     parser.add_argument("--home", type=Path, help="Keep the worlds here, for another run.")
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="Ask every Nth question of FairytaleQA.")
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     arguments = parser.parse_args()
+    ways = arguments.ways
+    judged = "hybrid" if "hybrid" in ways else ways[-1]
     remember_logits()
-    print("| Set | Questions |", *(f"{way} |" for way in WAYS), "Own, empty | Foreign, empty |")
+    print("| Set | Questions |", *(f"{way} |" for way in ways), "Own, empty | Foreign, empty |")
     with tempfile.TemporaryDirectory() as scratch, Catalog(Home(arguments.home or Path(scratch))) as catalog:
         for name in (name for name in arguments.only if arguments.corpus or name not in DOCUMENTS):
-            world, cases = load(catalog, name, arguments.gold, arguments.corpus)
-            bare, _ = load(catalog, name, arguments.gold, arguments.corpus, "none")
+            worlds = {}
+            for way in ways:
+                worlds[way], cases = load(catalog, name, arguments.gold, arguments.corpus, EXTRACTORS.get(way, "local"))
             cases = cases[:: arguments.every if name == "fairytaleqa" else 1]
             questions = [case.question for case in cases]
-            found = {way: found_by(catalog, bare if "no models" in way else world, way, questions) for way in WAYS}
+            found = {way: found_by(catalog, worlds[way], way, questions) for way in ways}
             foreign = [row[1] for row in own_questions("frankenstein" if name in ("openapi", "nll") else "openapi")]
             empty = [
                 f"{each.count([])} of {len(each)} |"
-                for each in (found["hybrid"], found_by(catalog, world, "hybrid", foreign))
+                for each in (found[judged], found_by(catalog, worlds[judged], judged, foreign))
             ]
             for kind in dict.fromkeys(["", *(case.kind for case in cases if name not in DOCUMENTS)]):
                 rows = [
-                    [pair for pair in zip(cases, found[way], strict=True) if kind in ("", pair[0].kind)] for way in WAYS
+                    [pair for pair in zip(cases, found[way], strict=True) if kind in ("", pair[0].kind)] for way in ways
                 ]
                 cells = [cell(name, row) for row in rows] + (["| |"] if kind else empty)
                 print(f"| {name} {kind} | {len(rows[0])} |", *cells, flush=True)

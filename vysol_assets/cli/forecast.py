@@ -5,8 +5,8 @@ from vysol_assets.catalog.episodes import pending_characters
 from vysol_assets.catalog.worlds import read_world
 from vysol_assets.models.onnx.runtime import usable_cores
 
-_CHARACTERS_A_SECOND = {False: 15_000, True: 80_000}  # on one core, by `fast`: see benchmarks/ingest.py
-_SPREAD = {False: 0.85, True: 0.5}  # the share of the work that more cores shorten
+_CHARACTERS_A_SECOND = {False: 15_000, True: 90_000}  # on one core, by `fast`: see benchmarks/ingest.py
+_SPREAD = {False: 0.85, True: 0.3}  # the share of the work that more cores shorten
 _WORTH_TELLING, _WORTH_FAST = 60, 600  # seconds
 
 
@@ -18,7 +18,7 @@ def forecast(catalog: Catalog, world: str) -> str:
     characters = pending_characters(catalog, world)
     if (seconds := _seconds(characters, fast=bool(choice.fast))) < _WORTH_TELLING:
         return ""
-    told = f"Committed, so keyword search works now. The rest will take about {_spoken(seconds)}."
+    told = f"Committed, so keyword search can be used. The rest will take about {_spoken(seconds)}."
     if seconds > _WORTH_FAST and not choice.fast:
         sooner = _spoken(_seconds(characters, fast=True))
         told += f" For about {sooner}, press Ctrl-C and run again with --fast --rebuild."

@@ -18,7 +18,7 @@ from vysol_assets.splitting.sentences import CHAT_STAMP, sentence_spans
 
 REPOSITORY = "dslim/distilbert-NER"
 _READINGS = 3  # how many of a phrase's occurrences in one text the model is asked about
-_CONTEXT = 8  # words shown on each side of a phrase
+_CONTEXT = 4  # words shown on each side of a phrase
 _WINDOW = 50  # words; with _PIECES, this keeps a window inside the model's 512 tokens
 _PIECES = 10
 # With no model: how likely a capitalized word is to be part of a name.

@@ -22,7 +22,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class Model:
     """A loaded network, safe to share between threads.
 
-    There are no batches. Dynamic int8 quantization takes its scales from the whole input, so in a batch a text's
+    Texts are not batched. Dynamic int8 quantization takes its scales from the whole input, so in a batch a text's
     result would depend on its neighbours and their padding.
     """
 
@@ -52,12 +52,16 @@ class Model:
 
     def run(self, ids: Sequence[int], second_from: int | None = None) -> NDArray[np.float32]:
         """The output for one sequence. In a pair of texts, `second_from` is where the second starts."""
-        tokens = np.array([ids], dtype=np.int64)
+        return np.asarray(self.run_together([ids], second_from)[0])
+
+    def run_together(self, sequences: Sequence[Sequence[int]], second_from: int | None = None) -> NDArray[np.float32]:
+        """For sequences of one length that always come together, and a network that takes several."""
+        tokens = np.array(sequences, dtype=np.int64)
         types = np.zeros_like(tokens)
         if second_from is not None:
-            types[0, second_from:] = 1
+            types[:, second_from:] = 1
         feed = {"input_ids": tokens, "token_type_ids": types, "attention_mask": np.ones_like(tokens)}
-        output: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        output: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return output
 
 

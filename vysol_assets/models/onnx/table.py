@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from vysol_assets.models.onnx.runtime import Model, Vocabulary, in_parallel, onc
 
 _VERSION = 1  # raise it when the table is made differently
 _HALF_WEIGHT = 200  # the rank of the word that counts half as much as a rare one
-_TOKENS_AT_ONCE = 4096
+_TOKENS_A_RUN, _TOKENS_AT_ONCE = 32, 4096
 
 
 class TableEmbedder:
@@ -64,7 +65,7 @@ def token_table(model: Model, vocabulary: Vocabulary, pieces: Sequence[str]) -> 
     The axes stay the model's own. Principal components could turn with a processor's rounding, and then the tables of
     two machines would not agree.
     """
-    vectors = np.array(in_parallel(partial(_alone, model, vocabulary), range(len(pieces))))
+    vectors = np.concatenate(in_parallel(partial(_alone, model, vocabulary), list(batched(range(len(pieces)), _TOKENS_A_RUN))))
     # The word list has single signs first, and then words from the most frequent down.
     ranks = np.maximum(np.arange(len(pieces)) - pieces.index("the"), 0) + 1
     ranks[[len(piece) == 1 and piece.isalnum() and not piece.isascii() for piece in pieces]] = len(pieces)
@@ -73,8 +74,8 @@ def token_table(model: Model, vocabulary: Vocabulary, pieces: Sequence[str]) -> 
     return np.asarray((vectors - vectors.mean(axis=0)) * weights[:, None], np.float16)
 
 
-def _alone(model: Model, vocabulary: Vocabulary, token: int) -> NDArray[np.float32]:
-    return np.asarray(model.run(vocabulary.framed([token])).mean(axis=0))
+def _alone(model: Model, vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.float32]:
+    return np.asarray(model.run_together([vocabulary.framed([token]) for token in tokens]).mean(axis=1))
 
 
 def _read(path: Path) -> NDArray[np.float16] | None:
