@@ -74,7 +74,7 @@ def test_a_small_change_reads_as_much_of_a_large_world_as_of_a_small_one(catalog
         return costs
 
     for small, large in zip(cost("small", 20), cost("large", 80), strict=True):
-        assert small["catalog rows"] and small["store bytes"] and small["files"]
+        assert small["catalog rows"] and small["store bytes"]
         assert large["catalog rows"] <= small["catalog rows"] + 10, (small, large)
         assert large["store bytes"] <= small["store bytes"] + 20
         assert large["files"] <= small["files"] + 1

@@ -36,7 +36,7 @@ CLAUSES = (
 # All but the books' numbers, which do follow the order.
 QUERIES = (
     "FROM entities",
-    *(f"SELECT * EXCLUDE (book_number) FROM {table}" for table in ("mentions", "facts", "sections")),
+    *(f"SELECT * EXCLUDE (book_number, revision) FROM {table}" for table in ("mentions", "facts", "sections")),
 )
 
 

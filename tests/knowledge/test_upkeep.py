@@ -66,7 +66,7 @@ def test_a_damaged_table_is_refused_leaves_the_chunks_readable_and_is_mended(cat
     if mended_by == "repair":
         assert "file_altered" in [problem["code"] for problem in vysol("verify", "--repair", "--json").row["repaired"]]
     else:
-        ingest(catalog, extractor="local")
+        ingest(catalog, *(row[0] for row in vysol_assets.sources(WORLD)[["path"]].values), extractor="local")
     assert rows(catalog, FACTS) == before
 
 

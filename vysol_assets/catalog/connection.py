@@ -187,7 +187,7 @@ class Catalog:
             raise VysolError(OTHER_CATALOG, f"This home's catalog is {'on a server' if self.embedded else 'embedded'}")
         if not self.embedded:
             # Each is asked in the order opposite to that in which another machine would make them.
-            if signed and (home.root / "worlds").exists() and not self._has_attempts():
+            if signed and home.stored_worlds() and not self._has_attempts():
                 raise VysolError(OTHER_CATALOG, "The home holds worlds, but the database is empty")
             if not signed and self._has_attempts() and not home.catalog_sign.exists():
                 raise VysolError(OTHER_CATALOG, f"The database is in use, but not with {home.root}")

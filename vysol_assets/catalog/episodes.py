@@ -146,9 +146,10 @@ def count_extracted_by_older(catalog: Catalog, world: str, versions: Mapping[str
     return count_states(catalog, world, sa.or_(*older))["loaded"]
 
 
-def episode_groups(catalog: Catalog, world: str) -> list[str]:
-    """Every group that holds, or should hold, episodes of the world."""
-    named = (sa.select(table.c.group_id).where(table.c.world == world) for table in (episodes, withdrawals))
+def episode_groups(catalog: Catalog, world: str, *, going: bool = True) -> list[str]:
+    """Every group that should hold episodes of the world, and those that may hold some that are `going`."""
+    tables = (episodes, withdrawals) if going else (episodes,)
+    named = (sa.select(table.c.group_id).where(table.c.world == world).distinct() for table in tables)
     with catalog.read() as db:
         return sorted(db.scalars(sa.union(*named)))
 

@@ -31,7 +31,7 @@ COMMANDS = {
     "status": "Show worlds, attempts and what has failed.",
     "retry": "Load the episodes that failed, are pending or were held back.",
     "summary": "Show a source's tree of summaries.",
-    "forget": "Take a source out of its world and its graph, and off the disk.",
+    "forget": "Take sources, or a whole world, out of the graph and off the disk.",
     "gc": "Remove what is abandoned or superseded from the disk.",
     "verify": "Hold catalog, files, registry and graph against each other.",
     "ui": "Start the Dagster UI and daemon on loopback.",

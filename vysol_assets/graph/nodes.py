@@ -84,6 +84,11 @@ class NodeChanges:
         change.for_each(rows, f"{_ENTITY} SET n.name_embedding = {self._store.vector('row.vector')}")
         lacking = [{"uuid": uuid} for uuid in unembedded if uuid not in vectors and self._wanted.needs_vectors]
         change.for_each(lacking, f"{_ENTITY} SET n.name_embedding = null")  # any that it has is another name's
+        change.for_each(
+            [row | {"owner": self._owner} for row in lacking],
+            f"""{_ENTITY}<-[:MENTIONS]-(p:Episodic) WHERE p.vysol_owner = row.owner
+            WITH n, head(collect(p)) AS p SET p.vysol_digest = '{UNSETTLED}'""",  # so that the next load embeds it
+        )
         self._label(change, kinds)
         return not lacking
 

@@ -35,7 +35,7 @@ def refuse_foreign(store: GraphStore, group: str, owner: str, uuids: Collection[
 
 def check_groups(catalog: Catalog, store: GraphStore, world: World) -> None:
     """Refuse a group that a namesake came to first. Of one that both have written to, refuse only its episodes."""
-    groups, neighbours = episode_groups(catalog, world.name), owners(catalog)
+    groups, neighbours = episode_groups(catalog, world.name, going=False), owners(catalog)
     with catalog.read() as db:
         unplanned = select_sources(db, world.name, UNPLANNED)
     query = """MATCH (p:Episodic {group_id: $group})

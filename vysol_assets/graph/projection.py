@@ -118,15 +118,16 @@ class Projection:
         for each in (*episodes, *going):
             groups[each.group_id].add(each.uuid)  # type: ignore[attr-defined]
         knowledge = None
+        is_extracted = world.graph.extractor == "local" or any(state.has_findings for state in states.values())
         if is_whole:
             stored = {group: stored_digests(self._store, group, world.owner) for group in groups}
-            if world.graph.extractor == "local" or any(state.has_findings for state in states.values()):
+            if is_extracted:
                 knowledge = self._open.enter_context(Knowledge(self._reader))
         else:
             held = {group: held_episodes(self._store, group, uuids) for group, uuids in groups.items()}
             stored = {group: {uuid: row["digest"] for uuid, row in rows.items()} for group, rows in held.items()}
-            if sources and world.graph.extractor != "none":
-                had = [[one for rows in held.values() for row in rows.values() for one in row[kind]] for kind in _HAD]
+            had = [[one for rows in held.values() for row in rows.values() for one in row[kind]] for kind in _HAD]
+            if sources and (is_extracted or any(had)):
                 knowledge, rejoined = vicinity(self._reader, sources, *had)
                 self._open.enter_context(knowledge)
                 if rejoined:

@@ -23,7 +23,7 @@ from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.format_1 import import_graph
 from vysol_assets.graph.loader import Loader
 from vysol_assets.graph.projection import Tally
-from vysol_assets.knowledge.upkeep import resolve_some
+from vysol_assets.knowledge.upkeep import damaged_tables, drop_damaged_tables, resolve_some
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.settings.world import GraphChoice
@@ -150,6 +150,9 @@ def load_attempt(
         closing(make_extractor(catalog, world, meter)) as extractor,
     ):
         adoption.carry_out(extractor, meter)
+        if damaged_tables(catalog, world.name, sighted_by(key)):
+            with catalog.lock(f"graph:{world.name}"), catalog.lock(f"commit:{world.name}"):
+                drop_damaged_tables(catalog, world.name)
         payable = asked_by(key, rebuild=adoption.is_rebuild) if world.is_paid else EVERY
         return _load(catalog, world.name, extractor, meter, progress, payable, sighted_by(key), keep)
 

@@ -192,7 +192,7 @@ class Writer:
                 supporters[fact].append(uuid)
         stored, edges = self._held_facts(supporters), self._wanted.edges(supporters)
         ours = self._ours({*links, *(one for old in stored.values() for one in old["episodes"][: len(held) + 1])})
-        gone, new, kept, unembedded = [], [], [], {}
+        gone, new, kept, unembedded = [], [], list[dict[str, Any]](), {}
         for uuid, joining in supporters.items():
             old, edge = stored.get(uuid), edges.get(uuid)
             staying = [one for one in old["episodes"] if one in joining or one not in held] if old else []
@@ -224,6 +224,11 @@ class Writer:
         vectors = self._wanted.vectors(unembedded)
         rows = [{"uuid": uuid, "vector": vector} for uuid, vector in vectors.items()]
         change.for_each(rows, f"{FACT} SET e.fact_embedding = {self._store.vector('row.vector')}")
+        if self._wanted.needs_vectors:  # so that the next load embeds those that lack one
+            firsts = {
+                row["edge"]["episodes"][0] for row in kept if row["uuid"] in unembedded and row["uuid"] not in vectors
+            }
+            change.for_each(keyed(firsts), f"{EPISODE} SET p.vysol_digest = '{UNSETTLED}'")
         self._change_ends(change, held, links)
         return len(vectors) == len(unembedded) or not self._wanted.needs_vectors
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog
+from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition
 from vysol_assets.catalog.resolutions import (
     Resolution,
     keep_resolutions,
@@ -23,7 +23,7 @@ from vysol_assets.catalog.resolutions import (
     select_resolutions,
 )
 from vysol_assets.catalog.revisions import listed_files, relist_files
-from vysol_assets.catalog.sources import among
+from vysol_assets.catalog.sources import EVERY, among
 from vysol_assets.catalog.worlds import World, update_world
 from vysol_assets.knowledge.findings import retire_findings
 from vysol_assets.knowledge.resolution import resolve_sources
@@ -89,11 +89,19 @@ def purge_tables(catalog: Catalog, world: str) -> int:
     return change.removed + sum(_write_segment(catalog, world, {}, [], [segment]) for segment in sorted(stale))
 
 
+def damaged_tables(catalog: Catalog, world: str, which: Condition = EVERY) -> set[str]:
+    """The damaged segments, of those that hold these sources."""
+    with catalog.read() as db:
+        states = select_resolutions(db, world, which).values()
+    names = {file_name(state.segment or "", table) for state in states for table in state.counts or ()}
+    listed = listed_files(catalog, world, below=f"{FOLDER}/") if which is EVERY else listed_files(catalog, world, names)
+    return {segment_of(name) or "" for name in damaged_files(catalog, world, listed)}
+
+
 def drop_damaged_tables(catalog: Catalog, world: str) -> bool:
     """So that their sources are resolved again. Hold the world's commit lock too. Returns whether there were any."""
-    listed = {name: sha256 for name, sha256 in listed_files(catalog, world).items() if segment_of(name)}
-    segments = {segment_of(name) or "" for name in damaged_files(catalog, world, listed)}
-    if going := [name for name in listed if segment_of(name) in segments]:
+    segments = damaged_tables(catalog, world)
+    if going := [name for name, segment in _listed(catalog, world).items() if segment in segments]:
         with files.changing_files(catalog, world) as change:
             change.announce(going)
             with catalog.write() as db:
