@@ -113,6 +113,13 @@ def test_another_release_replaces_none_that_is_there_labelled_otherwise_or_only_
     assert list(books(catalog).values()) == ["17.txt", "disk/specs/b.txt", "c.txt", "18.txt", "b2.txt", "c2.txt"]
 
 
+def test_a_release_that_is_renamed_and_edited_is_known_beside_the_one_before(catalog, write, take):
+    take(write("17.txt", A), old := write("18.txt", EDITED))
+    old.unlink()
+    take(write("latest.txt", f"A preface.\n\n{EDITED}"))
+    assert books(catalog) == {1: "17.txt", 2: "latest.txt"}
+
+
 def test_a_note_from_the_same_template_is_no_edit_of_one_that_was_deleted(catalog, write, take):
     take(gone := write("monday.txt", A + "Rain."), write("tuesday.txt", A + "Sun."))
     gone.unlink()

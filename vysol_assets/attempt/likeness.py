@@ -1,10 +1,12 @@
 """How much of their text two documents share, counted in clauses, so that wrapping its lines anew changes nothing."""
 
 import heapq
+import operator
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 
 UNSKETCHED = 0
 
@@ -20,14 +22,23 @@ def sketch(text: str) -> list[int]:
     return heapq.nsmallest(_MARKS, {zlib.crc32(clause.encode()) + 1 for clause in _clauses(sample)})
 
 
-def shared_part(one: str, other: str) -> float:
-    """Of the longer."""
-    ours, theirs = (Counter((hash(clause), len(clause)) for clause in _clauses(text)) for text in (one, other))
+def kept_part(old: str, new: str, others: Iterable[str]) -> float:
+    """The part of the longer text that both have.
 
-    def size(clauses: Counter[tuple[int, int]]) -> int:
-        return sum(length * times for (_, length), times in clauses.items())
+    If `others` are like the old one too, as with a template, the new must also have that much of what they lack.
+    """
+    before, after = _counted(old), _counted(new)
+    own = reduce(operator.sub, map(_counted, others), before)
+    kept = _size(before & after) / max(_size(before), _size(after), 1)
+    return min(kept, _size(own & after) / _size(own)) if own else kept
 
-    return size(ours & theirs) / max(size(ours), size(theirs), 1)
+
+def _counted(text: str) -> Counter[tuple[int, int]]:
+    return Counter((hash(clause), len(clause)) for clause in _clauses(text))
+
+
+def _size(clauses: Counter[tuple[int, int]]) -> int:
+    return sum(length * times for (_, length), times in clauses.items())
 
 
 def _clauses(text: str) -> Iterator[str]:

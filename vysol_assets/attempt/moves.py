@@ -12,7 +12,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from vysol_assets.attempt.likeness import UNSKETCHED, shared_part, sketch
+from vysol_assets.attempt.likeness import UNSKETCHED, kept_part, sketch
 from vysol_assets.attempt.parsed import SourceInfo
 from vysol_assets.attempt.recognition import number_in, numbered, source_id
 from vysol_assets.attempt.standing import Standing
@@ -34,6 +34,8 @@ from vysol_assets.records import key_stem, source_name
 from vysol_assets.settings.home import is_home
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.world.reader import WorldReader
+
+type _Held = list[tuple[Path, str]]  # files, each with its source
 
 _MOST_COMPARED, _MOST_HOLDERS = 3, 16
 
@@ -118,12 +120,14 @@ class Moves:
             if info.has_session and alone[info.entry] == 1 and (known := standing.find(ids[info.order])):
                 is_same = known.fingerprint == info.fingerprint and len(standing.at(known.path)) == 1
                 scored += [(2.0, known.path, path)] if is_same and self._has_gone(known.path, path) else []
-            for origin, source in candidates[path]:
+            gone, there = candidates[path]
+            for origin, source in gone:
                 if alone[info.entry] == len(standing.last_seen(origin)) == 1 and not self._looks_unmounted(origin):
                     with suppress(VysolError):  # a damaged text shows nothing
-                        (old,) = reader.sources(among(source))
+                        (old,), others = reader.sources(among(source)), reader.sources(among(*(s for _, s in there)))
                         if 2 * min(old.length, info.length) > max(old.length, info.length):
-                            scored.append((shared_part(reader.text(old), text(info)), origin, path))
+                            kept = kept_part(reader.text(old), text(info), map(reader.text, others))
+                            scored.append((kept, origin, path))
         taken = set[Path]()
         for share, origin, path in sorted(scored, key=lambda each: (-each[0], each[1].name != each[2].name)):
             is_open = origin not in moves and origin not in self.files and path not in taken
@@ -132,11 +136,8 @@ class Moves:
                 taken.add(path)
         self._make(moves)
 
-    def _candidates(self, reader: WorldReader, new: Mapping[Path, SourceInfo]) -> dict[Path, list[tuple[Path, str]]]:
-        """For each new file, the few that are gone and share most marks with it, with their sources.
-
-        What a file that is still there has too may be a template, so it counts only between files of one name.
-        """
+    def _candidates(self, reader: WorldReader, new: Mapping[Path, SourceInfo]) -> dict[Path, tuple[_Held, _Held]]:
+        """For each new file, the few that share most marks with it: of those that are gone, and of the others."""
         marks = {mark for info in new.values() for mark in info.sketch}
         with reader.catalog.read() as db:
             rows = [tuple(row) for row in sketched_with(db, reader.world, marks, _MOST_HOLDERS)]
@@ -145,19 +146,16 @@ class Moves:
             with suppress(VysolError):
                 self._sketches[source] = sketch(reader.text(*reader.sources(among(source))))
                 rows += [(mark, source, path) for mark in self._sketches[source]]
-        gone: dict[int, list[tuple[Path, str]]] = defaultdict(list)
-        common, somewhere = set(), next(iter(new), Path())
+        gone, there, somewhere = defaultdict[int, _Held](list), defaultdict[int, _Held](list), next(iter(new), Path())
         for mark, source, path in rows:
-            if path not in self._staged and self._has_gone(path, somewhere):
-                gone[mark].append((path, source))
-            else:
-                common.add(mark)
+            (gone if path not in self._staged and self._has_gone(path, somewhere) else there)[mark].append(
+                (path, source)
+            )
 
-        def likeliest(path: Path, marks: Sequence[int]) -> list[tuple[Path, str]]:
-            held = (each for mark in marks for each in gone[mark] if mark not in common or each[0].name == path.name)
-            return [each for each, _ in Counter(held).most_common(_MOST_COMPARED)]
+        def likeliest(holders: Mapping[int, _Held], marks: Sequence[int]) -> _Held:
+            return [each for each, _ in Counter(h for mark in marks for h in holders[mark]).most_common(_MOST_COMPARED)]
 
-        return {path: likeliest(path, info.sketch) for path, info in new.items()}
+        return {path: (likeliest(gone, info.sketch), likeliest(there, info.sketch)) for path, info in new.items()}
 
     def _last_bytes(self, path: Path) -> str | None:
         last = self._standing.last_seen(path)

@@ -87,7 +87,8 @@ class NodeChanges:
         change.for_each(
             [row | {"owner": self._owner} for row in lacking],
             f"""{_ENTITY}<-[:MENTIONS]-(p:Episodic) WHERE p.vysol_owner = row.owner
-            WITH n, head(collect(p)) AS p SET p.vysol_digest = '{UNSETTLED}'""",  # so that the next load embeds it
+            WITH n, min(p.uuid) AS one MATCH (q:Episodic {{uuid: one, group_id: $group}})
+            SET q.vysol_digest = '{UNSETTLED}'""",  # so that the next load embeds it
         )
         self._label(change, kinds)
         return not lacking
