@@ -92,6 +92,12 @@ class NodeChanges:
         change.for_each(rows, f"{_ENTITY} SET n.name_embedding = {self._store.vector('row.vector')}")
         lacking = [{"uuid": uuid} for uuid in unembedded if uuid not in vectors and self._wanted.needs_vectors]
         change.for_each(lacking, f"{_ENTITY} SET n.name_embedding = null")  # any that it has is another name's
+        change.for_each(
+            [row | {"owner": self._owner} for row in lacking],
+            f"""{_ENTITY}<-[:MENTIONS]-(p:Episodic) WHERE p.vysol_owner = row.owner
+            WITH n, min(p.uuid) AS one MATCH (q:Episodic {{uuid: one, group_id: $group}})
+            SET q.vysol_digest = '{UNSETTLED}'""",  # so that the next load embeds it
+        )
         self._label(change, kinds)
         return not lacking
 

@@ -65,7 +65,9 @@ def token_table(model: Model, vocabulary: Vocabulary, pieces: Sequence[str]) -> 
     The axes stay the model's own. Principal components could turn with a processor's rounding, and then the tables of
     two machines would not agree.
     """
-    vectors = np.concatenate(in_parallel(partial(_alone, model, vocabulary), list(batched(range(len(pieces)), _TOKENS_A_RUN))))
+    vectors = np.concatenate(
+        in_parallel(partial(_alone, model, vocabulary), list(batched(range(len(pieces)), _TOKENS_A_RUN)))
+    )
     # The word list has single signs first, and then words from the most frequent down.
     ranks = np.maximum(np.arange(len(pieces)) - pieces.index("the"), 0) + 1
     ranks[[len(piece) == 1 and piece.isalnum() and not piece.isascii() for piece in pieces]] = len(pieces)
