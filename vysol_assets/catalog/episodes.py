@@ -87,6 +87,10 @@ def with_uuids(uuids: Collection[str]) -> Condition:
     return episodes.c.uuid.in_(uuids)
 
 
+def of_sagas(sagas: Collection[str]) -> Condition:
+    return episodes.c.saga.in_(sagas)
+
+
 def starting_before(offset: int) -> Condition:
     return episodes.c.start_offset < offset
 
@@ -138,6 +142,11 @@ def count_states(catalog: Catalog, world: str, *conditions: Condition) -> dict[s
     return {"loaded": 0, "pending": 0, "failed": 0} | {state: count for state, count in counted}  # noqa: C416
 
 
+def pending_characters(catalog: Catalog, world: str) -> int:
+    query = sa.select(sa.func.sum(episodes.c.end_offset - episodes.c.start_offset))
+    return int(catalog.rows(query.where(episodes.c.world == world, episodes.c.state == "pending"))[0][0] or 0)
+
+
 def count_extracted_by_older(catalog: Catalog, world: str, versions: Mapping[str, int]) -> int:
     """The episodes of which `--rebuild` may make something better."""
     older = (
@@ -146,9 +155,10 @@ def count_extracted_by_older(catalog: Catalog, world: str, versions: Mapping[str
     return count_states(catalog, world, sa.or_(*older))["loaded"]
 
 
-def episode_groups(catalog: Catalog, world: str) -> list[str]:
-    """Every group that holds, or should hold, episodes of the world."""
-    named = (sa.select(table.c.group_id).where(table.c.world == world) for table in (episodes, withdrawals))
+def episode_groups(catalog: Catalog, world: str, *, going: bool = True) -> list[str]:
+    """Every group that should hold episodes of the world, and those that may hold some that are `going`."""
+    tables = (episodes, withdrawals) if going else (episodes,)
+    named = (sa.select(table.c.group_id).where(table.c.world == world).distinct() for table in tables)
     with catalog.read() as db:
         return sorted(db.scalars(sa.union(*named)))
 

@@ -12,6 +12,8 @@ from urllib.parse import quote
 
 import redis
 from falkordb import FalkorDB
+from falkordb.helpers import stringify_param_value
+from pydantic_core import to_json
 
 from vysol_assets.errors import BAD_SETTING, Problem, VysolError
 from vysol_assets.extractors.extractor import Row
@@ -25,12 +27,10 @@ BROKEN_CLIENT = Problem(
 
 # Graphiti's range indices also cover names and times. With them, a name that is a stop word crashes the server, and
 # comparisons of times go wrong. As `uuid` is taken, a stock driver's attempt to add its own is refused whole.
+# No search looks up an episode's links by their uuid, and an index of them would take a tenth of the store's memory.
 _RANGE_INDICES = (
     *(f"CREATE INDEX FOR (n:{label}) ON (n.uuid)" for label in ("Entity", "Episodic", "Community", "Saga")),
-    *(
-        f"CREATE INDEX FOR ()-[e:{kind}]-() ON (e.uuid)"
-        for kind in ("RELATES_TO", "MENTIONS", "HAS_MEMBER", "HAS_EPISODE", "NEXT_EPISODE")
-    ),
+    *(f"CREATE INDEX FOR ()-[e:{kind}]-() ON (e.uuid)" for kind in ("RELATES_TO", "HAS_MEMBER")),
 )
 # Those that Graphiti's search expects. Asking it for them takes seconds to import it, so a test compares the two.
 _STOP_WORDS = (
@@ -47,7 +47,7 @@ TEXT_INDICES = (
     "CREATE FULLTEXT INDEX FOR ()-[e:RELATES_TO]-() ON (e.name, e.fact, e.group_id)",
 )
 _EMBEDDINGS = {"Entity": ("(x:Entity)", "name_embedding"), "RELATES_TO": ("()-[x:RELATES_TO]-()", "fact_embedding")}
-_WORTH_COMPACTING = 2 << 20
+_WORTH_COMPACTING = 1 << 19  # a byte of the log loads far more slowly than one of the snapshot
 _STOCK_LIMITS = {"RESULTSET_SIZE": 10_000}
 _A_DAY = 86_400_000  # milliseconds
 
@@ -96,11 +96,13 @@ class FalkorStore:
         # One query is rolled back if any part fails, which MULTI/EXEC is not. The count leaves one row, whatever
         # the statement before it matched.
         query = "".join(f"{statement} WITH count(*) AS step{n} " for n, statement in enumerate(statements))
-        header = self._client.select_graph(group)._build_params_header({**parameters, "group": group})
+        header = "".join(f"`{name}`={_literal(value)} " for name, value in {**parameters, "group": group}.items())
         # In MULTI it runs on the server's main thread. Any other would go on after the writer's death, unseen by the
         # next holder of its lock.
         with _translated(), self._client.connection.pipeline(transaction=True) as transaction:
-            transaction.execute_command("GRAPH.QUERY", group, f"{header}{query} RETURN 1", "timeout", self._timeout)
+            transaction.execute_command(
+                "GRAPH.QUERY", group, f"CYPHER {header}{query} RETURN 1", "timeout", self._timeout
+            )
             transaction.execute()
 
     def prepare(self, group: str) -> None:
@@ -169,7 +171,7 @@ class FalkorStore:
         with _translated():
             state = self._when_idle()
             grown = state["aof_current_size"] - state["aof_base_size"]
-            if thorough or grown > max(_WORTH_COMPACTING, state["aof_base_size"] // 4):
+            if thorough or grown > max(_WORTH_COMPACTING, state["aof_base_size"] // 16):
                 try:
                     self._client.connection.bgrewriteaof()
                 except redis.ResponseError as error:
@@ -199,6 +201,15 @@ class FalkorStore:
             if not (state["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]):
                 return state
             time.sleep(0.02)
+
+
+def _literal(value: object) -> str:
+    """As the client would write it, but that makes several calls for each number of a vector."""
+    if isinstance(value, dict):
+        return f"{{{','.join([f'`{name}`:{_literal(each)}' for name, each in value.items()])}}}"
+    if isinstance(value, list) and value:
+        return to_json(value).decode() if isinstance(value[0], float) else f"[{','.join(map(_literal, value))}]"
+    return str(stringify_param_value(value))
 
 
 @contextmanager

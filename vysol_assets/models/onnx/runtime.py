@@ -14,16 +14,15 @@ from numpy.typing import NDArray
 from vysol_assets.errors import VysolError
 from vysol_assets.models.onnx.hub import MODEL_DAMAGED, model_file
 
-_MAX_THREADS = 8
-
-
+_MOST_CORES = 8
+_THREAD_NAME = "vysol-core"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Model:
     """A loaded network, safe to share between threads.
 
-    There are no batches. Dynamic int8 quantization takes its scales from the whole input, so in a batch a text's
+    Texts are not batched. Dynamic int8 quantization takes its scales from the whole input, so in a batch a text's
     result would depend on its neighbours and their padding.
     """
 
@@ -40,7 +39,11 @@ class Model:
         options.enable_mem_pattern = False  # it would keep a plan for every sequence length
         try:
             self._session = onnxruntime.InferenceSession(
-                str(path), options, providers=["CPUExecutionProvider"], enable_fallback=False
+                str(path),
+                options,
+                providers=["CPUExecutionProvider"],
+                enable_fallback=False,
+                disabled_optimizers=["SkipLayerNormFusion"],  # the fused operator takes six times as long as its parts
             )
         except Exception:  # onnxruntime's errors share no base class, and quote the path
             raise VysolError(MODEL_DAMAGED, f"{repository} does not load") from None
@@ -49,22 +52,30 @@ class Model:
 
     def run(self, ids: Sequence[int], second_from: int | None = None) -> NDArray[np.float32]:
         """The output for one sequence. In a pair of texts, `second_from` is where the second starts."""
-        tokens = np.array([ids], dtype=np.int64)
+        return np.asarray(self.run_together([ids], second_from)[0])
+
+    def run_together(self, sequences: Sequence[Sequence[int]], second_from: int | None = None) -> NDArray[np.float32]:
+        """For sequences of one length that always come together, and a network that takes several."""
+        tokens = np.array(sequences, dtype=np.int64)
         types = np.zeros_like(tokens)
         if second_from is not None:
-            types[0, second_from:] = 1
+            types[:, second_from:] = 1
         feed = {"input_ids": tokens, "token_type_ids": types, "attention_mask": np.ones_like(tokens)}
-        output: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        output: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return output
 
 
-def in_parallel[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`map` over the cores, in order."""
+def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = min(cores, len(items), _MAX_THREADS)
-    if threads < 2:
+    return min(cores, _MOST_CORES)
+
+
+def in_parallel[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`map` over the cores, in order. Within another such call it starts no more threads."""
+    threads = min(usable_cores(), len(items))
+    if threads < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, _THREAD_NAME) as pool:
         return list(pool.map(function, items))
 
 
