@@ -95,6 +95,16 @@ def test_help_and_split_import_neither_dagster_nor_graphiti(words):
     assert "dagster" not in imported and "graphiti" not in imported
 
 
+def test_status_imports_nothing_that_reads_text_and_sql_no_pandas(vysol, write):
+    def imported(*words):
+        command = [sys.executable, "-X", "importtime", "-m", "vysol_assets", *words]
+        return set(subprocess.run(command, check=True, capture_output=True, text=True).stderr.split())
+
+    vysol("ingest", write("a.txt", "Some words."), "--no-graph")
+    assert not imported("status") & {"numpy", "pyarrow", "duckdb", "dagster"}
+    assert "pandas.core" not in imported("sql", "SELECT *, now() FROM chunks")
+
+
 def test_nothing_installed_is_torch_or_under_the_agpl():
     for found in distributions():
         assert found.name != "torch" and not is_agpl(found.metadata), found.name

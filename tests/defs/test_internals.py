@@ -109,3 +109,10 @@ def test_a_resources_fields_would_still_be_stored_with_each_run():
     asset = dg.asset(name="a", required_resource_keys={"r"})(lambda: None)
     job = dg.Definitions([asset], resources={"r": Listed(key="xqzsecret")}).resolve_implicit_global_asset_job_def()
     assert "xqzsecret" in repr(job.get_job_snapshot())
+
+
+def test_deleting_a_run_still_leaves_its_file_and_its_snapshots(tmp_path):
+    with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:
+        run = dg.materialize([dg.asset(lambda: None, name="a")], instance=instance).dagster_run
+        instance.delete_run(run.run_id)
+        assert list(tmp_path.rglob(f"{run.run_id}.db")) and instance.has_snapshot(run.job_snapshot_id)

@@ -8,7 +8,7 @@ import redis
 
 from tests.graphs import column
 from vysol_assets.errors import VysolError
-from vysol_assets.graph.drivers import open_store
+from vysol_assets.graph.drivers import open_store, store_ahead
 from vysol_assets.graph.falkor import TEXT_INDICES
 from vysol_assets.settings.home import Home
 
@@ -27,6 +27,20 @@ def test_the_server_lives_until_its_last_user_leaves_and_keeps_its_data(home):
     assert not server.is_running()
     with open_store(home) as store:
         assert column(store, "MATCH (n) RETURN n.n", "g") == [1]
+
+
+def test_a_server_that_was_started_ahead_serves_each_opening_and_goes_even_if_nobody_came(home):
+    with open_store(home):
+        pass
+    with store_ahead(home):
+        with open_store(home) as store:
+            server = server_of(store)
+        with open_store(home) as store:
+            assert server_of(store) == server
+    assert not server.is_running()
+    with store_ahead(home):
+        pass
+    assert not [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(home.graph)]
 
 
 def test_a_killed_server_loses_nothing_that_it_acknowledged(home):

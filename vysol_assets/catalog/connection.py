@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from itertools import batched
 from pathlib import Path
@@ -226,8 +227,8 @@ class Catalog:
         fleeting = self._read_only and not self._absent
         pool = sa.NullPool(connect) if fleeting else sa.QueuePool(connect, pool_size=1, max_overflow=-1)
         engine = sa.create_engine("sqlite://", pool=pool, hide_parameters=True)
-        engine.dialect = _SQLITE  # which is part of the key of a compiled statement
-        engine.update_execution_options(compiled_cache=_COMPILED)
+        engine.dialect, compiled = _compiler()
+        engine.update_execution_options(compiled_cache=compiled)
         return engine
 
     def _address(self) -> str:
@@ -284,6 +285,13 @@ def upsert_rows(db: Transaction, table: sa.Table, rows: Iterable[Mapping[str, An
         db.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others), some)
 
 
+@cache
+def _compiler() -> tuple[sa.Dialect, Any]:
+    """Each step opens a catalog of its own, and would compile every statement again. The dialect is in their keys."""
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as db:
+        return db.dialect, sa.util.LRUCache(1000)
+
+
 def _check_path(root: Path) -> None:
     path = os.fsencode(root)
     if len(path) > _LONGEST_HOME or any(len(name) > _LONGEST_NAME for name in path.split(b"/")):
@@ -292,7 +300,4 @@ def _check_path(root: Path) -> None:
         raise VysolError(BAD_SETTING, f"VYSOL_HOME {as_text(root)} is not valid UTF-8")
 
 
-# Each step opens a catalog of its own, and would compile every statement again.
-_SQLITE = sa.create_engine("sqlite://").dialect
-_COMPILED: Any = sa.util.LRUCache(1000)
 _MIGRATIONS = Path(__file__).with_name("migrations")

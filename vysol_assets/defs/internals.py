@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import dagster
 import sqlalchemy as sa
@@ -127,7 +127,7 @@ def kept_open() -> Iterator[None]:
     finally:
         _kept_engines.pop()
         for engine in engines.values():
-            sa.QueuePool.dispose(engine.pool)
+            sa.QueuePool.dispose(cast(_KeptPool, engine.pool))
 
 
 @contextmanager

@@ -43,4 +43,5 @@ def server_variables() -> dict[str, Any]:
 
 @cache
 def _reader(name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(ServerSettings.model_fields[name].annotation)
+    kind: Any = ServerSettings.model_fields[name].annotation
+    return TypeAdapter(kind)
