@@ -32,12 +32,11 @@ def test_an_old_run_leaves_nothing_behind_and_takes_its_partition_along(home, vy
     vysol("ingest", file, "--no-graph")
     with open_instance(home) as instance:
         (old,) = instance.get_runs()
-    latest = vysol("ingest", file, "--no-graph", "--json").row["attempt"]
+    latest = vysol("ingest", file, "--extractor", "none", "--json").row["attempt"]
     with open_instance(home) as instance:
         assert instance.get_dynamic_partitions(Names().partitions) == [latest]
         (kept,) = instance.get_runs()
         assert instance.has_snapshot(kept.job_snapshot_id) and instance.has_snapshot(kept.execution_plan_snapshot_id)
-        assert old.execution_plan_snapshot_id != kept.execution_plan_snapshot_id
         assert not instance.has_snapshot(old.execution_plan_snapshot_id)
     assert not list(home.dagster.rglob(f"*{old.run_id}*"))
     for file in home.dagster.rglob("*.db"):
