@@ -59,9 +59,9 @@ def starts(work, arguments, flags):
 
 
 def large(work, arguments, flags):
-    texts, files, times = paragraphs(arguments.texts), work / "files", defaultdict(list)
+    files, times = work / "files", defaultdict(list)
     files.mkdir(exist_ok=True)
-    for number, text in enumerate(islice(texts, arguments.episodes)):
+    for number, text in enumerate(islice(paragraphs(arguments.texts), arguments.episodes)):
         (files / f"{number}.txt").write_text(text)
     if not (work / "large").exists():
         vysol(work / "large", "ingest", files, *flags)
@@ -69,7 +69,7 @@ def large(work, arguments, flags):
         vysol(small, "ingest", files / "0.txt", *flags)  # so that it pays for no set-up below
         for _ in range(arguments.rounds):
             name = f"w{time.time_ns()}"
-            (file := work / f"{name}.txt").write_text(f"{next(texts)} {name}")
+            (file := work / f"{name}.txt").write_text(f"Marta Quill sailed the ferry {name} to Cape Ferrin.")
             for world in ("default", name):
                 for home in (work / "large", small):
                     took = vysol(home, "ingest", file, "--world", world, *flags)
