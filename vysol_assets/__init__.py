@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from vysol_assets.api import (
+        Text,
         ask,
         chunks,
         connect,
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
         episodes,
         facts,
         graphiti,
+        ingest,
         mentions,
         search,
         sources,
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from vysol_assets.errors import VysolError
 
 __all__ = [
+    "Text",
     "VysolComponent",
     "VysolError",
     "ask",
@@ -31,6 +34,7 @@ __all__ = [
     "episodes",
     "facts",
     "graphiti",
+    "ingest",
     "mentions",
     "search",
     "sources",

@@ -3,14 +3,17 @@
 import asyncio
 import os
 import warnings
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import fields
 from datetime import date
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from vysol_assets.attempt.texts import Text as Text
+from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.graph.tables import open_knowledge, open_sql
 from vysol_assets.knowledge.export import whole
 from vysol_assets.privacy.containment import contained
@@ -18,7 +21,7 @@ from vysol_assets.registry.selection import GivenLabels, as_labels
 from vysol_assets.retrieval.differences import Difference, compared, differences
 from vysol_assets.retrieval.shelf import Shelf, read_bound
 from vysol_assets.settings.home import Home
-from vysol_assets.settings.world import DEFAULT_WORLD
+from vysol_assets.settings.world import DEFAULT_WORLD, GROUPS, SWITCHES, AttemptSettings, ExtractorName
 from vysol_assets.world.reader import WorldReader, open_world
 
 if TYPE_CHECKING:
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 type Folder = str | os.PathLike[str] | None
 
 
+type Given = str | os.PathLike[str] | Text | Mapping[str, Any]
 type Name = str | int | os.PathLike[str]
 type Several = str | Iterable[str] | None
 
@@ -82,6 +86,71 @@ def facts(
 ) -> "pd.DataFrame":
     """Each place that supports a fact, in story order."""
     return _known("facts", world, label, until, home)
+
+
+def ingest(
+    paths: Given | Iterable[Given] | None = None,
+    world: str = DEFAULT_WORLD,
+    *,
+    extractor: ExtractorName | None = None,
+    home: Folder = None,
+    dry_run: bool = False,
+    no_graph: bool = False,
+    **settings: Any,
+) -> "Ingested":
+    """What `vysol ingest` does, with its flags as keywords. `paths` may hold texts, or be a frame with one in a row."""
+    from vysol_assets.attempt.texts import checked
+    from vysol_assets.runtime.ingestion import Ingestion
+    from vysol_assets.runtime.outcome import notices, outcome
+
+    said: list[str] = []
+    given = _listed(paths)  # the caller's own generator may raise what it likes
+    with contained():
+        texts = [checked(each, number) for number, each in enumerate(given, 1) if isinstance(each, Text)]
+        files = None if paths is None else [each for each in given if not isinstance(each, Text)]
+        asked = _asked(settings | {"extractor": extractor})
+        ingestion = Ingestion(Home.from_environment(home), world, files, asked, said.append, texts, no_graph)
+        if dry_run:
+            return Ingested(**ingestion.foresee(), notices=said)
+        with ingestion.open_catalog() as catalog:
+            attempt = ingestion.run_apart(catalog)
+            return Ingested(**outcome(catalog, attempt), notices=[*said, *notices(catalog, attempt)])
+
+
+class Ingested(SimpleNamespace):
+    """It has the fields of `vysol ingest --json`, and `notices`. Those that name files are not shown."""
+
+    def __repr__(self) -> str:
+        shown = {
+            name: f"[{len(value)}]" if isinstance(value, list) else value for name, value in vars(self).items() if value
+        }
+        return f"Ingested({', '.join(f'{name}={value}' for name, value in shown.items())})"
+
+
+def _listed(given: Any) -> list[str | os.PathLike[str] | Text]:
+    if hasattr(given, "to_dict"):  # of pandas
+        given = given.to_dict("records") if given.ndim == 2 else given.tolist()
+    several = [] if given is None else [given] if isinstance(given, str | os.PathLike | Text | Mapping) else list(given)
+    if not all(isinstance(each, str | os.PathLike | Text | Mapping) for each in several):
+        raise VysolError(BAD_SETTING, "Give paths, addresses, or texts as Text or as mappings with its fields")
+    return [_as_text(each) if isinstance(each, Mapping) else each for each in several]
+
+
+def _as_text(row: Mapping[str, Any]) -> Text:
+    """A frame's missing value is NaN, NaT or NA."""
+    values: list[Any] = [row.get(field.name) for field in fields(Text)]
+    return Text(*(None if not isinstance(v, str | bytes) and str(v) in ("nan", "NaT", "<NA>") else v for v in values))  # type: ignore[arg-type]
+
+
+def _asked(settings: dict[str, Any]) -> AttemptSettings:
+    given = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in settings.items()}
+    given = {name: value for name, value in given.items() if value is not None}
+    groups: dict[str, Any] = {
+        key: {name: given.pop(name) for name in group.model_fields if name in given} for key, group in GROUPS.items()
+    }
+    if unknown := given.keys() - {"labels", *SWITCHES}:
+        raise VysolError(BAD_SETTING, f"vysol ingest has no such flag: {', '.join(sorted(unknown))}")
+    return AttemptSettings(**groups, **given)
 
 
 def diff(

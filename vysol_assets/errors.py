@@ -5,6 +5,7 @@ Any other exception becomes one without its message, since libraries quote their
 
 import errno
 import os
+import re
 import resource
 import shutil
 import sqlite3
@@ -19,6 +20,10 @@ from pathlib import Path
 _STORAGE_ERRORS = {"IOException", "TransactionException", "FatalException", "DiskFull"}
 _SQLITE_CANNOT_GROW = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_TRUNCATE, sqlite3.SQLITE_IOERR_SHMSIZE)
 _NEXT_TO_NOTHING = 1 << 20  # bytes; a write that fails gives back what it had taken
+
+
+ADDRESS = re.compile(r"\A/([a-z][a-z0-9+.-]+):(?:/|\Z)")
+"""What is no local file is kept as a path all the same: `s3://bucket/key` as `/s3:/bucket/key`."""
 
 
 class Kind(StrEnum):
@@ -78,8 +83,9 @@ BAD_SETTING = Problem("bad_setting", "A setting is not valid.", "Correct it and 
 
 
 def as_text(path: Path | str) -> str:
-    """A path as valid Unicode: file names may hold bytes that are not."""
-    return os.fsencode(path).decode("utf-8", "backslashreplace")
+    """A path as valid Unicode, since file names may hold bytes that are not; and an address as it was given."""
+    text = os.fsencode(path).decode("utf-8", "backslashreplace")
+    return ADDRESS.sub(r"\1://", text) if isinstance(path, Path) else text
 
 
 def about_file(error: VysolError, path: Path, **ids: int) -> VysolError:

@@ -30,6 +30,7 @@ from vysol_assets.catalog.places import (
 )
 from vysol_assets.catalog.sources import among, update_sources
 from vysol_assets.errors import VysolError
+from vysol_assets.locations import is_local
 from vysol_assets.records import key_stem, source_name
 from vysol_assets.settings.home import is_home
 from vysol_assets.settings.world import AttemptSettings
@@ -167,13 +168,17 @@ class Moves:
 
     def _has_gone(self, path: Path, seen: Path) -> bool:
         """What is missing here says nothing, unless the folder of a file that was `seen` at staging is here too."""
-        return self._is_absent(path) and (path in self._absent or not self._is_absent(seen.parent))
+        if is_local(path) and not is_local(seen):
+            return path in self._absent
+        return self._is_absent(path) and (path in self._absent or not (is_local(path) and self._is_absent(seen.parent)))
 
     def _looks_unmounted(self, path: Path) -> bool:
         """Taking a like text for an edit of this one would then cost a source that is only away."""
         folders = (Path(folder) for folder in self._settings.folder_labels)
         if any(path.is_relative_to(folder) and self._is_away(folder) for folder in folders):
             return path not in self._absent
+        if not is_local(path):  # a prefix goes with its last object
+            return False
         above = next((folder for folder in path.parents if not self._is_absent(folder)), path.parent)
         return path not in self._absent and above != path.parent and self._is_away(above)
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC
 from pathlib import Path
 
-from vysol_assets.attempt.walk import is_ignored, natural_key
+from vysol_assets.attempt.names import is_ignored, natural_key
 from vysol_assets.errors import DISK_FULL, Kind, VysolError
 from vysol_assets.parsing import fields, packing
 from vysol_assets.parsing.document import Conversion

@@ -1,6 +1,5 @@
 """Staging: give a batch of files a sequence number, a manifest and a snapshot."""
 
-import os
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,14 +8,17 @@ from typing import Any
 from vysol_assets.attempt.moves import absent_twins
 from vysol_assets.attempt.offspring import check_parent
 from vysol_assets.attempt.record import Attempt, Origin, entry_row, open_attempt, read_attempt, refused_row
+from vysol_assets.attempt.remote import STORAGE_FAILED
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.sync import missing_files
-from vysol_assets.attempt.walk import is_absent, is_away, walk
+from vysol_assets.attempt.texts import Handed
+from vysol_assets.attempt.walk import is_absent, is_away, is_folder, walk
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.catalog.attempts import delete_attempt, write_manifest
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.worlds import check_name_is_free, read_world
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, about_file, as_text
+from vysol_assets.locations import is_remote, located
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings, check_world_name
@@ -46,7 +48,7 @@ def effective_settings(catalog: Catalog, world: str, asked: AttemptSettings) -> 
             "parsing_flags": asked.parsing,
             "for_model": asked.graph.extractor == "llm",
             "graph": asked.graph.over(configured.graph),
-            "folder_labels": {as_text(folder): labels for folder, labels in catalog.home.folders(world).items()},
+            "folder_labels": {as_text(str(folder)): labels for folder, labels in catalog.home.folders(world).items()},
         }
     )
     read_world(catalog, world).splitter_for(settings.splitter)
@@ -86,8 +88,9 @@ def stage(
     origin: Origin,
     progress: Progress = no_progress,
     notify: Callable[[str], None] = lambda notice: None,
+    texts: Sequence[Handed] = (),
 ) -> Attempt:
-    """Stage files and folders as one attempt. If that fails, nothing of it is kept."""
+    """Stage files, folders and texts as one attempt. If that fails, nothing of it is kept."""
     settings = effective_settings(catalog, world, asked)
     files = list_files(catalog, world, paths, settings, notify)
     synced = files_to_withdraw(catalog, world, paths, files, notify) if settings.sync else []
@@ -97,7 +100,7 @@ def stage(
     try:
         with catalog.lock(f"attempt:{attempt.key}"):
             attempt.workspace.root.mkdir(parents=True)
-            staged = snapshot(attempt.workspace, paths, files, settings, progress)
+            staged = snapshot(attempt.workspace, paths, files, settings, progress, texts)
             rows = [entry_row(e) if isinstance(e, Entry) else refused_row(*e) for e in staged]
             missed = note_missed(catalog, world, [e for e in staged if isinstance(e, Entry)], synced)
             with catalog.write() as db:
@@ -111,7 +114,7 @@ def stage(
 def files_to_withdraw(
     catalog: Catalog, world: str, paths: Sequence[Path], files: Sequence[Path], notify: Callable[[str], None]
 ) -> list[Path]:
-    folders = [Path(os.path.realpath(path)) for path in paths if os.path.isdir(path)]
+    folders = list(filter(is_folder, map(located, paths)))
     for folder in filter(is_away, folders):
         notify(f"{as_text(folder)} is empty, as if it were not mounted, so nothing is withdrawn from it.")
     return missing_files(catalog, world, folders, files)
@@ -129,18 +132,29 @@ def snapshot(
     files: Sequence[Path],
     settings: AttemptSettings,
     progress: Progress = no_progress,
+    texts: Sequence[Handed] = (),
 ) -> list[Entry | tuple[int, Path, VysolError]]:
     """Copy the `files` that `paths` led to. With `skip_bad`, one that is refused gives its number, path and error."""
-    named = {Path(os.path.realpath(path)) for path in paths}
+    named = set(map(located, paths))
     staged: list[Entry | tuple[int, Path, VysolError]] = []
-    for number, path in enumerate(files, 1):
-        try:
-            staged.append(workspace.stage(number, path, settings.parsing, named=path in named))
-        except VysolError as error:
-            if not settings.skip_bad:
-                raise about_file(error, path, entry=number) from None
-            staged.append((number, path, error))
-        progress(number, len(files))
+    handed = {text.path: text for text in texts}
+    if len(files) + len(handed) > (limit := settings.parsing.max_files):
+        raise VysolError(TOO_MANY_FILES, f"The limit is {limit:,}", limit=limit)
+    if twice := next((text for text in texts if handed[text.path].content != text.content), None):
+        raise VysolError(BAD_SETTING, f"Two texts are named {as_text(twice.path)}")
+    with workspace.mirror(settings.parsing) as mirror:
+        mirror.fetch_all(filter(is_remote, files))
+        for number, path in enumerate([*files, *handed], 1):
+            try:
+                if path in handed:
+                    staged.append(workspace.take(number, handed[path], settings.parsing))
+                else:
+                    staged.append(workspace.stage(number, path, settings.parsing, named=path in named, mirror=mirror))
+            except VysolError as error:
+                if not settings.skip_bad or error.problem is STORAGE_FAILED:
+                    raise about_file(error, path, entry=number) from None
+                staged.append((number, path, error))
+            progress(number, len(files) + len(handed))
     return staged
 
 

@@ -1,5 +1,6 @@
 """Withdrawing the sources whose files have left the folders that were given."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -7,18 +8,23 @@ from pathlib import Path
 
 from vysol_assets.attempt.moves import record_rehoused, rehoused
 from vysol_assets.attempt.recognition import Numbering
+from vysol_assets.attempt.remote import presence
 from vysol_assets.attempt.walk import is_absent, is_away
 from vysol_assets.catalog.connection import Catalog, Transaction
 from vysol_assets.catalog.episodes import withdraw_sources
 from vysol_assets.catalog.places import Place, held_paths, note_departures, select_known, select_places, write_places
 from vysol_assets.catalog.sources import among, blank_source, update_sources
+from vysol_assets.locations import is_remote
 
 
 def missing_files(catalog: Catalog, world: str, folders: Sequence[Path], seen: Collection[Path]) -> list[Path]:
     """Those of the world that the resolved `folders` no longer have. One that is missing or empty has lost nothing."""
-    away = [folder for folder in (*folders, *catalog.home.folders(world)) if is_away(folder)]
-    unseen = (path for path in sorted(held_paths(catalog, world).difference(seen)))
-    below = (path for path in unseen if any(map(path.is_relative_to, folders)))
+    unseen = sorted(held_paths(catalog, world).difference(seen))
+    below = [path for path in unseen if any(map(path.is_relative_to, folders))]
+    around = (
+        each for each in (*folders, *catalog.home.folders(world)) if any(path.is_relative_to(each) for path in below)
+    )
+    away = list(filter(is_away, around))
     return [path for path in below if not any(map(path.is_relative_to, away)) and is_absent(path)]
 
 
@@ -27,7 +33,7 @@ def parting(
 ) -> dict[str, tuple[list[Place], list[Place]]]:
     """By source, the places that it loses and those that it keeps. A file may have come back since it was missed."""
     lost: dict[str, list[Place]] = defaultdict(list)
-    for place in select_places(db, world, "path", [path for path in missing if is_absent(path)]):
+    for place in select_places(db, world, "path", [path for path in missing if not _is_back(path)]):
         if not place.forgotten and place.sequence < sequence:
             lost[place.source].append(place)
     found = {source: (places, list[Place]()) for source, places in lost.items()}
@@ -35,6 +41,11 @@ def parting(
         if not place.forgotten and place not in lost[place.source]:
             found[place.source][1].append(place)
     return found
+
+
+def _is_back(path: Path) -> bool:
+    """A worker may be unable to look."""
+    return bool(presence(path)) if is_remote(path) else os.path.lexists(path)
 
 
 def withdraw_missing(

@@ -1,32 +1,24 @@
 """From the paths that a user names, or has watched, to an ordered list of files."""
 
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from vysol_assets.attempt.names import is_ignored, natural_key, reading_order
+from vysol_assets.attempt.remote import listing, presence
+from vysol_assets.errors import VysolError, about_file
+from vysol_assets.locations import is_local, is_remote, located
 from vysol_assets.parsing.sidecar import is_sidecar
 from vysol_assets.settings.home import Home, is_home, is_store
-
-_TEMPORARY = re.compile(r"^[.#]|^~\$|~$|\.(tmp|temp|swp|swx|part|partial|crdownload|lock)$|^(thumbs\.db|desktop\.ini)$")
-_NUMBER = re.compile(r"([0-9]+)")
-
-
-def natural_key(name: str) -> tuple[list[str | int], str]:
-    """Sorts 2 before 10. The split puts text at even places and numbers at odd ones, so keys always compare."""
-    pieces = _NUMBER.split(name.casefold())
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], name
-
-
-def is_ignored(name: str) -> bool:
-    """Hidden and temporary files, which a folder's owner does not mean."""
-    return _TEMPORARY.search(name.lower()) is not None
 
 
 def is_absent(path: Path) -> bool:
     """A file that cannot be looked at is not known to be gone."""
+    if not is_local(path):
+        return is_remote(path) and presence(path) is False
     try:
         path.lstat()
     except OSError as error:
@@ -36,11 +28,39 @@ def is_absent(path: Path) -> bool:
 
 def is_away(folder: Path) -> bool:
     """Whether it is missing or has no file, as when its disk is not mounted."""
+    if is_remote(folder):
+        with suppress(VysolError):
+            return all(is_ignored(path.name) or is_sidecar(path) for path in listing(folder))
+        return True
     for _, folders, names in folder.walk():
         folders[:] = [name for name in folders if not is_ignored(name)]
         if not all(is_ignored(name) or is_sidecar(Path(name)) for name in names):
             return False
     return True
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path) if is_local(path) else is_remote(path) and path not in listing(path, 1)
+
+
+class Patterns:
+    """A world's, which choose among a folder's files by their paths below the nearest of the world's own folders."""
+
+    def __init__(self, home: Home, world: str) -> None:
+        config, self.folders = home.config().world(world), [*home.folders(world), home.inbox / world]
+        self._include, self._exclude = (GitIgnoreSpec.from_lines(each) for each in (config.include, config.exclude))
+
+    def admit(self, path: Path, root: Path, *, is_folder: bool = False) -> bool:
+        if not (self._include or self._exclude):
+            return True
+        base = max(filter(path.parent.is_relative_to, self.folders), default=root)
+        name = path.relative_to(base).as_posix() + "/" * is_folder
+        return not self._exclude.match_file(name) and (is_folder or not self._include or self._include.match_file(name))
+
+    def choose(self, objects: Iterable[Path], root: Path) -> list[Path]:
+        """Of all that a server has at or below `root`, in order."""
+        meant = (path for path in objects if not any(map(is_ignored, path.relative_to(root).parts)))
+        return sorted((path for path in meant if path == root or self.admit(path, root)), key=reading_order)
 
 
 def walk(
@@ -50,22 +70,16 @@ def walk(
 
     Only a link that is named is followed. What any other leads to is either found where it lies, or was not meant:
     `on_link` gets those of the second kind. No home's stores are entered, and no inbox but this world's own.
-    The world's patterns choose among the files of a folder, by their paths below the nearest of its own folders.
 
     What cannot be listed or does not exist is passed on too, so that staging reports it with its cause. A caller who
     refuses more than `most` files can say so: a folder that alone holds more is then not listed to its end.
     """
-    roots = [Path(os.path.realpath(path)) for path in paths]
+    roots = [located(path) for path in paths]
     seen: set[Path] = set()
     links: list[Path] = []
-    config, configured = home.config().world(world), [*home.folders(world), home.inbox / world]
-    include, exclude = (GitIgnoreSpec.from_lines(patterns) for patterns in (config.include, config.exclude))
+    patterns = Patterns(home, world)
 
-    def is_wanted(path: Path, base: Path, *, is_folder: bool) -> bool:
-        name = path.relative_to(base).as_posix() + "/" * is_folder
-        return not exclude.match_file(name) and (is_folder or not config.include or include.match_file(name))
-
-    def visit(path: Path, is_file: bool, base: Path) -> Iterator[Path]:
+    def visit(path: Path, is_file: bool, root: Path) -> Iterator[Path]:
         if path in seen:
             return
         seen.add(path)
@@ -73,22 +87,29 @@ def walk(
         if children is None:
             yield path
             return
-        base = path if path in configured else base
         in_home = path == home.root or is_home(path)
         in_inbox = path.name == home.inbox.name and (path == home.inbox or is_home(path.parent))
         for entry in children:
             child = path / entry.name
             if (in_home and is_store(entry.name)) or (in_inbox and child != home.inbox / world):
                 continue
-            if (config.include or config.exclude) and not is_wanted(child, base, is_folder=entry.is_dir()):
+            if not patterns.admit(child, root, is_folder=entry.is_dir()):
                 continue
             if entry.is_symlink():
                 links.append(child)
             else:
-                yield from visit(child, entry.is_file(), base)
+                yield from visit(child, entry.is_file(), root)
 
     for root in roots:
-        yield from visit(root, False, max(filter(root.is_relative_to, configured), default=root))
+        if is_remote(root):
+            try:
+                objects = listing(root)
+            except VysolError as error:
+                raise about_file(error, root) from None
+            for path in patterns.choose(objects, root) if objects else [root]:
+                yield from visit(path, True, root)
+        else:
+            yield from visit(root, False, root)
     for link in links:
         if Path(os.path.realpath(link)) not in seen:
             on_link(link)

@@ -5,12 +5,16 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vysol_assets.attempt.parser import size_limit, survey
+from vysol_assets.attempt.remote import Mirror
+from vysol_assets.attempt.texts import Handed
 from vysol_assets.errors import VysolError
+from vysol_assets.locations import is_remote
 from vysol_assets.parsing.problems import MISSING, STILL_CHANGING, TOO_LARGE, UNREADABLE
 from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings
@@ -65,8 +69,24 @@ class Workspace:
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return False
 
-    def stage(self, entry: int, path: Path, settings: ParseSettings, *, named: bool = False) -> Entry:
+    @contextmanager
+    def mirror(self, settings: ParseSettings) -> Iterator[Mirror]:
+        with closing(Mirror(self.root / "fetched", settings)) as mirror:
+            yield mirror
+
+    def take(self, entry: int, text: Handed, settings: ParseSettings) -> Entry:
+        if len(text.content) > (limit := size_limit(text.path, settings)):
+            raise VysolError(TOO_LARGE, f"{len(text.content):,} bytes, where the limit is {limit:,}")
+        size, sha256 = _write(self.staged(entry), iter([text.content]))
+        return Entry(entry, text.path, size, text.modified, sha256, True, text.neighbours)
+
+    def stage(
+        self, entry: int, path: Path, settings: ParseSettings, *, named: bool = False, mirror: Mirror | None = None
+    ) -> Entry:
         """Copy one state of a file, and what its neighbours say, so that no later change can give a mixed result."""
+        if is_remote(path):
+            with nullcontext(mirror) if mirror else self.mirror(settings) as copies:
+                return self.stage(entry, copies.fetch(path), settings, named=named)._replace(path=path)
         target = self.staged(entry)
         for _ in range(_SNAPSHOT_TRIES):
             with _open_source(path) as source:

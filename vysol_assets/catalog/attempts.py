@@ -77,7 +77,8 @@ def add_result(db: Transaction, key: str, step: str, result: Mapping[str, Any], 
 def record_error(catalog: Catalog, key: str, error: VysolError) -> None:
     """Keep the private side of a failure, which Dagster never sees, for `vysol status`."""
     with catalog.write() as db:
-        update_attempt(db, key, error=error.record() | {"message": as_text(error.explain())})
+        wording = {"message": as_text(error.explain()), "cause": error.problem.cause, "remedy": error.problem.remedy}
+        update_attempt(db, key, error=error.record() | wording)
 
 
 def write_manifest(db: Transaction, key: str, rows: Iterable[Mapping[str, Any]], results: Mapping[str, Any]) -> None:

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows
 from vysol_assets.catalog.schema import answers, places, resolutions, revisions, sightings, sketches, sources, summaries
 from vysol_assets.errors import as_text
+from vysol_assets.locations import is_local
 from vysol_assets.records import Chunk, Grouping, Layout, ParsedSource, Talk, key_prefix
 
 EVERY: Condition = sa.true()
@@ -128,8 +129,9 @@ class Source(SourceHead):
 
     @property
     def is_gone(self) -> bool:
-        """Whether no file of it is there now."""
-        return not any(map(os.path.lexists, (self.path, *(other.path for other in self.elsewhere))))
+        """Whether no file of it is there now. A server is not asked."""
+        paths = (self.path, *(other.path for other in self.elsewhere))
+        return all(is_local(path) and not os.path.lexists(path) for path in paths)
 
     def at_each_place(self) -> Iterator[Self]:
         """Itself, and then as each of its other files names, files and labels it."""

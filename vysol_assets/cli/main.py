@@ -28,7 +28,7 @@ COMMANDS = {
     "sql": "Query the world's text and its graph.",
     "export": "Write the graph as GraphML, Parquet or JSON Lines.",
     "graph": "Draw the graph as one HTML file.",
-    "mcp": "Serve the world to agents, read-only, over MCP on stdio.",
+    "mcp": "Serve the world to agents, over MCP on stdio.",
     "status": "Show worlds, attempts and what has failed.",
     "retry": "Load the episodes that failed, are pending or were held back.",
     "summary": "Show a source's tree of summaries.",

@@ -5,63 +5,28 @@ from typing import Any
 
 from vysol_assets.attempt.identity import Outcome
 from vysol_assets.attempt.record import Attempt
-from vysol_assets.catalog.attempts import passed_over, read_manifest
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.holds import PRIVATE, WAITING, count_held
-from vysol_assets.catalog.places import departed_at
 from vysol_assets.catalog.sources import sighted_by, source_ids
-from vysol_assets.catalog.worlds import read_world
-from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
-from vysol_assets.errors import as_text
+from vysol_assets.cli.terminal import Terminal, counted, one_line, table
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.known import Knowledge
-from vysol_assets.models.llm.problems import CALL_LIMIT
+from vysol_assets.runtime.outcome import DEPARTED, EPISODE_COUNTS, MENDED
 from vysol_assets.world.reader import WorldReader
 
-_EPISODE_COUNTS = ("loaded", "skipped", "failed", "pending", "withdrawn")
 _MAIN = """SELECT entity_id, name FROM mentions JOIN internal.named USING (entity_id)
     GROUP BY ALL ORDER BY count(*) DESC, name LIMIT 8"""
 _TELLING = """SELECT subject, relation, object, text FROM facts
     WHERE subject_id IN (SELECT unnest($ids::VARCHAR[])) AND invalid_at IS NULL
     QUALIFY row_number() OVER (PARTITION BY subject_id ORDER BY relation = $plain, abs(length(text) - 90), fact_id) = 1
     ORDER BY relation = $plain, list_position($ids::VARCHAR[], subject_id) LIMIT 4"""
-_MENDED = ("restored", "read_anew")
-_DEPARTED = ("moved", "withdrawn")
-_WHY_PASSED_OVER = {
-    Outcome.DUPLICATE: "a duplicate of {}, and kept as another place of it",
-    Outcome.OUTDATED: "a later attempt has already brought {}",
-    Outcome.LESSER: "there is a later or fuller state of {}",
-    Outcome.FORGOTTEN: "it was forgotten as {}; name the file to bring it back",
-}
-
-
-def summary(key: str | None, results: Mapping[str, Any]) -> dict[str, Any]:
-    commit = results.get("commit", {})
-    record: dict[str, Any] = {"attempt": key} | {f"sources_{outcome}": commit.get(outcome, 0) for outcome in Outcome}
-    record |= {f"sources_{name}": commit.get(name, 0) for name in (*_MENDED, *_DEPARTED)}
-    record |= {"chunks": commit.get("chunks", 0), "omitted": results.get("parse", {}).get("omitted", {})}
-    return record | model_work(results)
-
-
-def model_work(results: Mapping[str, Any]) -> dict[str, Any]:
-    """The load's report, with what all steps have spent."""
-    graph, summaries, spent = (results.get(step, {}) for step in ("graph", "summaries", "spent"))
-    record: dict[str, Any] = {f"episodes_{name}": 0 for name in _EPISODE_COUNTS} | {
-        "llm_calls": 0,
-        "embedding_calls": 0,
-    }
-    record |= {name: value for name, value in graph.items() if name not in ("version", "run", "calls_left")}
-    record |= {name: value for name, value in spent.items() if name.startswith(("llm_", "embedding_"))}
-    record |= {"stopped": CALL_LIMIT.code} if spent.get("stopped") else {}
-    return record | ({"summaries_made": summaries["summaries_made"]} if "method" in summaries else {})
 
 
 def describe(record: Mapping[str, Any], seconds: float) -> str:
-    sources = {str(kind): record[f"sources_{kind}"] for kind in (*Outcome, *_DEPARTED)}
+    sources = {str(kind): record[f"sources_{kind}"] for kind in (*Outcome, *DEPARTED)}
     lines = {"sources": _some(sources, "added"), "chunks": f"{record['chunks']:,} committed"}
-    if mended := _some({name.replace("_", " "): record[f"sources_{name}"] for name in _MENDED}):
+    if mended := _some({name.replace("_", " "): record[f"sources_{name}"] for name in MENDED}):
         lines["mended"] = f"{mended}, as the world's files of them were damaged"
     if record["omitted"]:
         lines["left out"] = _some({kind.replace("_", " "): count for kind, count in record["omitted"].items()})
@@ -72,11 +37,6 @@ def describe(record: Mapping[str, Any], seconds: float) -> str:
 
 def labelled(head: str, lines: Mapping[str, str]) -> str:
     return f"{head}\n{table(list(lines.items()), indent=2)}"
-
-
-def held_back(catalog: Catalog, world: str) -> dict[str, int]:
-    held = count_held(catalog, world) if read_world(catalog, world).is_paid else {}
-    return {"sources_held": held.get(WAITING, 0), "sources_private": held.get(PRIVATE, 0)}
 
 
 def describe_held(record: Mapping[str, Any]) -> dict[str, str]:
@@ -91,7 +51,7 @@ def describe_held(record: Mapping[str, Any]) -> dict[str, str]:
 
 
 def describe_model_work(record: Mapping[str, Any]) -> dict[str, str]:
-    counts = _some({name: record[f"episodes_{name}"] for name in _EPISODE_COUNTS}, "loaded")
+    counts = _some({name: record[f"episodes_{name}"] for name in EPISODE_COUNTS}, "loaded")
     lines = {"episodes": f"{counts} (extractor {record['extractor']})"}
     if record["extractor"] == "llm":
         lines["model"] = f"{describe_cost(record)}; {counted(record['llm_cache_hits'], 'answer')} from the cache"
@@ -129,21 +89,6 @@ def learned(catalog: Catalog, attempt: Attempt) -> str:
         link = "~" if relation == MENTIONED_WITH else one_line(relation, 40)
         lines.append(f"  {one_line(a, 40)} {link} {one_line(b, 40)}: {one_line(text, 140)}")
     return "\n".join(lines)
-
-
-def tell_of_files(catalog: Catalog, attempt: Attempt, terminal: Terminal) -> list[dict[str, str]]:
-    """Print each notice and each source that was passed over, and return the files that could not be read."""
-    manifest = read_manifest(catalog, attempt.key)
-    for row in manifest:
-        for notice in row.notices or ():
-            terminal.note(shown(f"{row.path}: {notice}"))
-        if row.error:
-            terminal.note(shown(f"Left out {row.path}: {row.error}"))
-    for path, now, stays in departed_at(catalog, attempt.world, attempt.sequence):
-        terminal.note(shown(f"{path} is now {now}" if stays else f"Withdrew {path}: the file is gone"))
-    for path, outcome, name in passed_over(catalog, attempt.key):
-        terminal.note(shown(f"Skipped {path}: {_WHY_PASSED_OVER[Outcome(outcome)].format(name)}"))
-    return [{"path": as_text(row.path), "code": row.error_code, "error": row.error} for row in manifest if row.error]
 
 
 def _some(counts: Mapping[str, int], always: str = "") -> str:

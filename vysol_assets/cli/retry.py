@@ -5,11 +5,12 @@ import argparse
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_world, read_limit, read_settings
 from vysol_assets.cli.bars import progress_bars
-from vysol_assets.cli.reports import describe_model_work, held_back, labelled, model_work
+from vysol_assets.cli.reports import describe_model_work, labelled
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.step import EPISODES_FAILED
 from vysol_assets.maintenance.retry import catch_up
+from vysol_assets.runtime.outcome import held_back, model_work
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.summaries.upkeep import SUMMARIES_FAILED

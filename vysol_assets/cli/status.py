@@ -14,7 +14,7 @@ from vysol_assets.catalog.watched import waiting_rows
 from vysol_assets.catalog.worlds import World, read_world, require_home, require_world, used_world_names
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.labels import remarks, spelled
-from vysol_assets.cli.reports import describe_held, held_back, summary
+from vysol_assets.cli.reports import describe_held
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
 from vysol_assets.errors import as_text
 from vysol_assets.extractors.extractor import EXTRACTOR_VERSIONS
@@ -22,6 +22,7 @@ from vysol_assets.inbox.aside import hindrances, set_aside
 from vysol_assets.registry.groups import world_group
 from vysol_assets.retrieval.listing import listed
 from vysol_assets.retrieval.shelf import Shelf
+from vysol_assets.runtime.outcome import held_back, summary
 from vysol_assets.settings.home import Home
 from vysol_assets.world.reader import WorldReader
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vysol_assets.errors import as_text
+from vysol_assets.locations import is_local
 
 _LABEL_WIDTH = 9  # so that tables with no header line up with each other
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -76,4 +77,10 @@ class Terminal:
 
 
 def _plain(value: object) -> str:
-    return value.isoformat() if isinstance(value, datetime) else str(value)
+    return (
+        value.isoformat()
+        if isinstance(value, datetime)
+        else str(value)
+        if not isinstance(value, Path) or is_local(value)
+        else as_text(value)
+    )

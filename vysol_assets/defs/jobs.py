@@ -18,6 +18,7 @@ from vysol_assets.defs.runs import attempts_with_runs, fail_dead_runs
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.graph.step import EPISODES_FAILED
+from vysol_assets.locations import is_remote
 from vysol_assets.maintenance.retry import catch_up
 from vysol_assets.maintenance.sweep import sweep_workspaces
 from vysol_assets.settings.home import Home, bundled
@@ -136,6 +137,6 @@ def _folders(home: Home, config: StageConfig) -> list[Path]:
         folders = [path for number, path in enumerate(listed, 1) if config.folder in (None, number)]
     else:
         folders = [home.inbox / config.world if config.source is Source.inbox else bundled("data/samples")]
-    if not folders or not all(folder.is_dir() for folder in folders):
+    if not folders or not all(is_remote(folder) or folder.is_dir() for folder in folders):
         raise VysolError(NO_SUCH_FOLDER, world=config.world)
     return folders

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vysol_assets.attempt.stage import LINK_PASSED_OVER, effective_settings
+from vysol_assets.attempt.walk import is_absent
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.watched import aside_rows, update_watched
-from vysol_assets.errors import VysolError, as_text
+from vysol_assets.errors import VysolError, about_file, as_text
 from vysol_assets.inbox.folders import look_at, strays, watched_folders
 from vysol_assets.inbox.intake import ASKED
+from vysol_assets.locations import is_remote
 
 _STOPPED = {"code": "run_stopped", "message": "Its run was cancelled or died. Materialize it, or touch the file."}
 
@@ -52,10 +54,16 @@ def hindrances(catalog: Catalog) -> Iterator[str]:
         yield f"{as_text(path)} is not watched. Files go in inbox/WORLD/, named with letters, digits, '_', '-' and '.'."
     for world, folders in watched_folders(home, config).items():
         links: list[Path] = []
-        look_at(home, world, folders, links.append)
+        failed: dict[Path, VysolError] = {}
+        look_at(home, world, folders, links.append, failed.setdefault)
+        yield from (about_file(error, folder).explain() for folder, error in failed.items())
         yield from (f"{as_text(link)}: {LINK_PASSED_OVER}" for link in links)
         for folder in home.folders(world):
-            if not (os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)):
+            if (
+                is_absent(folder)
+                if is_remote(folder)
+                else not (os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK))
+            ):
                 yield f"{as_text(folder)}, a folder of world {world}, is missing or cannot be read."
         try:
             effective_settings(catalog, world, ASKED)

@@ -9,9 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from vysol_assets.attempt.names import is_ignored
+from vysol_assets.attempt.remote import listing
 from vysol_assets.attempt.rows import folder_labels
-from vysol_assets.attempt.walk import is_ignored, natural_key, walk
+from vysol_assets.attempt.walk import Patterns, walk
 from vysol_assets.errors import VysolError, as_text
+from vysol_assets.locations import is_remote
 from vysol_assets.parsing.sidecar import is_sidecar, sidecar_paths
 from vysol_assets.settings.config import Config
 from vysol_assets.settings.home import Home
@@ -47,24 +50,40 @@ def strays(home: Home) -> list[Path]:
 
 
 def look_at(
-    home: Home, world: str, folders: Sequence[Path], on_link: Callable[[Path], None] = lambda link: None
+    home: Home,
+    world: str,
+    folders: Sequence[Path],
+    on_link: Callable[[Path], None] = lambda link: None,
+    on_fault: Callable[[Path, VysolError], object] = lambda folder, error: None,
 ) -> dict[str, Look]:
-    """Each source file by its resolved path."""
+    """Each source file by its resolved path. A server that fails gives none of its folder's."""
     stamp_of = cache(_stamp_if_present)  # a folder's sidecar may lie above the watched folders
-    looks, labels = {}, {as_text(folder): own for folder, own in home.folders(world).items() if own}
+    looks, labels = {}, {as_text(str(folder)): own for folder, own in home.folders(world).items() if own}
+
+    def beside(path: Path, stamp: Callable[[str], str | None]) -> str:
+        own = folder_labels(labels, path) if labels else {}
+        stamps = filter(None, map(stamp, map(str, sidecar_paths(path))))
+        return " ".join(stamps) + (f" {zlib.crc32(repr(own).encode())}" if own else "")
+
     for path in walk([folder for folder in folders if os.path.isdir(folder)], home, world, on_link):
         with suppress(OSError):  # gone since the listing
             if not (is_sidecar(path) or is_log(path)) and stat.S_ISREG((status := path.lstat()).st_mode):
-                sidecars = " ".join(filter(None, map(stamp_of, map(str, sidecar_paths(path)))))
-                if labels and (own := folder_labels(labels, path)):
-                    sidecars += f" {zlib.crc32(repr(own).encode())}"
                 logged = log_stamp(path) if is_database_name(path) else ""
-                looks[str(path)] = Look(status.st_size, _stamp(status) + (logged and f":{logged}"), sidecars)
+                looks[str(path)] = Look(
+                    status.st_size, _stamp(status) + (logged and f":{logged}"), beside(path, stamp_of)
+                )
+    for folder in filter(is_remote, folders):
+        try:
+            objects = listing(folder)
+        except VysolError as error:
+            on_fault(folder, error)
+            continue
+        stamps = {str(path): f"{remote.modified}:{remote.version}" for path, remote in objects.items()}
+        for path in Patterns(home, world).choose(objects, folder):
+            if not (is_sidecar(path) or is_log(path)):
+                stamp = stamps[str(path)] + stamps.get(f"{path}-wal", "")
+                looks[str(path)] = Look(objects[path].size, stamp, beside(path, stamps.get))
     return looks
-
-
-def reading_order(path: str) -> list[tuple[list[str | int], str]]:
-    return [natural_key(name) for name in path.split(os.sep)]
 
 
 def _in_inbox(home: Home) -> list[Path]:

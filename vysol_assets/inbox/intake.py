@@ -10,7 +10,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from vysol_assets.attempt.names import reading_order
 from vysol_assets.attempt.record import Attempt, entry_row, list_attempts, open_attempt, read_attempt, refused_row
+from vysol_assets.attempt.remote import STORAGE_FAILED, Mirror
 from vysol_assets.attempt.stage import discard, effective_settings, note_missed
 from vysol_assets.attempt.sync import missing_files
 from vysol_assets.attempt.workspace import Entry
@@ -18,7 +20,8 @@ from vysol_assets.catalog.attempts import write_manifest
 from vysol_assets.catalog.connection import Catalog, Row
 from vysol_assets.catalog.watched import last_looks, owe_launch, update_watched, waiting_rows, write_looks
 from vysol_assets.errors import VysolError
-from vysol_assets.inbox.folders import Look, reading_order
+from vysol_assets.inbox.folders import Look
+from vysol_assets.locations import is_remote
 from vysol_assets.parsing.problems import STILL_CHANGING
 from vysol_assets.settings.config import SensorSettings
 from vysol_assets.settings.world import AttemptSettings, ParseSettings
@@ -52,7 +55,7 @@ def record_looks(
     differing = {path: seen for path, look in looks.items() if (seen := look.encode()) != before.get(path)}
     gone = [Path(path) for path in before.keys() - looks.keys()]
     if gone:  # a folder that is away for a while, as on a disk that is not mounted, is not read anew on its return
-        away = [folder.resolve() for folder in folders if not folder.is_dir()]
+        away = [folder.resolve() for folder in folders if not (folder.is_dir() or _is_seen(folder, looks))]
         gone = [path for path in gone if not any(map(path.is_relative_to, away))]
     if not (differing or gone):
         return
@@ -62,13 +65,17 @@ def record_looks(
         write_looks(db, world, new, changed, gone, now)
 
 
+def _is_seen(folder: Path, looks: Collection[str]) -> bool:
+    return any(path.startswith(f"{folder}/") for path in looks)
+
+
 def waiting_files(
     catalog: Catalog, world: str, looks: Mapping[str, Look], settings: SensorSettings, now: datetime
 ) -> tuple[list[Ready], int]:
     """The files that are ready, in reading order, and the number of those that have yet to settle."""
 
     judged = [_judge(row, settings, now) for row in waiting_rows(catalog, world) if str(row.path) in looks]
-    ready = sorted(filter(None, judged), key=lambda file: reading_order(str(file.path)))
+    ready = sorted(filter(None, judged), key=lambda file: reading_order(file.path))
     return ready, len(judged) - len(ready)
 
 
@@ -83,7 +90,7 @@ def _judge(row: Row, settings: SensorSettings, now: datetime) -> Ready | None:
     settled = abs((now - row.seen_at).total_seconds()) >= pause  # the clock may have been set back
     if not (settled or (has_grown and (now - row.waiting_since).total_seconds() >= settings.growing_seconds)):
         return None
-    growing = abs((now - row.seen_at).total_seconds()) < settings.settle_seconds
+    growing = abs((now - row.seen_at).total_seconds()) < settings.settle_seconds and not is_remote(row.path)
     alike = taken and (taken.size, taken.sidecars) == (look.size, look.sidecars)
     return Ready(row.path, look, growing, streak, row.sha256 if alike else None)
 
@@ -118,10 +125,10 @@ def stage_batch(
     rows: list[dict[str, Any]] = []
     marks: list[dict[str, Any]] = []
     try:
-        with catalog.lock(f"attempt:{attempt.key}"):
+        with catalog.lock(f"attempt:{attempt.key}"), attempt.workspace.mirror(settings.parsing) as mirror:
             attempt.workspace.root.mkdir(parents=True)
             for file in batch:
-                if row := _manifest_row(attempt, len(rows) + 1, file):
+                if row := _manifest_row(attempt, len(rows) + 1, file, mirror):
                     rows.append(row)
                     marks.append(_taken(file) | {"streak": file.streak, "entry": row["id"], "sha256": row["sha256"]})
                     if file.growing:  # its last line is still owed, should it never change again
@@ -171,7 +178,7 @@ def _changed(catalog: Catalog, world: str, ready: Sequence[Ready], most: int, de
 
 def _is_only_touched(file: Ready) -> bool:
     try:
-        if file.known_sha256 is None:
+        if file.known_sha256 is None or is_remote(file.path):
             return False
         if (blocks := gather(file.path, file.path, ParseSettings())) is None:
             return file_sha256(file.path) == file.known_sha256
@@ -183,17 +190,18 @@ def _is_only_touched(file: Ready) -> bool:
         return False
 
 
-def _manifest_row(attempt: Attempt, number: int, file: Ready) -> dict[str, Any] | None:
+def _manifest_row(attempt: Attempt, number: int, file: Ready, mirror: Mirror) -> dict[str, Any] | None:
     """None for a file that has moved on since the look at it: a later tick takes it."""
     try:
-        status = file.path.stat()
+        if not (is_remote(file.path) or file.path.stat().st_size == file.look.size or file.growing):
+            return None
     except OSError:
         return None
-    if status.st_size != file.look.size and not file.growing:
-        return None
     try:
-        entry = attempt.workspace.stage(number, file.path, attempt.settings.parsing)
+        entry = attempt.workspace.stage(number, file.path, attempt.settings.parsing, mirror=mirror)
     except VysolError as error:
+        if error.problem is STORAGE_FAILED:
+            raise
         return None if error.problem is STILL_CHANGING else refused_row(number, file.path, error)
     if file.growing and entry.size:
         staged = attempt.workspace.staged(number)

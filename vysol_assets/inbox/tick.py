@@ -111,7 +111,9 @@ def run_tick(catalog: Catalog, runs: Runs, now: datetime | None = None) -> Tick:
         due, busy = follow_up(catalog, runs, config.sensor, now)
         tick = Tick(due, config.sensor.register_only)
         for world, folders in watched_folders(home, config).items():
-            looks = look_at(home, world, folders, tick.links.append)
+            failed: dict[Path, VysolError] = {}
+            looks = look_at(home, world, folders, tick.links.append, failed.setdefault)
+            tick.faults.update((world, error) for error in failed.values())
             digest = hashlib.sha256(
                 config.world(world).model_dump_json(exclude={"folders", "include", "exclude", "sync"}).encode()
             ).hexdigest()[:16]
@@ -120,7 +122,7 @@ def run_tick(catalog: Catalog, runs: Runs, now: datetime | None = None) -> Tick:
             ready, unsettled = waiting_files(catalog, world, looks, config.sensor, now)
             tick.files += len(looks)
             tick.waiting += unsettled + len(ready)
-            missing = gone_for_good(catalog, world, folders, looks) if config.world(world).sync else []
+            missing = gone_for_good(catalog, world, folders, looks) if config.world(world).sync and not failed else []
             if not (ready or missing) or world in busy or (tick.launches and time.monotonic() > deadline):
                 continue
             try:

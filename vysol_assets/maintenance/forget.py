@@ -23,6 +23,7 @@ from vysol_assets.errors import VysolError, as_text
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.format_1 import import_graph
 from vysol_assets.graph.projection import Projection, Tally
+from vysol_assets.locations import located
 from vysol_assets.world import files
 from vysol_assets.world.reader import AMBIGUOUS_SOURCE, NO_SUCH_SOURCE, WorldReader, find_named
 
@@ -46,7 +47,7 @@ def sources_named(catalog: Catalog, world: str, *names: str) -> tuple[Files, Seq
     def matches(name: str) -> list[_Match]:
         if not name:  # as of a variable that is not set: it must not stand for the current folder
             raise VysolError(NO_SUCH_SOURCE, "An empty name was given", world=world)
-        path = Path(os.path.realpath(os.path.expanduser(name)))
+        path = located(name)
         there = current.get(path) or every.get(path) or []
         if there and (os.sep in name or there[0][1] == path):
             return there

@@ -18,6 +18,7 @@ from vysol_assets.attempt.preparation import parse_entries
 from vysol_assets.attempt.stage import effective_settings, files_to_withdraw, list_files, snapshot
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.sync import parting
+from vysol_assets.attempt.texts import Handed
 from vysol_assets.attempt.workspace import Entry, Workspace
 from vysol_assets.catalog.answers import Answers
 from vysol_assets.catalog.connection import Catalog
@@ -40,7 +41,12 @@ from vysol_assets.world.reader import WorldReader
 
 
 def preview(
-    catalog: Catalog, name: str, paths: Sequence[Path], asked: AttemptSettings, notify: Callable[[str], None]
+    catalog: Catalog,
+    name: str,
+    paths: Sequence[Path],
+    asked: AttemptSettings,
+    notify: Callable[[str], None],
+    texts: Sequence[Handed] = (),
 ) -> dict[str, Any]:
     """Counts of the outcomes, of new chunks and of new and known episodes, and what the model would cost."""
     settings = effective_settings(catalog, name, asked)
@@ -64,7 +70,7 @@ def preview(
 
         listed = list_files(catalog, name, paths, settings, notify)
         synced = files_to_withdraw(catalog, name, paths, listed, notify) if settings.sync else []
-        staged = snapshot(workspace, paths, listed, settings)
+        staged = snapshot(workspace, paths, listed, settings, texts=texts)
         for path, error in (each[1:] for each in staged if not isinstance(each, Entry)):
             note(path, error)
         entries = {entry.id: entry for entry in staged if isinstance(entry, Entry)}

@@ -1,7 +1,7 @@
 """The tools as an MCP server."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import wraps
 from importlib.metadata import version
 from typing import Any
@@ -14,10 +14,12 @@ from vysol_assets.errors import Kind, Problem, VysolError, classify
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.mcp.replies import clipped
 from vysol_assets.mcp.resources import Resources
+from vysol_assets.mcp.schemas import output_schema
 from vysol_assets.mcp.tools import Tools
 from vysol_assets.settings.home import Home
 
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+_WRITING = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=False)
 _INSTRUCTIONS = (
     "The world {world}: documents and conversations, with a knowledge graph made from them. Each source has a book "
     "number and is cut into numbered chunks. Results cite source, revision, start and end, which read_span turns "
@@ -37,7 +39,10 @@ class _StrictServer(MCPServer):
     async def list_tools(self) -> list[Tool]:
         closed = {"additionalProperties": False}
         tools = await super().list_tools()
-        return [tool.model_copy(update={"input_schema": tool.input_schema | closed}) for tool in tools]
+        schemas = (
+            {"input_schema": tool.input_schema | closed, "output_schema": output_schema(tool.name)} for tool in tools
+        )
+        return [tool.model_copy(update=own) for tool, own in zip(tools, schemas, strict=True)]
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
@@ -53,24 +58,30 @@ class _StrictServer(MCPServer):
 
 
 @contextmanager
-def open_server(home: Home, world: str, bound: Bound | None, max_calls: int | None = None) -> Iterator[MCPServer]:
+def open_server(
+    home: Home, world: str, bound: Bound | None, max_calls: int | None = None, *, writable: bool = False
+) -> Iterator[MCPServer]:
     instructions = _INSTRUCTIONS.format(world=world) + (_BOUNDED.format(bound=bound) if bound else "")
     server = _StrictServer("vysol", "VySol", instructions=instructions, version=version("vysol"), log_level=None)
     with closing(Resources(home, world, max_calls)) as resources:
         tools = Tools(resources, bound)
         for name in vars(Tools):
             if not name.startswith("_"):
-                server.add_tool(_guarded(getattr(tools, name), resources), annotations=_READ_ONLY)
+                server.add_tool(_guarded(getattr(tools, name), resources.turn), annotations=_READ_ONLY)
+        if writable:
+            from vysol_assets.mcp.memory import Memory
+
+            server.add_tool(_guarded(Memory(home, world, max_calls).remember, nullcontext), annotations=_WRITING)
         yield server
 
 
-def _guarded(tool: Callable[..., Any], resources: Resources) -> Callable[..., Any]:
+def _guarded(tool: Callable[..., Any], turn: Callable[[], AbstractContextManager[None]]) -> Callable[..., Any]:
     """A library's message may quote text from beyond the bound, so only our own errors reach the client."""
 
     @wraps(tool)
     def call(**arguments: Any) -> Any:
         try:
-            with resources.turn():
+            with turn():
                 return tool(**arguments)
         except Exception as error:
             raise ToolError(classify(error).explain()) from None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from vysol_assets.errors import VysolError
+from vysol_assets.locations import TEXTS
 from vysol_assets.parsing.document import Conversion
 from vysol_assets.parsing.plain import read_plain
 from vysol_assets.parsing.problems import BINARY, DAMAGED, ENCRYPTED, UNSUPPORTED
@@ -64,6 +65,8 @@ _HEAD = 2048
 
 def format_by_name(origin: Path) -> Format | None:
     suffix = origin.suffix.lower()
+    if origin.is_relative_to(TEXTS) and _BY_SUFFIX.get(suffix) in (None, *_SIGNATURES):
+        return "text"  # a row's name may be any id, or that of the PDF which its text was taken from
     return "text" if _NO_SUFFIX.fullmatch(suffix) else _BY_SUFFIX.get(suffix)
 
 

@@ -1,14 +1,13 @@
 """Choosing sources by name, folder, pattern and label. One that lies in several files is given at the one that fits."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import product, starmap
-from pathlib import Path
 
 from vysol_assets.catalog.sources import Labels, Source
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, as_text
+from vysol_assets.locations import located
 from vysol_assets.registry.filters import Names, as_names
 from vysol_assets.world.reader import NO_SUCH_SOURCE, find_named
 
@@ -85,7 +84,7 @@ def _is_session(source: Source, name: str) -> bool:
 
 
 def _wider(name: str) -> Iterator[_Test]:
-    whole, text = Path(os.path.realpath(os.path.expanduser(name))), as_text(name)
+    whole, text = located(name), as_text(name)
     yield lambda there: there.path.is_relative_to(whole)
     yield lambda there: not text.startswith("/") and f"/{text.rstrip('/')}/" in as_text(there.path)
     if set(name) & set("*?["):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from vysol_assets.locations import located
 from vysol_assets.settings.config import Config, read_config
 from vysol_assets.settings.environment import Environment, server_variables
 from vysol_assets.settings.llm import ServerSettings
@@ -74,7 +75,7 @@ class Home:
     def folders(self, world: str) -> dict[Path, dict[str, str]]:
         """A world's folders, resolved, with their labels. A relative one lies under the home, as vysol.toml does."""
         listed = (Folder(path=each) if isinstance(each, str) else each for each in self.config().world(world).folders)
-        return {Path(os.path.realpath(self.root / os.path.expanduser(each.path))): each.labels for each in listed}
+        return {located(each.path, self.root): each.labels for each in listed}
 
     def world(self, name: str) -> Path:
         return self.worlds / check_world_name(name)

@@ -241,3 +241,13 @@ class AttemptSettings(Settings):
         default=None, ge=0, description="Stop cleanly after so many calls to model servers."
     )
     revive: bool = True  # whether a named file brings back its forgotten sources
+
+
+GROUPS: dict[str, type[Settings]] = {
+    "splitter": SplitterChoice,
+    "parsing": ParseSettings,
+    "graph": GraphChoice,
+    "grouping": GroupingChoice,
+}
+SWITCHES = ("sync", "from_world", "skip_bad", "force", "rebuild", "max_llm_calls")
+"""With those groups and `labels`, all that a user gives an ingest."""

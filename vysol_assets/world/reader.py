@@ -1,6 +1,5 @@
 """Reading what is committed: current sources, and their chunks, spans and text."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
@@ -11,6 +10,7 @@ from vysol_assets.catalog.connection import Catalog, Condition
 from vysol_assets.catalog.sources import Named, Source, select_sources, source_at
 from vysol_assets.catalog.worlds import require_world
 from vysol_assets.errors import Kind, Problem, VysolError, as_text
+from vysol_assets.locations import located
 from vysol_assets.records import Chunk, Span
 from vysol_assets.settings.home import Home
 from vysol_assets.world.segments import Part, PartReader
@@ -36,7 +36,7 @@ def find_named[S: (Source, Named)](
     A file stands for all the sources that it holds, and is given too if it was a file that was named. An exact match
     in any of `choices` outranks the others.
     """
-    path, text = Path(os.path.realpath(os.path.expanduser(name))), as_text(name)
+    path, text = located(name), as_text(name)
 
     def files(source: S) -> Iterator[Path]:
         return iter((source.path, *(other.path for other in source.elsewhere)))
