@@ -11,7 +11,7 @@ from vysol_assets.attempt.texts import Handed, Text, checked
 from vysol_assets.cli.arguments import Once, add_json, add_limit, add_settings, add_world, read_settings
 from vysol_assets.cli.bars import progress_bars
 from vysol_assets.cli.forecast import forecast
-from vysol_assets.cli.reports import describe, describe_cost, learned
+from vysol_assets.cli.reports import describe, describe_cost
 from vysol_assets.cli.terminal import Terminal, one_line, shown
 from vysol_assets.errors import BAD_SETTING, Kind, VysolError, minding_the_disk
 from vysol_assets.runtime.ingestion import Ingestion
@@ -89,6 +89,8 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             attempt = ingestion.run(catalog, show)
         record = outcome(catalog, attempt)
         if attempt.committed:
+            from vysol_assets.cli.glimpse import learned
+
             for notice in notices(catalog, attempt):
                 terminal.note(shown(notice))
             text = describe(record, time.monotonic() - began)

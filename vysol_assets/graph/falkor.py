@@ -47,7 +47,7 @@ TEXT_INDICES = (
     "CREATE FULLTEXT INDEX FOR ()-[e:RELATES_TO]-() ON (e.name, e.fact, e.group_id)",
 )
 _EMBEDDINGS = {"Entity": ("(x:Entity)", "name_embedding"), "RELATES_TO": ("()-[x:RELATES_TO]-()", "fact_embedding")}
-_WORTH_COMPACTING = 2 << 20
+_WORTH_COMPACTING = 1 << 19  # a byte of the log loads far more slowly than one of the snapshot
 _STOCK_LIMITS = {"RESULTSET_SIZE": 10_000}
 _A_DAY = 86_400_000  # milliseconds
 
@@ -171,7 +171,7 @@ class FalkorStore:
         with _translated():
             state = self._when_idle()
             grown = state["aof_current_size"] - state["aof_base_size"]
-            if thorough or grown > max(_WORTH_COMPACTING, state["aof_base_size"] // 4):
+            if thorough or grown > max(_WORTH_COMPACTING, state["aof_base_size"] // 16):
                 try:
                     self._client.connection.bgrewriteaof()
                 except redis.ResponseError as error:

@@ -17,7 +17,6 @@ from vysol_assets.catalog.worlds import World
 from vysol_assets.errors import VysolError, as_text
 from vysol_assets.extractors.document import MENTIONED_WITH, Document, Found, Mention, Name, Thing
 from vysol_assets.extractors.keys import name_key
-from vysol_assets.extractors.rules import read_document
 from vysol_assets.extractors.sections import find_sections
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.corrections import Corrector
@@ -111,6 +110,8 @@ def _resolve(
     ]
     document = replace(document, names=corrector.with_listed(document.text, names))
     if read:
+        from vysol_assets.extractors.rules import read_document  # whose patterns are slow to compile
+
         _add_found(rows, document.text, read_document(document, rows.sections), read, node)
     if finished:
         for episode in finished:
