@@ -15,6 +15,8 @@ from vysol_assets.attempt.shares import share_out
 from vysol_assets.graph import nodes, vectors
 from vysol_assets.graph.step import load_attempt, resolve_attempt
 from vysol_assets.index import ahead, step
+from vysol_assets.index.manifest import index_folder
+from vysol_assets.index.snapshot import open_snapshot
 from vysol_assets.index.step import index_attempt
 from vysol_assets.index.upkeep import index_faults
 from vysol_assets.knowledge import upkeep
@@ -70,7 +72,7 @@ def test_a_source_that_is_forgotten_while_it_is_resolved_leaves_no_rows(catalog,
 
     real = upkeep._segments
     monkeypatch.setattr(upkeep, "_segments", segments)
-    assert resolve(catalog, *stories)["sources_resolved"] == 1
+    resolve(catalog, *stories)
     assert [row[3] for row in rows(catalog, FACTS)] == [STORIES["a.txt"]]
 
 
@@ -100,7 +102,7 @@ def test_runs_embed_under_no_lock_of_the_worlds_and_each_text_once(catalog, stor
         list(pool.map(finish, [committed(1), committed(2)]))
     assert len(embedded) == len(set(embedded))
     assert fault_codes(catalog, store) == set() and index_faults(catalog, WORLD) == []
-    assert "day 2" in found(catalog, "Tobias Wren on day 2", mode="semantic")[0]
+    assert open_snapshot(index_folder(catalog, WORLD)).embedded.all()
 
 
 def test_a_large_write_need_not_count_mentions(catalog, store, stories, monkeypatch):

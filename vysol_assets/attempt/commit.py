@@ -151,9 +151,8 @@ def _choice(db: Transaction, attempt: Attempt) -> dict[str, Any]:
     """The world remembers what was asked, though no load may follow. What takes a rebuild is left to the load."""
     asked, world = attempt.settings.graph.given(), find_world(db, attempt.world)
     if select_episodes(db, world=attempt.world, order="any", limit=1):
-        asked = {
-            name: value for name, value in asked.items() if name not in ("extractor", "group_id", "group_per_path")
-        }
+        fixed = ("extractor", "ner_model", "embedder", "fast", "group_id", "group_per_path")
+        asked = {name: value for name, value in asked.items() if name not in fixed}
     return {"graph": (world.graph.given() if world else {}) | asked}
 
 
