@@ -4,8 +4,8 @@
     python -m benchmarks.ingest growth
 
 Each command runs once, on a fresh home, with the models fetched. Its start-up is what it takes on one sentence, and is
-taken off. Processor time and memory are those of the command, its children and the graph store, sampled five times a
-second; memory that they share counts once. `growth` loads the corpus of benchmarks/commit.py with --fast: first every
+taken off. Processor time and memory are those of the command, its children and the graph store, by sampling;
+memory that they share counts once. `growth` loads the corpus of benchmarks/commit.py with --fast: first every
 tenth file and a tenth of each large one, then all of it. Needs Linux.
 """
 
@@ -58,7 +58,7 @@ def ingest(checkout: Path, paths: Sequence[Path], flags: Sequence[str]) -> Cost:
                     spent |= {each: sum(each.cpu_times()[:2]) for each in running}
                     memory = max(memory, sum(map(proportional_size, running)))
                 with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
-                    child.wait(0.2)
+                    child.wait(max(0.2, (time.perf_counter() - began) / 200))
         seconds = time.perf_counter() - began
         if child.returncode:
             sys.exit("The command failed.")

@@ -1,6 +1,7 @@
 """What runs in the processes of a `ParserPool`, and how any of our processes is prepared."""
 
 import ctypes
+import gc
 import os
 import pickle
 import resource
@@ -26,6 +27,7 @@ def prepare(parent: int) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     if sys.platform == "linux":  # this also ends a parser that never lets go of the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    gc.set_threshold(50_000)  # rows are many and hold no cycles
     sys.addaudithook(_stay_offline)
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
 

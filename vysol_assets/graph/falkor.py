@@ -205,6 +205,8 @@ class FalkorStore:
 
 def _literal(value: object) -> str:
     """As the client would write it, but that makes several calls for each number of a vector."""
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     if isinstance(value, dict):
         return f"{{{','.join([f'`{name}`:{_literal(each)}' for name, each in value.items()])}}}"
     if isinstance(value, list) and value:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vysol_assets.extractors.document import KINDS
-from vysol_assets.graph.store import Change, GraphStore
+from vysol_assets.graph.store import Change, GraphStore, properties_from
 from vysol_assets.graph.wanted import UNSETTLED, Links, Wanted
 from vysol_assets.settings.corrections import KIND_PATTERN
 
@@ -64,14 +64,15 @@ class NodeChanges:
 
     def add_wanted(self, change: Change, common: Mapping[str, Any]) -> bool:
         """Returns whether every node has the vector that it should."""
-        new, changed, unembedded = [], [], {}
+        changed, unembedded = [], {}
+        new: dict[str | None, list[dict[str, Any]]] = defaultdict(list)  # by kind
         kinds: dict[str, str | None] = {}
         for uuid, node in sorted(self._nodes.items()):
             kind = node.kind if node.kind != "Other" and re.match(KIND_PATTERN, node.kind) else None
             values: dict[str, Any] = {"name": node.name, "summary": node.summary}
             if not (held := self._held.get(uuid)):
-                new.append({"uuid": uuid, **values, **common})
-                kinds[uuid], unembedded[uuid] = kind, node.name
+                new[kind].append({"uuid": uuid, "vysol_kind": kind, **values, **common})
+                unembedded[uuid] = node.name
                 continue
             base = held["base"] if held["worlds"] or held["base"] is not None else held["summary"] or ""
             is_shared, is_losing = base is not None or held["every"] > held["own"], uuid not in self._after
@@ -85,12 +86,15 @@ class NodeChanges:
             values["vysol_base_summary"] = base
             if any(held["base" if name.startswith("vysol") else name] != value for name, value in values.items()):
                 changed.append({"uuid": uuid, "node": values})
-        change.for_each(new, "CREATE (n:Entity) SET n = row")
-        change.for_each(changed, f"{_ENTITY} SET n += row.node")
-        vectors = self._wanted.vectors(unembedded)
-        rows = [{"uuid": uuid, "vector": vector} for uuid, vector in vectors.items()]
-        change.for_each(rows, f"{_ENTITY} SET n.name_embedding = {self._store.vector('row.vector')}")
+        vectors, embedding = self._wanted.vectors(unembedded), self._store.vector("row.vector")
         lacking = [{"uuid": uuid} for uuid in unembedded if uuid not in vectors and self._wanted.needs_vectors]
+        for kind, rows in new.items():
+            label, made = f":`{kind}`" if kind else "", properties_from(rows[0], name_embedding=embedding)
+            rows = [row | {"vector": vectors.pop(row["uuid"], None)} for row in rows]
+            change.for_each(rows, f"CREATE (:Entity{label} {made})")
+        change.for_each(changed, f"{_ENTITY} SET n += row.node")
+        rows = [{"uuid": uuid, "vector": vector} for uuid, vector in vectors.items()]
+        change.for_each(rows, f"{_ENTITY} SET n.name_embedding = {embedding}")
         change.for_each(lacking, f"{_ENTITY} SET n.name_embedding = null")  # any that it has is another name's
         change.for_each(
             [row | {"owner": self._owner} for row in lacking],
@@ -147,7 +151,7 @@ class NodeChanges:
     def _label(self, change: Change, kinds: Mapping[str, str | None]) -> None:
         clauses: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for uuid, kind in kinds.items():
-            held = self._held.get(uuid, {"kind": None, "labels": ()})
+            held = self._held[uuid]
             ours = {
                 label for label in held["labels"] if label in (*KINDS, held["kind"]) and re.match(KIND_PATTERN, label)
             }

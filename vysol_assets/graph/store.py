@@ -1,6 +1,6 @@
 """The graph store, as the rest of the package sees it: Cypher in, rows out, and errors that hold no text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
@@ -62,6 +62,13 @@ class Change:
         if self._statements:
             confirm_locks()
             store.write(group, self._statements, self._parameters)
+
+
+def properties_from(names: Iterable[str], **expressions: str) -> str:
+    """Cypher for a map of the row's values. What is created whole is indexed once, and not again at each `SET`."""
+    return (
+        "{" + ", ".join(f"{k}: {v}" for k, v in ({name: f"row.{name}" for name in names} | expressions).items()) + "}"
+    )
 
 
 def stamp(time: datetime | None) -> str | None:

@@ -22,7 +22,7 @@ from vysol_assets.catalog.episodes import Episode
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.nodes import NodeChanges
 from vysol_assets.graph.ownership import UNLESS_FOREIGN, refuse_foreign
-from vysol_assets.graph.store import GRAPH_REFUSED, Change, GraphStore, stamp
+from vysol_assets.graph.store import GRAPH_REFUSED, Change, GraphStore, properties_from, stamp
 from vysol_assets.graph.wanted import UNSETTLED, Edge, Links, Wanted
 from vysol_assets.records import stable_uuid
 from vysol_assets.registry.contents import Content
@@ -128,12 +128,11 @@ class Writer:
         is_whole = nodes.add_wanted(change, self._common)
         change.for_each(
             [
-                {"uuid": uuid, "entity": entity, "edge": self._common | {"uuid": stable_uuid("mention", uuid, entity)}}
+                {"uuid": uuid, "created_at": self._common["created_at"], "mentions": _mentions(uuid, each.entities)}
                 for uuid, each in links.items()
-                for entity in each.entities
             ],
-            f"""{EPISODE} WITH row, p MATCH (n:Entity {{uuid: row.entity}})
-            CREATE (p)-[m:MENTIONS]->(n) SET m = row.edge""",
+            f"""{EPISODE} UNWIND row.mentions AS pair MATCH (n:Entity {{uuid: pair[0]}})
+            CREATE (p)-[:MENTIONS {{uuid: pair[1], group_id: $group, created_at: row.created_at}}]->(n)""",
         )
         is_whole &= self._change_facts(change, held, links)
         nodes.release_others(change)
@@ -211,26 +210,21 @@ class Writer:
                 kept.append({"uuid": uuid, "edge": values})
             elif edge:
                 ends = {"source_node_uuid": edge.subject, "target_node_uuid": edge.object}
-                new.append(
-                    {name: v for name, v in (values | ends | self._common | {"uuid": uuid}).items() if v is not None}
-                )
+                new.append(values | ends | self._common | {"uuid": uuid})
+        vectors, embedding = self._wanted.vectors(unembedded), self._store.vector("row.vector")
+        is_whole = len(vectors) == len(unembedded) or not self._wanted.needs_vectors
         change.for_each(keyed(gone), f"{FACT} DELETE e")
         change.for_each(kept, f"{FACT} SET e += row.edge SET e.vysol_endings = null, e.vysol_ends = null")
+        made = properties_from(new[0] if new else (), fact_embedding=embedding)
         change.for_each(
-            new,
-            """MATCH (a:Entity {uuid: row.source_node_uuid}) WITH row, a MATCH (b:Entity {uuid: row.target_node_uuid})
-            CREATE (a)-[e:RELATES_TO]->(b) SET e = row""",
+            [row | {"vector": vectors.pop(str(row["uuid"]), None)} for row in new],
+            f"""MATCH (a:Entity {{uuid: row.source_node_uuid}}) WITH row, a
+            MATCH (b:Entity {{uuid: row.target_node_uuid}}) CREATE (a)-[:RELATES_TO {made}]->(b)""",
         )
-        vectors = self._wanted.vectors(unembedded)
         rows = [{"uuid": uuid, "vector": vector} for uuid, vector in vectors.items()]
-        change.for_each(rows, f"{FACT} SET e.fact_embedding = {self._store.vector('row.vector')}")
-        if self._wanted.needs_vectors:  # so that the next load embeds those that lack one
-            firsts = {
-                row["edge"]["episodes"][0] for row in kept if row["uuid"] in unembedded and row["uuid"] not in vectors
-            }
-            change.for_each(keyed(firsts), f"{EPISODE} SET p.vysol_digest = '{UNSETTLED}'")
+        change.for_each(rows, f"{FACT} SET e.fact_embedding = {embedding}")
         self._change_ends(change, held, links)
-        return len(vectors) == len(unembedded) or not self._wanted.needs_vectors
+        return is_whole
 
     def _change_ends(self, change: Change, held: Mapping[str, Any], links: Mapping[str, Links]) -> None:
         """An end that another client has set is left alone."""
@@ -242,6 +236,10 @@ class Writer:
             f"{FACT} SET e.invalid_at = row.invalid_at, e.expired_at = coalesce(e.expired_at, row.expired_at)",
         )
         change.for_each(keyed(ended - ends.keys()), f"{FACT} SET e.invalid_at = null, e.expired_at = null")
+
+
+def _mentions(episode: str, entities: Sequence[str]) -> list[list[str]]:
+    return [[entity, stable_uuid("mention", episode, entity)] for entity in entities]
 
 
 def _properties(edge: Edge) -> dict[str, Any]:

@@ -20,6 +20,10 @@ def test_any_text_gives_a_unit_vector():
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
 
 
+def test_markup_is_not_embedded():
+    assert np.array_equal(*load_embedder().embed(["| **A** [`dog`](https://example.org/a) runs |", "A dog runs"]))
+
+
 def test_no_texts_give_no_rows():
     assert load_embedder().embed([]).shape == (0, 384)
 

@@ -1,6 +1,7 @@
 """Sentence embeddings for semantic search."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from vysol_assets.models.onnx.runtime import Model, Vocabulary, in_parallel, onc
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WINDOW = 254  # the model is meant for at most 256 tokens, two of them control tokens
+# Markdown's signs and the targets of its links are a sixth of a specification's tokens, and say nothing of its meaning.
+_MARKUP = re.compile(r"(?<=\])\([^\s()]{1,300}\)|[`*_|#{}\[\]<>=~\\^]|[-+]{2,}")
 _BY_FIRST, _BY_MEAN = "pooling_mode_cls_token", "pooling_mode_mean_tokens"
 
 
@@ -33,10 +36,14 @@ class Embedder:
 
     def _vector(self, text: str) -> NDArray[np.float64]:
         total = np.zeros(self.dimensions)
-        for window in windows(self._vocabulary.encode(text), self._window):
+        for window in windows(self._vocabulary.encode(without_markup(text)), self._window):
             output = np.atleast_2d(self._model.run(self._vocabulary.framed(window)))  # some networks pool by themselves
             total += output[0] if self._by_first else output.sum(axis=0)
         return total / float(np.linalg.norm(total))
+
+
+def without_markup(text: str) -> str:
+    return _MARKUP.sub(" ", text)
 
 
 def load_embedder(name: str | None = None) -> Embedder:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vysol_assets.errors import VysolError
 from vysol_assets.models.onnx.converted import cache_path
-from vysol_assets.models.onnx.embedder import REPOSITORY, default_network
+from vysol_assets.models.onnx.embedder import REPOSITORY, default_network, without_markup
 from vysol_assets.models.onnx.hub import MODEL_NOT_SAVED, saving_problem
 from vysol_assets.models.onnx.runtime import Model, Vocabulary, in_parallel, once, read_pieces
 
@@ -30,7 +30,7 @@ class TableEmbedder:
         """One row a text. A row depends on its own text alone, and on all of it."""
         sums = np.zeros((len(texts), self._table.shape[1]), np.float32)
         for total, text in zip(sums, texts, strict=True):
-            ids = self._vocabulary.encode(text) or [self._vocabulary.first]
+            ids = self._vocabulary.encode(without_markup(text)) or [self._vocabulary.first]
             for first in range(0, len(ids), _TOKENS_AT_ONCE):
                 total += self._table[ids[first : first + _TOKENS_AT_ONCE]].sum(axis=0)
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
