@@ -91,6 +91,7 @@ class Neighbours(NamedTuple):
     research_session: str = ""
     research_phase: str = ""
     research_time: str = ""  # of the latest report beside it
+    among_sessions: bool = False  # kept only of an object, whose parser cannot look around it
     labels: dict[str, str] | None = None  # from its sidecars
     own_sha256: str = ""  # of a rollout alone, which may be staged together with those that it continues
 

@@ -25,6 +25,7 @@ def test_importing_the_package_loads_nothing_else():
 
 def test_the_public_names_are_those_promised():
     assert vysol_assets.__all__ == [
+        "Text",
         "VysolComponent",
         "VysolError",
         "ask",
@@ -35,6 +36,7 @@ def test_the_public_names_are_those_promised():
         "episodes",
         "facts",
         "graphiti",
+        "ingest",
         "mentions",
         "search",
         "sources",

@@ -18,6 +18,7 @@ from vysol_assets.locations import is_remote
 from vysol_assets.parsing.problems import MISSING, STILL_CHANGING, TOO_LARGE, UNREADABLE
 from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings
+from vysol_assets.transcripts.companions import lies_among_sessions
 from vysol_assets.transcripts.gathering import gather
 from vysol_assets.transcripts.lineage import is_rollout
 from vysol_assets.world.files import file_sha256
@@ -86,7 +87,9 @@ class Workspace:
         """Copy one state of a file, and what its neighbours say, so that no later change can give a mixed result."""
         if is_remote(path):
             with nullcontext(mirror) if mirror else self.mirror(settings) as copies:
-                return self.stage(entry, copies.fetch(path), settings, named=named)._replace(path=path)
+                staged = self.stage(entry, copy := copies.fetch(path), settings, named=named)
+                around = (staged.neighbours or Neighbours())._replace(among_sessions=lies_among_sessions(copy))
+                return staged._replace(path=path, neighbours=around)
         target = self.staged(entry)
         for _ in range(_SNAPSHOT_TRIES):
             with _open_source(path) as source:

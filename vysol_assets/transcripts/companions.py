@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 
 from vysol_assets.parsing.fields import UUID
+from vysol_assets.records import Neighbours
 from vysol_assets.transcripts import databases, helldiver, opencode
 
 _INDEX = re.compile(
@@ -64,15 +65,16 @@ def packed_companions(paths: Collection[PurePath]) -> dict[PurePath, str]:
     return {path: reason for path in paths if (reason := _by_layout(path, present.__contains__, lambda: has_chat))}
 
 
-def json_companion(origin: Path, in_export: bool) -> str | None:
+def json_companion(origin: Path, neighbours: Neighbours) -> str | None:
     """Why a JSON file that holds no conversation is passed over, if it is no mistake."""
     if _INDEX.fullmatch(origin.name):
         return "It is an index or the state of a session, not a transcript."
     if origin.name.startswith("conversations"):
         return None
-    if in_export:
+    if neighbours.in_export:
         return _OF_AN_EXPORT
-    return "It lies among a tool's sessions, and holds no conversation." if lies_among_sessions(origin) else None
+    is_among = neighbours.among_sessions or lies_among_sessions(origin)
+    return "It lies among a tool's sessions, and holds no conversation." if is_among else None
 
 
 def is_session_name(origin: Path) -> bool:

@@ -134,7 +134,7 @@ def _sources(content: Path, reading: Reading) -> Iterator[ParsedSource]:
         stream.seek(0)
         if head != databases.NO_SESSIONS:
             yield from _read_zip(stream, reading) if head.startswith(ZIP) else _read_json(stream, reading)
-        elif lies_among_sessions(reading.origin):
+        elif reading.neighbours.among_sessions or lies_among_sessions(reading.origin):
             reading.notify("Passed over. It is a tool's database, and holds no sessions.")
         else:
             raise VysolError(UNSUPPORTED, "It is a SQLite database, but has no sessions of OpenClaw or OpenCode")
@@ -188,7 +188,7 @@ def _read_slack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], readin
 
 def _read_json(stream: IO[bytes], reading: Reading) -> Iterator[ParsedSource]:
     values = Records(stream, reading.origin.suffix.lower() == ".json", reading.settings)
-    excuse = partial(json_companion, reading.origin, reading.neighbours.in_export)
+    excuse = partial(json_companion, reading.origin, reading.neighbours)
     try:
         reader, has_records, records = recognise(values)
     except VysolError:
