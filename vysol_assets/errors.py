@@ -43,6 +43,13 @@ class Problem:
     remedy: str
     kind: Kind = Kind.TERMINAL
 
+    def __post_init__(self) -> None:
+        PROBLEMS.setdefault(self.code, self)
+
+
+PROBLEMS: dict[str, Problem] = {}
+"""By code, those of the modules that have been imported."""
+
 
 class VysolError(Exception):
     """A problem with the ids and numbers that locate it.

@@ -97,6 +97,10 @@ def backfill(ui, root, instance):
         expect.set_options(timeout=PATIENCE * 1000)
         assert instance.get_dynamic_partitions(Names().partitions) == []
 
+        page.goto("/")
+        expect(page.get_by_text("press Launch Run")).to_be_visible()
+        screenshot(page, "first")
+
         page.goto("/locations/vysol/jobs/stage_files/playground")
         expect(page.get_by_text("No errors")).to_be_visible()
         page.get_by_role("button", name="Launch Run").click()
@@ -106,6 +110,14 @@ def backfill(ui, root, instance):
 
         materialize_all(page, "Launch 1 run")
         assert ended(instance, key).is_success
+        page.goto(f"/runs/{ended(instance, key).run_id}")
+        page.get_by_role("button", name="View tags and config").click()
+        expect(page.get_by_role("dialog")).to_contain_text("vysol/world: default")
+        page.goto(f"/assets/graphiti_episodes?view=partitions&partition={key}")
+        expect(page.get_by_role("row").filter(has=page.get_by_text("world", exact=True))).to_contain_text("default")
+        for name in ("entities_by_kind", "facts_by_kind", "world_entities_by_kind", "world_facts_by_kind"):
+            expect(page.get_by_text(name, exact=True)).to_be_visible()
+        screenshot(page, "partition")
         page.goto("/assets/split_chunks?view=checks")
         for name in ("chunk_ordering", "offset_continuity", "no_text_in_logs"):
             expect(page.get_by_title(name, exact=True).locator("..")).to_contain_text("Succeeded")
@@ -150,7 +162,7 @@ def test_a_newcomer_stages_the_samples_materializes_them_and_launches_a_backfill
 
 
 def test_a_session_in_the_inbox_reaches_the_graph_and_an_append_loads_only_the_new_part(
-    backfill, catalog, home, instance, vysol
+    backfill, catalog, home, instance, ui, vysol
 ):
     def loaded_by_attempt(number):
         def attempts():
@@ -173,6 +185,14 @@ def test_a_session_in_the_inbox_reaches_the_graph_and_an_append_loads_only_the_n
     before, report = loaded_by_attempt(1)
     assert (len(before), report["episodes_loaded"]) == (3, 3)
     assert [file["path"] for file in vysol("status", "--world", "chats", "--json").row["set_aside"]] == [str(bad)]
+
+    (attempt,) = list_attempts(catalog, world="chats")
+    with open_chromium() as browser:
+        page = browser.new_page(base_url=ui.url, viewport={"width": 1500, "height": 900})
+        page.goto(f"/runs/{ended(instance, attempt.key).run_id}?logs=step%3Aparsed_sources_all_files_read")
+        for shown in ("Files set aside: 1", "damaged_file", f"vysol status --attempt {attempt.key}"):
+            expect(page.get_by_text(shown).first).to_be_visible()
+        screenshot(page, "set-aside")
 
     with session.open("a") as file:
         file.write(whole.removeprefix(begun))

@@ -96,7 +96,7 @@ def test_a_download_reaches_the_world_and_the_asset_that_follows_it(project, tmp
         result = repository.get_job("specs_ingest").execute_in_process(
             instance=instance, partition_key=request.partition_key
         )
-        assert [each.passed for each in result.get_asset_check_evaluations()] == [True] * 4
+        assert [each.passed for each in result.get_asset_check_evaluations()] == [True] * 5
 
         changed = dg.evaluate_automation_conditions(defs, instance, cursor=idle.cursor)
         assert (idle.get_num_requested(report), changed.get_num_requested(report)) == (0, 1)

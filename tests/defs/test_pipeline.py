@@ -169,3 +169,10 @@ def test_launchpad_settings_outrank_the_attempts_and_bad_ones_give_no_output(cat
     assert failure_code(sized(0)) == "bad_setting"
     assert not read_attempt(catalog, key).workspace.table.exists()
     assert sized(500).asset_materializations_for_node("split_chunks")[0].metadata["chunks"].value > 4
+
+
+def test_a_setting_of_the_launchpad_that_is_refused_is_named_with_its_rule(materialize):
+    result = materialize(config={"ops": {"split_chunks": {"config": {"chunk_size": 100, "lookback": 200}}}})
+    shown = result.get_step_failure_events()[0].step_failure_data.user_failure_data
+    assert shown.metadata["rule"].value == "lookback (200) must be below chunk_size (100)"
+    assert "in no log" not in shown.description

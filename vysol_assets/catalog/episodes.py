@@ -103,9 +103,10 @@ def in_states(states: Collection[str]) -> Condition:
     return episodes.c.state.in_(states)
 
 
-def with_work_left(world: str) -> Condition:
-    """The sources that are not planned, or have pending episodes."""
-    return UNPLANNED | sources.c.id.in_(sa.select(episodes.c.source).filter_by(world=world, state="pending"))
+def with_work_left(world: str, *, failed: bool = False) -> Condition:
+    """The sources that are not planned, or have pending episodes, or `failed` ones."""
+    left = in_states(["pending", "failed"] if failed else ["pending"])
+    return UNPLANNED | sources.c.id.in_(sa.select(episodes.c.source).filter_by(world=world).where(left))
 
 
 def planned_otherwise(world: str, plan: str) -> Condition:

@@ -166,6 +166,12 @@ def source_ids(catalog: Catalog, world: str, which: Condition) -> set[str]:
     return {row.id for row in catalog.rows(sa.select(sources.c.id).where(sources.c.world == world, which))}
 
 
+def attempts_of(catalog: Catalog, world: str, which: Condition) -> set[str]:
+    """Those that committed these sources' current revisions."""
+    query = sa.select(revisions.c.attempt).join_from(sources, revisions, revisions.c.id == sources.c.revision)
+    return {row.attempt for row in catalog.rows(query.where(sources.c.world == world, which).distinct())}
+
+
 def source_rows(db: Transaction, world: str, which: Condition = EVERY) -> list[Row]:
     """In book order, forgotten ones too."""
     return list(db.execute(sa.select(sources).where(sources.c.world == world, which).order_by(sources.c.book_number)))

@@ -4,14 +4,17 @@ import argparse
 import sys
 from collections.abc import Sequence
 from functools import partial
+from itertools import batched
 
-from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.sources import source_counts
+from vysol_assets.catalog.connection import AT_ONCE, Catalog
+from vysol_assets.catalog.sources import among, attempts_of, source_counts
 from vysol_assets.catalog.worlds import require_home, require_world, used_world_names
 from vysol_assets.cli.arguments import add_json, add_world
+from vysol_assets.cli.events import announce
 from vysol_assets.cli.gc import is_live
 from vysol_assets.cli.terminal import Terminal, counted, shown
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, as_text, minding_the_disk
+from vysol_assets.maintenance.changes import Change
 from vysol_assets.maintenance.forget import forget, sources_named
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.maintenance.removal import remove_world
@@ -59,7 +62,11 @@ def _forget(catalog: Catalog, world: str, names: Sequence[str], terminal: Termin
     named += f" and {len(going) - _MOST_NAMED:,} more" if len(going) > _MOST_NAMED else ""
     if not confirmed:
         _confirm(terminal, f"forget {named} in world {world}")
-    withdrawn, kept = forget(catalog, world, [source.id for source in found], files)
+    ids = [source.id for source in found]
+    attempts = {key for some in batched(ids, AT_ONCE) for key in attempts_of(catalog, world, among(*some))}
+    withdrawn, kept = forget(catalog, world, ids, files)
+    counts = {"sources_forgotten": len(ids), "episodes_withdrawn": withdrawn}
+    announce(catalog.home, Change(world, "forget", attempts, counts, is_loaded=bool(withdrawn)), terminal)
     try:
         collect(catalog, [world], partial(is_live, catalog.home), only_forgotten=True)
     except VysolError:
@@ -92,6 +99,7 @@ def _remove(catalog: Catalog, world: str, terminal: Terminal, *, confirmed: bool
     if not confirmed:
         _confirm(terminal, f"remove {named}")
     removed = remove_world(catalog, world, Partitions(catalog.home))
+    announce(catalog.home, Change(world, "forget", (), {"sources_forgotten": count}), terminal)
     text = f"Removed {named}: {counted(removed.episodes_withdrawn, 'episode')} withdrawn."
     if removed.files_watched:
         text += (

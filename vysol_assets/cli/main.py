@@ -35,6 +35,7 @@ COMMANDS = {
     "forget": "Take sources, or a whole world, out of the graph and off the disk.",
     "gc": "Remove what is abandoned or superseded from the disk.",
     "verify": "Hold catalog, files, registry and graph against each other.",
+    "watch": "Ingest new and changed files as they come, with no web server.",
     "ui": "Start the Dagster UI and daemon on loopback.",
 }
 

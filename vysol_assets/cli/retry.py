@@ -5,6 +5,7 @@ import argparse
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.cli.arguments import add_json, add_limit, add_settings, add_world, read_limit, read_settings
 from vysol_assets.cli.bars import progress_bars
+from vysol_assets.cli.events import announce
 from vysol_assets.cli.reports import describe_model_work, labelled
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import VysolError
@@ -28,6 +29,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     with Catalog(Home.from_environment(), create=False) as catalog, progress_bars() as show:
         name = arguments.world
         reports = catch_up(catalog, name, show, max_calls, asked)
+        announce(catalog.home, reports["change"], terminal)
         record = {"world": name} | model_work(reports) | held_back(catalog, name)
     has_failed = record["episodes_failed"] or reports["summaries"]["sources_failed"]
     if not (has_failed and terminal.as_json):

@@ -7,6 +7,7 @@ from typing import Any
 
 from vysol_assets.cli.arguments import add_json, add_limit, add_world, read_limit
 from vysol_assets.cli.bars import progress_bars
+from vysol_assets.cli.events import announce
 from vysol_assets.cli.reports import describe_cost
 from vysol_assets.cli.terminal import Terminal, shown
 from vysol_assets.maintenance.verify import Verified, verify_home
@@ -31,6 +32,8 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         report = verify_home(
             home, arguments.world, mend=repairing, recover=arguments.recover, show=show, max_calls=read_limit(arguments)
         )
+    for change in report.changes:
+        announce(home, change, terminal)
     record: dict[str, Any] = {"ok": not report.problems, "worlds": report.worlds, **report.counts}
     for name, findings in (("problems", report.problems), ("repaired", report.repaired)):
         record[name] = [{"world": world, **asdict(finding)} for world, finding in findings]

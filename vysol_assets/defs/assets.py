@@ -14,11 +14,13 @@ from pydantic import Field
 
 from vysol_assets.attempt.commit import commit_attempt
 from vysol_assets.attempt.preparation import parse_attempt, split_attempt
+from vysol_assets.attempt.record import find_attempt
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.defs.gate import passed_version
-from vysol_assets.defs.names import Names
+from vysol_assets.defs.names import CORES_POOL, GRAPH_POOL, Names
 from vysol_assets.defs.progress import progress_of
 from vysol_assets.defs.resources import home_of
+from vysol_assets.defs.runs import WORLD_TAG
 from vysol_assets.defs.turns import await_turn
 from vysol_assets.errors import DISK_FULL, VysolError, classify
 from vysol_assets.graph.step import EPISODES_FAILED, Request, extract_attempt, load_attempt, resolve_attempt
@@ -47,6 +49,9 @@ _SUMMARIES = pa.schema(
     dict.fromkeys(("source", "kind", "title", "method", "text"), _TEXT)
     | dict.fromkeys(("depth", "first_chunk", "last_chunk"), _NUMBER)
 )
+_FIRST_STEPS = """**To begin:** open Jobs > `{}` > Launchpad and press Launch Run, which stages two sample stories as a
+partition. Then open the job `{}` and press Materialize all. Or put your own files in the folder `inbox/default` of
+VYSOL_HOME, from where the sensor takes them."""
 _MOST_SOURCES_LOGGED = 20
 _MOST_SOURCES_LISTED = 1000
 
@@ -82,29 +87,37 @@ class LoadConfig(dg.Config):
 def build_assets(names: Names, upstream: Sequence[dg.AssetKey], **shared: Any) -> list[dg.AssetsDefinition]:
     """`shared` are arguments of `dagster.asset` for all of them."""
 
-    def asset(kind: str, *deps: Any) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
-        decorator: Callable[[Callable[..., Any]], dg.AssetsDefinition] = dg.asset(
-            key_prefix=list(names.prefix) or None,
-            partitions_def=names.attempts,
-            required_resource_keys={names.resource},
-            kinds={kind},
-            deps=deps,
-            **shared,
-        )
-        return decorator
+    def asset(
+        kind: str, schema: pa.Schema, *deps: Any, pool: str | None = None
+    ) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
+        def define(body: Callable[..., Any]) -> dg.AssetsDefinition:
+            decorator: Callable[[Callable[..., Any]], dg.AssetsDefinition] = dg.asset(
+                key_prefix=list(names.prefix) or None,
+                description=f"{body.__doc__}\n\n{_FIRST_STEPS.format(names.of('stage_files'), names.of('ingest'))}",
+                metadata=_columns(schema),
+                partitions_def=names.attempts,
+                required_resource_keys={names.resource},
+                kinds={kind},
+                deps=deps,
+                pool=pool and names.of(pool),
+                **shared,
+            )
+            return decorator(body)
 
-    @asset("python", *upstream)
+        return define
+
+    @asset("python", _PARSED, *upstream)
     def parsed_sources(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """The text and structure of each document and conversation in the attempt's files."""
-        with home_of(context, names).catalog(context.partition_key) as catalog:
+        with _working(context, names) as catalog:
             result = parse_attempt(catalog, context.partition_key, progress_of(context))
             omitted = {f"omitted_{kind}": count for kind, count in result["omitted"].items()}
             return _materialized(context, result, _PARSED, "sources", **omitted)
 
-    @asset("duckdb", parsed_sources)
+    @asset("duckdb", CHUNKS, parsed_sources)
     def split_chunks(context: dg.AssetExecutionContext, config: SplitConfig) -> dg.MaterializeResult[None]:
         """Slices of the parsed text that join to it exactly, in a DuckDB file of the attempt's own."""
-        with home_of(context, names).catalog(context.partition_key) as catalog:
+        with _working(context, names) as catalog:
             asked = SplitterChoice(**config.model_dump(exclude_none=True))
             result = split_attempt(catalog, context.partition_key, asked, progress_of(context))
             counts = result["chunks_by_source"]
@@ -112,53 +125,54 @@ def build_assets(names: Names, upstream: Sequence[dg.AssetKey], **shared: Any) -
                 context.log.debug(f"Chunks of source {order}: {count}.")
             return _materialized(context, result, CHUNKS, "chunks", chunks_by_source=counts[:_MOST_SOURCES_LISTED])
 
-    @asset("parquet", split_chunks)
+    @asset("parquet", SCHEMAS["chunks"], split_chunks)
     def committed_world(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """The attempt's new and changed sources in their world: all or none. Refused unless the checks passed."""
-        with home_of(context, names).catalog(context.partition_key) as catalog:
+        with _working(context, names) as catalog:
             await_turn(context, catalog)
             gate = partial(passed_version, context.instance, names, context.partition_key)
             result = commit_attempt(catalog, context.partition_key, gate)
             return _materialized(context, result, SCHEMAS["chunks"], "chunks")
 
-    @asset("python", committed_world)
+    @asset("python", _NAMES, committed_world, pool=CORES_POOL)
     def extracted_names(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """The names that a local model finds in each episode. The config of graphiti_episodes applies here too."""
-        with home_of(context, names).catalog(context.partition_key) as catalog, _skipping(context, catalog, names):
+        with _working(context, names) as catalog, _skipping(context, catalog, names):
             report = extract_attempt(catalog, context.partition_key, _request(context, names), progress_of(context))
         return _materialized(context, report, _NAMES, "names", extractor=report["extractor"])
 
-    @asset("parquet", extracted_names)
+    @asset("parquet", _FACTS, extracted_names, pool=CORES_POOL)
     def resolved_graph(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """The tables entities, mentions, facts and sections. Under llm, graphiti_episodes fills them as it goes."""
-        with home_of(context, names).catalog(context.partition_key) as catalog, _skipping(context, catalog, names):
+        with _working(context, names) as catalog, _skipping(context, catalog, names):
             report = resolve_attempt(catalog, context.partition_key, _request(context, names), progress_of(context))
         return _materialized(context, report, _FACTS, "facts")
 
     # Its own edge to the commit keeps the order in a run that leaves the two out.
-    @asset("graphiti", committed_world, resolved_graph)
+    @asset("graphiti", _EPISODES, committed_world, resolved_graph, pool=GRAPH_POOL)
     def graphiti_episodes(context: dg.AssetExecutionContext, config: LoadConfig) -> dg.MaterializeResult[None]:
         """The world's current chunks as episodes in its Graphiti graph, each once, with their entities and facts."""
-        with home_of(context, names).catalog(context.partition_key) as catalog, _skipping(context, catalog, names):
+        with _working(context, names) as catalog, _skipping(context, catalog, names):
             report = load_attempt(
                 catalog, context.partition_key, _request(context, names, config), progress_of(context)
             )
             if report["episodes_failed"]:
                 raise VysolError(EPISODES_FAILED, "", **{name: n for name, n in report.items() if isinstance(n, int)})
-        return _materialized(context, report, _EPISODES, "episodes", extractor=report["extractor"])
+        kinds = {name: counts for name, counts in report.items() if name.endswith("_by_kind")}
+        return _materialized(context, report, _EPISODES, "episodes", extractor=report["extractor"], **kinds)
 
     # These two follow the load: its config may choose their models, and they get the calls that it leaves.
-    @asset("python", committed_world, graphiti_episodes)
+    @asset("python", SCHEMA, committed_world, graphiti_episodes, pool=CORES_POOL)
     def passage_index(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """The world's current text as short passages, found by their words and, with a model, by their meaning."""
-        with home_of(context, names).catalog(context.partition_key) as catalog:
+        with _working(context, names) as catalog:
             report = index_attempt(catalog, context.partition_key, progress_of(context), context.run.run_id)
             return _materialized(context, report, SCHEMA, "passages")
 
-    @asset("python", committed_world, graphiti_episodes)
+    @asset("python", _SUMMARIES, committed_world, graphiti_episodes, pool=GRAPH_POOL)
     def source_summaries(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """A tree of summaries for each source: written by the model if the world asks for that, else picked."""
-        with home_of(context, names).catalog(context.partition_key) as catalog:
+        with _working(context, names) as catalog:
             report = summarize_attempt(catalog, context.partition_key, context.run.run_id, progress_of(context))
             return _materialized(context, report, _SUMMARIES, "trees", method=report["method"])
 
@@ -200,7 +214,21 @@ def _materialized(
     else:
         context.log.info(f"Done with attempt {context.partition_key}: {rows} = {result[rows]}.")
     numbers = {name: value for name, value in result.items() if isinstance(value, int | float)}
-    columns = [dg.TableColumn(each.name, "timestamp" if each.type == TIME else str(each.type)) for each in schema]
-    shape = {"dagster/partition_row_count": result[rows], "dagster/column_schema": dg.TableSchema(columns)}
+    shape = {"dagster/partition_row_count": result[rows], **_columns(schema)}
     metadata = {"attempt": context.partition_key, **numbers, **more, **shape}
     return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(result["version"]))
+
+
+def _columns(schema: pa.Schema) -> dict[str, dg.TableSchema]:
+    columns = [dg.TableColumn(each.name, "timestamp" if each.type == TIME else str(each.type)) for each in schema]
+    return {"dagster/column_schema": dg.TableSchema(columns)}
+
+
+@contextmanager
+def _working(context: dg.AssetExecutionContext, names: Names) -> Iterator[Catalog]:
+    """A run that was launched by hand gets its world here."""
+    with home_of(context, names).catalog(context.partition_key) as catalog:
+        if attempt := find_attempt(catalog, context.partition_key):
+            context.instance.add_run_tags(context.run.run_id, {WORLD_TAG: attempt.world})
+            context.add_asset_metadata({"world": attempt.world})
+        yield catalog

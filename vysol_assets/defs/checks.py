@@ -1,18 +1,19 @@
 """The asset checks. The gate in `committed_world` requires the three that block."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 
 import dagster as dg
 
 from vysol_assets.attempt.preparation import CheckName, check_attempt
-from vysol_assets.catalog.attempts import record_error
+from vysol_assets.catalog.attempts import read_manifest, record_error
 from vysol_assets.defs import audit
 from vysol_assets.defs.gate import runs_of
 from vysol_assets.defs.names import RUN_LOGS_CHECK, Names
 from vysol_assets.defs.resources import home_of
 from vysol_assets.defs.runs import CHECK_FAILED
-from vysol_assets.errors import Problem, VysolError
+from vysol_assets.errors import PROBLEMS, Problem, VysolError
 from vysol_assets.graph.integrity import completeness
 
 GRAPH_INCOMPLETE = Problem(
@@ -52,6 +53,11 @@ def build_checks(names: Names) -> list[dg.AssetChecksDefinition]:
             """The attempt's sources are covered exactly once by the registry's episodes, each whole in the graph."""
             return _graph_check(context, names)
 
+        @dg.asset_check(asset=names.asset("parsed_sources"), partitions_def=attempts, required_resource_keys=resources)
+        def all_files_read(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
+            """No file was set aside. If one was, the others still go on."""
+            return _files_check(context, names)
+
         afterwards = dg.AssetCheckSpec(RUN_LOGS_CHECK, asset=split, description=_AFTER_THE_RUN, partitions_def=attempts)
 
         @dg.multi_asset_check(name=names.of("run_logs"), specs=[afterwards], required_resource_keys=resources)
@@ -59,7 +65,7 @@ def build_checks(names: Names) -> list[dg.AssetChecksDefinition]:
             """Reported again when a run has ended, with its failed and later steps."""
             yield _log_check(context, names, RUN_LOGS_CHECK)
 
-    return [chunk_ordering, offset_continuity, no_text_in_logs, episodes_complete, run_logs]
+    return [chunk_ordering, offset_continuity, no_text_in_logs, episodes_complete, all_files_read, run_logs]
 
 
 def _table_check(context: dg.AssetCheckExecutionContext, names: Names, name: CheckName) -> dg.AssetCheckResult:
@@ -70,6 +76,21 @@ def _table_check(context: dg.AssetCheckExecutionContext, names: Names, name: Che
     metadata = {"faults": sum(faults.values()), **faults, "recorded": result["recorded"]}
     description = _RECORDED if result["recorded"] else None
     return dg.AssetCheckResult(passed=not faults, metadata=metadata, description=description)
+
+
+def _files_check(context: dg.AssetCheckExecutionContext, names: Names) -> dg.AssetCheckResult:
+    with home_of(context, names).catalog(key := context.partition_key) as catalog:
+        codes = Counter(row.error_code for row in read_manifest(catalog, key) if row.error_code)
+    if not codes:
+        return dg.AssetCheckResult(passed=True, metadata={"files_set_aside": 0})
+    causes = " ".join(f"[{code}] {PROBLEMS[code].cause if code in PROBLEMS else ''}" for code in codes)
+    command = f"vysol status --attempt {key}"
+    warning = f"Files set aside: {codes.total()}. {causes} To see their names, run: {command}"
+    context.log.warning(warning)
+    metadata: dict[str, str | int] = {"files_set_aside": codes.total(), "cause": causes, "command": command}
+    return dg.AssetCheckResult(
+        passed=False, severity=dg.AssetCheckSeverity.WARN, description=warning, metadata=metadata
+    )
 
 
 def _log_check(context: dg.AssetCheckExecutionContext, names: Names, name: str) -> dg.AssetCheckResult:

@@ -62,7 +62,9 @@ def _failure(fault: VysolError) -> Failure:
     description = str(fault)
     # In this order, as the UI shows only the first rows until it is asked for more.
     metadata: dict[str, str | int] = {"cause": problem.cause, "remedy": problem.remedy}
-    if "attempt" in fault.ids:
+    if "rule" in fault.ids:  # that is all there is to know
+        metadata = {"rule": fault.ids["rule"], **metadata}
+    elif "attempt" in fault.ids:
         metadata["command"] = f"vysol status --attempt {fault.ids['attempt']}"
         description += f"\nThe details are in no log. To see them, run: {metadata['command']}"
     ours = metadata | {"code": problem.code, "kind": problem.kind.value}

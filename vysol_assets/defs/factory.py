@@ -26,8 +26,12 @@ def build_definitions(
     owners: Sequence[str] = (),
     tags: Mapping[str, str] | None = None,
     running: bool = False,
+    eager: bool = False,
 ) -> dg.Definitions:
-    """One copy, with no executor. `deps` feed its folders, and `running` starts its sensors and schedules."""
+    """One copy, with no executor. `deps` feed its folders, and `running` starts its sensors and schedules.
+
+    An `eager` inbox sensor looks every second, which suits a daemon that has nothing else to do.
+    """
     names = Names(tuple(filter(None, key_prefix.split("/") if isinstance(key_prefix, str) else key_prefix)))
     upstream = [dg.AssetKey.from_user_string(key) if isinstance(key, str) else key for key in deps]
     jobs = build_jobs(names)
@@ -35,7 +39,7 @@ def build_definitions(
         assets=build_assets(names, upstream, group_name=group_name or names.of("vysol"), owners=owners, tags=tags),
         asset_checks=build_checks(names),
         jobs=jobs,
-        sensors=build_sensors(names, jobs, running=running),
+        sensors=build_sensors(names, jobs, running=running, eager=eager),
         schedules=build_schedules(names, jobs, running=running),
         resources={names.resource: home},
     )

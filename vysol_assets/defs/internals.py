@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, lru_cache
 from importlib.util import find_spec
+from multiprocessing import forkserver
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self, cast
@@ -21,6 +22,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetC
 from dagster._core.event_api import PartitionKeyFilter
 from dagster._core.execution import compute_logs
 from dagster._core.instance.ref import InstanceRef
+from dagster._core.launcher import LaunchRunContext, RunLauncher
 from dagster._core.storage import sql
 from dagster._core.storage.asset_check_execution_record import AssetCheckExecutionRecord
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
@@ -35,7 +37,9 @@ from dagster._utils.interrupts import capture_interrupts
 
 from vysol_assets.catalog.journal import journal_mode
 
-__all__ = ["AssetCheckExecutionRecord", "capture_interrupts"]
+LOCATION = "vysol"  # Dagster keeps a sensor's state under it
+
+__all__ = ["AssetCheckExecutionRecord", "LaunchRunContext", "RunLauncher", "capture_interrupts"]
 
 _LOGGING_CODE = (
     *("_core/errors.py", "_core/events", "_core/execution", "_core/executor", "_core/instance", "_core/launcher"),
@@ -273,10 +277,13 @@ def serve_code(arguments: Sequence[str], preloaded: Sequence[str]) -> None:
 
     def set_up_to_fork(server: DagsterApiServer, *positional: Any, **keywords: Any) -> None:
         set_up(server, *positional, **keywords)
-        vars(server)["_mp_ctx"] = multiprocessing.get_context("forkserver")  # Dagster offers this only for steps
+        vars(server)["_mp_ctx"] = context = multiprocessing.get_context("forkserver")  # Dagster's is only for steps
+        (first := context.Process(target=int)).start()  # or the first launch would wait for the imports, and time out
+        first.join()
 
     if sys.platform == "linux":  # macOS's system libraries are not safe to fork
         multiprocessing.set_forkserver_preload([*preloaded, "dagster._grpc.impl"])
+        forkserver.ensure_running()
         DagsterApiServer.__init__ = set_up_to_fork  # type: ignore[method-assign,assignment]
     grpc_command(arguments)
 
@@ -285,6 +292,40 @@ def run_daemon(arguments: Sequence[str]) -> None:
     from dagster._daemon.cli import run_command
 
     run_command(arguments)
+
+
+@contextmanager
+def daemon_here(
+    instance: DagsterInstance, module: str, attribute: str, launcher: RunLauncher
+) -> Iterator[Callable[[], None]]:
+    """Dagster's daemon in threads of this process, with the definitions here too. Gives a check of its health."""
+    from dagster._core.remote_origin import InProcessCodeLocationOrigin
+    from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
+    from dagster._core.workspace.load_target import WorkspaceLoadTarget
+    from dagster._daemon import sensor
+    from dagster._daemon.controller import daemon_controller_from_instance
+
+    code = LoadableTargetOrigin(executable_path=sys.executable, module_name=module, attribute=attribute)
+    origins = [InProcessCodeLocationOrigin(code, location_name=LOCATION)]
+    launcher.register_instance(instance)
+    vars(instance)["_run_launcher"] = launcher
+    # Its loops rest for seconds, which would be most of the wait for a new message.
+    vars(sensor)["MIN_INTERVAL_LOOP_TIME"] = vars(instance.run_coordinator)["_dequeue_interval_seconds"] = 0.5
+
+    class Here(WorkspaceLoadTarget):
+        def create_origins(self) -> Sequence[InProcessCodeLocationOrigin]:
+            return origins
+
+    with daemon_controller_from_instance(instance, Here(), log_level="warning") as controller:
+        yield controller.check_daemon_threads
+
+
+def execute_run(instance: DagsterInstance, run_id: str) -> None:
+    """What the process of a launched run does."""
+    from dagster._cli.api import _execute_run_command_body
+
+    with capture_interrupts():
+        _execute_run_command_body(run_id, instance, lambda event: None, set_exit_code_on_failure=False)
 
 
 def serve_web(arguments: Sequence[str], middleware: Any) -> None:

@@ -11,10 +11,11 @@ from vysol_assets.attempt.stage import effective_settings, stage
 from vysol_assets.catalog.attempts import read_manifest
 from vysol_assets.defs.assets import like
 from vysol_assets.defs.audit import audit_run
-from vysol_assets.defs.names import ASSETS, RUN_LOGS_CHECK, Names
+from vysol_assets.defs.events import materializations
+from vysol_assets.defs.names import ASSETS, GRAPH_POOL, RUN_LOGS_CHECK, Names
 from vysol_assets.defs.progress import progress_of
 from vysol_assets.defs.resources import home_of
-from vysol_assets.defs.runs import attempts_with_runs, fail_dead_runs
+from vysol_assets.defs.runs import WORLD_TAG, attempts_with_runs, fail_dead_runs
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.graph.step import EPISODES_FAILED
@@ -77,8 +78,10 @@ def build_jobs(names: Names) -> Jobs:
         selection = dg.AssetSelection.assets(*map(names.asset, assets)) - afterwards
         return dg.define_asset_job(names.of(name), selection, description=description)
 
-    def of_op(name: str, body: Any, **options: Any) -> dg.JobDefinition:
-        op = dg.op(name=names.of(body.__name__), out=dg.Out(dg.Nothing), required_resource_keys={names.resource})(body)
+    def of_op(name: str, body: Any, pool: str | None = None, **options: Any) -> dg.JobDefinition:
+        op = dg.op(
+            name=names.of(body.__name__), out=dg.Out(dg.Nothing), required_resource_keys={names.resource}, pool=pool
+        )(body)
         return dg.GraphDefinition(names.of(name), node_defs=[op]).to_job(description=body.__doc__, **options)
 
     def stage_attempt(context: dg.OpExecutionContext, config: StageConfig) -> None:
@@ -91,8 +94,11 @@ def build_jobs(names: Names) -> Jobs:
             chosen_world(catalog, world, effective_settings(catalog, world, asked).graph, rebuild=False)
             key = stage(catalog, world, _folders(catalog.home, config), asked, "ui").key
             context.instance.add_dynamic_partitions(names.partitions, [key])
+            context.instance.add_run_tags(context.run.run_id, {WORLD_TAG: world})
+            about: dict[str, Any] = {"world": world, "files": len(read_manifest(catalog, key))}
+            context.log_event(dg.AssetObservation(names.asset("parsed_sources"), partition=key, metadata=about))
             context.log.info(
-                f"Staged attempt {key} with {len(read_manifest(catalog, key))} files. "
+                f"Staged attempt {key} with {about['files']} files, for world {world}. "
                 f"Next: open the job {names.of('ingest')}, press Materialize all and choose this partition."
             )
 
@@ -106,6 +112,8 @@ def build_jobs(names: Names) -> Jobs:
             reports = catch_up(catalog, config.world, lambda _, done, total: log(done, total), limit, held=config.held)
             counts = {name: reports["graph"][name] for name in ("episodes_loaded", "episodes_failed")}
             context.log.info(", ".join(f"{name} = {count}" for name, count in (counts | reports["spent"]).items()))
+            for event in materializations(names, reports["change"]):
+                context.log_event(event)
             if counts["episodes_failed"]:
                 raise VysolError(EPISODES_FAILED, world=config.world, episodes_failed=counts["episodes_failed"])
 
@@ -125,7 +133,7 @@ def build_jobs(names: Names) -> Jobs:
         of_assets("ingest", ASSETS, "Takes a staged attempt all the way into the graph."),
         of_assets("commit_only", ASSETS[:3], "Parses, splits and commits a staged attempt, and leaves the graph."),
         of_op("stage_files", stage_attempt, executor_def=dg.in_process_executor),  # a worker may not have the folders
-        of_op("retry_episodes", load_again),
+        of_op("retry_episodes", load_again, names.of(GRAPH_POOL)),
         of_op("sweep_workspaces", sweep),
         of_op("audit_run_logs", search_logs),
     )

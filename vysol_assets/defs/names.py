@@ -10,6 +10,8 @@ ASSETS = (
 )
 BLOCKING_CHECKS = ("chunk_ordering", "offset_continuity", "no_text_in_logs")
 RUN_LOGS_CHECK = "no_text_in_run_logs"
+# Locks keep the promises. These let an instance limit the steps that take every core, and those that call servers.
+CORES_POOL, GRAPH_POOL = "vysol_cores", "vysol_graph"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,7 @@ class Names:
     def steps(self) -> dict[str, set[str]]:
         """By job, the steps that it may hold."""
         checks = (*(f"split_chunks_{name}" for name in BLOCKING_CHECKS), "graphiti_episodes_episodes_complete")
+        checks += ("parsed_sources_all_files_read",)
         of_assets = {self.of("run_logs"), *(self.asset(name).to_python_identifier() for name in (*ASSETS, *checks))}
         ops = {
             "stage_files": "stage_attempt",

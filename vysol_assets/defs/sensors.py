@@ -26,7 +26,7 @@ _RUNS_AT_ONCE = 50
 _ENDINGS = (dg.DagsterEventType.RUN_SUCCESS, dg.DagsterEventType.RUN_FAILURE, dg.DagsterEventType.RUN_CANCELED)
 
 
-def build_sensors(names: Names, jobs: Jobs, *, running: bool) -> list[dg.SensorDefinition]:
+def build_sensors(names: Names, jobs: Jobs, *, running: bool, eager: bool = False) -> list[dg.SensorDefinition]:
     def described(name: str, seconds: int, *, on: bool = True) -> dict[str, Any]:
         return {
             "name": names.of(name),
@@ -35,11 +35,11 @@ def build_sensors(names: Names, jobs: Jobs, *, running: bool) -> list[dg.SensorD
             "default_status": dg.DefaultSensorStatus.RUNNING if running and on else dg.DefaultSensorStatus.STOPPED,
         }
 
-    @dg.sensor(job=jobs.ingest, **described("inbox", 10))
+    @dg.sensor(job=jobs.ingest, **described("inbox", 1 if eager else 10))
     def inbox(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Stages new and changed files from inbox/WORLD/ and each world's folders, and ingests them."""
         with home_of(context, names).catalog() as catalog:  # it has no cursor: paths stay in the catalog
-            tick = run_tick(catalog, _InstanceRuns(context.instance, names))
+            tick = run_tick(catalog, _InstanceRuns(context.instance, names), eager=eager)
         if not tick.launches:
             return dg.SensorResult(skip_reason=_why_nothing(tick))
         requests = [

@@ -3,11 +3,11 @@
 Only the sources that have changed are compared, unless they are most, or the store is not as it was left.
 """
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import batched, islice, takewhile
+from itertools import batched, islice, product, takewhile
 
 from vysol_assets.catalog.answers import suspect_derived
 from vysol_assets.catalog.connection import AT_ONCE
@@ -44,7 +44,10 @@ from vysol_assets.world.segments import DAMAGED_WORLD
 
 _AT_ONCE, _EXPECTED = 50, 1000  # episodes
 _HAD = ("entities", "facts")
-_COUNTED = {"entities": "(x:Entity {group_id: $group})", "facts": "()-[x:RELATES_TO {group_id: $group}]->()"}
+_COUNTED = {
+    "entities": "MATCH (x:Entity {group_id: $group}) RETURN x.vysol_kind AS kind, count(x) AS n",
+    "facts": "MATCH ()-[x:RELATES_TO {group_id: $group}]->() RETURN x.name AS kind, count(x) AS n",
+}
 
 
 @dataclass(slots=True)
@@ -56,7 +59,8 @@ class Tally:
     damaged: set[str] = field(default_factory=set)  # sources whose chunks cannot be read
     withdrawn: int = 0
     stopped: str | None = None  # the code of the limit that ended it early
-    counts: dict[str, int] = field(default_factory=dict)  # of the entities and facts in the world's groups
+    world: dict[str, Counter[str]] = field(default_factory=dict)  # the entities and facts in its groups, by kind
+    own: dict[str, Counter[str]] = field(default_factory=dict)  # and those of the episodes that were loaded
 
 
 class Projection:
@@ -158,9 +162,11 @@ class Projection:
             with self._catalog.write() as db:
                 settle(db, world.name, self._compared, self._holdings)
                 mark_store(db, world.name, latest)
-        for name, pattern in _COUNTED.items():
-            rows = (row for group in groups for row in self._store.read(group, f"MATCH {pattern} RETURN count(x) AS n"))
-            self._tally.counts[name] = sum(row["n"] for row in rows)
+        tally = self._tally
+        tally.world = {name: Counter() for name in _COUNTED}
+        for (name, query), group in product(_COUNTED.items(), groups):
+            tally.world[name].update({row["kind"] or "Other": row["n"] for row in self._store.read(group, query)})
+        tally.own = self._wanted.kinds(tally.loaded) or tally.own
 
     def _ours(self, uuids: set[str]) -> set[str]:
         rows = (episode_states(self._catalog, with_uuids(some), EXTRACTED) for some in batched(uuids, AT_ONCE))

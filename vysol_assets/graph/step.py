@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -25,6 +25,7 @@ from vysol_assets.graph.loader import Loader
 from vysol_assets.graph.projection import Tally
 from vysol_assets.knowledge.upkeep import damaged_tables, drop_damaged_tables, resolve_shared
 from vysol_assets.models.llm.meter import Meter
+from vysol_assets.privacy.wording import Wording
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.world.reader import WorldReader
@@ -206,8 +207,20 @@ def _report(rows: Sequence[Row], tally: Tally, extractor: Extractor) -> Report:
         "episodes_withdrawn": tally.withdrawn,
         "sources_damaged": len(tally.damaged),
         "stopped": tally.stopped,
-        **{f"world_{table}": tally.counts.get(table, 0) for table in ("entities", "facts")},
+        **_counts("", tally.own),
+        **_counts("world_", tally.world),
     }
+
+
+def _counts(prefix: str, counted: Mapping[str, Counter[str]]) -> Report:
+    """They go to logs. A kind that is no word of our own code may quote a text, so it counts as Other."""
+    report: Report = {}
+    for table in ("entities", "facts"):
+        kinds, ours = Counter[str](), Wording((), ()) if counted.get(table) else None
+        for kind, count in counted.get(table, {}).items():
+            kinds[kind if ours and kind.isidentifier() and ours.knows(kind) else "Other"] += count
+        report |= {f"{prefix}{table}": kinds.total(), f"{prefix}{table}_by_kind": dict(kinds.most_common())}
+    return report
 
 
 def _digest(*parts: str) -> str:

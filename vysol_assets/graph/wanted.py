@@ -1,5 +1,6 @@
 """What the graph store should hold: all that the tables say, or what one `llm` episode adds to it."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -103,6 +104,10 @@ class Wanted:
     def links(self, episodes: Collection[str]) -> dict[str, Links]:
         return {}
 
+    def kinds(self, episodes: Collection[str]) -> dict[str, Counter[str]]:
+        """How many `entities` and `facts` of each kind they have."""
+        return {}
+
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
         return {}
 
@@ -149,6 +154,14 @@ class FromTables(Wanted):
         query = f"SELECT episode, {lists} FROM links WHERE episode {_AMONG} GROUP BY 1"
         known, rows = self._known_or_asked(self._links, query, episodes)
         return known | {episode: Links(self._digests[episode], *held) for episode, *held in rows}
+
+    def kinds(self, episodes: Collection[str]) -> dict[str, Counter[str]]:
+        linked = f"IN (SELECT id FROM links WHERE what <> 'end' AND episode {_AMONG}) GROUP BY 1"
+        queries = {
+            "entities": f"SELECT kind, count(*) FROM nodes WHERE entity_id {linked}",
+            "facts": f"SELECT relation, count(*) FROM edges WHERE fact_id {linked}",
+        }
+        return {name: Counter(dict(self._ask(query, episodes))) for name, query in queries.items()}
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
         known, rows = self._known_or_asked(self._nodes, f"FROM nodes WHERE entity_id {_AMONG}", ids)

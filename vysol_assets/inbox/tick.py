@@ -23,6 +23,7 @@ _BACK_OFF = 3
 
 
 STAGING_SECONDS = 15
+_EAGER = SensorSettings(settle_seconds=2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,9 +104,11 @@ class Tick:
     faults: dict[str, VysolError] = field(default_factory=dict)  # by world; one does not hold up the others
 
 
-def run_tick(catalog: Catalog, runs: Runs, now: datetime | None = None) -> Tick:
+def run_tick(catalog: Catalog, runs: Runs, now: datetime | None = None, *, eager: bool = False) -> Tick:
     """Follow up earlier attempts, and stage at most one new batch for each world."""
     home, config = catalog.home, catalog.home.config()
+    if eager:
+        config = config.model_copy(update={"sensor": config.sensor.over(_EAGER)})
     with catalog.lock("inbox"):  # a tick that Dagster has timed out may still be at work
         now, deadline = now or datetime.now(UTC), time.monotonic() + STAGING_SECONDS
         due, busy = follow_up(catalog, runs, config.sensor, now)

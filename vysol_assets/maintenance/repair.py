@@ -21,7 +21,7 @@ from vysol_assets.world.reader import WorldReader
 
 def repair(
     catalog: Catalog, name: str, findings: Sequence[Finding], show: Show, max_calls: int | None = None
-) -> tuple[Mended, dict[str, dict[str, Any]]]:
+) -> tuple[Mended, dict[str, Any]]:
     """What was mended of the files, and the reports of the steps that followed. It pays only for what was lost."""
     codes = {finding.code for finding in findings}
     if CATALOG_BEHIND.code in codes:  # the graph and the index would lose all that this catalog does not know

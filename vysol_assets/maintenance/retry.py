@@ -8,14 +8,15 @@ from typing import Any
 from vysol_assets.attempt.later_steps import metered
 from vysol_assets.attempt.record import list_attempts
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.episodes import episode_states, in_states, of_sources, retry_failed
+from vysol_assets.catalog.episodes import episode_states, in_states, of_sources, retry_failed, with_work_left
 from vysol_assets.catalog.holds import NOT_PRIVATE, UNHELD, release
-from vysol_assets.catalog.sources import EVERY, UNPLANNED, source_ids
+from vysol_assets.catalog.sources import EVERY, UNPLANNED, attempts_of, source_ids
 from vysol_assets.catalog.worlds import read_world, require_world
 from vysol_assets.errors import Kind
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.graph.step import load_world
 from vysol_assets.index.step import update_index
+from vysol_assets.maintenance.changes import Change
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.summaries.upkeep import update_summaries
 
@@ -35,12 +36,15 @@ def catch_up(
     *,
     held: bool = True,
     failed: bool = True,
-) -> dict[str, dict[str, Any]]:
-    """Each step's report, and what all have `spent`. `held` and `failed` say whether such work is wanted too."""
+) -> dict[str, Any]:
+    """Each step's report, the `change`, and what all have `spent`.
+
+    `held` and `failed` say whether such work is wanted too."""
     require_world(catalog, name)
     asked = asked or GraphChoice()
     paid = chosen_world(catalog, name, asked, rebuild=False).is_paid
     payable = (NOT_PRIVATE if held else UNHELD) if paid else EVERY
+    before = unfinished_attempts(catalog, name)
     with metered(catalog, name, max_calls, paid=paid) as meter:
         with catalog.lock(f"graph:{name}"), catalog.write() as db:
             if paid and held:
@@ -50,8 +54,20 @@ def catch_up(
         graph = load_world(catalog, name, meter, payable, asked, partial(show, "graphiti_episodes"))
         world = read_world(catalog, name)
         summaries = update_summaries(catalog, world, partial(show, "summaries"), meter, payable)
-        update_index(catalog, world, partial(show, "passage_index"), meter, payable)
-    return {"graph": graph, "summaries": summaries, "spent": meter.usage() | {"stopped": meter.stopped}}
+        index = update_index(catalog, world, partial(show, "passage_index"), meter, payable)
+    counts = {name: graph[name] for name in ("episodes_loaded", "episodes_withdrawn")}
+    counts |= {"summaries_made": summaries["summaries_made"], "passages_embedded": index["passages_embedded"]}
+    change = Change(name, "retry", before - unfinished_attempts(catalog, name), counts)
+    return {
+        "change": change,
+        "graph": graph,
+        "summaries": summaries,
+        "spent": meter.usage() | {"stopped": meter.stopped},
+    }
+
+
+def unfinished_attempts(catalog: Catalog, world: str) -> set[str]:
+    return attempts_of(catalog, world, with_work_left(world, failed=True))
 
 
 def unfinished_work(catalog: Catalog, world: str) -> str | None:

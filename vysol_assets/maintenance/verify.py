@@ -1,7 +1,7 @@
 """`verify`: catalog, files, registry, graph and index, held against each other."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vysol_assets.catalog.connection import CATALOG_LOST, Catalog
@@ -13,6 +13,7 @@ from vysol_assets.graph.drivers import open_store
 from vysol_assets.graph.embedded import GRAPH_NOT_STARTED
 from vysol_assets.graph.integrity import graph_faults, summarize
 from vysol_assets.index.upkeep import index_faults
+from vysol_assets.maintenance.changes import Change
 from vysol_assets.maintenance.recovery import recover_all, recover_unknown
 from vysol_assets.maintenance.repair import repair
 from vysol_assets.maintenance.retry import Show
@@ -32,6 +33,7 @@ class Verified:
     recovered: dict[str, Path] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     spent: Counter[str] = field(default_factory=Counter)
+    changes: list[Change] = field(default_factory=list)
 
 
 def verify_home(
@@ -66,6 +68,10 @@ def verify_home(
             left = {finding.code for finding in findings}
             report.problems += [(name, finding) for finding in findings]
             report.repaired += [(name, finding) for finding in before if finding.code not in left]
+            if mend:
+                done = steps.get("change") or Change(name, "repair", (), is_loaded=False)
+                counts = {**done.counts, "problems_repaired": sum(finding.code not in left for finding in before)}
+                report.changes.append(replace(done, deed="repair", counts=counts))
             states = {f"episodes_{state}": count for state, count in count_states(catalog, name).items()}
             report.counts.update(source_counts(catalog, name) | states)
     return report

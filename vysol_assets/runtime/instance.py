@@ -12,10 +12,12 @@ from dagster import DagsterInstance
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.journal import journal_mode, leave_wal
 from vysol_assets.catalog.locks import file_lock
-from vysol_assets.defs.internals import instance_in
+from vysol_assets.defs.events import materializations
+from vysol_assets.defs.internals import instance_in, kept_open
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.runs import attempts_with_runs, fail_dead_runs
 from vysol_assets.errors import READ_ONLY, Problem, VysolError, is_read_only
+from vysol_assets.maintenance.changes import Change
 from vysol_assets.settings.home import Home, bundled
 
 HISTORY_DAMAGED = Problem(
@@ -84,6 +86,12 @@ def live_attempts(home: Home) -> set[str]:
     with Catalog(home) as catalog, open_instance(home) as instance:
         fail_dead_runs(catalog, instance, Names())
         return attempts_with_runs(instance)
+
+
+def report_change(home: Home, change: Change) -> None:
+    with open_instance(home) as instance, kept_open():
+        for event in materializations(Names(), change):
+            instance.report_runless_asset_event(event)
 
 
 def _suit_the_disk(folder: Path) -> None:

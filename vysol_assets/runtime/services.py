@@ -31,6 +31,11 @@ class Services:
         process.start()
         self.processes.append(process)
 
+    def forget_ended(self) -> None:
+        """For those that are meant to end."""
+        for process in [process for process in self.processes if not process.is_alive()]:
+            self.processes.remove(process)
+
     def wait_until(self, condition: Callable[[], bool], every: float = 0.1) -> None:
         while not condition():
             wait([process.sentinel for process in self.processes], every)

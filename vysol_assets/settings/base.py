@@ -1,6 +1,6 @@
 """The base of every group of settings."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -11,6 +11,7 @@ class Settings(BaseModel):
     """Frozen and strict: a boolean is no number, and an unknown name is an error."""
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", defer_build=True)
+    has_plain_rules: ClassVar[bool] = False  # which quote only numbers, so that a log may say which was broken
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -21,7 +22,10 @@ class Settings(BaseModel):
                 ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
                 for fault in error.errors(include_input=False)
             ]
-            raise VysolError(BAD_SETTING, "; ".join(faults)) from None
+            first, ids = error.errors(include_input=False)[0], {}
+            if self.has_plain_rules and first["type"] != "extra_forbidden" and len(first["loc"]) < 2:
+                ids = {"rule": faults[0]}
+            raise VysolError(BAD_SETTING, "; ".join(faults), **ids) from None
 
     def given(self) -> dict[str, Any]:
         """The values that were set, as opposed to left out."""

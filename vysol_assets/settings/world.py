@@ -65,6 +65,8 @@ class ParseSettings(Settings):
 class SplitterChoice(Settings):
     """What a user asked for. A value left out is the world's own, or else a default."""
 
+    has_plain_rules = True
+
     chunk_size: int | None = Field(default=None, ge=1, description="Most characters in a chunk. Default 4000.")
     lookback: int | None = Field(
         default=None,
@@ -100,6 +102,8 @@ class SplitterChoice(Settings):
 class SplitterSettings(Settings):
     """Complete settings. Both limits hold for every chunk; sizes are in characters."""
 
+    has_plain_rules = True
+
     chunk_size: int = Field(ge=1)
     lookback: int = Field(ge=0)
     overlap: int = Field(ge=0)
@@ -109,7 +113,7 @@ class SplitterSettings(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.lookback >= self.chunk_size:
-            raise ValueError(f"lookback ({self.lookback}) must be below the chunk size ({self.chunk_size})")
+            raise ValueError(f"lookback ({self.lookback}) must be below chunk_size ({self.chunk_size})")
         if (self.max_tokens is None) != (self.tokenizer is None):
             raise ValueError("tokenizer and max_tokens go together")
         return self
@@ -133,6 +137,8 @@ type _Model = Annotated[str, AfterValidator(_found_from_anywhere)]
 
 class GraphChoice(Settings):
     """How chunks become episodes. A value left out is the one that the world remembers, or else a default."""
+
+    has_plain_rules = True
 
     extractor: ExtractorName | None = Field(
         default=None, description="What finds entities and facts: none, local or llm."
@@ -223,6 +229,8 @@ class WorldConfig(Settings):
 
 class AttemptSettings(Settings):
     """What one attempt was asked to do. Whatever is not set here follows vysol.toml, then the world."""
+
+    has_plain_rules = True
 
     splitter: SplitterChoice = SplitterChoice()
     parsing: ParseSettings = ParseSettings()
