@@ -1,6 +1,6 @@
 """The same backfill on one Celery worker and on two.
 
-    python benchmarks/workers.py NOVEL.txt [--volumes 4] [--characters 15000]
+    python benchmarks/workers.py NOVEL.txt [--volumes 4] [--characters 50000]
 
 The novel's opening is cut into volumes, a partition each, which go through the whole job with the local models. Each
 worker has one slot and is pinned to a core of its own, as a stand-in for a machine. Postgres, the broker, FalkorDB and
@@ -99,7 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("novel", type=Path, help="English prose, in UTF-8")
     parser.add_argument("--volumes", type=int, default=4)
-    parser.add_argument("--characters", type=int, default=15000, help="in each volume")
+    parser.add_argument("--characters", type=int, default=50000, help="in each volume")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         volumes = write_volumes(arguments.novel, Path(name), arguments.volumes, arguments.characters)

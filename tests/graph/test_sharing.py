@@ -12,7 +12,7 @@ from tests.pipeline import WORLD, commit, forget, ingest, prose, resolve, rows, 
 from tests.searching import found
 from vysol_assets.attempt import cores
 from vysol_assets.attempt.shares import share_out
-from vysol_assets.graph import nodes, vectors
+from vysol_assets.graph import nodes, vectors, wanted
 from vysol_assets.graph.step import load_attempt, resolve_attempt
 from vysol_assets.index import ahead, step
 from vysol_assets.index.manifest import index_folder
@@ -105,8 +105,9 @@ def test_runs_embed_under_no_lock_of_the_worlds_and_each_text_once(catalog, stor
     assert open_snapshot(index_folder(catalog, WORLD)).embedded.all()
 
 
-def test_a_large_write_need_not_count_mentions(catalog, store, stories, monkeypatch):
+def test_a_large_write_counts_no_mentions_and_keeps_little_in_memory(catalog, store, stories, monkeypatch):
     monkeypatch.setattr(nodes, "_MANY", 0)
+    monkeypatch.setattr(wanted, "_MANY_EPISODES", 0)
     for path in stories:
         ingest(catalog, path, extractor="local")
     forget(catalog, "a.txt")

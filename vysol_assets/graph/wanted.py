@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.findings import keep_vectors, select_vectors
 from vysol_assets.catalog.worlds import World
@@ -58,6 +60,9 @@ WITH named_in AS (
     UNION SELECT episode, 'end', fact_id, NULL FROM said JOIN edges e USING (fact_id) WHERE e.invalid_at IS NOT NULL;
 DROP TABLE said;
 """
+# The joins are done, and the store is about to need the memory. What does not fit goes to a private folder.
+_LEAN = "SET threads = 1; SET memory_limit = '256MB'; SET allocator_background_threads = true"
+_MANY_EPISODES = 10_000
 _AMONG = "IN (SELECT unnest($ids::VARCHAR[]))"
 
 
@@ -133,6 +138,9 @@ class FromTables(Wanted):
         self._digests = dict(
             self._rows(f"SELECT episode, md5(string_agg({part}, '' ORDER BY what, id, content)) FROM links GROUP BY 1")
         )
+        if len(self._digests) > _MANY_EPISODES:
+            self._rows(_LEAN)
+            pa.default_memory_pool().release_unused()
         return self._digests
 
     def expect(self, episodes: Collection[str]) -> None:

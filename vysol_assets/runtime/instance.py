@@ -35,6 +35,12 @@ storage:
 """
 # It kept most ticks for good. One that the user has edited does not match.
 _RETENTION_OF_FORMAT_1 = re.compile(r"^retention:\n  sensor:\n    purge_after_days:\n      skipped: 1\n(?=\n*\w)", re.M)
+# It held a backfill to one run at a time. Commits now keep their order by themselves.
+_LIMIT_OF_FORMAT_1 = re.compile(
+    r"^    # One run of a backfill.*\n    tag_concurrency_limits:\n      - key: dagster/backfill\n        value:\n"
+    r"          applyLimitPerUniqueValue: true\n        limit: 1\n(?=\n*\w)",
+    re.M,
+)
 _MORE_RETENTION = "      success: 7\n      failure: 7\n  schedule:\n    purge_after_days: 7\n"
 
 
@@ -66,7 +72,7 @@ def _opened(home: Home, folder: Path) -> DagsterInstance:
     if found is None:
         wanted = bundled("dagster.yaml").read_text() + (_ON_POSTGRES if home.catalog_url else "")
     else:
-        wanted = _RETENTION_OF_FORMAT_1.sub(rf"\g<0>{_MORE_RETENTION}", found)
+        wanted = _RETENTION_OF_FORMAT_1.sub(rf"\g<0>{_MORE_RETENTION}", _LIMIT_OF_FORMAT_1.sub("", found))
     if wanted != found:
         folder.mkdir(parents=True, exist_ok=True)
         draft = settings.with_suffix(".draft")
