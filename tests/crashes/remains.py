@@ -25,6 +25,8 @@ _QUERIES = {
     "indices": "CALL db.indexes() YIELD label, types UNWIND keys(types) AS field RETURN label, field, types[field]",
 }
 
+_APART = dict.fromkeys(("mentions", "facts", "sections"), "EXCLUDE (revision)")  # which names an attempt
+
 
 def committed(home):
     """Each book's chunks."""
@@ -38,7 +40,9 @@ def derived(home):
         index, knowledge = read_manifest(index_folder(catalog, WORLD)), Knowledge(reader)
         return {
             "episodes": [(e.uuid, e.key, e.start_offset, e.state, e.placed) for e in registered(catalog)],
-            "tables": [sorted(map(str, knowledge.rows(f"FROM {table}"))) for table in TABLES],
+            "tables": [
+                sorted(map(str, knowledge.rows(f"SELECT * {_APART.get(table, '')} FROM {table}"))) for table in TABLES
+            ],
             "sagas": sagas(store),
             "facts": facts(store),
             **{name: sorted(map(str, store.read(GROUP, query))) for name, query in _QUERIES.items()},
