@@ -17,14 +17,24 @@ from tests.traces import holders
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.catalog.sources import select_sources
 from vysol_assets.cli.glimpse import learned
+from vysol_assets.graph import projection
 from vysol_assets.graph.falkor import FalkorStore
 from vysol_assets.graph.integrity import completeness
 from vysol_assets.graph.step import load_attempt, resolve_attempt
 from vysol_assets.index.step import index_attempt
+from vysol_assets.knowledge import vicinity
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.maintenance.verify import examine
 from vysol_assets.summaries.upkeep import summarize_attempt
 from vysol_assets.world.reader import WorldReader
+
+LINES = [
+    "The Access Function (AF) sends a Quorum Timer (QT) to the Session Function (SF).",
+    "The Application Function (AF) MUST stop the QT.",
+    "The AF and the SF share the QT.",
+    "**Quorum Timer**: the time for which an Access Function waits.",
+    "The Session Function MUST reset the Quorum Timer.",
+]
 
 
 def run(catalog, *paths, extractor="local", **settings):
@@ -32,6 +42,7 @@ def run(catalog, *paths, extractor="local", **settings):
     for step in (commit, resolve_attempt, load_attempt, completeness, index_attempt, summarize_attempt):
         step(catalog, key)
     learned(catalog, read_attempt(catalog, key))
+    return read_attempt(catalog, key).results["graph"]
 
 
 def specification(name, *lines):
@@ -89,23 +100,30 @@ def stored(store, group):
 
 
 def test_small_changes_leave_the_store_as_comparing_it_whole_would(catalog, store, write):
-    lines = [
-        "The Access Function (AF) sends a Quorum Timer (QT) to the Session Function (SF).",
-        "The Application Function (AF) MUST stop the QT.",
-        "The AF and the SF share the QT.",
-        "**Quorum Timer**: the time for which an Access Function waits.",
-        "The Session Function MUST reset the Quorum Timer.",
-    ]
     rng = random.Random(3)
-    run(catalog, *(write(f"{n}.md", specification(n, rng.choice(lines))) for n in range(12)))
+    run(catalog, *(write(f"{n}.md", specification(n, rng.choice(LINES))) for n in range(12)))
     for _ in range(8):
-        path = write(f"{(n := rng.randrange(5))}.md", specification(n, *rng.sample(lines, rng.randrange(3))))
+        path = write(f"{(n := rng.randrange(5))}.md", specification(n, *rng.sample(LINES, rng.randrange(3))))
         run(catalog, path) if rng.random() < 0.8 else forget(catalog, path)
     run(catalog, write("last.md", specification("Last")))
     changed = stored(store, GROUP)
     assert all(changed) and fault_codes(catalog, store) == set()
     run(catalog, rebuild=True)
     assert stored(store, GROUP) == changed
+
+
+def test_a_large_load_is_joined_a_slice_at_a_time_and_leaves_the_same_store(catalog, store, write, monkeypatch):
+    rng, sizes = random.Random(5), []
+    monkeypatch.setattr(vicinity, "_SLICE", 900)
+    monkeypatch.setattr(projection, "in_slices", lambda new: sizes.append(len(new)) or vicinity.in_slices(new))
+    report = run(catalog, *(write(f"{n}.md", specification(n, *rng.sample(LINES, 2))) for n in range(14)))
+    assert len(set(sizes)) > 3 and report["episodes_loaded"] == 14
+    assert (report["entities"], report["facts"]) == (report["world_entities"], report["world_facts"])
+    sliced = stored(store, GROUP)
+    assert fault_codes(catalog, store) == set()
+    monkeypatch.undo()
+    run(catalog, rebuild=True)
+    assert stored(store, GROUP) == sliced
 
 
 def test_a_store_from_an_older_backup_is_compared_whole(catalog, store, write):

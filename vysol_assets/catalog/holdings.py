@@ -18,11 +18,28 @@ class Holding(NamedTuple):
     is_claim: bool
 
 
+class Newcomer(NamedTuple):
+    source: str
+    episodes: int
+    length: int
+
+
 def unsettled_sources(db: Transaction, world: str) -> set[str]:
     """With those that have episodes to be written or withdrawn."""
     marked = sa.select(sources.c.id).filter_by(world=world, unsettled=True)
     coming = sa.select(episodes.c.source).filter_by(world=world, state="pending", extracted=True)
     return set(db.scalars(sa.union(marked, coming, sa.select(withdrawals.c.source).filter_by(world=world))))
+
+
+def newcomers(db: Transaction, world: str) -> list[Newcomer]:
+    """The sources of which the graph store has nothing and is to get something, in the order of their books."""
+    other = episodes.alias()
+    is_held = sa.exists().where(other.c.source == episodes.c.source, other.c.state == "loaded")
+    is_going = episodes.c.source.in_(sa.select(withdrawals.c.source).filter_by(world=world))
+    size = sa.func.sum(episodes.c.end_offset - episodes.c.start_offset)
+    coming = sa.select(episodes.c.source, sa.func.count(), size).filter_by(world=world, state="pending", extracted=True)
+    query = coming.group_by(episodes.c.source).having(~is_held, ~is_going).order_by(sa.func.min(episodes.c.book_number))
+    return [Newcomer(*row) for row in db.execute(query)]
 
 
 def mark_unsettled(db: Transaction, ids: Iterable[str], unsettled: bool = True) -> None:

@@ -2,12 +2,13 @@
 
 from vysol_assets.attempt.record import Attempt
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.catalog.sources import sighted_by, source_ids
+from vysol_assets.catalog.sources import sighted_by
 from vysol_assets.cli.terminal import Terminal, counted, one_line
 from vysol_assets.extractors.document import MENTIONED_WITH
 from vysol_assets.graph.tables import open_knowledge
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.known import Knowledge
+from vysol_assets.knowledge.vicinity import in_slices
 from vysol_assets.world.reader import WorldReader
 
 _MAIN = """SELECT entity_id, name FROM mentions JOIN internal.named USING (entity_id)
@@ -19,15 +20,16 @@ _TELLING = """SELECT subject, relation, object, text FROM facts
 
 
 def learned(catalog: Catalog, attempt: Attempt) -> str:
-    """A glimpse of the attempt's part of the graph, if it added to that."""
+    """A glimpse of the attempt's part of the graph, or of its first files' if that is large."""
     report = attempt.results.get("graph", {})
     if not report.get("episodes_loaded") or report["extractor"] == "none":
         return ""
-    own = source_ids(catalog, attempt.world, sighted_by(attempt.key))
     counts = {name: report[f"world_{name}"] for name in ("entities", "facts")}
-    with WorldReader(catalog, attempt.world) as reader, open_knowledge(reader, only=own) as knowledge:
-        main = knowledge.rows(_MAIN)
-        facts = knowledge.rows(_TELLING, ids=[uuid for uuid, _ in main], plain=MENTIONED_WITH)
+    with WorldReader(catalog, attempt.world) as reader:
+        first = next(in_slices(reader.sources(sighted_by(attempt.key))), [])
+        with open_knowledge(reader, only=[source.id for source in first]) as knowledge:
+            main = knowledge.rows(_MAIN)
+            facts = knowledge.rows(_TELLING, ids=[uuid for uuid, _ in main], plain=MENTIONED_WITH)
     lines = [f"\n  graph     {counted(counts['entities'], 'entity', 'entities')}, {counted(counts['facts'], 'fact')}"]
     if main:
         lines.append(f"\nMost mentioned: {', '.join(one_line(name, 40) for _, name in main)}")

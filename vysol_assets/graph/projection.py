@@ -1,12 +1,13 @@
 """Making the graph store agree with the registry and the tables, by writing the episodes that differ.
 
-Only the sources that have changed are compared, unless they are most, or the store is not as it was left.
+Only the sources that have changed are compared, unless they are most, or the store is not as it was left. New sources
+are taken a slice at a time, as if they had come one after another, which bounds the memory of a large load.
 """
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import batched, islice, product, takewhile
 
 from vysol_assets.catalog.answers import suspect_derived
@@ -23,7 +24,7 @@ from vysol_assets.catalog.episodes import (
     update_episodes,
     with_uuids,
 )
-from vysol_assets.catalog.holdings import Holding, mark_unsettled, settle, unsettled_sources
+from vysol_assets.catalog.holdings import Holding, Newcomer, mark_unsettled, newcomers, settle, unsettled_sources
 from vysol_assets.catalog.resolutions import Resolution, select_resolutions
 from vysol_assets.catalog.sources import EVERY, among, last_book, source_ids
 from vysol_assets.catalog.worlds import World, generation_of, mark_store, read_world
@@ -35,7 +36,8 @@ from vysol_assets.graph.wanted import EMPTY, FromTables, Wanted
 from vysol_assets.graph.writer import Writer, census, held_episodes, stored_digests
 from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.knowledge.upkeep import drop_damaged_tables, resolve_some
-from vysol_assets.knowledge.vicinity import holdings_of, vicinity
+from vysol_assets.knowledge.vicinity import holdings_of, in_slices, vicinity
+from vysol_assets.knowledge.views import gather_sources
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.records import Progress, no_progress
 from vysol_assets.registry.contents import Content, Contents
@@ -77,6 +79,9 @@ class Projection:
         self._expected = 0  # of the first that are due, so many are known to `_wanted`
         self._compared: Collection[str] = ()  # sources
         self._holdings: list[Holding] = []
+        self._later: list[Newcomer] = []
+        self._taken, self._passed = set[str](), set[str]()  # the sources of this slice, and of earlier ones
+        self._kinds = {name: dict[str, str]() for name in _COUNTED}  # of what was loaded, by id
         self._open = ExitStack()
 
     def run(self, progress: Progress = no_progress) -> None:
@@ -84,12 +89,15 @@ class Projection:
             done = 0
             while True:
                 with self._catalog.lock(f"graph:{self._world.name}"):
-                    progress(done, done + len(self._due))
+                    progress(done, done + len(self._due) + sum(each.episodes for each in self._later))
                     if generation_of(self._catalog, self._world.name) != self._world.generation:
                         self._follow_world()
                     elif not self._withdraw_some():
                         if not self._due:
-                            return self._settle()
+                            self._settle()
+                            if not self._later or not self._embedder:
+                                return self._count()
+                            continue
                         done += self._write_some()
 
     def _follow_world(self) -> None:
@@ -109,9 +117,14 @@ class Projection:
         world = read_world(self._catalog, self._world.name)
         with self._catalog.read() as db:
             changed, books = unsettled_sources(db, world.name), last_book(db, world.name)
+            new = [each for each in newcomers(db, world.name) if each.source not in self._passed]
+        now = new if world.corrections.ignore_facts else next(in_slices(new if self._embedder else []), [])
+        self._later = new[len(now) :]
+        later = {each.source for each in self._later}
+        changed, books = changed - later, books - len(later)
         # A fact that is to be ignored is told by the names that any source has for its entities.
         is_whole = world.store_mark is None or 2 * len(changed) > books or (changed and world.corrections.ignore_facts)
-        sources = source_ids(self._catalog, world.name, EVERY) if is_whole else changed
+        sources = source_ids(self._catalog, world.name, EVERY) - later if is_whole else changed
         going = queued_withdrawals(self._catalog, world.name)
         episodes, states = list[Episode](), dict[str, Resolution]()
         with self._catalog.read() as db:
@@ -127,7 +140,8 @@ class Projection:
         if is_whole:
             stored = {group: stored_digests(self._store, group, world.owner) for group in groups}
             if is_extracted:
-                knowledge = self._open.enter_context(Knowledge(self._reader))
+                part = gather_sources(self._reader, sources if later else None)
+                knowledge = self._open.enter_context(Knowledge(self._reader, part=part))
         else:
             held = {group: held_episodes(self._store, group, uuids) for group, uuids in groups.items()}
             stored = {group: {uuid: row["digest"] for uuid, row in rows.items()} for group, rows in held.items()}
@@ -135,13 +149,14 @@ class Projection:
             if sources and (is_extracted or any(had)):
                 knowledge, rejoined = vicinity(self._reader, sources, *had)
                 self._open.enter_context(knowledge)
-                if rejoined:
+                if rejoined := rejoined - later:
                     with self._catalog.write() as db:
                         mark_unsettled(db, rejoined)
                     return
         unread = knowledge.damaged if knowledge else set()
         self._wanted = FromTables(self._catalog, knowledge, self._embedder) if knowledge else Wanted()
         self._world, self._contents, self._compared = world, Contents(self._reader), sources - unread
+        self._taken = sources
         self._holdings = holdings_of(knowledge, self._compared) if knowledge else []
         wanted, leaving = self._wanted.digests(), {row.uuid for row in going}
 
@@ -156,17 +171,23 @@ class Projection:
     def _settle(self) -> None:
         world = self._world
         place_loaded(self._catalog, self._store, world)
-        groups = episode_groups(self._catalog, world.name)
         if self._compared or world.store_mark is None:
-            latest = census(self._store, groups, world.owner).latest
+            latest = census(self._store, episode_groups(self._catalog, world.name), world.owner).latest
             with self._catalog.write() as db:
                 settle(db, world.name, self._compared, self._holdings)
                 mark_store(db, world.name, latest)
-        tally = self._tally
+        for name, kinds in self._wanted.kinds(self._tally.loaded).items():
+            self._kinds[name] |= kinds
+        self._passed |= self._taken
+        self._world = replace(world, generation=-1)
+
+    def _count(self) -> None:
+        tally, groups = self._tally, episode_groups(self._catalog, self._world.name)
         tally.world = {name: Counter() for name in _COUNTED}
         for (name, query), group in product(_COUNTED.items(), groups):
             tally.world[name].update({row["kind"] or "Other": row["n"] for row in self._store.read(group, query)})
-        tally.own = self._wanted.kinds(tally.loaded) or tally.own
+        if any(self._kinds.values()):
+            tally.own = {name: Counter(kinds.values()) for name, kinds in self._kinds.items()}
 
     def _ours(self, uuids: set[str]) -> set[str]:
         rows = (episode_states(self._catalog, with_uuids(some), EXTRACTED) for some in batched(uuids, AT_ONCE))

@@ -1,6 +1,5 @@
 """What the graph store should hold: all that the tables say, or what one `llm` episode adds to it."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -109,8 +108,8 @@ class Wanted:
     def links(self, episodes: Collection[str]) -> dict[str, Links]:
         return {}
 
-    def kinds(self, episodes: Collection[str]) -> dict[str, Counter[str]]:
-        """How many `entities` and `facts` of each kind they have."""
+    def kinds(self, episodes: Collection[str]) -> dict[str, dict[str, str]]:
+        """The kinds of their `entities` and `facts`, by id."""
         return {}
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
@@ -163,13 +162,13 @@ class FromTables(Wanted):
         known, rows = self._known_or_asked(self._links, query, episodes)
         return known | {episode: Links(self._digests[episode], *held) for episode, *held in rows}
 
-    def kinds(self, episodes: Collection[str]) -> dict[str, Counter[str]]:
-        linked = f"IN (SELECT id FROM links WHERE what <> 'end' AND episode {_AMONG}) GROUP BY 1"
+    def kinds(self, episodes: Collection[str]) -> dict[str, dict[str, str]]:
+        linked = f"IN (SELECT id FROM links WHERE what <> 'end' AND episode {_AMONG})"
         queries = {
-            "entities": f"SELECT kind, count(*) FROM nodes WHERE entity_id {linked}",
-            "facts": f"SELECT relation, count(*) FROM edges WHERE fact_id {linked}",
+            "entities": f"SELECT entity_id, kind FROM nodes WHERE entity_id {linked}",
+            "facts": f"SELECT fact_id, relation FROM edges WHERE fact_id {linked}",
         }
-        return {name: Counter(dict(self._ask(query, episodes))) for name, query in queries.items()}
+        return {name: dict(self._ask(query, episodes)) for name, query in queries.items()}
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
         known, rows = self._known_or_asked(self._nodes, f"FROM nodes WHERE entity_id {_AMONG}", ids)

@@ -1,17 +1,20 @@
 """The rows that bear on some sources' entities and facts, so that a small change is not joined with the whole world."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vysol_assets.catalog.holdings import Holding, holdings_around, keys_of
+from vysol_assets.catalog.holdings import Holding, Newcomer, holdings_around, keys_of
+from vysol_assets.catalog.sources import Source
 from vysol_assets.errors import VysolError
 from vysol_assets.knowledge.known import Knowledge
 from vysol_assets.knowledge.views import gather_sources
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
+
+_SLICE = 8_000_000  # characters
 
 _HOLDINGS = """
 WITH own AS (
@@ -55,6 +58,19 @@ def vicinity(
     ids = dict(knowledge.rows("SELECT key, entity_id FROM internal.ids"))
     rejoined = {row.source for row in held if not row.is_claim and ids.get(row.key, row.linked) != row.linked}
     return Vicinity(knowledge, rejoined.difference(sources))
+
+
+def in_slices[T: (Source, Newcomer)](sources: Iterable[T]) -> Iterator[list[T]]:
+    """As many at a time as may be joined in memory, and at least one."""
+    some, size = list[T](), 0
+    for source in sources:
+        if some and size + source.length > _SLICE:
+            yield some
+            some, size = [], 0
+        some.append(source)
+        size += source.length
+    if some:
+        yield some
 
 
 def holdings_of(knowledge: Knowledge, sources: Collection[str]) -> list[Holding]:

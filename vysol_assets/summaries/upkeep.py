@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from itertools import repeat
 from typing import Any, Protocol
 
 from vysol_assets.attempt.later_steps import Report, is_rebuild, metered_step, run_later_step
@@ -71,17 +72,16 @@ def update_summaries(
         due = reader.sources(lacking, payable if kind == "llm" else EVERY)
         if due and kind == "llm":
             llm = stack.enter_context(closing(Llm(Answers(catalog), meter or Meter(catalog.home.llm()), FIXED_WORDING)))
-        names = names_by_chunk(reader, due) if due and not llm else {}
         total, done = sum(source.chunk_count for source in due), 0
 
         def on_chunk(number: int) -> None:
             progress(done + number, total)
 
         try:
-            for source in due:
+            for source, names in zip(due, repeat({}) if llm else names_by_chunk(reader, due), strict=False):
                 try:
                     writer = Writer(llm, world.name, source.id) if llm else None
-                    tree, method = _plan(reader, source, writer, names.pop(source.book_number, {}))
+                    tree, method = _plan(reader, source, writer, names)
                 except VysolError as error:
                     if error.problem in (REVISION_GONE, DAMAGED_WORLD):  # a later run, or a repair, comes back to it
                         continue
