@@ -76,7 +76,7 @@ def _import(
     texts = [(row, row["fact"]) for row in facts.values()] + [(row, row["name"]) for row in entities.values()]
     texts += [(entities[entity.uuid], entity.name) for each in found.values() for entity in each.entities]
     vectors = {
-        vector_key(world, row["uuid"], text): packed(world, row["vector"]) for row, text in texts if row["vector"]
+        vector_key(world, row["uuid"], text): packed(row["vector"], whole=True) for row, text in texts if row["vector"]
     }
     with catalog.write() as db:
         keep_findings(db, world.name, ((*episode, found[episode[0]]._asdict()) for episode in batch))

@@ -209,6 +209,9 @@ class Loader:
             )
             keep_endings(db, world.name, [(end.fact, end.by, end.invalid_at, written) for end in found.invalidations])
             keep_vectors(
-                db, world.name, embedder, {vector_key(world, *n[:2]): packed(world, n[2]) for n in new if n[2]}
+                db,
+                world.name,
+                embedder,
+                {vector_key(world, *n[:2]): packed(n[2], whole=world.is_paid) for n in new if n[2]},
             )
             mark_extracted(db, [episode], EXTRACTOR_VERSIONS[self._extractor.name])

@@ -20,7 +20,10 @@ _AT_ONCE = 512
 
 
 def made_vectors(world: World, embedder: Embedder, texts: Mapping[str, str]) -> dict[str, bytes]:
-    return {key: packed(world, row) for key, row in zip(texts, embedder.embed(list(texts.values())), strict=True)}
+    return {
+        key: packed(row, whole=world.is_paid)
+        for key, row in zip(texts, embedder.embed(list(texts.values())), strict=True)
+    }
 
 
 def embed_ahead(reader: WorldReader, load: Callable[[], Embedder], progress: Progress) -> None:

@@ -196,7 +196,7 @@ class FromTables(Wanted):
             with self._catalog.write() as db:
                 keep_vectors(db, self._world.name, embedder.name, made)
             held |= made
-        return {uuid: short(unpacked(self._world, held[key])) for uuid, key in keys.items() if key in held}
+        return {uuid: short(unpacked(held[key])) for uuid, key in keys.items() if key in held}
 
     def _known_or_asked[T](self, known: Mapping[str, T], query: str, ids: Collection[str]) -> tuple[dict[str, T], Any]:
         return {id: known[id] for id in ids if id in known}, self._ask(query, [id for id in ids if id not in known])

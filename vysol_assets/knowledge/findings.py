@@ -16,6 +16,7 @@ from vysol_assets.catalog.sources import raise_editions
 from vysol_assets.catalog.worlds import World, update_world
 
 _STEPS = 128
+_WHOLE = b"\x80"  # -128, which no rounded vector holds
 
 
 class FoundEntity(NamedTuple):
@@ -60,16 +61,18 @@ def vector_key(world: World, uuid: str, text: str) -> str:
     return uuid if world.is_paid else hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def packed(world: World, vector: Collection[float]) -> bytes:
-    """One that was paid for is kept whole. Of another a byte a dimension is kept, which moves a cosine by about 0.002,
-    and leaves the store numbers of so few values that its files compress."""
-    if world.is_paid:
-        return np.asarray(vector, "<f4").tobytes()
+def packed(vector: Collection[float], *, whole: bool) -> bytes:
+    """One that can be made again for nothing need not be whole. A byte a dimension moves a cosine by about 0.002, and
+    leaves the store numbers of so few values that its files compress."""
+    if whole:
+        return _WHOLE + np.asarray(vector, "<f4").tobytes()
     return bytes(np.rint(np.asarray(vector) * _STEPS).clip(1 - _STEPS, _STEPS - 1).astype(np.int8))
 
 
-def unpacked(world: World, data: bytes) -> NDArray[np.floating]:
-    return np.frombuffer(data, "<f4") if world.is_paid else np.frombuffer(data, np.int8) / np.float32(_STEPS)
+def unpacked(data: bytes) -> NDArray[np.floating]:
+    if data.startswith(_WHOLE):
+        return np.frombuffer(data[len(_WHOLE) :], "<f4")
+    return np.frombuffer(data, np.int8) / np.float32(_STEPS)
 
 
 def retire_findings(catalog: Catalog, world: str) -> None:

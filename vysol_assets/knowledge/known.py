@@ -168,7 +168,7 @@ class Knowledge:
     def _vectors(self) -> tuple[list[str], Any]:
         world, ids = self.moment.world, [uuid for (uuid,) in self.rows("SELECT DISTINCT fact_id FROM facts")]
         found = dict(sorted(select_vectors(self._catalog, world.name, world.embedder, ids).items()))
-        return list(found), np.array([unpacked(world, vector) for vector in found.values()])
+        return list(found), np.array([unpacked(vector) for vector in found.values()])
 
     def _facts(self, condition: str, **parameters: Any) -> list[KnownFact]:
         rows = self.rows(_FACTS % condition, **parameters)
