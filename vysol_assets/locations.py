@@ -9,6 +9,7 @@ from vysol_assets.errors import ADDRESS, BAD_SETTING, VysolError
 TEXTS = Path("/text:")
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]+)://?(.*)", re.DOTALL)
+_PASSWORD_OR_CHAIN = re.compile(r"[^/]*(?::[^/]*@|::)|.*::[a-z0-9+.-]+:/", re.DOTALL)
 
 
 def located(name: str | os.PathLike[str], base: Path | None = None) -> Path:
@@ -19,7 +20,7 @@ def located(name: str | os.PathLike[str], base: Path | None = None) -> Path:
     scheme, rest = url.groups()
     if scheme in ("file", "local"):
         return located(rest, base)
-    if scheme != "text" and (re.match(r"[^/]*:[^/]*@", rest) or "::" in rest or (scheme[:4] == "http" and "?" in rest)):
+    if scheme != "text" and (_PASSWORD_OR_CHAIN.match(rest) or (scheme[:4] == "http" and "?" in rest)):
         raise VysolError(
             BAD_SETTING,
             "An address is cited, so it may have no password, query or '::'. Give those in fsspec's configuration",

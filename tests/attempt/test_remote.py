@@ -115,9 +115,18 @@ def test_any_file_system_serves_and_an_exports_companions_are_known_there(catalo
     assert commit(catalog, stage(catalog, url))["unchanged"] == 1
 
 
+def test_an_objects_key_may_have_any_characters(catalog):
+    url, names = f"memory://{secrets.token_hex(4)}", ["[a]* b#1?.txt", "std::io/read.txt", "std::vector.txt"]
+    fsspec.filesystem("memory").pipe({f"{url.removeprefix('memory:/')}/{name}": name.encode() for name in names})
+    commit(catalog, stage(catalog, url))
+    assert sorted(texts(catalog).values()) == names
+    assert commit(catalog, stage(catalog, *(f"{url}/{name}" for name in names)))["unchanged"] == 3
+
+
 @pytest.mark.parametrize(
     ("address", "code"),
     [
+        ("zip://a/b::sftp://ann:xqzsecret@127.0.0.1/a.zip", "bad_setting"),
         ("sftp://ann:xqzsecret@127.0.0.1/a", "bad_setting"),
         ("nosuch://a/b", "no_file_system"),
         ("memory://none/a.md", "missing_file"),

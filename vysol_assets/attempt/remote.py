@@ -59,11 +59,11 @@ def _asking(path: Path) -> Iterator[tuple[Any, str]]:
 
     try:
         try:
-            system, key = url_to_fs(as_text(path))
+            system, top = url_to_fs(as_text(Path(*path.parts[:3])))  # it would take a key's '::' for a chain
         except (ImportError, ValueError):
             raise VysolError(NO_FILE_SYSTEM) from None
         system.invalidate_cache()
-        yield system, key
+        yield system, "/".join((top.rstrip("/"), *path.parts[3:])) or top
     except (VysolError, FileNotFoundError):
         raise
     except Exception as error:
@@ -133,15 +133,14 @@ class Mirror:
             pool.shutdown(cancel_futures=True)
 
     def fetch(self, path: Path) -> Path:
-        near = [self._around(folder) for folder in path.parents[:-2][:_NEAR]]
-        beside = {other: remote for held in near for other, remote in held.items() if other.name in _READ_BESIDE}
-        log = path.with_name(f"{path.name}-wal")
-        beside |= {own: near[0][own] for own in (log, *sidecar_paths(path)[:1]) if near and own in near[0]}
-        for other, remote in beside.items():
-            self._fetched(other, remote)
+        near = path.parents[:-2][:_NEAR]
+        own = (path.with_name(f"{path.name}-wal"), sidecar_paths(path)[0]) if near else ()
+        for other in (*own, *(folder / name for folder in near for name in _READ_BESIDE)):
+            if remote := self._around(other.parent).get(other):
+                self._fetched(other, remote)
         for sidecar in sidecar_paths(path)[1:-2]:
             self._probed(sidecar)
-        return self._fetched(path, near[0].get(path) if near else None)
+        return self._fetched(path, self._around(path.parent).get(path) if near else None)
 
     def _probe(self, sidecar: Path) -> None:
         try:
