@@ -128,7 +128,11 @@ class Ingested(SimpleNamespace):
 
 
 def _listed(given: Any) -> list[str | os.PathLike[str] | Text]:
-    if hasattr(given, "to_dict"):  # of pandas
+    if hasattr(given, "__arrow_c_stream__") and hasattr(given, "columns") and not hasattr(given, "iloc"):
+        import pyarrow as pa  # a table of Arrow, Polars or DuckDB
+
+        given = pa.table(given).to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy")
+    if hasattr(given, "iloc"):  # of pandas
         given = given.to_dict("records") if given.ndim == 2 else given.tolist()
     several = [] if given is None else [given] if isinstance(given, str | os.PathLike | Text | Mapping) else list(given)
     if not all(isinstance(each, str | os.PathLike | Text | Mapping) for each in several):

@@ -4,6 +4,7 @@ import io
 import sys
 from datetime import UTC, datetime
 
+import duckdb
 import pandas as pd
 import pytest
 
@@ -11,6 +12,7 @@ import vysol_assets
 from tests.pipeline import WORLD, texts
 from vysol_assets import Text, VysolError
 from vysol_assets.runtime import ingestion
+from vysol_assets.settings.world import AttemptSettings
 
 
 @pytest.fixture
@@ -79,6 +81,22 @@ def test_no_rows_take_nothing_and_not_the_worlds_folders(catalog, write, in_proc
     (catalog.home.root / "vysol.toml").write_text(f'[worlds.w]\nfolders = ["{write("a.txt", "Text.").parent}"]')
     assert vysol_assets.ingest([], WORLD, no_graph=True).sources_added == 0
     assert vysol_assets.ingest(world=WORLD, no_graph=True).sources_added == 1
+
+
+def test_rows_may_come_from_a_query(catalog):
+    rows = duckdb.sql(
+        "SELECT * FROM (VALUES (17, 'A leak.', MAP {'team': 'ops'}), (NULL, 'Late.', NULL)) t(name, text, labels)"
+    )
+    added = vysol_assets.ingest(rows, WORLD, extractor="none", dry_run=True).files_added
+    assert (added[0], len(added)) == ("text://17", 2)
+
+
+def test_a_models_folder_is_remembered_in_full(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model").mkdir()
+    asked = AttemptSettings(graph={"embedder": "model"})
+    made = ingestion.Ingestion(home, WORLD, [], asked, print)
+    assert made.asked.given() == {"graph": {"embedder": str(tmp_path / "model")}}
 
 
 def test_standard_input_replaces_only_what_has_its_name_and_can_be_forgotten(catalog, vysol, monkeypatch):

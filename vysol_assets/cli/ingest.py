@@ -1,7 +1,6 @@
 """`vysol ingest`: stage files as an attempt, and run the Dagster job on it."""
 
 import argparse
-import os
 import sys
 import time
 from collections.abc import Mapping
@@ -71,9 +70,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    for model in ("ner_model", "embedder"):
-        if os.path.isdir(folder := getattr(arguments, model) or ""):
-            setattr(arguments, model, os.path.abspath(folder))
     switches = {name: getattr(arguments, name) for name in SWITCHES if getattr(arguments, name) is not None}
     groups: dict[str, Any] = {name: read_settings(arguments, group) for name, group in GROUPS.items()}
     asked = AttemptSettings(**groups, **switches, labels=parse_labels(arguments.label))

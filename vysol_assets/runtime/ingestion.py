@@ -48,7 +48,8 @@ class Ingestion:
     _files: list[Path] = field(init=False)
 
     def __post_init__(self) -> None:
-        world, asked = check_world_name(self.world), self.asked
+        self.asked = asked = _with_models_located(self.asked)
+        world = check_world_name(self.world)
         if asked.from_world and (self.paths or self.texts or asked.sync):
             raise VysolError(BAD_SETTING, "--from-world takes no paths and no --sync")
         self._files = [located(path) for path in self.paths or ()]
@@ -107,6 +108,13 @@ class Ingestion:
         with minding_the_disk(self.home.root):
             progress = partial(show, "staging")
             return stage(catalog, self.world, self._files, self.asked, "cli", progress, self.notify, self.texts)
+
+
+def _with_models_located(asked: AttemptSettings) -> AttemptSettings:
+    """The world remembers a model's folder, and is later read from anywhere."""
+    models = {name: getattr(asked.graph, name) or "" for name in ("ner_model", "embedder")}
+    folders = {name: os.path.abspath(model) for name, model in models.items() if os.path.isdir(model)}
+    return asked.model_copy(update={"graph": asked.graph.model_copy(update=folders)}) if folders else asked
 
 
 def _run(catalog: Catalog, staged: Attempt, name: str, show: Show) -> Attempt:
