@@ -87,14 +87,16 @@ class Offspring:
         self._infos = {source.id: info for source, info in zip(self._sources, infos, strict=True)}
         self.revisions = {info.order: revision_id(attempt, info) for info in infos}
         self.prefixes = {self._infos[s.id].order: (self._infos[s.id].key_prefix, s.key_prefix) for s in self._sources}
-        self._copies, listed, shared = [], listed_files(catalog, parent), shared_copies(catalog, parent)
-        names = sorted({files.copy_name(source.file_sha256) for source in self._sources} & listed.keys())
+        self._copies, listed = [], listed_files(catalog, parent)
+        # Only the parent's attempts know all that a file of several sources holds, so `forget` would miss it here.
+        own = listed.keys() - shared_copies(catalog, parent)
+        names = sorted({files.copy_name(source.file_sha256) for source in self._sources} & own)
         change.announce(names)
         for name in names:
             with suppress(FileNotFoundError):  # the text is whole without it
                 files.keep_copy(catalog.home.world(parent) / name, change.folder / name)
                 files.sync(change.folder / name)
-                self._copies.append({"name": name, "sha256": listed[name], "shared": name in shared})
+                self._copies.append({"name": name, "sha256": listed[name], "shared": False})
 
     def record(self, db: Transaction, segment: Segment) -> Counter[Outcome]:
         attempt, outcome = self._attempt, Outcome.UNCHANGED if self._is_made else Outcome.ADDED
