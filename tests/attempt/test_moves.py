@@ -10,12 +10,13 @@ import pytest
 from tests import pipeline
 from tests.graphs import fault_codes
 from tests.pipeline import WORLD, forget, ingest, prose, registered, stage, texts
-from tests.sessions import jsonl, openclaw, turns
+from tests.sessions import chatgpt_conversation, jsonl, openclaw, turns
 from vysol_assets.attempt.likeness import UNSKETCHED
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.places import keep_sketches
 from vysol_assets.errors import VysolError
+from vysol_assets.maintenance.gc import collect
 from vysol_assets.maintenance.preview import preview
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings
@@ -127,6 +128,43 @@ def test_a_note_from_the_same_template_is_no_edit_of_one_that_was_deleted(catalo
     assert list(books(catalog).values()) == ["monday.txt", "tuesday.txt", "wednesday.txt"]
 
 
+@pytest.mark.parametrize("others", ["deleted too", "moved", "many"])
+def test_a_template_is_known_wherever_its_other_notes_are(catalog, write, take, folder, others):
+    template, count = "".join(f"Line {n} of the template.\n" for n in range(10)), 20 if others == "many" else 2
+    notes = [write(f"old/{n}.txt", f"{template}Day {n}.") for n in range(count)]
+    take(*notes, gone := write("monday.txt", f"{template}Call Ann. The boiler leaked all day."))
+    for path in [gone, *notes] if others == "deleted too" else [gone]:
+        path.unlink()
+    if others == "moved":
+        (folder / "old").rename(folder / "new")
+    write("tuesday.txt", f"{template}Call Ann. Snow.")
+    assert (take()["added"], books(catalog)[count + 1]) == (1, "monday.txt")
+
+
+def test_a_folder_that_has_left_a_link_behind_has_moved(catalog, write, take, folder):
+    take(write("notes/a.txt", A), write("notes/b.txt", B))
+    (folder / "notes").symlink_to((folder / "notes").rename(folder / "disk"))
+    write("disk/a.txt", EDITED)
+    take(folder / "notes")
+    assert (books(catalog), texts(catalog)) == ({1: "disk/a.txt", 2: "disk/b.txt"}, {1: EDITED, 2: B})
+
+
+def test_a_file_that_also_answers_to_its_name_in_the_old_case_has_moved(catalog, write, take, folder):
+    take(old := write("plan.txt", A))
+    if not (new := folder / "Plan.txt").exists():  # as it does where the file system ignores case
+        new.hardlink_to(old)
+    take(new)
+    assert books(catalog) == {1: "Plan.txt"}
+
+
+def test_duplicates_in_a_renamed_folder_each_keep_their_own_labels(catalog, write, take, folder):
+    for release in ("18", "17"):
+        take(write(f"old/{release}/scope.txt", A), labels={"release": release})
+    take((folder / "old").rename(folder / "new"))
+    places = [(each.path.parent.name, each.labels["release"]) for each in sources(catalog)[0].at_each_place()]
+    assert places == [("18", "18"), ("17", "17")]
+
+
 def test_renames_in_a_chain_or_a_ring_carry_each_source_along(catalog, write, take):
     take(write("1.txt", A), write("2.txt", B))
     write("3.txt", B), write("2.txt", A), write("1.txt", C)
@@ -162,6 +200,15 @@ def test_a_moved_session_is_cited_by_its_new_file(catalog, write, take, folder):
     take(old := write("old/s1.jsonl", openclaw(turns(4))))
     take(old.rename(folder / "s1.jsonl"))
     assert [(source.path, source.elsewhere) for source in sources(catalog)] == [(folder / "s1.jsonl", ())]
+
+
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_a_session_that_is_staged_beside_a_new_copy_has_not_moved(catalog, write, take, folder, is_pruned):
+    take(first := write("s1.jsonl", openclaw(turns(4))))
+    key = stage(catalog, first, write("copy.jsonl", first.read_text()))
+    if is_pruned:
+        first.unlink()
+    assert (pipeline.commit(catalog, key)["moved"], sources(catalog)[0].path) == (0, first)
 
 
 @pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
@@ -322,3 +369,14 @@ def test_ingest_with_no_path_takes_the_worlds_folders_and_says_what_moved_and_le
     assert (done.row["sources_moved"], done.row["sources_withdrawn"]) == (1, 1)
     assert f"a.txt is now {folder / 'c.txt'}" in done.err
     assert labels(catalog) == {"c.txt": {"release": "18"}}
+
+
+def test_a_world_made_from_another_keeps_no_export_in_which_a_forgotten_conversation_lies(catalog, write, take):
+    for said in (["The xqzword.", "Yes."], ["The xqzword.", "Yes.", "And more.", "No."]):
+        talks = [chatgpt_conversation(said, "one"), chatgpt_conversation(turns(2), "two")]
+        take(write("conversations.json", json.dumps(talks)))
+    pipeline.commit(catalog, stage(catalog, world="new", from_world=WORLD))
+    forget(catalog, "1", "new")
+    collect(catalog, ["new"], lambda attempt: False, only_forgotten=True)
+    kept = (path for path in catalog.home.world("new").rglob("*") if path.is_file())
+    assert not [path for path in kept if b"xqzword" in path.read_bytes()]

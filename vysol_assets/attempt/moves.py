@@ -4,12 +4,12 @@ A file has moved only if it is no longer where it was: a new release beside an o
 """
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import unicodedata
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
 from pathlib import Path
 
 from vysol_assets.attempt.likeness import UNSKETCHED, kept_part, sketch
@@ -55,7 +55,7 @@ class Moves:
         """Finds those with the same bytes. `absent` were missed at staging, which a worker may be unable to see."""
         self._standing, self._sequence, self._settings, self._absent = standing, sequence, settings, absent
         self._staged = {entry.path: entry for entry in entries}
-        self._is_absent, self._is_away = cache(is_absent), cache(is_away)
+        self._is_absent, self._is_away, self._is_left = cache(is_absent), cache(is_away), cache(_left_for(self._staged))
         self.files: dict[Path, Path] = {}  # from, and to
         self._changes: list[tuple[list[Place], list[Place], list[Known]]] = []
         self._sketches: dict[str, list[int]] = {}
@@ -76,31 +76,32 @@ class Moves:
         return {origin: target for target, origin in moves.items()}
 
     def _by_bytes(self) -> dict[Path, Path]:
-        standing, moves = self._standing, dict[Path, Path]()
-        for sha256, group in groupby(sorted(self._staged.values(), key=lambda e: e.sha256), lambda e: e.sha256):
-            held, arrived = standing.load("file_sha256", [sha256]), list(group)
-            paths = dict.fromkeys(place.path for place in sorted(held, key=standing.is_twin))
-            origins = [p for p in paths if self._last_bytes(p) == sha256 and self._is_vacated(p, arrived[0].path)]
-            twins = [entry for entry in arrived if self._last_bytes(entry.path) == sha256]
-            fresh = [entry for entry in arrived if self._last_bytes(entry.path) != sha256]
-            for origin in origins:
+        standing, moves, arrived = self._standing, dict[Path, Path](), defaultdict[str, list[Path]](list)
+        for path, entry in self._staged.items():
+            arrived[entry.sha256].append(path)
+        standing.load("path", [place.path for place in standing.load("file_sha256", arrived)])
+        for sha256, paths in arrived.items():
+            held = dict.fromkeys(p.path for p in sorted(standing.load("file_sha256", [sha256]), key=standing.is_twin))
+            origins = [path for path in held if self._last_bytes(path) == sha256 and self._is_vacated(path, paths[0])]
+            targets = list(filter(self._may_move, paths)) if origins else []
+            fresh = _Targets(path for path in targets if self._last_bytes(path) != sha256)
+            twins = _Targets(path for path in targets if self._last_bytes(path) == sha256)
+            for origin in filter(self._may_move, origins):
                 is_own = any(standing[place.source].path == origin for place in standing.last_seen(origin))
-                fitting = [e for e in (*fresh, *(twins if is_own else ())) if self._may_move(origin, e.path)]
-                if target := min(fitting, key=lambda entry: entry.path.name != origin.name, default=None):
-                    moves[origin] = target.path
-                    (fresh if target in fresh else twins).remove(target)
-        # Renames may form a chain or a ring. But a file that is copied and then edited has not moved.
-        while True:
-            targets = set(moves.values())
-            sound = {
-                origin: target
-                for origin, target in moves.items()
-                if target in moves or self._is_free(target, origin)
-                if origin not in self._staged or origin in targets or target in moves
-            }
-            if sound == moves:
-                return moves
-            moves = sound
+                if target := fresh.take(origin) or (twins.take(origin) if is_own else None):
+                    moves[origin] = target
+        return self._sound(moves)
+
+    def _sound(self, moves: dict[Path, Path]) -> dict[Path, Path]:
+        """Renames may form a chain or a ring. But a file that is copied and then edited has not moved."""
+        origins, doubtful = {target: origin for origin, target in moves.items()}, list(moves)
+        while doubtful:
+            if not (target := moves.get(origin := doubtful.pop())) or target in moves:
+                continue
+            if not self._is_free(target, origin) or (origin in self._staged and origin not in origins):
+                del moves[origin], origins[target]
+                doubtful += [origins[origin]] if origin in origins else []
+        return moves
 
     def find_edited(self, reader: WorldReader, infos: Sequence[SourceInfo], text: Callable[[SourceInfo], str]) -> None:
         """Add those that have other bytes now."""
@@ -114,18 +115,20 @@ class Moves:
             for info in infos
             if all(map(standing.is_twin, standing.at(paths[info.entry]).values()))
         }
-        new = {path: info for path, info in new.items() if path not in self.files.values()}
+        for path in self.files.values():
+            new.pop(path, None)
         candidates = self._candidates(reader, new)
         scored = []
         for path, info in new.items():
             if info.has_session and alone[info.entry] == 1 and (known := standing.find(ids[info.order])):
                 is_same = known.fingerprint == info.fingerprint and len(standing.at(known.path)) == 1
                 scored += [(2.0, known.path, path)] if is_same and self._has_gone(known.path, path) else []
-            gone, there = candidates[path]
+            gone, alike = candidates[path]
             for origin, source in gone:
                 if alone[info.entry] == len(standing.last_seen(origin)) == 1 and not self._looks_unmounted(origin):
                     with suppress(VysolError):  # a damaged text shows nothing
-                        (old,), others = reader.sources(among(source)), reader.sources(among(*(s for _, s in there)))
+                        (old,) = reader.sources(among(source))
+                        others = reader.sources(among(*(other for _, other in alike if other != source)))
                         if 2 * min(old.length, info.length) > max(old.length, info.length):
                             kept = kept_part(reader.text(old), text(info), map(reader.text, others))
                             scored.append((kept, origin, path))
@@ -138,25 +141,33 @@ class Moves:
         self._make(moves)
 
     def _candidates(self, reader: WorldReader, new: Mapping[Path, SourceInfo]) -> dict[Path, tuple[_Held, _Held]]:
-        """For each new file, the few that share most marks with it: of those that are gone, and of the others."""
+        """For each new file, the few that share most marks with it: of those that are gone, and of all.
+
+        A mark that many have, such as a template's, counts only for the second.
+        """
         marks = {mark for info in new.values() for mark in info.sketch}
         with reader.catalog.read() as db:
-            rows = [tuple(row) for row in sketched_with(db, reader.world, marks, _MOST_HOLDERS)]
+            rows = [tuple(row) for row in sketched_with(db, reader.world, marks, _MOST_HOLDERS + 1)]
             unsketched = sketched_with(db, reader.world, [UNSKETCHED] if marks else [])  # of format 1
         for _, source, path in unsketched:
             with suppress(VysolError):
                 self._sketches[source] = sketch(reader.text(*reader.sources(among(source))))
                 rows += [(mark, source, path) for mark in self._sketches[source]]
-        gone, there, somewhere = defaultdict[int, _Held](list), defaultdict[int, _Held](list), next(iter(new), Path())
+        holders, somewhere = defaultdict[int, _Held](list), next(iter(new), Path())
         for mark, source, path in rows:
-            (gone if path not in self._staged and self._has_gone(path, somewhere) else there)[mark].append(
-                (path, source)
-            )
+            holders[mark].append((path, source))
+        rare = ((mark, held) for mark, held in holders.items() if len(held) <= _MOST_HOLDERS)
+        gone = {
+            m: [(p, s) for p, s in held if p not in self.files and self._has_gone(p, somewhere)] for m, held in rare
+        }
 
-        def likeliest(holders: Mapping[int, _Held], marks: Sequence[int]) -> _Held:
-            return [each for each, _ in Counter(h for mark in marks for h in holders[mark]).most_common(_MOST_COMPARED)]
+        def likeliest(by_mark: Mapping[int, _Held], marks: Sequence[int], most: int) -> _Held:
+            return [each for each, _ in Counter(h for mark in marks for h in by_mark.get(mark, ())).most_common(most)]
 
-        return {path: (likeliest(gone, info.sketch), likeliest(there, info.sketch)) for path, info in new.items()}
+        return {
+            path: (likeliest(gone, info.sketch, _MOST_COMPARED), likeliest(holders, info.sketch, _MOST_COMPARED + 1))
+            for path, info in new.items()
+        }
 
     def _last_bytes(self, path: Path) -> str | None:
         last = self._standing.last_seen(path)
@@ -168,9 +179,11 @@ class Moves:
 
     def _has_gone(self, path: Path, seen: Path) -> bool:
         """What is missing here says nothing, unless the folder of a file that was `seen` at staging is here too."""
+        if path in self._staged:
+            return False
         if is_local(path) and not is_local(seen):
             return path in self._absent
-        return self._is_absent(path) and (path in self._absent or not (is_local(path) and self._is_absent(seen.parent)))
+        return self._is_left(path) and (path in self._absent or not (is_local(path) and self._is_absent(seen.parent)))
 
     def _looks_unmounted(self, path: Path) -> bool:
         """Taking a like text for an edit of this one would then cost a source that is only away."""
@@ -182,13 +195,14 @@ class Moves:
         above = next((folder for folder in path.parents if not self._is_absent(folder)), path.parent)
         return path not in self._absent and above != path.parent and self._is_away(above)
 
-    def _may_move(self, origin: Path, target: Path) -> bool:
+    def _may_move(self, *paths: Path) -> bool:
         """Labels that differ, as those of two releases, say that it is another document."""
         asked = self._settings.labels
         return all(
             place.sequence < self._sequence
             and all(not asked.get(key) or asked[key] == value for key, value in place.label_flags.items() if value)
-            for place in (*self._standing.at(origin).values(), *self._standing.at(target).values())
+            for path in paths
+            for place in self._standing.at(path).values()
         )
 
     def _is_free(self, target: Path, origin: Path) -> bool:
@@ -221,6 +235,45 @@ class Moves:
         keep_sketches(db, self._standing.world, self._sketches)
 
 
+class _Targets:
+    """Files with the same bytes. Each is given once, to the origin that ends most like it, as in a renamed folder."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._by_end, self._taken = defaultdict[tuple[str, ...], deque[Path]](deque), set[Path]()
+        for path in paths:
+            for end in _ends(path):
+                self._by_end[end].append(path)
+
+    def take(self, origin: Path) -> Path | None:
+        for waiting in filter(None, map(self._by_end.get, _ends(origin))):
+            while waiting:
+                if (path := waiting.popleft()) not in self._taken:
+                    self._taken.add(path)
+                    return path
+        return None
+
+
+def _ends(path: Path) -> Iterator[tuple[str, ...]]:
+    return (path.parts[first:] for first in range(len(path.parts) + 1))
+
+
+def _left_for(staged: Iterable[Path]) -> Callable[[Path], bool]:
+    """Whether another path is absent, or only leads to a staged file: by a link, or on a disk that ignores case."""
+
+    def folded(path: Path | str) -> str:
+        return unicodedata.normalize("NFC", str(path)).casefold()
+
+    by_name = {folded(path): path for path in staged}
+
+    def is_left(path: Path) -> bool:
+        with suppress(OSError):
+            if (now := by_name.get(folded(os.path.realpath(path)))) and now.samefile(path):
+                return True
+        return is_absent(path)
+
+    return is_left
+
+
 def rehoused(source: Known, path: Path, number: int | None = None) -> Known:
     """Under another file, with the keys that it has."""
     if source.name.startswith("session:"):
@@ -239,4 +292,4 @@ def absent_twins(standing: Standing, entries: Collection[Entry]) -> Iterator[Pat
     """The files that had the bytes of these and are gone, for a worker that cannot look."""
     staged = {entry.path for entry in entries}
     held = standing.load("file_sha256", [entry.sha256 for entry in entries])
-    return filter(is_absent, {place.path for place in held if not place.forgotten} - staged)
+    return filter(_left_for(staged), {place.path for place in held if not place.forgotten} - staged)

@@ -37,8 +37,9 @@ def parting(
         if not place.forgotten and place.sequence < sequence:
             lost[place.source].append(place)
     found = {source: (places, list[Place]()) for source, places in lost.items()}
+    going = {(place.path, place.source) for places in lost.values() for place in places}
     for place in select_places(db, world, "source", lost):
-        if not place.forgotten and place not in lost[place.source]:
+        if not place.forgotten and (place.path, place.source) not in going:
             found[place.source][1].append(place)
     return found
 

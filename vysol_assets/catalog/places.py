@@ -139,12 +139,14 @@ def copy_sketch(db: Transaction, source: str, heir: str) -> None:
 
 
 def sketched_with(db: Transaction, world: str, marks: Iterable[int], most: int | None = None) -> list[Row]:
-    """Each mark with a source that has it, and that source's path. Marks that more than `most` have are left out."""
-    query = sa.select(*sketches.c["mark", "source"], sources.c.path).join(sources, sources.c.id == sketches.c.source)
-    rare = sa.select(sketches.c.mark).filter_by(world=world).group_by("mark").correlate(None)
-    rare = rare.having(sa.func.count() <= most) if most else rare
-    chosen = (sketches.c.mark.in_(rare.where(sketches.c.mark.in_(some))) for some in batched(marks, AT_ONCE))
-    return [row for each in chosen for row in db.execute(query.where(sketches.c.world == world, each))]
+    """Each mark with the sources that have it, or with the first `most` of them, and their paths."""
+    rank = sa.func.row_number().over(partition_by=sketches.c.mark, order_by=sketches.c.source).label("rank")
+    ranked, found = sa.select(*sketches.c["mark", "source"], rank).filter_by(world=world), list[Row]()
+    for some in batched(marks, AT_ONCE):
+        held = ranked.where(sketches.c.mark.in_(some)).subquery()
+        query = sa.select(held.c.mark, held.c.source, sources.c.path).join(sources, sources.c.id == held.c.source)
+        found += db.execute(query.where(held.c.rank <= most) if most else query)
+    return found
 
 
 def write_places(db: Transaction, kept: Iterable[Place], left: Iterable[Place] = ()) -> None:
