@@ -175,6 +175,17 @@ def test_renames_in_a_chain_or_a_ring_carry_each_source_along(catalog, write, ta
     assert len(set(keys(catalog))) == 3
 
 
+@pytest.mark.parametrize(
+    ("forgotten", "kept", "text"), [("1.txt", {2: "3.txt"}, B), ("2.txt", {1: "2.txt"}, A)], ids="12"
+)
+def test_a_forgotten_file_stays_so_among_those_that_are_renumbered(catalog, write, take, forgotten, kept, text):
+    take(write("1.txt", A), write("2.txt", B))
+    forget(catalog, forgotten)
+    write("3.txt", B), write("2.txt", A), write("1.txt", C)
+    assert (take()["forgotten"], take()["forgotten"]) == (1, 1)
+    assert (books(catalog), list(texts(catalog).values())) == (kept | {3: "1.txt"}, [text, C])
+
+
 def test_a_file_that_is_copied_and_then_edited_has_not_moved(catalog, write, take):
     take(write("a.txt", A))
     write("backup.txt", A), write("a.txt", B)

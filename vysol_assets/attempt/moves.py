@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 
 from vysol_assets.attempt.likeness import UNSKETCHED, kept_part, sketch
@@ -81,7 +82,10 @@ class Moves:
             arrived[entry.sha256].append(path)
         standing.load("path", [place.path for place in standing.load("file_sha256", arrived)])
         for sha256, paths in arrived.items():
-            held = dict.fromkeys(p.path for p in sorted(standing.load("file_sha256", [sha256]), key=standing.is_twin))
+            places = sorted(
+                standing.load("file_sha256", [sha256]), key=lambda p: (self._is_forgotten(p), standing.is_twin(p))
+            )
+            held = dict.fromkeys(place.path for place in places)
             origins = [path for path in held if self._last_bytes(path) == sha256 and self._is_vacated(path, paths[0])]
             targets = list(filter(self._may_move, paths)) if origins else []
             fresh = _Targets(path for path in targets if self._last_bytes(path) != sha256)
@@ -93,12 +97,16 @@ class Moves:
         return self._sound(moves)
 
     def _sound(self, moves: dict[Path, Path]) -> dict[Path, Path]:
-        """Renames may form a chain or a ring. But a file that is copied and then edited has not moved."""
+        """Renames may form a chain or a ring. But a file that is copied and then edited has not moved.
+
+        Nor has one that is forgotten, outside of those: both its names then stay so.
+        """
         origins, doubtful = {target: origin for origin, target in moves.items()}, list(moves)
         while doubtful:
             if not (target := moves.get(origin := doubtful.pop())) or target in moves:
                 continue
-            if not self._is_free(target, origin) or (origin in self._staged and origin not in origins):
+            stays = origin in self._staged or any(map(self._is_forgotten, self._standing.last_seen(origin)))
+            if not self._is_free(target, origin) or (stays and origin not in origins):
                 del moves[origin], origins[target]
                 doubtful += [origins[origin]] if origin in origins else []
         return moves
@@ -170,8 +178,10 @@ class Moves:
         }
 
     def _last_bytes(self, path: Path) -> str | None:
-        last = self._standing.last_seen(path)
-        return last[0].file_sha256 if last and (not last[0].forgotten or self._standing.has_left(last[0])) else None
+        return next((place.file_sha256 for place in self._standing.last_seen(path)), None)
+
+    def _is_forgotten(self, place: Place) -> bool:
+        return place.forgotten and not self._standing.has_left(place)
 
     def _is_vacated(self, path: Path, seen: Path) -> bool:
         entry = self._staged.get(path)
@@ -229,7 +239,7 @@ class Moves:
     def record(self, db: Transaction) -> None:
         for left, kept, known in self._changes:
             write_places(db, kept, left)
-            note_departures(db, left, self._sequence)
+            note_departures(db, filterfalse(self._is_forgotten, left), self._sequence)
             for source in known:
                 record_rehoused(db, self._standing.world, source)
         keep_sketches(db, self._standing.world, self._sketches)
