@@ -140,12 +140,12 @@ def copy_sketch(db: Transaction, source: str, heir: str) -> None:
 
 def sketched_with(db: Transaction, world: str, marks: Iterable[int], most: int | None = None) -> list[Row]:
     """Each mark with the sources that have it, or with the first `most` of them, and their paths."""
-    rank = sa.func.row_number().over(partition_by=sketches.c.mark, order_by=sketches.c.source).label("rank")
-    ranked, found = sa.select(*sketches.c["mark", "source"], rank).filter_by(world=world), list[Row]()
+    nth = sa.func.row_number().over(partition_by=sketches.c.mark, order_by=sketches.c.source).label("nth")
+    ranked, found = sa.select(*sketches.c["mark", "source"], nth).filter_by(world=world), list[Row]()
     for some in batched(marks, AT_ONCE):
         held = ranked.where(sketches.c.mark.in_(some)).subquery()
         query = sa.select(held.c.mark, held.c.source, sources.c.path).join(sources, sources.c.id == held.c.source)
-        found += db.execute(query.where(held.c.rank <= most) if most else query)
+        found += db.execute(query.where(held.c.nth <= most) if most else query)
     return found
 
 
