@@ -186,6 +186,16 @@ def test_a_forgotten_file_stays_so_among_those_that_are_renumbered(catalog, writ
     assert (books(catalog), list(texts(catalog).values())) == (kept | {3: "1.txt"}, [text, C])
 
 
+def test_a_file_may_take_the_name_of_one_that_was_forgotten_and_deleted(catalog, write, take, folder):
+    take(write("1.txt", C), write("2.txt", A), write("3.txt", B))
+    forget(catalog, "1.txt")
+    (folder / "2.txt").replace(folder / "1.txt"), (folder / "3.txt").replace(folder / "2.txt")
+    assert (take()["moved"], books(catalog)) == (2, {2: "1.txt", 3: "2.txt"})
+    write("restored.txt", C)
+    take(write("1.txt", EDITED)), take()
+    assert texts(catalog) == {2: EDITED, 3: B}
+
+
 def test_a_file_that_is_copied_and_then_edited_has_not_moved(catalog, write, take):
     take(write("a.txt", A))
     write("backup.txt", A), write("a.txt", B)

@@ -216,9 +216,13 @@ class Moves:
         )
 
     def _is_free(self, target: Path, origin: Path) -> bool:
+        """The very bytes of a source may take a forgotten file's name. They show that it is not that file."""
         standing, theirs = self._standing, self._standing.at(origin)
+        is_same = self._last_bytes(origin) == self._staged[target].sha256 != self._last_bytes(target)
         return all(
-            place.source in theirs and standing[place.source].path != target and not place.forgotten
+            (is_same and place.source not in theirs)
+            if self._is_forgotten(place)
+            else place.source in theirs and standing[place.source].path != target and not place.forgotten
             for place in standing.at(target).values()
         )
 
