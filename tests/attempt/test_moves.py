@@ -128,6 +128,13 @@ def test_a_note_from_the_same_template_is_no_edit_of_one_that_was_deleted(catalo
     assert list(books(catalog).values()) == ["monday.txt", "tuesday.txt", "wednesday.txt"]
 
 
+def test_the_note_of_another_day_is_no_edit_of_one_that_was_deleted(catalog, write, take):
+    take(gone := write("2026-03-01.txt", A + "Rain."))
+    gone.unlink()
+    take(write("2026-03-02.txt", A + "Snow."))
+    assert list(books(catalog).values()) == ["2026-03-01.txt", "2026-03-02.txt"]
+
+
 @pytest.mark.parametrize("others", ["deleted too", "moved", "many"])
 def test_a_template_is_known_wherever_its_other_notes_are(catalog, write, take, folder, others):
     template, count = "".join(f"Line {n} of the template.\n" for n in range(10)), 20 if others == "many" else 2

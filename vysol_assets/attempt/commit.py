@@ -23,7 +23,7 @@ from vysol_assets.attempt.parsed import parsed_version, read_infos, read_reading
 from vysol_assets.attempt.preparation import Result, holding
 from vysol_assets.attempt.record import Attempt, read_entries
 from vysol_assets.attempt.standing import Standing
-from vysol_assets.attempt.sync import withdraw_missing
+from vysol_assets.attempt.sync import still_missing, withdraw_missing
 from vysol_assets.attempt.table import Background, Digest, read_table
 from vysol_assets.attempt.twins import Succession, rekeyed
 from vysol_assets.catalog.attempts import record_result
@@ -106,6 +106,7 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
             "read_anew": len(mended.read_anew),
             "moved": len(moves.files),
         }
+        missing = still_missing(synced)
         with catalog.write() as db:
             update_world(db, world.name, **(locked if stored else {}), **_choice(db, attempt))
             moves.record(db)
@@ -118,7 +119,7 @@ def _commit(reader: WorldReader, attempt: Attempt, version: str) -> Result:
             write_places(db, moved, (place for place, _ in verdict.moved))
             rows.record_sources(db, attempt, sightings, count(books + 1))
             rows.record_places(db, attempt, sightings, readings)
-            result["withdrawn"] = len(withdraw_missing(db, world.name, attempt.sequence, synced, verdict.numbering))
+            result["withdrawn"] = len(withdraw_missing(db, world.name, attempt.sequence, missing, verdict.numbering))
             record_result(db, attempt.key, "commit", result, state="committed")
     with suppress(VysolError, OSError):  # the commit stands, and gc can free the same room
         fold_earlier(reader, {s.known.revision: s.source for s in stored if s.known and s.known.revision})

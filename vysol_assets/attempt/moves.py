@@ -35,6 +35,7 @@ from vysol_assets.locations import is_local
 from vysol_assets.records import key_stem, source_name
 from vysol_assets.settings.home import is_home
 from vysol_assets.settings.world import AttemptSettings
+from vysol_assets.splitting.dates import named_day
 from vysol_assets.world.reader import WorldReader
 
 type _Held = list[tuple[Path, str]]  # files, each with its source
@@ -133,6 +134,8 @@ class Moves:
                 scored += [(2.0, known.path, path)] if is_same and self._has_gone(known.path, path) else []
             gone, alike = candidates[path]
             for origin, source in gone:
+                if len({named_day(origin), named_day(path)} - {None}) > 1:  # the notes of two days
+                    continue
                 if alone[info.entry] == len(standing.last_seen(origin)) == 1 and not self._looks_unmounted(origin):
                     with suppress(VysolError):  # a damaged text shows nothing
                         (old,) = reader.sources(among(source))

@@ -31,9 +31,9 @@ def missing_files(catalog: Catalog, world: str, folders: Sequence[Path], seen: C
 def parting(
     db: Transaction, world: str, sequence: int, missing: Iterable[Path]
 ) -> dict[str, tuple[list[Place], list[Place]]]:
-    """By source, the places that it loses and those that it keeps. A file may have come back since it was missed."""
+    """By source, the places that it loses and those that it keeps."""
     lost: dict[str, list[Place]] = defaultdict(list)
-    for place in select_places(db, world, "path", [path for path in missing if not _is_back(path)]):
+    for place in select_places(db, world, "path", missing):
         if not place.forgotten and place.sequence < sequence:
             lost[place.source].append(place)
     found = {source: (places, list[Place]()) for source, places in lost.items()}
@@ -44,9 +44,9 @@ def parting(
     return found
 
 
-def _is_back(path: Path) -> bool:
-    """A worker may be unable to look."""
-    return bool(presence(path)) if is_remote(path) else os.path.lexists(path)
+def still_missing(paths: Iterable[Path]) -> list[Path]:
+    """A file may have come back since it was missed; a worker may be unable to look. It can ask a server for each."""
+    return [path for path in paths if not (presence(path) if is_remote(path) else os.path.lexists(path))]
 
 
 def withdraw_missing(
