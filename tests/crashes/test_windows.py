@@ -69,7 +69,7 @@ def test_a_kill_leaves_no_half_made_dagster_instance(stage, home):
 def test_a_run_starts_no_process_but_the_graph_servers_keeper(stage, home):
     """Dagster would start `tail` and a watcher for each stream. A kill between the two leaves `tail` for ever."""
     started = {place for _, place in stage.scene("first").operations if place.startswith("popen")}
-    assert started == {"popen in graph.embedded._ensure_running"}
+    assert started == {"popen in graph.embedded._launch"}
 
 
 def test_gc_takes_the_files_of_a_first_commit_that_was_killed(stage, home, vysol):
@@ -106,12 +106,12 @@ def test_files_that_a_failed_change_could_not_take_out_go_with_the_next(catalog,
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(files, "listed_files", interrupted)
-        with files.changing_files(catalog, WORLD) as change:
-            change.announce(["copies/stray"])
-            (change.folder / "copies/stray").touch()
-            raise KeyboardInterrupt
+    with pytest.raises(KeyboardInterrupt), files.changing_files(catalog, WORLD) as change:
+        monkeypatch.setattr(files, "listed_files", interrupted)
+        change.announce(["copies/stray"])
+        (change.folder / "copies/stray").touch()
+        raise KeyboardInterrupt
+    monkeypatch.undo()
     assert (change.folder / "copies/stray").exists()
     with files.changing_files(catalog, WORLD):
         assert not (change.folder / "copies/stray").exists()

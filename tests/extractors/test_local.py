@@ -104,7 +104,10 @@ def test_a_stock_graphiti_finds_the_facts_by_meaning_and_by_keyword(catalog, sto
     asyncio.run(ask())
     # The stock driver has tried to add the range indices that crash the server.
     indices = store.read(group, "CALL db.indexes() YIELD types RETURN types")
-    assert {name for index in indices for name, kinds in index["types"].items() if "RANGE" in kinds} == {"uuid"}
+    with_text = [index["types"] for index in indices if any("FULLTEXT" in kinds for kinds in index["types"].values())]
+    assert {name for types in with_text for name, kinds in types.items() if "RANGE" in kinds} == {"uuid"}
+    local(catalog, write("a.txt", MEETING), world=world)
+    assert store.read(group, "MATCH ()-[e:RELATES_TO]->() RETURN DISTINCT e.fact AS fact") == [{"fact": MEETING}]
 
 
 def test_a_world_remembers_its_own_models_and_switching_takes_a_rebuild(catalog, store, write, tmp_path):

@@ -32,7 +32,7 @@ def test_a_tick_that_dies_while_staging_loses_nothing(catalog, home, sensor, mon
     sensor.put("a.txt", "Text.")
     sensor.tick()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(owner, step, lambda *_: 1 / 0)
+        patch.setattr(owner, step, lambda *_, **__: 1 / 0)
         sensor.tick()
     assert (list_attempts(catalog), os.listdir(home.attempts)) == ([], [])
     assert sensor.settle() == ["a.txt"]

@@ -12,6 +12,7 @@ import pytest
 
 from tests.disks import small_disk
 from vysol_assets.models.onnx import embedder, reranker
+from vysol_assets.models.onnx.converted import cache_path
 from vysol_assets.models.onnx.hub import model_file
 
 SCRIPT = """
@@ -98,7 +99,7 @@ def test_a_folder_of_models_serves_offline_under_the_same_name(start, tmp_path):
 
 def test_processes_mend_a_damaged_conversion_together_and_then_need_no_weights(start, tmp_path):
     provide(tmp_path, reranker.REPOSITORY, "config.json", "model.safetensors", "vocab.txt")
-    converted = tmp_path / "converted" / "cross-encoder--ms-marco-MiniLM-L6-v2.v1.onnx"
+    converted = tmp_path / "converted" / cache_path(reranker.REPOSITORY).name
     converted.parent.mkdir()
     converted.write_bytes(b"cut short")
     converted.with_suffix(".1.partial").touch()
