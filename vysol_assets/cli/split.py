@@ -7,7 +7,8 @@ from typing import Any
 
 from vysol_assets.cli.arguments import add_json, add_settings, add_world, read_settings
 from vysol_assets.cli.terminal import Terminal, counted
-from vysol_assets.errors import VysolError, about_file, as_text
+from vysol_assets.errors import BAD_SETTING, VysolError, about_file, as_text
+from vysol_assets.locations import is_remote, located
 from vysol_assets.records import Chunk, key_prefix, source_name
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import ParseSettings, SplitterChoice, SplitterSettings, check_world_name
@@ -29,6 +30,8 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     configured = home.config().world(check_world_name(arguments.world))
     splitter, version = _splitter(home, arguments.world, read_settings(arguments, SplitterChoice), configured.splitter)
     parsing = read_settings(arguments, ParseSettings).over(configured.parsing)
+    if is_remote(located(arguments.file)):
+        raise VysolError(BAD_SETTING, "split reads only local files. For an address, use ingest --dry-run")
     path = Path(os.path.realpath(arguments.file))
     shown = as_text(path)
     try:
