@@ -44,6 +44,16 @@ def test_a_fast_world_runs_no_network_remembers_it_and_is_upgraded_by_a_rebuild(
     assert sizes() == {384} and "table" not in read_world(catalog, WORLD).embedder
 
 
+@pytest.mark.parametrize(("cosine", "results"), [(0.4, []), (0.7, [STORY.strip()])])
+def test_a_likeness_that_a_table_gives_by_chance_is_no_match(catalog, store, write, monkeypatch, cosine, results):
+    def embed(self, texts):
+        return np.float32([[cosine, np.sqrt(1 - cosine**2)] if text == "xqzzy" else [1, 0] for text in texts])
+
+    monkeypatch.setattr(table.TableEmbedder, "embed", embed)
+    indexed(catalog, write("a.txt", STORY), **FAST)
+    assert found(catalog, "xqzzy", mode="semantic") == results
+
+
 def test_a_tables_vector_rests_on_all_of_its_text_and_on_no_other():
     embedder, long = table.load_table(), "harbour " * 5000
     vectors = embedder.embed(["", "harbour", long + "winter " * 5000, long])
