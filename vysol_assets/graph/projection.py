@@ -97,8 +97,8 @@ class Projection:
                             self._settle()
                             if not self._later or not self._embedder:
                                 return self._count()
-                            continue
-                        done += self._write_some()
+                        else:
+                            done += self._write_some()
 
     def _follow_world(self) -> None:
         """A step of resolving if any is due, and else find out what the store lacks."""
@@ -112,9 +112,8 @@ class Projection:
                 if error.problem is not DAMAGED_WORLD or not drop_damaged_tables(self._catalog, name):
                     raise
 
-    def _compare(self) -> None:
-        self._open.close()
-        world = read_world(self._catalog, self._world.name)
+    def _choose_sources(self, world: World) -> tuple[set[str], set[str], bool]:
+        """Those to compare now, those that wait for a later slice, and whether that leaves no others."""
         with self._catalog.read() as db:
             changed, books = unsettled_sources(db, world.name), last_book(db, world.name)
             new = [each for each in newcomers(db, world.name) if each.source not in self._passed]
@@ -125,6 +124,12 @@ class Projection:
         # A fact that is to be ignored is told by the names that any source has for its entities.
         is_whole = world.store_mark is None or 2 * len(changed) > books or (changed and world.corrections.ignore_facts)
         sources = source_ids(self._catalog, world.name, EVERY) - later if is_whole else changed
+        return sources, later, bool(is_whole)
+
+    def _compare(self) -> None:
+        self._open.close()
+        world = read_world(self._catalog, self._world.name)
+        sources, later, is_whole = self._choose_sources(world)
         going = queued_withdrawals(self._catalog, world.name)
         episodes, states = list[Episode](), dict[str, Resolution]()
         with self._catalog.read() as db:
