@@ -15,7 +15,7 @@ from vysol_assets.models.llm import problems
 from vysol_assets.models.llm.budget import Budget, Request, choose_counter
 from vysol_assets.models.llm.cache import Asker, Cache, request_digest
 from vysol_assets.models.llm.meter import Meter
-from vysol_assets.models.llm.problems import BadAnswer
+from vysol_assets.models.llm.problems import BadAnswer, Refused
 from vysol_assets.models.llm.transport import Server, Transport, Unsupported, discover
 from vysol_assets.settings.llm import OPENAI_URL
 
@@ -38,7 +38,7 @@ def read_answer(reply: dict[str, Any], answer: type[BaseModel]) -> dict[str, Any
     except (LookupError, TypeError, AttributeError):
         raise VysolError(problems.REJECTED, "Its reply is no chat completion") from None
     if refusal or finish == "content_filter":
-        raise BadAnswer(problems.REFUSAL)
+        raise Refused(problems.REFUSAL)
     if finish == "length":
         raise BadAnswer(problems.ANSWER_CUT)
     if isinstance(content, list):

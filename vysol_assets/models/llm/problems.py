@@ -7,6 +7,10 @@ class BadAnswer(VysolError):
     """This request got no usable answer, but the next may. Any other error stops the work."""
 
 
+class Refused(BadAnswer):
+    """The server or the model would not take this content. The same question with less around it may pass."""
+
+
 class CallLimit(VysolError):
     """The work has reached the limit that the user set. What is left stays pending, and nothing has failed."""
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.models.llm import problems
-from vysol_assets.models.llm.problems import BadAnswer
+from vysol_assets.models.llm.problems import Refused
 from vysol_assets.settings.llm import OPENAI_URL, LlmSettings
 
 if TYPE_CHECKING:
@@ -198,7 +198,7 @@ def _json_object(reply: "Response", body: Mapping[str, Any]) -> dict[str, Any]:
     if status == 413 or _OVERFLOW.search(complaint):
         raise VysolError(problems.OVERFLOW, detail, status=status)
     if re.search("content_filter|content_policy|invalid_prompt", complaint):
-        raise BadAnswer(problems.REFUSAL)
+        raise Refused(problems.REFUSAL)
     for parameter, sign in (
         ("max_tokens", "max_completion_tokens.{0,10} instead|unsupported.{0,40}max_tokens"),
         ("temperature", "temperature"),
