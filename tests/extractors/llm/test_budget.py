@@ -24,7 +24,7 @@ def serve(server, monkeypatch):
 
 def assert_within_budget(catalog, server, text):
     assert server.rejected == []
-    assert max(call.tokens for call in server.calls) <= 0.75 * server.window
+    assert max(len(server.tokens(call.prompt)) for call in server.calls) <= 0.75 * server.window
     pieces = [text[episode.start_offset : episode.end_offset] for episode in registered(catalog)]
     assert "".join(pieces) == text
     for kind in ("ExtractedEntities", "ExtractedEdges"):
