@@ -1,6 +1,6 @@
 """A scripted OpenAI-compatible server on loopback, for tests and benchmarks. It is no model: it answers by rule.
 
-It counts tokens with tiktoken, schema included, and rejects what overflows its window. Its rules:
+It counts tokens with tiktoken, and rejects what overflows its window. Its rules:
 
 - Capitalized words are entities, and a sentence that names two is a fact about the first and the last.
 - "Dr X" is the same entity as "X". Facts with the same words in any order are duplicates.
@@ -22,6 +22,7 @@ import pytest
 import tiktoken
 
 from tests.tiktoken_cache import use_tiktoken_cache
+from vysol_assets.models.llm.client import HARMLESS
 
 MODEL = "scripted"
 _NAME = re.compile(r"(?:Dr )?\b[A-Z][a-z]+\b")
@@ -35,6 +36,11 @@ class Call:
     body: dict
     time: float
 
+    @property
+    def is_check(self):
+        """Whether it holds the text by which a fault of the server is told from one of a source."""
+        return self.body["messages"][-1]["content"].startswith(f"{HARMLESS}\n\nAnswer in JSON")
+
 
 class ScriptedServer:
     """`flavour` is whose routes it has beside OpenAI's: openai, llama.cpp, vllm or ollama."""
@@ -45,7 +51,8 @@ class ScriptedServer:
         self.window, self.flavour, self.latency = window, flavour, latency
         self.key = None
         self.drops_excess = False  # as Ollama does
-        self.loaded = False
+        self.loaded, self.slots, self.model_path = False, 4, None
+        self.usual_window, self.longest_window = None, None  # Ollama's, if a request can change the window
         self.calls, self.rejected, self.embedded = [], [], []
         self.embedding_calls = 0
         self.requests = []  # the path and headers of each
@@ -87,28 +94,46 @@ class ScriptedServer:
                 self.embedding_calls += 1
             data = [{"index": n, "embedding": embedding(text)} for n, text in enumerate(body["input"])]
             return 200, {"data": data, "usage": {"prompt_tokens": sum(map(len, map(self.tokens, body["input"])))}}, {}
-        self.loaded |= path == "/api/generate"
+        if self.flavour == "ollama" and path in ("/api/generate", "/api/chat"):
+            return self._as_ollama(body)
         running = [{"name": f"{MODEL}:latest", "context_length": self.window}] * self.loaded
         text = body.get("content") or body.get("prompt") or json.dumps(body.get("messages"))
         routes = {
             "openai": {"/v1/models": {"data": [{"id": MODEL, "context_length": 1_000_000}]}},
             "llama.cpp": {
-                "/props": {"default_generation_settings": {"n_ctx": self.window}, "total_slots": 4},
+                "/props": {
+                    "default_generation_settings": {"n_ctx": self.window},
+                    "total_slots": self.slots,
+                    "model_path": self.model_path,
+                },
                 "/apply-template": {"prompt": text},
             },
-            "vllm": {"/v1/models": {"data": [{"id": MODEL, "max_model_len": self.window}]}},
-            "ollama": {"/api/ps": {"models": running}, "/api/generate": {"done": True}},
+            "vllm": {"/v1/models": {"data": [{"id": MODEL, "max_model_len": self.window, "owned_by": "vllm"}]}},
+            "ollama": {"/api/ps": {"models": running}},
         }[self.flavour]
         if path == "/tokenize" and self.flavour in ("llama.cpp", "vllm"):
             return 200, {"tokens": self.tokens(text)}, {}
         return (200, routes[path], {}) if path in routes else (404, {"error": {"message": "no such route"}}, {})
+
+    def _as_ollama(self, body):
+        if body["model"] != MODEL:
+            return 404, {"error": "model not found"}, {}
+        self.loaded = True
+        if self.usual_window:
+            self.window = min(body["options"].get("num_ctx", self.usual_window), self.longest_window)
+        if "messages" not in body:
+            return 200, {"done": True}, {}
+        _, reply, _ = self._complete(body)
+        counts = {"prompt_eval_count": reply["usage"]["prompt_tokens"], "eval_count": 1}
+        return 200, {"message": reply["choices"][0]["message"], "done_reason": "stop", **counts}, {}
 
     def _complete(self, body):
         if body["model"] != MODEL:
             return 404, {"error": {"code": "model_not_found"}}, {}
         prompt = "\n".join(message["content"] for message in body["messages"])
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
-        tokens = len(self.tokens(prompt)) + len(self.tokens(json.dumps(schema))) + 12
+        is_schema_seen = schema and self.flavour not in ("llama.cpp", "ollama")
+        tokens = len(self.tokens(prompt)) + len(self.tokens(json.dumps(schema) if is_schema_seen else "")) + 12
         kind = (schema or json.loads(prompt.rpartition("\n")[2]))["title"]
         call = Call(kind, prompt, tokens, body, time.monotonic())
         with self._lock:
@@ -126,7 +151,7 @@ class ScriptedServer:
         if tokens + body.get("max_tokens", 0) > self.window and not self.drops_excess:
             self.rejected.append(call)
             return 400, {"error": {"code": "context_length_exceeded", "message": prompt}}, {}
-        content = json.dumps(_ANSWERS[kind](prompt))
+        content = json.dumps(_blank(prompt) if call.is_check else _ANSWERS[kind](prompt))
         usage = {"prompt_tokens": min(tokens, self.window), "completion_tokens": len(self.tokens(content))}
         return completion(content, usage=usage)
 
@@ -182,6 +207,11 @@ def tagged(prompt, *tags):
 
 def episode_of(prompt):
     return tagged(prompt, "TEXT", "CURRENT MESSAGE", "CURRENT_MESSAGE")
+
+
+def _blank(prompt):
+    schema = json.loads(prompt.rpartition("\n")[2])
+    return {name: [] if "items" in schema["properties"][name] else "" for name in schema.get("required", ())}
 
 
 def _entities(prompt):

@@ -121,3 +121,11 @@ def test_what_its_graph_lacks_is_pending_and_a_graph_that_is_down_hides_only_its
         assert vysol("retry", "--world", "stories", "--json").row["episodes_loaded"] == 1
     marta = vysol("entities", "Marta Quill", "--world", "stories", "--json").row
     assert {fact["book_number"] for fact in marta["facts"]} == {1, 2}
+
+
+def test_its_answers_and_vectors_are_found_by_the_first_server_that_is_asked(stored, home, server, vysol, monkeypatch):
+    monkeypatch.setattr("vysol_assets.catalog.answers._ADOPTED_AT_ONCE", 2)
+    report = vysol("ingest", "--rebuild", "--world", "notes", "--json").row
+    assert report["episodes_loaded"] and report["llm_cache_hits"]
+    # A rebuild meets the facts in another order than the edit did, and so compares another pair.
+    assert ([call.kind for call in server.calls], server.embedded) == (["EdgeDuplicate"], [])

@@ -1,4 +1,4 @@
-"""Valid answers, kept in the catalog by the digest of their request, so that nothing is paid for twice.
+"""Valid answers, kept in the catalog by a digest of request and origin, so that nothing is paid for twice.
 
 Each row belongs to the episode or summary that asked, and goes when `gc` finds that owner gone. Its standing is:
 
@@ -14,12 +14,29 @@ import sqlalchemy as sa
 
 from vysol_assets.catalog.connection import Catalog, Transaction, upsert_rows
 from vysol_assets.catalog.schema import answers, episodes, sources, summaries
-from vysol_assets.models.llm.cache import Asker
+from vysol_assets.models.llm.cache import Asker, Origin
+
+_ADOPTED_AT_ONCE = 2000
 
 
 class Answers:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
+        self._adopted: set[str] = set()
+
+    def adopt(self, origin: Origin) -> None:
+        """Format 1 did not record who answered, so its answers go to the first server that is asked for the like."""
+        if origin.kind in self._adopted:
+            return
+        is_vector = sa.cast(answers.c.answer, sa.Text).startswith('"')
+        unbound = answers.c.has_origin == sa.false(), is_vector if origin.kind == "embedding" else ~is_vector
+        due = sa.select(answers.c.request).where(*unbound).limit(_ADOPTED_AT_ONCE)
+        rekey = answers.update().where(answers.c.request == sa.bindparam("old"))
+        while rows := self._catalog.rows(due):
+            with self._catalog.write() as db:
+                keys = [{"old": row.request, "new": origin.key(row.request)} for row in rows]
+                db.execute(rekey.values(request=sa.bindparam("new"), has_origin=True), keys)
+        self._adopted.add(origin.kind)
 
     def recall(self, requests: Sequence[str], asker: Asker) -> dict[str, Any]:
         rows = self._catalog.rows(sa.select(answers).where(answers.c.request.in_(requests)))
@@ -33,7 +50,8 @@ class Answers:
             return
         common = {"owner": asker.owner, "world": asker.world, "source": asker.source, "standing": asker.standing}
         with self._catalog.write() as db:
-            upsert_rows(db, answers, ({"request": key, "answer": answer} for key, answer in given.items()), **common)
+            rows = ({"request": key, "answer": answer} for key, answer in given.items())
+            upsert_rows(db, answers, rows, has_origin=True, **common)
 
 
 def suspect_derived(db: Transaction, world: str) -> None:

@@ -350,6 +350,8 @@ answers = Table(
     Column("source", Text, nullable=False),
     Column("standing", Text, nullable=False),  # own, derived or suspect: see answers.py
     Column("answer", _Json, nullable=False),
+    Column("has_origin", Boolean, nullable=False, server_default=sa.false()),  # whether the digest covers the server
+    Index("answers_origin", "has_origin"),
     Index("answers_standing", "world", "standing"),
     Index("answers_source", "source"),
 )

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from vysol_assets.index.terms import STOP_WORDS, WORD, terms
 from vysol_assets.models.llm.budget import Request
-from vysol_assets.models.llm.cache import Asker
+from vysol_assets.models.llm.cache import Asker, Origin
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.retrieval.results import Result
 
@@ -78,6 +78,9 @@ class WrittenAnswer(BaseModel):
 
 class _NoCache:
     """Questions and their answers are not stored."""
+
+    def adopt(self, origin: Origin) -> None:
+        pass
 
     def recall(self, requests: Sequence[str], asker: Asker) -> dict[str, Any]:
         return {}

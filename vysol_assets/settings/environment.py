@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, get_origin
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Json, TypeAdapter, ValidationError
 
 from vysol_assets.errors import BAD_SETTING, VysolError
 from vysol_assets.settings.llm import ServerSettings
@@ -44,4 +44,4 @@ def server_variables() -> dict[str, Any]:
 @cache
 def _reader(name: str) -> TypeAdapter[Any]:
     kind: Any = ServerSettings.model_fields[name].annotation
-    return TypeAdapter(kind)
+    return TypeAdapter(Json[kind] if get_origin(kind) is dict else kind)

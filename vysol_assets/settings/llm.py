@@ -2,11 +2,21 @@
 
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, JsonValue, field_validator
 
 from vysol_assets.settings.base import Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
+_OUR_FIELDS = {
+    "model",
+    "messages",
+    "temperature",
+    "max_tokens",
+    "max_completion_tokens",
+    "response_format",
+    "stream",
+    "n",
+}
 
 
 class LlmSettings(Settings):
@@ -21,9 +31,12 @@ class LlmSettings(Settings):
     )
     check_truncation: bool = Field(default=True, description="Stop if the server reports too few prompt tokens.")
     temperature: float = Field(default=0, ge=0, le=2, description="The sampling temperature.")
+    extra_body: dict[str, JsonValue] = Field(
+        default={}, repr=False, description="More fields for each chat request, such as reasoning_effort."
+    )
     concurrency: int | None = Field(default=None, ge=1, le=256, description="Most requests at once.")
     requests_per_minute: float | None = Field(default=None, gt=0, description="Most requests a minute.")
-    timeout_seconds: float = Field(default=600, gt=0, description="How long to wait for one answer.")
+    timeout_seconds: float = Field(default=600, gt=0, description="How long one whole answer may take.")
     retries: int = Field(default=6, ge=0, description="How often a request is sent again after a passing fault.")
     max_calls: int | None = Field(default=None, ge=0, description="Most calls to model servers in one run.")
     input_price: float | None = Field(default=None, ge=0, description="The price of a million prompt tokens.")
@@ -45,6 +58,13 @@ class LlmSettings(Settings):
         if not valid:
             raise ValueError("must be an http:// or https:// address")
         return parts._replace(path=parts.path.rstrip("/") or "/v1").geturl()
+
+    @field_validator("extra_body")
+    @classmethod
+    def _leaves_ours(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if ours := sorted(_OUR_FIELDS & fields.keys()):
+            raise ValueError(f"may not hold {', '.join(ours)}, which VySol decides")
+        return fields
 
     def cost(self, prompt_tokens: int, answer_tokens: int, embedded_tokens: int = 0) -> float | None:
         prices = (self.input_price, self.output_price, self.embedding_price)

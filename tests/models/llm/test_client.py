@@ -6,39 +6,16 @@ from contextlib import closing
 
 import pytest
 
+from tests.models.llm.asking import ask
 from tests.scripted_llm import completion
-from vysol_assets.catalog.answers import Answers
 from vysol_assets.errors import VysolError
-from vysol_assets.models.llm.budget import Request, upper_bound
-from vysol_assets.models.llm.cache import Asker
-from vysol_assets.models.llm.client import Llm
+from vysol_assets.models.llm.budget import upper_bound
 from vysol_assets.models.llm.embedder import ServerEmbedder
 from vysol_assets.models.llm.meter import Meter
-from vysol_assets.models.llm.problems import BadAnswer, CallLimit
+from vysol_assets.models.llm.problems import CallLimit
 from vysol_assets.models.llm.threads import in_background, map_in_background
+from vysol_assets.models.llm.transport import Transport
 from vysol_assets.settings.llm import ServerSettings
-from vysol_assets.summaries.writer import Summary
-
-ASKER = Asker("w", "source", "owner")
-
-
-@pytest.fixture
-def connect(catalog, home, server, monkeypatch):
-    opened = []
-
-    def open_llm(**settings):
-        for name, value in settings.items():
-            monkeypatch.setenv(f"VYSOL_LLM_{name.upper()}", str(value))
-        opened.append(Llm(Answers(catalog), Meter(home.llm()), ""))
-        return opened[-1]
-
-    yield open_llm
-    for llm in opened:
-        llm.close()
-
-
-def ask(llm, text="some text"):
-    return llm.ask(Request("system", f"<TEXT>\n{text}\n</TEXT>", Summary), ASKER)["summary"]
 
 
 @pytest.mark.parametrize(
@@ -61,6 +38,19 @@ def test_a_wrong_key_is_not_taken_for_an_unknown_window(connect, server):
     server.flavour, server.key = "llama.cpp", "sk-right"
     with pytest.raises(VysolError, match="llm_key_refused"):
         connect(context_window="", api_key="sk-wrong")
+
+
+@pytest.mark.parametrize("flavour", ["vllm", "ollama"])
+def test_a_wrong_name_is_not_taken_for_an_unknown_window(connect, server, flavour):
+    server.flavour = flavour
+    with pytest.raises(VysolError, match="llm_unknown_model"):
+        connect(context_window="", model="other")
+
+
+def test_a_proxy_with_no_server_behind_it_is_not_taken_for_an_unknown_window(connect, server):
+    server.route = lambda *_: (502, {}, {})
+    with pytest.raises(VysolError, match="llm_unavailable"):
+        connect(context_window="")
 
 
 def test_room_for_reasoning_comes_out_of_the_prompts(connect, server):
@@ -110,53 +100,17 @@ def test_reasoning_and_wrapping_are_stripped(connect, server, content):
     assert ask(connect()) == "yes"
 
 
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+def test_json_that_is_put_in_the_reasoning_counts_only_where_there_is_no_other(connect, server, field):
+    thought = {field: '{"summary": "thought"}'}
+    server.faults += [completion("", **thought), completion('{"summary": "said"}', **thought)]
+    llm = connect()
+    assert (ask(llm, "one"), ask(llm, "two")) == ("thought", "said")
+
+
 def test_characters_that_no_store_takes_are_replaced(connect, server):
     server.faults.append(completion('{"summary": "a\\u0000b\\ud800"}'))
     assert ask(connect()) == "a\ufffdb\ufffd"
-
-
-@pytest.mark.parametrize(
-    ("reply", "code"),
-    [
-        (completion("I like turtles"), "llm_invalid_answer"),
-        (completion('{"other": 1}'), "llm_invalid_answer"),
-        (completion('<think>perhaps {"summary": "no"}'), "llm_invalid_answer"),
-        (completion(None, refusal="I cannot"), "llm_refusal"),
-        (completion("", "content_filter"), "llm_refusal"),
-        ((400, {"error": {"code": "content_filter"}}, {}), "llm_refusal"),
-        (completion('{"summary": "whole"}', "length"), "llm_answer_cut"),
-    ],
-)
-def test_a_bad_answer_fails_its_request_alone_and_is_neither_repeated_nor_kept(connect, server, reply, code):
-    server.faults.append(reply)
-    llm = connect()
-    with pytest.raises(BadAnswer, match=code):
-        ask(llm)
-    assert len(server.calls) == 1
-    assert ask(llm, "other text") and ask(connect())
-
-
-@pytest.mark.parametrize(
-    ("reply", "code"),
-    [
-        ((401, {}, {}), "llm_key_refused"),
-        ((404, {"error": "model not found, try pulling it"}, {}), "llm_unknown_model"),
-        ((429, {"error": {"code": "insufficient_quota"}}, {}), "llm_no_credit"),
-        ((400, {"error": {"type": "exceed_context_size_error"}}, {}), "llm_overflow"),
-        ((500, {"error": {"message": "Context size has been exceeded."}}, {}), "llm_overflow"),
-        ((200, "<html>", {}), "llm_rejected"),
-        ((429, {}, {"Retry-After": 86400}), "llm_unavailable"),
-        (completion('{"summary": ""}', usage={"prompt_tokens": 700}), "llm_truncated"),
-    ],
-)
-def test_a_lasting_fault_stops_everything_at_once(connect, server, reply, code):
-    server.faults.append(reply)
-    llm = connect()
-    for text in ("word " * 1000, "other text"):
-        with pytest.raises(VysolError, match=code) as raised:
-            ask(llm, text)
-        assert not isinstance(raised.value, BadAnswer)
-    assert len(server.calls) == 1
 
 
 def test_passing_faults_are_waited_out(connect, server):
@@ -180,30 +134,32 @@ def test_a_time_out_is_tried_again(connect, server):
     assert len(server.calls) > 1
 
 
+@pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n", b"HTTP/1.1 200 OK\r\nX: "])
+def test_a_server_that_drips_bytes_does_not_outlast_the_time_out(start):
+    def drip():
+        with listener.accept()[0] as connection:
+            connection.sendall(start)
+            while True:
+                connection.sendall(b" ")
+                time.sleep(0.01)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        dripping, url = in_background(drip), f"http://127.0.0.1:{listener.getsockname()[1]}"
+        with closing(Transport(url, None, ServerSettings(timeout_seconds=0.1, retries=0))) as transport:
+            with pytest.raises(VysolError, match="llm_unavailable") as raised:
+                transport.call("chat/completions", {}, lambda: None)
+            assert "timeout_seconds" in raised.value.detail
+            assert isinstance(dripping.exception(), ConnectionError)  # so the server knows that it can stop
+
+
 def test_a_server_that_stays_down_is_given_up(connect, server):
-    server.intercept = lambda call: (500, {}, {})
+    server.intercept = lambda call: (503, {}, {})
     with pytest.raises(VysolError, match="llm_unavailable"):
         ask(connect(retries=2))
     assert len(server.calls) == 3
     with closing(socket.socket()) as unused, pytest.raises(VysolError, match="llm_unavailable"):
         unused.bind(("127.0.0.1", 0))
         connect(base_url=f"http://127.0.0.1:{unused.getsockname()[1]}")
-
-
-def test_parameters_that_a_server_refuses_are_put_another_way(connect, server):
-    complaints = {
-        "max_tokens": "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
-        "temperature": "Unsupported value: 'temperature' does not support 0",
-        "response_format": "This response_format type is unavailable now",
-    }
-    server.intercept = lambda call: next(
-        ((400, {"error": {"message": message}}, {}) for name, message in complaints.items() if name in call.body), None
-    )
-    llm = connect()
-    assert ask(llm)
-    server.calls.clear()
-    assert ask(llm, "other text")
-    assert [set(call.body) for call in server.calls] == [{"model", "messages", "max_completion_tokens"}]
 
 
 def test_an_answer_is_paid_for_once_even_when_asked_for_at_the_same_time(connect, server):
@@ -303,7 +259,11 @@ def test_a_request_that_waits_for_another_try_is_not_sent_after_closing(connect,
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("context_window", "8k"), ("base_url", "user:hunter2@host"), ("retries", -1)]
+    ("name", "value"),
+    [
+        *(("context_window", "8k"), ("base_url", "user:hunter2@host"), ("retries", -1)),
+        *(("extra_body", "hunter2"), ("extra_body", '["hunter2"]'), ("extra_body", '{"messages": "hunter2"}')),
+    ],
 )
 def test_a_bad_setting_is_refused_without_being_echoed(connect, name, value):
     with pytest.raises(VysolError, match="bad_setting") as raised:

@@ -1,44 +1,47 @@
 """The protocol, against a real llama.cpp server. To run it, name `llama-server` in VYSOL_TEST_LLAMA_SERVER."""
 
 import os
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
 import vysol_assets
-from tests.models.llm.smol_gguf import convert
+from tests.models.llm.asking import ASKER
 from tests.pipeline import WORLD, prose
 from tests.searching import searchable
 from tests.servers import free_port, running
 from vysol_assets.catalog.answers import Answers
 from vysol_assets.errors import VysolError
 from vysol_assets.models.llm.budget import Budget, Request
-from vysol_assets.models.llm.cache import Asker
 from vysol_assets.models.llm.client import Llm
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.llm.problems import BadAnswer
+from vysol_assets.models.llm.threads import map_in_background
 from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.summaries.writer import Summary
 
 BINARY = os.environ.get("VYSOL_TEST_LLAMA_SERVER")
 pytestmark = [pytest.mark.skipif(not BINARY, reason="opt-in"), pytest.mark.xdist_group("llama.cpp")]
-ASKER = Asker("w", "source", "owner")
 TEXT = "Marta Quill sailed the ferry to Cape Ferrin, where Zoë paid $5 for 吾輩は猫である. "
 
 
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    model, port = tmp_path_factory.mktemp("model") / "smol.gguf", free_port()
-    convert(model)
-    slots = ["--ctx-size", 8192, "--parallel", 2, "--no-kv-unified"]
-    with running([BINARY, "--model", model, "--host", "127.0.0.1", "--port", port, *slots], port):
+@contextmanager
+def serving(weights, *flags):
+    port = free_port()
+    with running([BINARY, "--model", weights, "--host", "127.0.0.1", "--port", port, *flags], port):
         yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="module")
+def url(weights):
+    with serving(weights, "--ctx-size", 8192, "--parallel", 2, "--no-kv-unified") as address:
+        yield address
 
 
 @pytest.fixture
 def connect(catalog, url):
-    return lambda **settings: closing(
-        Llm(Answers(catalog), Meter(ServerSettings(model="smol", base_url=url, **settings)), "")
+    return lambda base_url=url, **settings: closing(
+        Llm(Answers(catalog), Meter(ServerSettings(model="smol", base_url=base_url, **settings)), "")
     )
 
 
@@ -55,8 +58,25 @@ def test_a_constrained_answer_is_valid_and_its_tokens_were_counted_right(connect
     with connect() as llm:
         asked = request(TEXT * 3)
         assert llm.ask(asked, ASKER)["summary"]
-        counted = llm.budget.count(asked.system) + llm.budget.count(asked.user) + llm.budget.counter.framing
-        assert 0 <= counted - llm.meter.usage()["llm_prompt_tokens"] <= 8
+        assert 0 <= llm.budget.measure(asked) - llm.meter.usage()["llm_prompt_tokens"] <= 32
+
+
+@pytest.mark.parametrize(("flags", "is_known"), [((), True), (("--parallel", 2, "--kv-unified"), False)])
+def test_requests_that_overflow_a_shared_window_together_are_all_answered(connect, weights, flags, is_known):
+    def answer(number):
+        with pytest.raises(BadAnswer, match="llm_answer_cut"):
+            llm.ask(request(f"{number} {TEXT * 12}"), ASKER)
+
+    with serving(weights, "--ctx-size", 1024, *flags) as address, connect(address, max_answer_tokens=3) as llm:
+        list(map_in_background(answer, range(2), 2))
+        assert (llm.meter.usage()["llm_calls"] == 2) == is_known
+
+
+def test_its_answers_are_found_at_another_port(connect, weights):
+    with connect() as llm:
+        answer = llm.ask(request(TEXT), ASKER)
+    with serving(weights) as address, connect(address) as llm:
+        assert (llm.ask(request(TEXT), ASKER), llm.meter.usage()["llm_calls"]) == (answer, 0)
 
 
 def test_a_prompt_that_overflows_stops_the_work(connect):
@@ -75,10 +95,9 @@ def test_the_server_takes_the_schema_of_each_of_graphitis_prompts(connect):
     from vysol_assets.extractors.llm import prompts
 
     names = ("NODES_OF_TEXT", "SAME_NODES", "EDGES", "SAME_EDGES", "TIMES", "SUMMARIES")
-    with connect(max_answer_tokens=2) as llm:
-        for name in names:
-            with pytest.raises(BadAnswer, match="llm_answer_cut"):
-                llm.ask(Request("s", "u", prompts.blank(getattr(prompts, name)).answer), ASKER)
+    for name in names:
+        with connect(max_answer_tokens=2) as llm, pytest.raises(BadAnswer, match="llm_answer_cut"):
+            llm.ask(Request("s", "u", prompts.blank(getattr(prompts, name)).answer), ASKER)
 
 
 def test_an_answer_fits_the_slot_and_cites_only_its_evidence(catalog, write, url, monkeypatch):

@@ -13,7 +13,8 @@ from pydantic import BaseModel
 
 from vysol_assets.errors import VysolError
 from vysol_assets.models.llm.problems import REJECTED, WINDOW_TOO_SMALL
-from vysol_assets.models.llm.transport import Server, Transport
+from vysol_assets.models.llm.server import Server
+from vysol_assets.models.llm.transport import Transport
 from vysol_assets.settings.llm import LlmSettings
 from vysol_assets.settings.world import DEFAULT_TOKENIZER
 from vysol_assets.splitting import load_counter

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vysol_assets.errors import VysolError
-from vysol_assets.models.llm.cache import Asker, Cache, request_digest
-from vysol_assets.models.llm.client import read_usage
+from vysol_assets.models.llm.cache import Asker, Cache, Origin, address, request_digest
+from vysol_assets.models.llm.completions import read_usage
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.llm.problems import REJECTED
 from vysol_assets.models.llm.transport import Transport
@@ -56,6 +56,7 @@ class ServerEmbedder:
         self.name = f"server:{settings.embedding_model}"
         self._model = settings.embedding_model
         url = settings.embedding_base_url or settings.base_url
+        self.origin = Origin("embedding", address(url))
         # The chat server's key is not shown to another server.
         key = settings.embedding_api_key or (settings.api_key if url == settings.base_url else None)
         self._transport = Transport(url, key, settings)
@@ -104,7 +105,8 @@ def embed_once(cache: Cache, embedder: Embedder, texts: Sequence[str], asker: As
     """A server's vectors are paid for, so they go through the cache of answers."""
     if not isinstance(embedder, ServerEmbedder):
         return [vector.tolist() for vector in embedder.embed(texts)]
-    digests = {text: request_digest(embedder.name, text) for text in texts}
+    cache.adopt(embedder.origin)
+    digests = {text: embedder.origin.key(request_digest(embedder.name, text)) for text in texts}
     known = cache.recall(list(digests.values()), asker)
     missing = [text for text, digest in digests.items() if digest not in known]
     due = (digests[text] for text in missing)

@@ -11,6 +11,18 @@ class Refused(BadAnswer):
     """The server or the model would not take this content. The same question with less around it may pass."""
 
 
+class Unexplained(VysolError):
+    """The server does not say whether the fault is this request's or every request's."""
+
+
+class Unsupported(VysolError):
+    """The server named a parameter that it does not take. `ids["parameter"]` is one of ours."""
+
+
+class Crowded(VysolError):
+    """The requests under way overflowed the window together."""
+
+
 class CallLimit(VysolError):
     """The work has reached the limit that the user set. What is left stays pending, and nothing has failed."""
 
@@ -41,6 +53,17 @@ WINDOW_TOO_SMALL = Problem(
 )
 KEY_REFUSED = Problem("llm_key_refused", "The model server refused the key.", "Check VYSOL_LLM_API_KEY, and run again.")
 NO_CREDIT = Problem("llm_no_credit", "The account has no credit or quota left.", "Add some, and run again.")
+DAILY_QUOTA = Problem(
+    "llm_daily_quota",
+    "The account has used up its quota for the day.",
+    "Run again when it is renewed, or raise it; finished work is kept.",
+    Kind.TRANSIENT,
+)
+ABOVE_RATE_LIMIT = Problem(
+    "llm_above_rate_limit",
+    "A single request has more tokens than the account may use in a minute, so waiting cannot help.",
+    "Set VYSOL_LLM_CONTEXT_WINDOW below that limit, or have the limit raised.",
+)
 UNKNOWN_MODEL = Problem(
     "llm_unknown_model",
     "The server has no such model, or no such address.",
@@ -49,7 +72,7 @@ UNKNOWN_MODEL = Problem(
 REJECTED = Problem(
     "llm_rejected",
     "The model server rejected a request, or did not answer as an OpenAI-compatible one does.",
-    "Check VYSOL_LLM_BASE_URL and max_answer_tokens. The server's own log gives its reason.",
+    "Check VYSOL_LLM_BASE_URL, max_answer_tokens and extra_body. The server's own log gives its reason.",
 )
 UNAVAILABLE = Problem(
     "llm_unavailable",
@@ -70,10 +93,19 @@ TRUNCATED = Problem(
 CALL_LIMIT = Problem("llm_call_limit", "The limit on model calls is reached.", "Run again to go on.")
 CLOSED = Problem("llm_closed", "The work was stopped.", "Run again to go on.", Kind.TRANSIENT)
 
-INVALID_ANSWER = Problem("llm_invalid_answer", "The answer is not the JSON that was asked for.", "Run vysol retry.")
-REFUSAL = Problem("llm_refusal", "The model refused to answer.", "Run vysol retry, with another model if need be.")
+INVALID_ANSWER = Problem(
+    "llm_invalid_answer",
+    "The answer is not the JSON that was asked for.",
+    "Run vysol retry with a higher temperature, a stronger model, or a server that enforces JSON schemas.",
+)
+REFUSAL = Problem(
+    "llm_refusal",
+    "The model, or a filter before it, refused to answer.",
+    "Run vysol retry with another model or server.",
+)
 ANSWER_CUT = Problem(
     "llm_answer_cut",
     "The answer did not fit in the room that was left for it.",
     "Lower --subchunk-size or prompt_share, or raise reasoning_tokens; then run vysol retry.",
 )
+OF_ONE_REQUEST = (INVALID_ANSWER, REFUSAL, ANSWER_CUT, REJECTED)

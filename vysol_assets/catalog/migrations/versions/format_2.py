@@ -23,6 +23,8 @@ ORDER BY a.sequence
 
 
 def upgrade() -> None:
+    op.add_column("answers", sa.Column("has_origin", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_index("answers_origin", "answers", ["has_origin"])
     op.add_column("entries", sa.Column("named", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("entries", sa.Column("neighbours", sa.JSON(), nullable=True))
     op.add_column("episodes", sa.Column("extractor_version", sa.Integer(), nullable=False, server_default="1"))
