@@ -31,7 +31,10 @@ def test_a_bad_answer_fails_its_episode_visibly_and_retry_loads_just_that_one(ho
     assert (failed.row["extractor"], failed.row["episodes_loaded"], failed.row["episodes_failed"]) == ("llm", 7, 1)
     assert "vysol retry" in failed.err
     assert sum(f"<TEXT>\n{poison}" in call.prompt for call in server.calls) == 1
-    assert [episode["error_code"] for episode in vysol("status", "--json").row["failed_episodes"]] == ["llm_answer_cut"]
+    (episode,) = vysol("status", "--json").row["failed_episodes"]
+    start, end, shown = episode["start_offset"], episode["end_offset"], vysol("status").out
+    assert (episode["error_code"], episode["source"], TEXT[start:end]) == ("llm_answer_cut", str(book[0]), poison)
+    assert f"book.txt, chunk 4, characters {start} to {end}: llm_answer_cut" in shown and "prompt_share" in shown
     assert vysol("retry", "--json", status=1).row["llm_calls"] == 1
 
     server.intercept = lambda call: None
@@ -42,6 +45,13 @@ def test_a_bad_answer_fails_its_episode_visibly_and_retry_loads_just_that_one(ho
     assert vysol("verify", "--json").row["ok"]
     assert vysol("ingest", *book).row["llm_calls"] == 0
     assert latest_check(home, "episodes_complete", "graphiti_episodes").passed
+
+
+def test_a_model_that_never_gives_json_is_not_paid_for_every_episode(write, server, vysol):
+    server.intercept = lambda call: completion("I like turtles")
+    stopped = vysol("ingest", write("a.txt", "".join(story(60))), "--chunk-size", 250, status=1)
+    assert "in a row" in stopped.err and "stronger model" in stopped.err
+    assert len(server.calls) < 25
 
 
 def test_a_limit_on_calls_stops_cleanly_and_resuming_pays_for_nothing_twice(home, book, server, vysol):

@@ -9,22 +9,24 @@ from vysol_assets.catalog.attempts import read_manifest
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.episodes import count_extracted_by_older, count_states, select_episodes
 from vysol_assets.catalog.places import count_read_by_older
-from vysol_assets.catalog.sources import source_counts
+from vysol_assets.catalog.sources import source_counts, source_names
 from vysol_assets.catalog.watched import waiting_rows
 from vysol_assets.catalog.worlds import World, read_world, require_home, require_world, used_world_names
 from vysol_assets.cli.arguments import add_json, add_world
 from vysol_assets.cli.labels import remarks, spelled
 from vysol_assets.cli.reports import describe_held
 from vysol_assets.cli.terminal import Terminal, counted, one_line, shown, table
-from vysol_assets.errors import as_text
+from vysol_assets.errors import VysolError, as_text
 from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.inbox.aside import hindrances, set_aside
+from vysol_assets.models.llm.problems import OF_ONE_REQUEST
 from vysol_assets.registry.groups import world_group
 from vysol_assets.runtime.outcome import held_back, summary
 from vysol_assets.settings.home import Home
 
 _RECENT_ATTEMPTS = 5
 _MOST_LISTED = 20
+_FAILED = "{source}, chunk {chunk_number}, characters {start_offset} to {end_offset}: {error_code}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +57,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
     counts = source_counts(catalog, world.name)
     states = count_states(catalog, world.name)
-    with catalog.read() as db:
-        failed = select_episodes(db, world=world.name, state="failed")
+    failed = _failed_episodes(catalog, world.name)
     extracted = count_extracted_by_older(catalog, world.name, EXTRACTOR_VERSIONS)
     read = count_read_by_older(catalog, world.name, improved_in)
     recent = list_attempts(catalog, _RECENT_ATTEMPTS, world=world.name)
@@ -68,7 +69,7 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         "splitter": world.splitter and world.splitter.model_dump(),
         "extractor": world.graph.extractor,
         "group_id": world_group(world),
-        "failed_episodes": [{"uuid": e.uuid, "key": e.key, "name": e.name, "error_code": e.error_code} for e in failed],
+        "failed_episodes": failed,
         **held_back(catalog, world.name),
         "sources_read_by_older": read,
         "episodes_extracted_by_older": extracted,
@@ -90,9 +91,11 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         rows.append(("older", f"{counted(read, 'source')} would be read better now: ingest the files with --force"))
     if extracted:
         rows.append(("older", f"{counted(extracted, 'episode')} would be extracted better now: ingest with --rebuild"))
-    rows += [("failed", f"{e.key} ({e.name}): {e.error_code}") for e in failed[:_MOST_LISTED]]
+    rows += [("failed", _FAILED.format_map(episode)) for episode in failed[:_MOST_LISTED]]
     if len(failed) > _MOST_LISTED:
         rows.append(("", "... vysol episodes --state failed lists them all"))
+    codes = {episode["error_code"] for episode in failed}
+    rows += [("", VysolError(problem).explain()) for problem in OF_ONE_REQUEST if problem.code in codes]
     if waiting:
         rows.append(("waiting", f"{counted(waiting, 'file')} for the sensor"))
     rows += [("set aside", f"{as_text(file.path)}: {file.error}") for file in aside[:_MOST_LISTED]]
@@ -100,6 +103,14 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         rows.append(("", f"... vysol status --json lists all {len(aside):,}"))
     rows += [("attempt", _attempt_line(attempt)) for attempt in recent]
     terminal.result(record, f"{head}\n{table(rows, indent=2)}".rstrip())
+
+
+def _failed_episodes(catalog: Catalog, world: str) -> list[dict[str, Any]]:
+    with catalog.read() as db:
+        failed = select_episodes(db, world=world, state="failed")
+    names = {source.id: source.name for source in source_names(catalog, world)[1]} if failed else {}
+    fields = ("uuid", "key", "name", "book_number", "chunk_number", "start_offset", "end_offset", "error_code")
+    return [{name: getattr(each, name) for name in fields} | {"source": names[each.source]} for each in failed]
 
 
 def _show_sources(catalog: Catalog, world: World, terminal: Terminal) -> None:
