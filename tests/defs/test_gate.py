@@ -100,3 +100,14 @@ def test_only_runs_that_started_count(instance, attempt):
     instance.report_runless_asset_event(dg.AssetMaterialization("split_chunks", partition=attempt))
     assert refusal(instance, attempt) == ("gate_asset_runless", "split_chunks")
     assert gate.runs_of(instance, NAMES, attempt) == [run_id]
+
+
+def test_without_the_history_of_checks_as_on_dagster_plus_only_a_waiting_run_shuts_it(instance, attempt, monkeypatch):
+    def withheld(*_, **__):
+        raise NotImplementedError
+
+    run(instance, attempt, TO_THE_CHECKS, split_chunks=versioned("v1"))
+    monkeypatch.setattr(type(instance.event_log_storage), "get_asset_check_execution_history", withheld)
+    assert gate.passed_version(instance, NAMES, attempt) == "v1"
+    instance.create_run_for_job(definitions().resolve_job_def("ingest"), tags={"dagster/partition": attempt})
+    assert refusal(instance, attempt) == ("gate_check_queued", "chunk_ordering")

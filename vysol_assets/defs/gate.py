@@ -6,7 +6,7 @@ from dagster import AssetCheckKey, AssetKey, AssetRecordsFilter, DagsterInstance
 
 from vysol_assets.defs.internals import AssetCheckExecutionRecord, check_history
 from vysol_assets.defs.names import BLOCKING_CHECKS, Names
-from vysol_assets.errors import Problem, VysolError
+from vysol_assets.errors import Kind, Problem, VysolError
 
 ASSET_MISSING = Problem(
     "gate_asset_missing",
@@ -35,6 +35,12 @@ CHECK_CRASHED = Problem(
     "gate_check_crashed",
     "A blocking check was planned but gave no result.",
     "Run the checks of split_chunks again, or wait for them if they are still running.",
+)
+CHECK_QUEUED = Problem(
+    "gate_check_queued",
+    "Another run waits to repeat a blocking check, and this Dagster does not give the result before it.",
+    "Let that run finish, or cancel it and run the checks of split_chunks again.",
+    Kind.TRANSIENT,
 )
 CHECK_STALE = Problem(
     "gate_check_stale",
@@ -98,10 +104,13 @@ def _latest_execution(
     instance: DagsterInstance, check: AssetCheckKey, attempt: str
 ) -> AssetCheckExecutionRecord | None:
     """A run plans its checks when it is created, so one that still waits in the queue is passed over."""
-    for execution in check_history(instance, check, attempt):
-        run = instance.get_run_by_id(execution.run_id) if execution.status.name == "PLANNED" else None
-        if run is None or run.status not in _WAITING:
-            return execution
+    try:
+        for execution in check_history(instance, check, attempt):
+            run = instance.get_run_by_id(execution.run_id) if execution.status.name == "PLANNED" else None
+            if run is None or run.status not in _WAITING:
+                return execution
+    except NotImplementedError:
+        raise VysolError(CHECK_QUEUED, f"Check {check.name}", attempt=attempt, check=check.name) from None
     return None
 
 

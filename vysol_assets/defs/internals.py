@@ -68,13 +68,12 @@ def logging_code() -> list[Path]:
 def check_history(
     instance: DagsterInstance, check: AssetCheckKey, partition: str
 ) -> Iterator[AssetCheckExecutionRecord]:
-    """Latest first."""
-    cursor = None
-    while page := instance.event_log_storage.get_asset_check_execution_history(
-        check, limit=1, cursor=cursor, partition_filter=PartitionKeyFilter(key=partition)
-    ):
+    """Latest first. Dagster+ gives only that one, and raises `NotImplementedError` for the next."""
+    storage, only = instance.event_log_storage, PartitionKeyFilter(key=partition)
+    page = list(storage.get_latest_asset_check_execution_by_key([check], partition_filter=only).values())
+    while page:
         yield page[0]
-        cursor = page[0].id
+        page = [*storage.get_asset_check_execution_history(check, limit=1, cursor=page[0].id, partition_filter=only)]
 
 
 def check_target(record: EventLogRecord) -> AssetCheckEvaluationTargetMaterializationData:
