@@ -10,11 +10,29 @@ from urllib.parse import unquote, urlsplit
 from neo4j import exceptions
 from neo4j.time import DateTime
 
-from vysol_assets.errors import BAD_SETTING, VysolError
+from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.extractors.extractor import Row
 from vysol_assets.extractors.graphiti import neo4j_driver
 from vysol_assets.graph.store import GRAPH_REFUSED, GRAPH_UNREACHABLE, stamp
 
+NO_DATABASE = Problem(
+    "graph_no_database",
+    "The Neo4j server has no database of that name.",
+    "Create it, or correct the end of VYSOL_GRAPH_URL; with no name there, it is neo4j.",
+    Kind.INPUT,
+)
+FORBIDDEN = Problem(
+    "graph_forbidden",
+    "Neo4j does not let this user do what is needed, or wants its password changed first.",
+    "Have it granted access, reading, writing, and the creation of indices, labels, types and property names.",
+    Kind.INPUT,
+)
+
+_BY_CODE = {
+    "Neo.ClientError.Database.DatabaseNotFound": NO_DATABASE,
+    "Neo.ClientError.Security.Forbidden": FORBIDDEN,
+    "Neo.ClientError.Security.CredentialsExpired": FORBIDDEN,
+}
 _TIMES = {"created_at", "valid_at", "invalid_at", "expired_at", "reference_time"}
 _EMBEDDINGS = {
     "Entity": ("(found:Entity)", "found.name_embedding"),
@@ -108,8 +126,8 @@ class Neo4jStore:
             return future.result()
         except (*_PASSING, ValueError):  # a ValueError is a host's name that does not resolve
             raise VysolError(GRAPH_UNREACHABLE) from None
-        except exceptions.Neo4jError:
-            raise VysolError(GRAPH_REFUSED) from None
+        except exceptions.Neo4jError as error:
+            raise VysolError(_BY_CODE.get(error.code or "", GRAPH_REFUSED)) from None
         finally:
             future.cancel()  # after Ctrl-C, so that the transaction is rolled back
 
