@@ -1,12 +1,16 @@
 """Two homes on one graph server."""
 
 import shutil
+from functools import partial
 
 import pytest
 
+from tests import pipeline
 from tests.cluster.services import falkordb
 from tests.graphs import column
-from tests.pipeline import prose
+from tests.pipeline import ingest, prose
+from tests.scripted_llm import embedding
+from vysol_assets.errors import VysolError
 from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.graph.drivers import open_store
 from vysol_assets.settings.home import Home
@@ -93,3 +97,31 @@ def test_of_two_homes_that_extract_one_episode_at_once_only_the_first_writes_it(
     monkeypatch.setattr(Extractor, "reads_graph", True)
     assert "graph_group_taken" in at("second", "ingest", write("book.txt", "Text."), *NONE, status=2).err
     assert [episode["vysol_owner"] for episode in episodes(shared)] == ["other"]
+
+
+def test_a_group_whose_vectors_have_another_size_is_refused_before_anything_is_written(catalog, store, write, server):
+    def join(group, size, **settings):
+        node = f"{{uuid: 'x', name: 'X', group_id: $group, name_embedding: {store.vector('$vector')}}}"
+        store.write(group, [f"CREATE (:Entity {node})"], {"vector": [0.5] * size})
+        return ingest(
+            catalog, write("a.txt", "Anna met Boris."), extractor="llm", graph={"group_id": group}, **settings
+        )
+
+    with pytest.raises(VysolError, match=r"graph_other_vectors.*held=1024, own=64"):
+        join("theirs", 1024)
+    assert (column(store, "MATCH (n) RETURN n.uuid", "theirs"), server.calls) == (["x"], [])
+    assert join("alike", 64, rebuild=True)["episodes_loaded"] == 1
+
+
+def test_a_rebuild_may_change_the_size_of_the_vectors_only_in_a_group_that_has_no_others(
+    catalog, store, write, server, monkeypatch
+):
+    def load(size, **settings):
+        monkeypatch.setenv("VYSOL_LLM_EMBEDDING_MODEL", f"of-{size}")
+        monkeypatch.setattr("tests.scripted_llm.embedding", partial(embedding, dimensions=size))
+        return ingest(catalog, write("a.txt", "Anna met Boris."), extractor="llm", **settings)["episodes_loaded"]
+
+    assert load(64) == load(32, rebuild=True) == 1
+    load(32, world="other", graph={"group_id": pipeline.GROUP})
+    with pytest.raises(VysolError, match="graph_other_vectors"):
+        load(16, rebuild=True)

@@ -91,7 +91,7 @@ class Loader:
 
     def _heal(self, world: World) -> None:
         """An episode that the store has lost is written again, from what is on record."""
-        check_groups(self._catalog, self._store, world)
+        check_groups(self._catalog, self._store, world, self._extractor.embedder)
         found = census(self._store, episode_groups(self._catalog, world.name), world.owner)
         is_sound = found.held >= count_states(self._catalog, world.name)["loaded"] and not found.unsettled
         if is_sound and world.store_mark is not None and found.latest >= world.store_mark:
