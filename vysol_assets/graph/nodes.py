@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vysol_assets.extractors.document import KINDS
+from vysol_assets.graph.retellings import drop_communities
 from vysol_assets.graph.store import Change, GraphStore, properties_from
 from vysol_assets.graph.wanted import UNSETTLED, Links, Wanted
 from vysol_assets.settings.corrections import KIND_PATTERN
@@ -122,6 +123,7 @@ class NodeChanges:
         change.for_each(lent, f"{_ENTITY} SET n.vysol_base_summary = null")
         own = [uuid for uuid, held in alone.items() if held["base"] is None]
         heirs = [{"uuid": uuid, "heir": heir} for uuid in own if (heir := self._heir(uuid))]
+        drop_communities(change, left.keys() - {row["uuid"] for row in heirs})  # a later forget could not find them
         for old, new, mended in _CARRIED:
             change.for_each(
                 heirs,

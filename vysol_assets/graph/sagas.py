@@ -16,8 +16,9 @@ from vysol_assets.catalog.episodes import (
 from vysol_assets.catalog.worlds import World
 from vysol_assets.extractors.extractor import Row
 from vysol_assets.graph.ownership import refuse_foreign
+from vysol_assets.graph.retellings import release_sagas
 from vysol_assets.graph.store import Change, GraphStore, stamp
-from vysol_assets.graph.writer import drop_empty_sagas, placement
+from vysol_assets.graph.writer import placement
 from vysol_assets.records import stable_uuid
 
 _SAGAS_AT_ONCE = 50
@@ -71,7 +72,7 @@ def place_sagas(store: GraphStore, owner: str, group: str, sagas: Sequence[Seque
         """MATCH (a:Saga {uuid: row.a}) WITH row, a MATCH (b:Episodic {uuid: row.b, group_id: $group})
         CREATE (a)-[h:HAS_EPISODE]->(b) SET h = row.edge""",
     )
-    drop_empty_sagas(change, {old for uuid in unheld for old in links[uuid]["sagas"]} - common.keys())
+    release_sagas(change, {old for uuid in unheld for old in links[uuid]["sagas"] if old != episodes[uuid].saga})
 
     astray = [
         uuid for uuid, link in links.items() if link["following"] != ([following[uuid]] if uuid in following else [])

@@ -22,6 +22,7 @@ from vysol_assets.catalog.episodes import Episode
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.nodes import NodeChanges
 from vysol_assets.graph.ownership import UNLESS_FOREIGN, refuse_foreign
+from vysol_assets.graph.retellings import drop_communities, release_sagas
 from vysol_assets.graph.store import GRAPH_REFUSED, Change, GraphStore, properties_from, stamp
 from vysol_assets.graph.wanted import UNSETTLED, Edge, Links, Wanted
 from vysol_assets.records import stable_uuid
@@ -89,14 +90,6 @@ def placement(episode: Episode, owner: str) -> dict[str, Any]:
     }
 
 
-def drop_empty_sagas(change: Change, sagas: Collection[str]) -> None:
-    change.for_each(
-        keyed(sagas),
-        """MATCH (s:Saga {uuid: row.uuid}) OPTIONAL MATCH (s)-[h:HAS_EPISODE]->()
-        WITH s, count(h) AS held WHERE held = 0 DETACH DELETE s""",
-    )
-
-
 def keyed(uuids: Collection[str]) -> list[dict[str, str]]:
     return [{"uuid": uuid} for uuid in uuids]
 
@@ -157,11 +150,12 @@ class Writer:
         """With just what rested on them alone. Returns how many of them the store had."""
         held, change = held_episodes(self._store, self._group, uuids), Change()
         nodes = NodeChanges(self._store, self._group, self._owner, self._wanted, held, {})
+        drop_communities(change, {entity for row in held.values() for entity in row["entities"]})
         change.for_each(keyed(held), f"{EPISODE} DETACH DELETE p")
         nodes.add_wanted(change, self._common)
         self._change_facts(change, held, {})
         nodes.release_others(change)
-        drop_empty_sagas(change, {saga for row in held.values() for saga in row["sagas"]})
+        release_sagas(change, {saga for row in held.values() for saga in row["sagas"]})
         change.apply(self._store, self._group)
         return len(held)
 
