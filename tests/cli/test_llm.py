@@ -54,6 +54,14 @@ def test_a_model_that_never_gives_json_is_not_paid_for_every_episode(write, serv
     assert len(server.calls) < 25
 
 
+def test_a_run_of_moderated_chunks_holds_back_no_later_file(write, server, vysol):
+    flagged = 403, {"error": {"code": 403, "message": "Your input was flagged"}}, {}
+    server.intercept = lambda call: flagged if "gore" in call.prompt else None
+    files = write("a.txt", "".join(f"gore {each}" for each in story(5))), write("b.txt", "Anna met Boris.")
+    report = vysol("ingest", *files, "--chunk-size", 250, "--json", status=1).row
+    assert (report["episodes_failed"], report["episodes_loaded"], report["episodes_pending"]) == (5, 1, 0)
+
+
 def test_a_limit_on_calls_stops_cleanly_and_resuming_pays_for_nothing_twice(home, book, server, vysol):
     first = vysol("ingest", *book, "--max-llm-calls", 13, "--summaries").row
     assert (first["llm_calls"], first["embedding_calls"]) == (len(server.calls), server.embedding_calls)

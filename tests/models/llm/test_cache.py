@@ -7,6 +7,8 @@ import pytest
 from tests.models.llm.asking import ASKER, ask
 from tests.scripted_llm import ScriptedServer
 from vysol_assets.catalog.answers import Answers
+from vysol_assets.catalog.schema import answers
+from vysol_assets.models.llm.cache import Origin
 from vysol_assets.models.llm.embedder import ServerEmbedder, embed_once
 from vysol_assets.models.llm.meter import Meter
 
@@ -35,3 +37,15 @@ def test_a_server_that_names_its_weights_is_known_by_them_at_any_port(connect):
             ask(connect(base_url=running.url))
             calls.append(len(running.calls))
     assert calls == [1, 0, 1]
+
+
+def test_what_was_stored_with_no_origin_goes_to_the_first_of_its_kind_and_to_no_other(catalog):
+    stored = {"question": {"summary": "old"}, "text": "AAAA"}
+    Answers(catalog).keep(stored, ASKER)
+    with catalog.write() as db:
+        db.execute(answers.update().values(has_origin=False))
+    found = []
+    for origin in (Origin("chat", "a"), Origin("chat", "b"), Origin("embedding", "c")):
+        Answers(catalog).adopt(origin)
+        found.append(list(Answers(catalog).recall([origin.key(request) for request in stored], ASKER).values()))
+    assert found == [[{"summary": "old"}], [], ["AAAA"]]
