@@ -1,6 +1,7 @@
 """The extractor `local`, on its real models."""
 
 import asyncio
+import hashlib
 import os
 import subprocess
 import sys
@@ -11,10 +12,14 @@ from tests.graphs import column, entities, facts, fault_codes
 from tests.models.onnx.test_checkpoint import tiny_model
 from tests.pipeline import GROUP, WORLD, ingest, texts
 from tests.searching import found, indexed
+from vysol_assets.catalog.episodes import select_episodes
+from vysol_assets.catalog.findings import select_readings
 from vysol_assets.catalog.worlds import World, read_world
 from vysol_assets.errors import VysolError
+from vysol_assets.extractors.prose.recognizer import REPOSITORY
 from vysol_assets.graph.choice import chosen_world
 from vysol_assets.models.onnx.embedder import load_embedder
+from vysol_assets.models.onnx.hub import model_file
 from vysol_assets.registry.groups import world_group
 from vysol_assets.settings.world import GraphChoice
 
@@ -32,6 +37,16 @@ def test_entities_named_together_are_linked_by_the_verbatim_sentence(catalog, st
     assert {fact[2:] for fact in facts(store)} == {(MEETING, 1)} and len(facts(store)) > 1
     assert column(store, "MATCH ()-[e:RELATES_TO]->() WHERE e.fact_embedding IS NOT NULL RETURN e.name") == ["MET"]
     assert column(store, "MATCH (n:Location) RETURN n.name") == ["Kansas"]
+
+
+def test_a_world_records_the_weights_that_found_its_names_and_made_its_vectors(catalog, store, write, vysol):
+    local(catalog, write("a.txt", MEETING))
+    with model_file(REPOSITORY, "model.safetensors").open("rb") as weights:
+        digest = hashlib.file_digest(weights, "sha256").hexdigest()[:12]
+    with catalog.read() as db:
+        (reading,) = select_readings(db, WORLD, [select_episodes(db, world=WORLD)[0].content_hash]).values()
+    assert reading.reader.endswith(f" {REPOSITORY}@{digest}")
+    assert vysol("status", "--world", WORLD, "--json").row["embedder"] == load_embedder().name
 
 
 def test_withdrawing_takes_only_what_nothing_else_supports(catalog, store, write):

@@ -68,6 +68,7 @@ def _show_world(catalog: Catalog, world: World, terminal: Terminal) -> None:
         **{f"episodes_{state}": count for state, count in states.items()},
         "splitter": world.splitter and world.splitter.model_dump(),
         "extractor": world.graph.extractor,
+        "embedder": world.embedder,
         "group_id": world_group(world),
         "failed_episodes": failed,
         **held_back(catalog, world.name),

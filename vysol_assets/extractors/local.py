@@ -1,11 +1,9 @@
 """The extractor `local`: a model finds the names in each episode, and rules do the rest."""
 
-from collections.abc import Callable
-
 from vysol_assets.extractors.document import Name
 from vysol_assets.extractors.extractor import Extractor
-from vysol_assets.extractors.prose.recognizer import REPOSITORY, load_fast_recognizer, load_recognizer
-from vysol_assets.extractors.prose.tagger import load_tagger
+from vysol_assets.extractors.prose.recognizer import REPOSITORY, Recognizer, load_fast_recognizer, load_recognizer
+from vysol_assets.extractors.prose.tagger import Tagger, load_tagger
 from vysol_assets.extractors.specs.genre import is_technical
 from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.models.llm.embedder import Embedder, local_embedder
@@ -20,8 +18,7 @@ class LocalExtractor(Extractor):
         self._own_model = None if choice.ner_model == REPOSITORY else choice.ner_model
 
     def reader(self) -> str:
-        default = "capitals" if self._choice.fast else REPOSITORY
-        return f"{EXTRACTOR_VERSIONS[self.name]} {load_tagger(self._own_model).name if self._own_model else default}"
+        return f"{EXTRACTOR_VERSIONS[self.name]} {self._finder().name}"
 
     def prepare(self) -> None:
         self._finder()
@@ -32,9 +29,9 @@ class LocalExtractor(Extractor):
 
     def names(self, text: str) -> list[Name]:
         """The default model learned from news. In a specification it is slow, and finds little that rules do not."""
-        return [] if not self._own_model and is_technical(text) else self._finder()(text)
+        return [] if not self._own_model and is_technical(text) else self._finder().names(text)
 
-    def _finder(self) -> Callable[[str], list[Name]]:
+    def _finder(self) -> Recognizer | Tagger:
         if self._own_model:
-            return load_tagger(self._own_model).names
-        return (load_fast_recognizer() if self._choice.fast else load_recognizer()).names
+            return load_tagger(self._own_model)
+        return load_fast_recognizer() if self._choice.fast else load_recognizer()

@@ -13,7 +13,7 @@ import pytest
 from tests.disks import small_disk
 from vysol_assets.models.onnx import embedder, reranker
 from vysol_assets.models.onnx.converted import cache_path
-from vysol_assets.models.onnx.hub import model_file
+from vysol_assets.models.onnx.hub import REVISIONS, model_file
 
 SCRIPT = """
 from vysol_assets.errors import VysolError
@@ -121,15 +121,17 @@ def test_a_cache_that_cannot_be_written_is_reported(start, tmp_path):
 
 
 @contextmanager
-def hub_server(refusals, size=10):
-    """A hub that answers 429 so many times, and then serves any file. Gives the variables that name it."""
+def hub_server(refusals, size=10, commits=()):
+    """A hub that answers 429 so many times, and then serves any file of main or these. Gives the variables for it."""
     left = iter(range(refusals))
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             busy = "/resolve/" in self.path and next(left, None) is not None
-            self.send_response(429 if busy else 200)
-            for name, value in {"Retry-After": 1, "ETag": "e", "X-Repo-Commit": "c" * 40}.items():
+            asked = self.path.partition("/resolve/")[2].partition("/")[0]
+            commit = asked if asked in commits else "c" * 40
+            self.send_response(429 if busy else 200 if asked in ("", "main", commit) else 404)
+            for name, value in {"Retry-After": 1, "ETag": "e", "X-Repo-Commit": commit}.items():
                 self.send_header(name, value)
             self.send_header("Content-Length", size)
             self.end_headers()
@@ -154,6 +156,12 @@ def hub_server(refusals, size=10):
 def test_a_busy_hub_is_asked_again_and_named_if_it_stays_busy(start, refusals, said):
     with hub_server(refusals) as online:
         assert output(start(FETCH, **online)).startswith(said)
+
+
+@pytest.mark.parametrize("commit", [REVISIONS[embedder.REPOSITORY], "c" * 40])
+def test_a_default_model_comes_at_its_own_commit_if_the_hub_has_that(start, commit):
+    with hub_server(0, commits=[commit]) as online:
+        assert output(start(f"model_file('{embedder.REPOSITORY}', 'vocab.txt').parent.name", **online)) == commit
 
 
 def test_a_download_that_fills_the_cache_blames_the_cache(start, tmp_path):

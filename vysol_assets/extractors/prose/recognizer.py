@@ -37,6 +37,8 @@ class _Window(NamedTuple):
 class Recognizer:
     """Finds names in cased English by their capitals alone, so most are of no kind. Safe to share between threads."""
 
+    name = "capitals"
+
     def __init__(self, pieces: Sequence[str]) -> None:
         self._lexicon = Lexicon(pieces)
 
@@ -92,6 +94,7 @@ class ModelRecognizer(Recognizer):
         self._model = load_converted(repository)
         pieces, labels = (self._model.metadata[key].split("\n") for key in ("pieces", "labels"))
         super().__init__(pieces)
+        self.name = f"{repository}@{self._model.metadata['digest'][:12]}"
         self._vocabulary = Vocabulary(pieces, lowercase=False)
         self._columns = [labels.index(label) for label in LABELS]
 

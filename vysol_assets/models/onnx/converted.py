@@ -1,5 +1,6 @@
 """Keeps the ONNX networks built from published weights: one file a model, once a user."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -19,7 +20,7 @@ from vysol_assets.models.onnx.hub import (
 from vysol_assets.models.onnx.runtime import Model, read_pieces
 from vysol_assets.settings.environment import Environment
 
-_FORMAT = 2  # raise it when bert_graph builds a different network
+_FORMAT = 3  # raise it when bert_graph builds a different network
 # How the converter exits.
 _STATUS_OF = {MODEL_DAMAGED: 3, CACHE_FULL: 4, FILE_TOO_LARGE: 5, MODEL_NOT_SAVED: 6, MODEL_UNSUPPORTED: 7}
 
@@ -32,7 +33,7 @@ def cache_path(repository: str) -> Path:
 
 
 def load_converted(repository: str) -> Model:
-    """The model, converted first if need be. Its metadata holds `pieces` and `labels`, one a line."""
+    """The model, converted first if need be. Its metadata: `pieces` and `labels`, one a line; the weights' `digest`."""
     with suppress(VysolError):  # absent or damaged
         return Model(cache_path(repository), repository)
     sources = [model_file(repository, name) for name in ("config.json", "model.safetensors")]
@@ -83,6 +84,8 @@ def _convert(config_path: Path, weights: Path, target: Path) -> int:
         return _STATUS_OF[MODEL_DAMAGED]
     network.metadata_props.add(key="pieces", value=sys.stdin.buffer.read().decode())
     network.metadata_props.add(key="labels", value="\n".join(labels))
+    with weights.open("rb") as published:
+        network.metadata_props.add(key="digest", value=hashlib.file_digest(published, "sha256").hexdigest())
     # Named for the process: a converter whose parent was killed goes on without the lock.
     partial = target.with_suffix(f".{os.getpid()}.partial")
     try:

@@ -47,6 +47,13 @@ MODEL_NOT_SAVED = Problem(
     Kind.TRANSIENT,
 )
 
+# The default models' commits, so that every machine makes the same vectors and finds the same names.
+REVISIONS = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "dslim/distilbert-NER": "dfa2838a127384aabb82ed7719e16dab84c42a2a",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+}
+
 _WAITS = (1, 3, 9)  # seconds, unless the hub says how long
 _LONGEST_WAIT = 20
 
@@ -86,10 +93,14 @@ def _if_present(repository: str, file: str) -> bool:
     try:
         _from_hub(repository, file)
     except Exception as error:
-        if getattr(getattr(error, "response", None), "status_code", None) not in (403, 404):
+        if not _is_absent(error):
             raise
         return False
     return True
+
+
+def _is_absent(error: Exception) -> bool:
+    return getattr(getattr(error, "response", None), "status_code", None) in (403, 404)
 
 
 def saving_problem(error: BaseException) -> Problem | None:
@@ -121,8 +132,8 @@ def _cached(repository: str, file: str) -> Path | None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(repository, file)
-    return Path(found) if isinstance(found, str) else None
+    held = (try_to_load_from_cache(repository, file, revision=each) for each in (REVISIONS.get(repository), None))
+    return next((Path(found) for found in held if isinstance(found, str)), None)
 
 
 def _from_hub(repository: str, file: str) -> Path:
@@ -141,10 +152,18 @@ def _from_hub(repository: str, file: str) -> Path:
 def _download(repository: str, file: str) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-    with silenced(), _without_bars():
+    def fetch(revision: str | None) -> Path:
         # With no network this fails at once, where the download would first back off and retry for half a minute.
-        get_hf_file_metadata(hf_hub_url(repository, file), timeout=30)
-        return Path(hf_hub_download(repository, file))
+        get_hf_file_metadata(hf_hub_url(repository, file, revision=revision), timeout=30)
+        return Path(hf_hub_download(repository, file, revision=revision))
+
+    with silenced(), _without_bars():
+        try:
+            return fetch(REVISIONS.get(repository))
+        except Exception as error:
+            if repository not in REVISIONS or not _is_absent(error):
+                raise
+            return fetch(None)  # a mirror may hold only the latest, and a world knows its models by their digests
 
 
 @contextmanager
