@@ -9,6 +9,7 @@ from vysol_assets.cli import forecast
 from vysol_assets.errors import VysolError
 from vysol_assets.graph.step import extract_attempt
 from vysol_assets.models.onnx import table
+from vysol_assets.models.onnx.embedder import load_embedder
 from vysol_assets.models.onnx.runtime import Model
 
 STORY = "Marta Quill met Tobias Wren in Lisbon.\n"
@@ -19,39 +20,37 @@ FAST = {"extractor": "local", "graph": {"fast": True}}
 def cheap_table(monkeypatch, tmp_path):
     """Random token vectors, as the real ones take seconds to make."""
     draw = np.random.default_rng(0).random
-    monkeypatch.setattr(table, "_alone", lambda model, vocabulary, tokens: draw((len(tokens), 64), np.float32))
+    monkeypatch.setattr(table, "_alone", lambda model, vocabulary, tokens: draw((len(tokens), 384), np.float32))
     monkeypatch.setattr(table, "cache_path", lambda name: tmp_path / "table.onnx")
 
 
-def test_a_fast_world_runs_no_network_remembers_it_and_is_upgraded_by_a_rebuild(catalog, store, write, monkeypatch):
-    def sizes():
-        query = "MATCH (n:Entity) RETURN n.name_embedding AS vector"
-        return {len(row["vector"]) for row in store.read(GROUP, query)}
+def test_a_fast_world_loads_with_no_network_remembers_it_and_is_upgraded_by_a_rebuild(
+    catalog, store, write, monkeypatch
+):
+    def likeness_to_the_networks_vector():
+        (row,) = store.read(GROUP, "MATCH (n:Entity {name: 'Lisbon'}) RETURN n.name_embedding AS vector")
+        return load_embedder().embed(["Lisbon"])[0] @ row["vector"]
 
     with monkeypatch.context() as patched:
         patched.delattr(Model, "run")
         indexed(catalog, write("a.txt", STORY), **FAST)
         indexed(catalog, write("b.txt", "The harbour froze in winter.\n"), extractor="local")
-        assert found(catalog, "the frozen harbour", mode="semantic")[0] == "The harbour froze in winter."
     names = "SELECT name, kind FROM entities ORDER BY name"
     assert rows(catalog, names) == [("Lisbon", "Other"), ("Marta Quill", "Other"), ("Tobias Wren", "Other")]
-    assert sizes() == {64} and fault_codes(catalog, store) == set()
+    assert likeness_to_the_networks_vector() < 0.5 and fault_codes(catalog, store) == set()
 
     with pytest.raises(VysolError, match="needs_rebuild"):
         indexed(catalog, extractor="local", graph={"fast": False})
     assert indexed(catalog, extractor="local", graph={"fast": False}, rebuild=True)["passages_embedded"] == 2
     assert rows(catalog, names) == [("Lisbon", "Location"), ("Marta Quill", "Person"), ("Tobias Wren", "Person")]
-    assert sizes() == {384} and "table" not in read_world(catalog, WORLD).embedder
+    assert likeness_to_the_networks_vector() > 0.99 and "table" not in read_world(catalog, WORLD).embedder
 
 
-@pytest.mark.parametrize(("cosine", "results"), [(0.4, []), (0.7, [STORY.strip()])])
-def test_a_likeness_that_a_table_gives_by_chance_is_no_match(catalog, store, write, monkeypatch, cosine, results):
-    def embed(self, texts):
-        return np.float32([[cosine, np.sqrt(1 - cosine**2)] if text == "xqzzy" else [1, 0] for text in texts])
-
-    monkeypatch.setattr(table.TableEmbedder, "embed", embed)
-    indexed(catalog, write("a.txt", STORY), **FAST)
-    assert found(catalog, "xqzzy", mode="semantic") == results
+def test_a_search_has_the_network_read_the_passages_that_lead(catalog, store, write):
+    indexed(catalog, write("a.txt", STORY), write("b.txt", "The harbour froze in winter.\n"), **FAST)
+    assert found(catalog, "an icy port", mode="semantic")[0] == "The harbour froze in winter."
+    assert found(catalog, "two people meeting, Portugal", mode="semantic")[0] == STORY.strip()
+    assert found(catalog, "compiler optimization", mode="semantic") == []
 
 
 def test_a_tables_vector_rests_on_all_of_its_text_and_on_no_other():
@@ -63,7 +62,7 @@ def test_a_tables_vector_rests_on_all_of_its_text_and_on_no_other():
 
 def test_a_damaged_table_is_made_again(tmp_path):
     (tmp_path / "table.npy").write_bytes(b"\x93NUMPY")
-    assert table.load_table.__wrapped__().embed(["harbour"]).shape == (1, 64)
+    assert table.load_table.__wrapped__().embed(["harbour"]).shape == (1, 384)
 
 
 @pytest.mark.parametrize(("seconds", "told"), [(30, ""), (300, "about 5 minutes."), (7200, "--fast --rebuild.")])

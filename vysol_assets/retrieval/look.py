@@ -10,6 +10,7 @@ from vysol_assets.index.pages import Codes
 from vysol_assets.index.snapshot import NO_TIME
 from vysol_assets.index.terms import other_terms, plain, terms
 from vysol_assets.index.words import Finder, Mask, Numbers, Scores
+from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.retrieval.addresses import lies_at
 from vysol_assets.retrieval.question import Question
 from vysol_assets.retrieval.scope import Scope
@@ -19,6 +20,7 @@ _EPOCH = date(1970, 1, 1)
 SITTING = 6 * 3600  # turns further apart than this are not one exchange
 _DAYS_TO_TELL = 10  # people speak of a day on that day, or in the days after it
 _CANDIDATES = 150
+_CHARACTERS_READ, _SAMPLE = 40_000, 16  # in a closer look, which then takes about as long as judging
 _FEW_HOLDERS = 5
 _FAINT = 0.1
 _BESIDE_AN_ADDRESS = 0.3  # for what only cites the number, as a table of contents does
@@ -54,14 +56,27 @@ class Look:
         self.named, self.addressed = self._said_by_named(), self._addressed()
         self.exact = self._exact() * (_BESIDE_AN_ADDRESS if self.addressed.any() else 1)
         self.titled, self.timely = self._under_titles(), self._timeliness()
-        self.cosines = None if codes is None else self._cosines(codes)
+        self._codes = codes
         self.by_words = self._by_words() if words else None
+        self.cosines = None if codes is None else self._cosines(codes)
         self.by_meaning = (
             None if self.cosines is None else _standardized(self.cosines, scope.admitted & snapshot.embedded)
         )
-        self.likeness = sum(dense for dense in (self.by_words, self.by_meaning) if dense is not None) + np.zeros(
-            snapshot.count
-        )
+        self.likeness = self._likeness()
+
+    def look_closer(self, best: Numbers, embedder: Embedder) -> None:
+        """Where the index has only sums of token vectors, the network reads the passages that lead."""
+        assert self._codes is not None and self.by_meaning is not None
+        snapshot, admitted = self.scope.snapshot, np.flatnonzero(self.scope.admitted)
+        best = best[np.cumsum(snapshot.end[best] - snapshot.start[best]) <= _CHARACTERS_READ]
+        sample = admitted[:: -(-len(admitted) // _SAMPLE)]  # it tells what cosine is ordinary
+        read = np.union1d(best, sample)
+        vectors = embedder.embed([passage.in_context() for passage in snapshot.passages(read.tolist())])
+        own, spoken = (vectors @ (code / np.linalg.norm(code)) for code in self._codes[[0, -1]])
+        self.cosines = np.zeros(snapshot.count)
+        self.cosines[read] = np.where(snapshot.is_turn[read], spoken, own)
+        self.by_meaning[read] = _standardized(self.cosines, self.scope.admitted, sample)[read]
+        self.likeness = self._likeness()
 
     def candidates(self) -> Numbers:
         snapshot, admitted = self.scope.snapshot, self.scope.admitted
@@ -93,6 +108,10 @@ class Look:
         return (
             among if len(among) <= self._depth else among[np.argpartition(-scores[among], self._depth)[: self._depth]]
         )
+
+    def _likeness(self) -> Scores:
+        dense = (each for each in (self.by_words, self.by_meaning) if each is not None)
+        return np.asarray(sum(dense, np.zeros(self.scope.snapshot.count)))
 
     def _by_words(self) -> Scores:
         """BM25 as a share of the best. The talks of those named, and an addressed section, are searched apart."""
@@ -196,11 +215,11 @@ def _fit(day: date, period: Period) -> float:
     return (1.0 if length < 7 else 0.8 if length < 100 else 0.3) * (0.8 * 0.4**away if away else 1.0)
 
 
-def _standardized(scores: Scores, admitted: Mask) -> Scores:
+def _standardized(scores: Scores, admitted: Mask, sample: Numbers | None = None) -> Scores:
     """Cosines, from 0 for one that is ordinary for this query to 1 for the best."""
     held = scores[admitted]
     if not len(held):
         return np.zeros_like(scores)
     # In a world of a few notes the mean is no ordinary cosine, and a trifling lead would look like a wide one.
-    ordinary = min(held.mean(), held.max() - 0.2)
+    ordinary = min((held if sample is None else scores[sample]).mean(), held.max() - 0.2)
     return np.asarray(np.maximum((scores - ordinary) / (held.max() - ordinary), -0.3) * admitted)

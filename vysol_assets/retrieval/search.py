@@ -23,6 +23,7 @@ from vysol_assets.index.upkeep import being_written
 from vysol_assets.index.words import Numbers
 from vysol_assets.models.llm.embedder import Embedder, world_embedder
 from vysol_assets.models.llm.meter import Meter
+from vysol_assets.models.onnx.table import table_name
 from vysol_assets.retrieval.facts import beside_passages, find_facts, rank_facts
 from vysol_assets.retrieval.judge import Judge
 from vysol_assets.retrieval.look import Look
@@ -150,6 +151,8 @@ class Searcher:
         vector = None if mode == "keyword" else self._vector(scope, question, needed=mode == "semantic")
         codes = None if vector is None else as_codes(vector)
         self.look = look = Look(scope, question, words=mode != "semantic", codes=codes, wanted=wanted)
+        if codes is not None and (embedder := self._embedder(scope)).name != scope.snapshot.manifest.embedder:
+            look.look_closer(rank(look, self._method).numbers, embedder)
         ranked, facts = rank(look, self._method), []
         if look.lacking:
             self.notices.append(f"What is searched has no such section of {look.lacking}.")
@@ -199,10 +202,9 @@ class Searcher:
                 if needed:
                     raise VysolError(NO_VECTORS, world=self._name)
                 return None
-            if (choice := (extractor, scope.world.graph.embedder, scope.world.graph.fast)) not in self._embedders:
-                self._embedders[choice] = self._stack.enter_context(world_embedder(self.meter, scope.world.graph))
-            embedder = self._embedders[choice]
-            vector = embedder.embed([question.text, *question.spoken]) if embedder.name == made_with else None
+            embedder = self._embedder(scope)
+            is_alike = made_with in (embedder.name, table_name(embedder.name))
+            vector = embedder.embed([question.text, *question.spoken]) if is_alike else None
             if vector is None or vector.shape[1] != scope.snapshot.dimensions:
                 raise VysolError(OTHER_EMBEDDER, world=self._name)
         except VysolError as error:
@@ -211,6 +213,13 @@ class Searcher:
             self.notices.append(f"Not searched by meaning. {error.explain()}")
             return None
         return np.stack([vector[0], vector[1:].mean(axis=0)]) if question.spoken else vector
+
+    def _embedder(self, scope: Scope) -> Embedder:
+        """A fast world is asked with the network that its table was made from."""
+        graph = scope.world.graph.model_copy(update={"fast": False})
+        if (choice := (graph.extractor, graph.embedder)) not in self._embedders:
+            self._embedders[choice] = self._stack.enter_context(world_embedder(self.meter, graph))
+        return self._embedders[choice]
 
     def judge(self, scope: Scope, query: str) -> Judge | None:
         """The cross-encoder knows only English; and a world without models loads none."""

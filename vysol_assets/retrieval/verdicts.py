@@ -15,8 +15,7 @@ from vysol_assets.splitting.sentences import sentence_spans
 _LEADING = 12
 # Any one of these makes a search relevant. benchmarks/recall.py counts the errors either way.
 _FAIR_COVER, _FAIR_LOGIT = 0.5, -7.0
-# Alone, and against the cross-encoder's word. Sums of token vectors come closer by chance than a network's vectors do.
-_FAIR_COSINES, _FAIR_COSINES_IF_FAST = (0.27, 0.45), (0.45, 0.6)
+_FAIR_COSINE, _COSINE_AGAINST_THE_JUDGE = 0.27, 0.45
 _RESTATES, _CLOSE_SUBJECT, _SAME_SUBJECT = 0.6, 0.55, 0.35  # cosines
 _OF_THE_PAST = re.compile(
     r"\b(?:wh(?:en|y) (?:did|was|were|had)|first|original(?:ly)?|initial(?:ly)?|earlier|before|previous(?:ly)?|used to"
@@ -39,9 +38,8 @@ def is_relevant(look: Look, ranked: Ranked) -> bool:
     if look.cosines is None or look.scope.unembedded or look.addressed.any() or look.exact.any():
         return True
     is_judged = ranked.logits and len(look.question.words) > 2  # it makes little of a word or two
-    alone, against = _FAIR_COSINES_IF_FAST if look.scope.world.graph.fast else _FAIR_COSINES
     return bool(
-        look.cosines.max() >= (against if is_judged else alone)
+        look.cosines.max() >= (_COSINE_AGAINST_THE_JUDGE if is_judged else _FAIR_COSINE)
         or max(ranked.logits.values(), default=UNRELATED) >= _FAIR_LOGIT
         or (look.held(leading) @ look.worth).max(initial=0) >= _FAIR_COVER
     )

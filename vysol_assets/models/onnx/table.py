@@ -36,11 +36,16 @@ class TableEmbedder:
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
 
+def table_name(embedder: str) -> str:
+    """Of the table made from this network, whose axes it keeps: a vector of one can be held against the other's."""
+    return f"{embedder}.table{_VERSION}"
+
+
 @once
 def load_table() -> TableEmbedder:
     """The process's table of the default model, which is made on first use and kept in the model cache."""
     network, identity = default_network()
-    name, pieces = f"{identity}.table{_VERSION}", read_pieces(REPOSITORY)
+    name, pieces = table_name(identity), read_pieces(REPOSITORY)
     vocabulary = Vocabulary(pieces, lowercase=True)
     path = cache_path(name).with_suffix(".npy")
     if (table := _read(path)) is None:
