@@ -30,8 +30,6 @@ def test_the_server_lives_until_its_last_user_leaves_and_keeps_its_data(home):
 
 
 def test_a_server_that_was_started_ahead_serves_each_opening_and_goes_even_if_nobody_came(home):
-    with open_store(home):
-        pass
     with store_ahead(home):
         with open_store(home) as store:
             server = server_of(store)

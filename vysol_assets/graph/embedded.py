@@ -97,7 +97,8 @@ def starting_early(folder: Path) -> Iterator[None]:
     """The server loads its files while the caller does other work, and stays up until the block is left."""
     with ExitStack() as stack:
         with suppress(OSError, VysolError):  # whoever needs the server will meet the fault again
-            if (folder / _LOGS).exists() and not is_read_only(folder):
+            if not is_read_only(folder):
+                folder.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(_using(folder))
                 with file_lock(folder, "start", wait=False):
                     _launch(folder, _socket_path(folder))
