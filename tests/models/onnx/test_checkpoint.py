@@ -7,9 +7,12 @@ import pytest
 from safetensors.numpy import save_file
 
 from vysol_assets.errors import VysolError
+from vysol_assets.extractors.prose.recognizer import REPOSITORY
 from vysol_assets.extractors.prose.tagger import load_tagger
 from vysol_assets.models.onnx.bert_graph import build_network
+from vysol_assets.models.onnx.converted import load_converted
 from vysol_assets.models.onnx.embedder import load_embedder
+from vysol_assets.models.onnx.runtime import Vocabulary
 
 PIECES = ["[UNK]", "[CLS]", "[SEP]", "sea", "boat", "Анна", "Каренина", "東", "京", "1999"]
 WIDTH = 16
@@ -69,6 +72,16 @@ def test_a_folder_gives_its_own_dimensions_pooling_and_name(tmp_path):
 def test_roberta_counts_its_positions_from_after_the_padding(tmp_path):
     bert, roberta = (load_embedder(tiny_model(tmp_path / family, family)) for family in ("bert", "xlm-roberta"))
     assert np.allclose(bert.embed(["sea boat"]), roberta.embed(["sea boat"]))
+
+
+def test_a_token_classifier_reads_sequences_that_come_end_to_end_as_if_each_were_alone():
+    model = load_converted(REPOSITORY)
+    vocabulary = Vocabulary(model.metadata["pieces"].split("\n"))
+    texts = ("They flew to New", "York Times said so", "George", "Washington is rainy")
+    sequences = [vocabulary.framed(vocabulary.encode(text)) for text in texts]
+    alone = np.concatenate([model.run(ids) for ids in sequences])
+    together = model.run([token for ids in sequences for token in ids])
+    assert (together.argmax(axis=1) == alone.argmax(axis=1)).all() and np.abs(together - alone).mean() < 0.2
 
 
 def test_a_tagger_reads_any_script_and_maps_its_own_labels(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ _READINGS = 3  # how many of a phrase's occurrences in one text the model is ask
 _CONTEXT = 4  # words shown on each side of a phrase
 _WINDOW = 50  # words; with _PIECES, this keeps a window inside the model's 512 tokens
 _PIECES = 10
+_WORDS_A_RUN = 100  # for one window alone, fetching the weights from memory takes longer than using them
 # With no model: how likely a capitalized word is to be part of a name.
 _OTHER, _MERE_CAPITAL, _RARE_WORD = LABELS.index("I-MISC"), 0.6, 0.9
 
@@ -32,6 +33,10 @@ class _Window(NamedTuple):
     @property
     def first(self) -> int:
         return max(0, self.phrases[0].first - _CONTEXT)
+
+    @property
+    def shown(self) -> list[Word]:
+        return self.words[self.first : self.phrases[-1].last + _CONTEXT]
 
 
 class Recognizer:
@@ -100,8 +105,11 @@ class ModelRecognizer(Recognizer):
 
     def _readings(self, sentences: list[_Window]) -> dict[Usage, list[NDArray[np.float32]]]:
         windows = list(self._windows(sentences))
-        readings = defaultdict(list)
-        for window, tags in zip(windows, in_parallel(self._tag, windows), strict=True):
+        readings, runs = defaultdict(list), defaultdict(list)
+        for window, reached in zip(windows, accumulate(len(window.shown) for window in windows), strict=True):
+            runs[reached // _WORDS_A_RUN].append(window)
+        tagged = chain.from_iterable(in_parallel(self._tag, list(runs.values())))
+        for window, tags in zip(windows, tagged, strict=True):
             for phrase in window.phrases:
                 rows = tags[phrase.first - window.first : phrase.last - window.first]
                 readings[_usage(window.words, phrase)].append(rows)
@@ -128,16 +136,18 @@ class ModelRecognizer(Recognizer):
             if group:
                 yield _Window(words, group)
 
-    def _tag(self, window: _Window) -> NDArray[np.float32]:
+    def _tag(self, windows: Sequence[_Window]) -> list[NDArray[np.float32]]:
         """Each word's label probabilities, which the model gives at the word's first piece."""
         ids: list[int] = []
         positions = []
-        for word in window.words[window.first : window.phrases[-1].last + _CONTEXT]:
-            positions.append(len(ids) + 1)
-            ids += self._vocabulary.encode(self._lexicon.spelling(word.text))[:_PIECES]
-        logits = self._model.run(self._vocabulary.framed(ids))[positions][:, self._columns]
+        for window in windows:
+            pieces = [self._vocabulary.encode(self._lexicon.spelling(word.text))[:_PIECES] for word in window.shown]
+            positions.append(list(accumulate(map(len, pieces[:-1]), initial=len(ids) + 1)))
+            ids += self._vocabulary.framed(list(chain.from_iterable(pieces)))
+        logits = self._model.run(ids)[:, self._columns]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True), dtype=np.float32)
+        tags = np.asarray(odds / odds.sum(axis=1, keepdims=True), dtype=np.float32)
+        return [tags[each] for each in positions]
 
 
 def _usage(words: list[Word], phrase: Phrase) -> Usage:

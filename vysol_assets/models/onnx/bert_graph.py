@@ -62,7 +62,10 @@ def is_supported(config: dict[str, Any]) -> bool:
 
 
 def build_network(weights: Path, config: dict[str, Any]) -> onnx.ModelProto:
-    """An encoder, or a token or sequence classifier, for one unpadded sequence, so with no attention mask."""
+    """An encoder, or a token or sequence classifier, for one unpadded sequence.
+
+    A token classifier also takes several framed sequences end to end, and reads each as if it were alone.
+    """
     return _Builder(weights, config).build()
 
 
@@ -81,29 +84,38 @@ class _Builder:
         self.graph = self.model.graph
 
     def build(self) -> onnx.ModelProto:
-        hidden = self.embeddings()
+        architecture, ids = "".join(self.config.get("architectures") or ()), self.input("input_ids")
+        positions, bias = self.apart(ids) if architecture.endswith("TokenClassification") else (self.along(ids), "")
+        hidden = self.embeddings(ids, positions)
         for number in range(self.config[self.layout.layers]):
-            hidden = self.layer(hidden, f"{self.root}{self.layout.layer}.{number}")
-        architecture = "".join(self.config.get("architectures") or ())
+            hidden = self.layer(hidden, f"{self.root}{self.layout.layer}.{number}", bias)
         if architecture == "BertForSequenceClassification":
-            first = self.node("Gather", hidden, self.constant(np.array(0, np.int64)), axis=1)
+            first = self.node("Gather", hidden, self.number(0), axis=1)
             hidden = self.node("Tanh", self.exact_linear(first, "bert.pooler.dense"))
         if architecture.endswith("Classification"):
             hidden = self.exact_linear(hidden, "classifier")
         self.graph.output.append(helper.make_tensor_value_info(hidden, TensorProto.FLOAT, None))
         return self.model
 
-    def embeddings(self) -> str:
+    def along(self, ids: str) -> str:
+        """Each token's position."""
+        length = self.node("Squeeze", self.node("Shape", ids, start=1))
+        return self.node("Range", self.number(0), length, self.number(1))
+
+    def apart(self, ids: str) -> tuple[str, str]:
+        """Each token's position in its own sequence, and the bias that keeps its attention there."""
+        opens = self.node("Equal", ids, self.node("Gather", ids, self.number(0), axis=1))
+        owner = self.node("CumSum", self.node("Cast", opens, to=TensorProto.INT64), self.number(1))
+        is_same = self.node("Equal", owner, self.node("Transpose", owner))
+        earlier = self.node("Trilu", self.node("Cast", is_same, to=TensorProto.INT64), self.number(-1), upper=0)
+        bias = self.node("Where", is_same, *(self.constant(np.full((1, 1, 1, 1), n, np.float32)) for n in (0, -1e4)))
+        return self.node("ReduceSum", earlier, self.constant(np.array([1], np.int64)), keepdims=0), bias
+
+    def embeddings(self, ids: str, positions: str) -> str:
         prefix = f"{self.root}embeddings"
         skipped = 0 if self.family in ("bert", "distilbert") else self.config.get("pad_token_id", 1) + 1
-        ids = self.input("input_ids")
-        positions = self.node(
-            "Slice",
-            self.constant(self.tensor(f"{prefix}.position_embeddings.weight")[skipped:]),
-            self.constant(np.array([0], np.int64)),
-            self.node("Shape", ids, start=1),
-        )
-        total = self.node("Add", self.look_up(ids, f"{prefix}.word_embeddings"), positions)
+        table = self.constant(self.tensor(f"{prefix}.position_embeddings.weight")[skipped:])
+        total = self.node("Add", self.look_up(ids, f"{prefix}.word_embeddings"), self.node("Gather", table, positions))
         if self.family != "distilbert":
             total = self.node(
                 "Add", total, self.look_up(self.input("token_type_ids"), f"{prefix}.token_type_embeddings")
@@ -112,10 +124,11 @@ class _Builder:
             "LayerNormalization", total, *self.scale_and_shift(f"{prefix}.LayerNorm"), epsilon=self.epsilon
         )
 
-    def layer(self, hidden: str, prefix: str) -> str:
+    def layer(self, hidden: str, prefix: str, bias: str) -> str:
         names = self.layout
         projected = [self.linear(hidden, f"{prefix}.{name}") for name in names.query_key_value]
-        attended = self.node("MultiHeadAttention", *projected, domain=_FUSED, num_heads=self.config[names.heads])
+        heads = self.config[names.heads]
+        attended = self.node("MultiHeadAttention", *projected, "", "", bias, domain=_FUSED, num_heads=heads)
         attended = self.linear(attended, f"{prefix}.{names.attention_out}")
         hidden = self.add_and_norm(attended, hidden, f"{prefix}.{names.attention_norm}")
         wide = self.node("Gelu", self.linear(hidden, f"{prefix}.{names.widen}"), domain=_FUSED)
@@ -151,6 +164,9 @@ class _Builder:
     def input(self, name: str) -> str:
         self.graph.input.append(helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]))
         return name
+
+    def number(self, value: int) -> str:
+        return self.constant(np.array(value, np.int64))
 
     def constant(self, array: NDArray[Any]) -> str:
         name = f"constant{len(self.graph.initializer)}"
