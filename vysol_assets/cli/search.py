@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from vysol_assets.cli.arguments import Once, add_filter, add_json, add_limit, add_until, add_world, day, read_limit
 from vysol_assets.cli.labels import add_label, remarks
-from vysol_assets.cli.reports import describe_cost
 from vysol_assets.cli.terminal import Terminal
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.models.llm.meter import calls_in
@@ -75,6 +74,8 @@ def asking(arguments: argparse.Namespace, terminal: Terminal) -> Iterator[Asking
     for notice in searcher.notices:
         terminal.note(notice)
     if calls_in(spent := searcher.meter.usage()):
+        from vysol_assets.cli.reports import describe_cost  # which imports all that an ingest needs
+
         terminal.note(f"Model: {describe_cost(spent)}.")
 
 

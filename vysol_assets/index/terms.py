@@ -58,7 +58,7 @@ _INNER = re.compile(
     r"\b[A-Z]['’][A-Z][a-z]+|(?<![\w,.])[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])|(?<=[A-Za-z])[0-9]++(?:\.[0-9]++)++"
 )
 _LOOKALIKES = ("\u2010-", "\u2012-", "\u06a9\u0643", "\u06cc\u064a")  # hyphens, and Persian's kaf and yeh
-_VERSION = re.compile(r"\b[vV](?=[0-9]+\.[0-9])")
+_VERSION = re.compile(r"[vV](?<!\w.)(?=[0-9]+\.[0-9])")
 _ANCHOR = re.compile(r"\{:? ?#[\w.:-]+\}")
 _SIGN = re.compile(r"(?<![0-9])[\W_]+|[\W_]+(?![0-9])")
 _SIGNED = re.compile(r"(?<=[A-Za-z])(\+\+|#)(?![\w#+])")
@@ -75,14 +75,15 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
 def other_terms(text: str, language: str = ENGLISH) -> list[str]:
     """What else it may be asked for by: parts of joined words, codes without their signs, and words without accents."""
     text = plain(text)
-    words = []
-    for pieces in map(parts, _JOINED.findall(text)):
+    # Most words are letters alone, with no capital but the first. The patterns find nothing in those, but slowly.
+    odd, words = " ".join([word for word in text.split() if not (word.isalpha() and word[1:].islower())]), []
+    for pieces in map(parts, _JOINED.findall(odd)):
         words += [*pieces, *(one + other for one, other in pairwise(pieces) if len(one) == 1)]  # OAuth, iPhone
     if not text.isascii():
         words += "".join(_UNSPACED.findall(text))
         words += [bare for word in WORD.findall(text) if language != ENGLISH and (bare := unaccented(word)) != word]
-    codes = (term for code in CODE.findall(text) for term in code_terms(code))
-    return [*terms(" ".join(words), language), *codes, *inner_terms(text)]
+    codes = (term for code in CODE.findall(odd) for term in code_terms(code))
+    return [*terms(" ".join(words), language), *codes, *inner_terms(odd)]
 
 
 def inner_terms(text: str) -> list[str]:
@@ -127,7 +128,7 @@ def readings(text: str) -> list[str]:
 
 
 def ideographs(text: str) -> list[str]:
-    return re.findall(f"[{_HAN}]", text)
+    return [] if text.isascii() else re.findall(f"[{_HAN}]", text)
 
 
 def unaccented(text: str) -> str:

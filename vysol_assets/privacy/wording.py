@@ -18,7 +18,7 @@ _OUR_IDS = r"a\d{6,}-[0-9a-f]{8}|vysol_assets[\w.]*|(?<=exception=)\w+|(?<=Error
 class Wording:
     def __init__(self, code: Iterable[Path], names: Collection[str]) -> None:
         """`code` are the files and folders of other programs. `names` may stand in any line, as numbers may."""
-        self._phrases = _phrases_in(Path(__file__).parents[1], *code)
+        self._phrases = _phrases_in(Path(__file__).parents[1]) | _phrases_in(*code)
         fillers = "|".join([_OUR_IDS, *map(re.escape, sorted(filter(None, names), key=len, reverse=True))])
         self._filler = re.compile(rf"(?<!\w)(?:{fillers})(?!\w)")
         self._id = re.compile(rf"{_LONG_ID.pattern}|\b(?:{_OUR_IDS})")

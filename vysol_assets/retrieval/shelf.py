@@ -24,7 +24,6 @@ from vysol_assets.registry.selection import select
 from vysol_assets.retrieval.addresses import is_named
 from vysol_assets.retrieval.scope import NO_SUCH_SECTION
 from vysol_assets.retrieval.tracing import reach, trace
-from vysol_assets.summaries.upkeep import summaries_of
 from vysol_assets.world.reader import AMBIGUOUS_SOURCE, WorldReader
 
 NO_SUCH_SPAN = Problem(
@@ -175,6 +174,8 @@ class Shelf:
 
     def summaries(self, source: Source, first: int, last: int | None) -> Iterator[Summary]:
         """Those that rest on these chunks alone, parents first. Depth counts from the widest of them."""
+        from vysol_assets.summaries.upkeep import summaries_of  # no search needs it, and it is slow to import
+
         last, top, covered = min(self.chunk_count(source), last or source.chunk_count), 0, 0
         for summary in summaries_of(self._reader, source):
             if first <= summary.first_chunk and summary.last_chunk <= last:

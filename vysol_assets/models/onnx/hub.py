@@ -130,10 +130,16 @@ def _wait_asked(error: BaseException) -> int | None:
 
 def _cached(repository: str, file: str) -> Path | None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # The cache's layout is documented, and the client that reads it takes a tenth of a second to import.
+    snapshots = Path(HF_HUB_CACHE).expanduser() / f"models--{repository.replace('/', '--')}" / "snapshots"
+    if repository in REVISIONS and os.path.isfile(pinned := snapshots / REVISIONS[repository] / file):
+        return pinned
     from huggingface_hub import try_to_load_from_cache
 
-    held = (try_to_load_from_cache(repository, file, revision=each) for each in (REVISIONS.get(repository), None))
-    return next((Path(found) for found in held if isinstance(found, str)), None)
+    found = try_to_load_from_cache(repository, file)
+    return Path(found) if isinstance(found, str) else None
 
 
 def _from_hub(repository: str, file: str) -> Path:
