@@ -7,6 +7,8 @@ import argparse
 import asyncio
 import multiprocessing
 import os
+import random
+import re
 import statistics
 import tempfile
 import time
@@ -31,7 +33,9 @@ SAMPLE = 50  # episodes before each point at which the cost is read
 def serve(latency, pipe):
     with ScriptedServer(WINDOW, latency=latency) as server:
         pipe.send(server.environment)
-        pipe.recv()
+        while pipe.recv():
+            pipe.send((len(server.calls), sum(call.tokens for call in server.calls)))
+            server.calls.clear()
 
 
 @contextmanager
@@ -41,7 +45,7 @@ def scripted_server(latency):
     process = multiprocessing.get_context("fork").Process(target=serve, args=(latency, theirs), daemon=True)
     process.start()
     os.environ.update(ours.recv(), VYSOL_LLM_EMBEDDING_MODEL="bag-of-words")
-    yield
+    yield lambda: ours.send(True) or ours.recv()  # the calls and tokens since it was last asked
     ours.send(None)
     process.join()
 
@@ -88,6 +92,13 @@ async def load_with_graphiti(store, group, paragraphs):
     return times
 
 
+def aliased(paragraphs):
+    """Harder for VySol's guesses: one name in five has a title, and no fact has a date."""
+    rng = random.Random(0)
+    undated = (re.sub(r" since \d+", "", text) for text in paragraphs)
+    return [re.sub(r"[A-Z][a-z]+", lambda name: "Dr " * (rng.random() < 0.2) + name[0], text) for text in undated]
+
+
 def cost_at(times, episodes):
     return 1000 * statistics.mean(b - a for a, b in pairwise(times[episodes - SAMPLE : episodes + 1]))
 
@@ -100,15 +111,16 @@ def main():
     options = parser.parse_args()
     use_tiktoken_cache()
     with tempfile.TemporaryDirectory() as folder, Catalog(home := Home(Path(folder))) as catalog:
-        if options.episodes:
-            paragraphs = story(options.episodes, people=300, facts=8, filler=200)
-            with scripted_server(0.3), open_store(home) as store:
-                stock = asyncio.run(load_with_graphiti(store, "stock", paragraphs))
-                ours = load_with_vysol(catalog, "slow", paragraphs)
-                found = [(graphs.entities(store, g), graphs.facts(store, g)) for g in ("stock", "vysol_slow")]
+        plain = story(options.episodes, people=300, facts=8, filler=200)
+        for name, paragraphs in {"plain": plain, "aliased": aliased(plain)}.items() if plain else ():
+            with scripted_server(0.3) as spent, open_store(home) as store:
+                stock, theirs = asyncio.run(load_with_graphiti(store, name, paragraphs)), spent()
+                ours, own = load_with_vysol(catalog, name, paragraphs), spent()
+                found = [(graphs.entities(store, g), graphs.facts(store, g)) for g in (name, f"vysol_{name}")]
             rates = [options.episodes / (times[-1] - times[0]) for times in (stock, ours)]
-            print(f"300 ms a call: stock {rates[0]:.2f} episodes/s, VySol {rates[1]:.2f}, {rates[1] / rates[0]:.2f}x")
-            print(f"{len(found[1][0])} entities, {len(found[1][1])} facts; the same in both: {found[0] == found[1]}")
+            print(f"{name}: stock {rates[0]:.2f} episodes/s, VySol {rates[1]:.2f}, {rates[1] / rates[0]:.2f}x")
+            print(f"  calls and prompt tokens: stock {theirs}, VySol {own}")
+            print(f"  {len(found[1][0])} entities, {len(found[1][1])} facts; the same in both: {found[0] == found[1]}")
         if options.growth:
             paragraphs = story(options.growth, people=300, facts=8, filler=200, seed=1)
             with scripted_server(0), open_store(home) as store:

@@ -1,13 +1,13 @@
 """Each fails when its use of a private part can go."""
 
-from vysol_assets.extractors.graphiti import default_entity_types, remembering_name_hashes
+from vysol_assets.extractors.graphiti import entity_types_in_prompts, remembering_name_hashes
 from vysol_assets.graph.falkor import TEXT_INDICES
 
 
 def test_graphiti_still_keeps_its_default_entity_types_private():
     from graphiti_core.utils.maintenance import node_operations
 
-    assert [kind["entity_type_name"] for kind in default_entity_types()] == ["Entity"]
+    assert [kind["entity_type_name"] for kind in entity_types_in_prompts({})] == ["Entity"]
     assert [name for name in dir(node_operations) if "entity_types" in name and not name.startswith("_")] == []
 
 

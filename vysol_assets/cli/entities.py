@@ -1,6 +1,7 @@
 """`vysol entities`: the main entities, or one with its other names and its cited facts."""
 
 import argparse
+import json
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
 
 def _record(entity: KnownEntity) -> dict[str, Any]:
-    fields = ("name", "kind", "aliases", "mentions", "summary")
+    fields = ("name", "kind", "aliases", "mentions", "summary", "attributes")
     return {"entity_id": entity.uuid, **{name: getattr(entity, name) for name in fields}}
 
 
@@ -92,10 +93,12 @@ def _show(terminal: Terminal, knowledge: Knowledge, entity: KnownEntity, limit: 
     lines = [f"{shown(entity.name)} ({entity.kind}), {counted(entity.mentions, 'mention')}"]
     lines += [f"Also written: {one_line(others, 400)}"] if (others := _others(entity)) else []
     lines += [_wrapped(entity.summary, "")] if entity.summary else []
+    lines += _attributes(entity.attributes, "")
     for fact in facts[:limit]:
         ended = f", no longer so from {fact.invalid_at:%Y-%m-%d}" if fact.invalid_at else ""
         head = f"{one_line(fact.subject, 60)} {one_line(fact.relation, 60)} {one_line(fact.object, 60)}{ended}"
-        lines += ["", head, _wrapped(fact.text, "    "), f"    ({_citation(fact.places[0])})"]
+        lines += ["", head, _wrapped(fact.text, "    "), *_attributes(fact.attributes, "    ")]
+        lines += [f"    ({_citation(fact.places[0])})"]
     rows = [_fact(fact, place) for fact in facts[:limit] for place in fact.places]
     terminal.result(_record(entity) | {"facts": rows}, "\n".join(lines) + "\n")
     if limit and len(facts) > limit:
@@ -103,8 +106,22 @@ def _show(terminal: Terminal, knowledge: Knowledge, entity: KnownEntity, limit: 
 
 
 def _fact(fact: KnownFact, place: Cited) -> dict[str, Any]:
-    fields = ("subject_id", "subject", "relation", "object_id", "object", "text", "valid_at", "invalid_at")
+    fields = (
+        "subject_id",
+        "subject",
+        "relation",
+        "object_id",
+        "object",
+        "text",
+        "valid_at",
+        "invalid_at",
+        "attributes",
+    )
     return {"fact_id": fact.uuid, **{name: getattr(fact, name) for name in fields}, **place.record()}
+
+
+def _attributes(values: dict[str, Any], indent: str) -> list[str]:
+    return [_wrapped(f"{name}: {json.dumps(value, ensure_ascii=False)}", indent) for name, value in values.items()]
 
 
 def _wrapped(text: str, indent: str) -> str:

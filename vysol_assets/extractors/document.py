@@ -1,5 +1,6 @@
 """A source as the rules read it, and what they find there. Offsets are into the source's parsed text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from vysol_assets.records import Span
 
 KINDS = ("Person", "Location", "Organization", "Term", "Identifier", "Section", "Document", "File", "Other")
 MENTIONED_WITH = "MENTIONED_WITH"
+ABBREVIATED = re.compile(r"(.+) \(([^()]+)\)")  # the name of a term that has a short form
 
 type Stretches = Sequence[tuple[int, int]]
 """Starts and ends, in order, none overlapping."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -14,6 +14,7 @@ from vysol_assets.records import Chunk
 from vysol_assets.registry.contents import Content
 
 type Row = dict[str, Any]
+type Attributes = dict[str, str | float | bool | list[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class Entity:
     embedding: Sequence[float] | None
     summary: str
     kind: str | None = None  # this episode's vote
+    attributes: Attributes = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Fact:
     evidence: tuple[int, int]  # offsets into the episode's text
     valid_at: datetime | None = None
     invalid_at: datetime | None = None  # as the episode itself says; an end that another fact causes is an Invalidation
+    attributes: Attributes = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +80,9 @@ class GraphView(Protocol):
 
     def similarity(self, expression: str) -> str:
         """Cypher for that score of an embedding against `$vector`: 0 for the opposite, 1 for the same."""
+
+    def subquery(self, variable: str, query: str) -> str:
+        """Cypher that runs the query for each value of the variable."""
 
     def facts_matching(self, expression: str) -> str:
         """Cypher that gives as `found`, with a `score`, the facts that hold a word."""

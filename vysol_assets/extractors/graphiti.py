@@ -32,11 +32,11 @@ def neo4j_driver(address: str, user: str, password: str, database: str) -> "Neo4
     return Neo4jDriver(address, user, password, database)
 
 
-def default_entity_types() -> list[dict[str, Any]]:
-    """As the prompts get them. They take room in each request, and Graphiti has no public way to ask for them."""
+def entity_types_in_prompts(types: dict[str, Any]) -> list[dict[str, Any]]:
+    """With its default type. They take room in each request, and Graphiti has no public way to ask for them."""
     from graphiti_core.utils.maintenance.node_operations import _build_entity_types_context
 
-    return list(_build_entity_types_context(None))
+    return list(_build_entity_types_context(types))
 
 
 @contextmanager

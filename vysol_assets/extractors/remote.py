@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.worlds import World
 from vysol_assets.extractors.extractor import Extraction, Extractor, GraphView, Surroundings
 from vysol_assets.models.llm.embedder import Embedder
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.records import Chunk
 from vysol_assets.registry.contents import Content
-from vysol_assets.settings.world import GraphChoice
 
 if TYPE_CHECKING:
     from vysol_assets.extractors.llm.session import Session
@@ -20,8 +20,8 @@ class LlmExtractor(Extractor):
     name = "llm"
     reads_graph = True
 
-    def __init__(self, catalog: Catalog, meter: Meter, choice: GraphChoice) -> None:
-        self._catalog, self._meter, self._choice = catalog, meter, choice
+    def __init__(self, catalog: Catalog, meter: Meter, world: World) -> None:
+        self._catalog, self._meter, self._world = catalog, meter, world
         self._opened: Session | None = None
 
     @property
@@ -29,7 +29,7 @@ class LlmExtractor(Extractor):
         if self._opened is None:
             from vysol_assets.extractors.llm.session import Session
 
-            self._opened = Session(self._catalog, self._meter, self._choice)
+            self._opened = Session(self._catalog, self._meter, self._world)
         return self._opened
 
     def prepare(self) -> None:
@@ -39,7 +39,7 @@ class LlmExtractor(Extractor):
         return self._session.embedder
 
     def plan(self) -> str:
-        return self._session.llm.budget.label
+        return self._session.sizing.label
 
     def fits(self, chunk: Chunk, conversation: bool) -> Callable[[str], bool]:
         return self._session.sizing.fits(conversation)

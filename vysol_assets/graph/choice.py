@@ -61,7 +61,7 @@ def make_extractor(catalog: Catalog, world: World, meter: Meter) -> Extractor:
     if world.graph.extractor == "llm":
         from vysol_assets.extractors.remote import LlmExtractor
 
-        return LlmExtractor(catalog, meter, world.graph)
+        return LlmExtractor(catalog, meter, world)
     return Extractor()
 
 

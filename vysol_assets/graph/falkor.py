@@ -161,6 +161,9 @@ class FalkorStore:
     def similarity(self, expression: str) -> str:
         return f"(2 - vec.cosineDistance({expression}, vecf32($vector))) / 2"
 
+    def subquery(self, variable: str, query: str) -> str:
+        return f"CALL {{ WITH {variable} {query} }}"
+
     def facts_matching(self, expression: str) -> str:
         return f"""CALL db.idx.fulltext.queryRelationships('RELATES_TO', {expression})
             YIELD relationship AS found, score WITH found, score"""

@@ -1,5 +1,6 @@
 """Bringing a world's graph up to its commits: plan, extract, resolve, project. Each stage catches up its input."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,7 +24,7 @@ from vysol_assets.catalog.findings import keep_endings, keep_findings, keep_vect
 from vysol_assets.catalog.sources import among
 from vysol_assets.catalog.worlds import World, mark_store, read_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.extractors.extractor import Extraction, Extractor, Surroundings
+from vysol_assets.extractors.extractor import Attributes, Extraction, Extractor, Surroundings
 from vysol_assets.extractors.step import Planner, passing_over, read_pending
 from vysol_assets.extractors.versions import EXTRACTOR_VERSIONS
 from vysol_assets.graph.nodes import held_nodes
@@ -192,15 +193,18 @@ class Loader:
             node = nodes.get(entity.uuid)
             is_own = not node or (node["base"] is None and node["every"] == node["own"] > 0)
             summary = entity.summary if is_own else None
-            entities.append(FoundEntity(entity.uuid, entity.name, entity.kind, summary, node["own"] if node else 0))
+            told = (summary, node["own"] if node else 0, _as_json(entity.attributes))
+            entities.append(FoundEntity(entity.uuid, entity.name, entity.kind, *told))
         facts = [
             FoundFact(
                 *(fact.uuid, fact.source, fact.target, fact.name, fact.text, *fact.evidence),
                 *(stamp(fact.valid_at), stamp(fact.invalid_at), False, fact.uuid not in edges),
+                _as_json(fact.attributes),
             )
             for fact in found.facts
         ]
-        new = [*((e.uuid, e.name, e.embedding) for e in found.entities if e.uuid not in nodes)]
+        embedded = {uuid for uuid, node in nodes.items() if node["embedded"]}
+        new = [*((e.uuid, e.name, e.embedding) for e in found.entities if e.uuid not in embedded)]
         new += [(f.uuid, f.text, f.embedding) for f in found.facts if f.uuid not in edges]
         with self._catalog.write() as db:
             written = next_written(db, world.name)
@@ -215,3 +219,7 @@ class Loader:
                 {vector_key(world, *n[:2]): packed(n[2], whole=world.is_paid) for n in new if n[2]},
             )
             mark_extracted(db, [episode], EXTRACTOR_VERSIONS[self._extractor.name])
+
+
+def _as_json(attributes: Attributes) -> str | None:
+    return json.dumps(attributes, ensure_ascii=False) if attributes else None

@@ -94,6 +94,9 @@ class Neo4jStore:
     def similarity(self, expression: str) -> str:
         return f"vector.similarity.cosine({expression}, $vector)"
 
+    def subquery(self, variable: str, query: str) -> str:
+        return f"CALL ({variable}) {{ {query} }}"
+
     def facts_matching(self, expression: str) -> str:
         return f"""CALL db.index.fulltext.queryRelationships('edge_name_and_fact', {expression})
             YIELD relationship AS found, score WITH found, score"""

@@ -7,13 +7,14 @@ from typing import Any
 
 from vysol_assets.extractors.document import KINDS
 from vysol_assets.graph.retellings import drop_communities
-from vysol_assets.graph.store import Change, GraphStore, properties_from
+from vysol_assets.graph.store import Change, GraphStore, attribute_changes, properties_from
 from vysol_assets.graph.wanted import UNSETTLED, Links, Wanted
 from vysol_assets.settings.corrections import KIND_PATTERN
 
 _ENTITY = "MATCH (n:Entity {uuid: row.uuid})"
 _NODE = """RETURN n.uuid AS uuid, n.name AS name, n.summary AS summary, n.vysol_base_summary AS base,
-    n.vysol_kind AS kind, labels(n) AS labels, n.name_embedding IS NOT NULL AS embedded"""
+    n.vysol_kind AS kind, labels(n) AS labels, n.name_embedding IS NOT NULL AS embedded,
+    n.vysol_attributes AS attributes"""
 _HELD = f"""UNWIND $uuids AS uuid MATCH (n:Entity {{uuid: uuid}}) OPTIONAL MATCH (n)<-[:MENTIONS]-(p:Episodic)
     WITH n, count(CASE WHEN p.vysol_owner = $owner THEN 1 END) AS own,
         count(p.vysol_owner) AS worlds, count(p) AS every,
@@ -74,13 +75,18 @@ class NodeChanges:
             if not (held := self._held.get(uuid)):
                 new[kind].append({"uuid": uuid, "vysol_kind": kind, **values, **common})
                 unembedded[uuid] = node.name
+                changed += [{"uuid": uuid, "node": attribute_changes(None, node.attributes)}] if node.attributes else []
                 continue
             base = held["base"] if held["worlds"] or held["base"] is not None else held["summary"] or ""
             is_shared, is_losing = base is not None or held["every"] > held["own"], uuid not in self._after
             if self._wanted.adds_only or base is not None:
                 del values["name"]
+                if base is None:  # as Graphiti has it, an entity keeps the first kind that a model gives it
+                    kinds |= {uuid: kind} if kind and held["kind"] in (None, "Term") else {}
+                    unembedded |= {} if held["embedded"] else {uuid: node.name}
             else:
-                kinds[uuid] = kind
+                kinds[uuid], attributes = kind, attribute_changes(held["attributes"], node.attributes)
+                changed += [{"uuid": uuid, "node": attributes}] if attributes else []
                 unembedded |= {} if held["embedded"] and held["name"] == node.name else {uuid: node.name}
             if is_shared and held["summary"] and not (self._wanted.adds_only or is_losing):
                 del values["summary"]
@@ -111,7 +117,8 @@ class NodeChanges:
         unwanted = {uuid: held for uuid, held in self._held.items() if uuid not in self._nodes}
         left = {uuid: held for uuid, held in unwanted.items() if uuid not in self._staying}
         change.for_each(
-            [{"uuid": uuid} for uuid in unwanted], f"{_ENTITY} SET n.summary = coalesce(n.vysol_base_summary, '')"
+            [{"uuid": uuid, "node": attribute_changes(held["attributes"], None)} for uuid, held in unwanted.items()],
+            f"{_ENTITY} SET n += row.node SET n.summary = coalesce(n.vysol_base_summary, '')",
         )
         change.for_each(
             [{"uuid": held["neighbour"]} for held in left.values() if held["neighbour"]],

@@ -1,5 +1,6 @@
 """The graph store, as the rest of the package sees it: Cypher in, rows out, and errors that hold no text."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Protocol
@@ -73,3 +74,9 @@ def properties_from(names: Iterable[str], **expressions: str) -> str:
 
 def stamp(time: datetime | None) -> str | None:
     return time.astimezone(UTC).isoformat() if time else None
+
+
+def attribute_changes(held: Sequence[str] | None, wanted: str | None) -> dict[str, Any]:
+    """The properties to set so that the `wanted` JSON replaces the attributes whose names are `held`."""
+    values = json.loads(wanted or "{}")
+    return dict.fromkeys(held or ()) | values | {"vysol_attributes": list(values) or None} if held or values else {}

@@ -27,15 +27,19 @@ CREATE TABLE ends AS
 CREATE TABLE said AS SELECT * EXCLUDE (source, revision, source_id, segment, subject, object), verbatim AND fact_id <>
     first(fact_id) OVER (PARTITION BY book_number, text ORDER BY relation = '{MENTIONED_WITH}', fact_id) AS repeats
     FROM internal.facts;
-CREATE TABLE nodes AS SELECT entity_id, name, kind, summary, coalesce(aliases, [])
-    FROM internal.named JOIN internal.described USING (entity_id) LEFT JOIN (
+CREATE TABLE nodes AS SELECT entity_id, name, kind, summary, coalesce(aliases, []), attributes
+    FROM internal.named JOIN internal.described USING (entity_id) LEFT JOIN internal.attributed USING (entity_id)
+    LEFT JOIN (
         SELECT entity_id, list(DISTINCT text) AS aliases FROM internal.mentions GROUP BY ALL
     ) USING (entity_id);
 CREATE TABLE edges AS
     SELECT fact_id, subject_id, object_id, relation, text, min(valid_at) OVER same AS valid_at,
         min(reference_time) OVER same AS reference_time, coalesce(ends.invalid_at, own_end) AS invalid_at,
-        bool_and(repeats) OVER same AS repeats
-    FROM said LEFT JOIN ends USING (fact_id) WINDOW same AS (PARTITION BY fact_id)
+        bool_and(repeats) OVER same AS repeats, merged
+    FROM said LEFT JOIN ends USING (fact_id) LEFT JOIN (
+        SELECT fact_id, internal.overlaid(list(attributes::JSON ORDER BY book_number, start_offset)) AS merged
+        FROM said WHERE attributes IS NOT NULL GROUP BY fact_id
+    ) USING (fact_id) WINDOW same AS (PARTITION BY fact_id)
     QUALIFY row_number() OVER (same ORDER BY book_number, start_offset) = 1;
 CREATE TABLE links AS
 WITH named_in AS (
@@ -47,7 +51,7 @@ WITH named_in AS (
     own AS (
         SELECT book_number, entity_id, md5(string_agg(thing, '' ORDER BY thing)) AS things FROM (
             SELECT book_number, entity_id, concat_ws(' ', key, name, kind, authority, summary, written, basis,
-                CASE WHEN written IS NOT NULL THEN chunk_number END) AS thing
+                attributes, CASE WHEN written IS NOT NULL THEN chunk_number END) AS thing
             FROM internal.thing_rows JOIN internal.books USING (source_id, segment) JOIN internal.ids USING (key)
         ) GROUP BY ALL
     )
@@ -55,7 +59,7 @@ WITH named_in AS (
         CASE WHEN episode = min(episode) OVER (PARTITION BY book_number, entity_id) THEN things END) AS content
     FROM named_in LEFT JOIN own USING (book_number, entity_id)
     UNION SELECT episode, 'fact', fact_id, md5(concat_ws(' ', subject_id, object_id, relation, text, valid_at, own_end,
-        reference_time, repeats)) FROM said
+        reference_time, repeats, attributes)) FROM said
     UNION SELECT episode, 'end', fact, NULL FROM said JOIN internal.endings ON cause = fact_id
     UNION SELECT episode, 'end', fact_id, NULL FROM said JOIN edges e USING (fact_id) WHERE e.invalid_at IS NOT NULL;
 DROP TABLE said;
@@ -64,6 +68,9 @@ DROP TABLE said;
 _LEAN = "SET threads = 1; SET memory_limit = '256MB'; SET allocator_background_threads = true"
 _MANY_EPISODES = 10_000
 _AMONG = "IN (SELECT unnest($ids::VARCHAR[]))"
+# An entity that was merged under another name keeps the vector of one that the model found.
+_ORIGINS = f"""SELECT entity_id, first(found_as ORDER BY found_as <> entity_id, written) FROM internal.things
+    JOIN internal.ids USING (key) WHERE found_as IS NOT NULL AND entity_id {_AMONG} GROUP BY entity_id"""
 
 
 class Node(NamedTuple):
@@ -71,6 +78,7 @@ class Node(NamedTuple):
     kind: str
     summary: str
     aliases: Sequence[str] = ()
+    attributes: str | None = None  # a JSON object
 
 
 class Edge(NamedTuple):
@@ -81,6 +89,7 @@ class Edge(NamedTuple):
     valid_at: datetime | None
     reference_time: datetime
     repeats: bool = False  # another edge has the same sentence, and is the one to be found by it
+    attributes: str | None = None
 
 
 class Links(NamedTuple):
@@ -175,7 +184,7 @@ class FromTables(Wanted):
         return known | {uuid: Node(*node) for uuid, *node in rows}
 
     def edges(self, ids: Collection[str]) -> dict[str, Edge]:
-        columns = "fact_id, subject_id, object_id, relation, text, valid_at, reference_time, repeats"
+        columns = "fact_id, subject_id, object_id, relation, text, valid_at, reference_time, repeats, merged"
         known, rows = self._known_or_asked(self._edges, f"SELECT {columns} FROM edges WHERE fact_id {_AMONG}", ids)
         return known | {uuid: Edge(*edge) for uuid, *edge in rows}
 
@@ -184,7 +193,8 @@ class FromTables(Wanted):
         return dict(self._ask(f"FROM ({every}) WHERE fact_id {_AMONG}", ids))
 
     def vectors(self, texts: Mapping[str, str]) -> dict[str, list[float]]:
-        keys = {uuid: vector_key(self._world, uuid, text) for uuid, text in texts.items()}
+        origins = dict(self._ask(_ORIGINS, texts)) if self._world.is_paid else {}
+        keys = {uuid: vector_key(self._world, origins.get(uuid, uuid), text) for uuid, text in texts.items()}
         held = select_vectors(self._catalog, self._world.name, self._made_with, set(keys.values()))
         missing = {key: texts[uuid] for uuid, key in keys.items() if key not in held}
         if missing and self._embedder and self.needs_vectors:

@@ -9,6 +9,7 @@ They are Graphiti's own nodes and edges. What is ours is told from the episodes,
 | Episodic | vysol_written | when that was, which tells a store that was restored from an older backup |
 | Episodic | vysol_mentions, vysol_ends | how many entities it mentions, and the facts whose end it brought |
 | Entity | vysol_kind, vysol_base_summary | the label that is ours, and the summary of the client that made the node |
+| Entity, RELATES_TO | vysol_attributes | the names of the properties that are attributes of the user's types |
 | RELATES_TO | vysol_repeats | another edge has the same sentence, and only that one has its embedding |
 """
 
@@ -23,7 +24,7 @@ from vysol_assets.errors import VysolError
 from vysol_assets.graph.nodes import NodeChanges
 from vysol_assets.graph.ownership import UNLESS_FOREIGN, refuse_foreign
 from vysol_assets.graph.retellings import drop_communities, release_sagas
-from vysol_assets.graph.store import GRAPH_REFUSED, Change, GraphStore, properties_from, stamp
+from vysol_assets.graph.store import GRAPH_REFUSED, Change, GraphStore, attribute_changes, properties_from, stamp
 from vysol_assets.graph.wanted import UNSETTLED, Edge, Links, Wanted
 from vysol_assets.records import stable_uuid
 from vysol_assets.registry.contents import Content
@@ -38,7 +39,8 @@ _HELD_EPISODES = f"""UNWIND $rows AS row {EPISODE}
         p.vysol_ends AS ends, collect(s.uuid) AS sagas"""
 _HELD_FACTS = f"""UNWIND $rows AS row {FACT}
     RETURN e.uuid AS uuid, coalesce(e.episodes, []) AS episodes, startNode(e).uuid AS subject,
-        endNode(e).uuid AS object, e.fact AS text, e.fact_embedding IS NOT NULL AS embedded"""
+        endNode(e).uuid AS object, e.fact AS text, e.fact_embedding IS NOT NULL AS embedded,
+        e.vysol_attributes AS attributes"""
 
 
 def stored_digests(store: GraphStore, group: str, owner: str) -> dict[str, str | None]:
@@ -185,7 +187,7 @@ class Writer:
                 supporters[fact].append(uuid)
         stored, edges = self._held_facts(supporters), self._wanted.edges(supporters)
         ours = self._ours({*links, *(one for old in stored.values() for one in old["episodes"][: len(held) + 1])})
-        gone, new, kept, unembedded = [], [], list[dict[str, Any]](), {}
+        gone, new, kept, described, unembedded = [], [], list[dict[str, Any]](), [], {}
         for uuid, joining in supporters.items():
             old, edge = stored.get(uuid), edges.get(uuid)
             staying = [one for one in old["episodes"] if one in joining or one not in held] if old else []
@@ -200,6 +202,9 @@ class Writer:
                     gone, old = [*gone, uuid], None
                 if not (edge.repeats or (old and old["embedded"] and old["text"] == edge.text)):
                     unembedded[uuid] = edge.text
+            if not self._wanted.adds_only:
+                attributes = attribute_changes(old and old["attributes"], edge.attributes if edge else None)
+                described += [{"uuid": uuid, "edge": attributes}] if attributes else []
             if old:
                 kept.append({"uuid": uuid, "edge": values})
             elif edge:
@@ -217,6 +222,7 @@ class Writer:
         )
         rows = [{"uuid": uuid, "vector": vector} for uuid, vector in vectors.items()]
         change.for_each(rows, f"{FACT} SET e.fact_embedding = {embedding}")
+        change.for_each(described, f"{FACT} SET e += row.edge")
         self._change_ends(change, held, links)
         return is_whole
 

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ahocorasick_rs import AhoCorasick
 
-from vysol_assets.extractors.document import Name
+from vysol_assets.extractors.document import ABBREVIATED, Name
 from vysol_assets.extractors.keys import name_key
 from vysol_assets.knowledge.tables import USERS_AUTHORITY, FactRow, MentionRow, Rows, ThingRow
 from vysol_assets.settings.corrections import Corrections
 
 # Scripts that have no spaces have no edges of words either.
 _LETTER = r"[^\W_\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-_ABBREVIATED = re.compile(r"(.+) \(([^()]+)\)")
 
 
 class Corrector:
@@ -91,7 +90,7 @@ class Corrector:
 
     def _halves(self, thing: ThingRow) -> list[str]:
         """The forms in `User Equipment (UE)`. One that is listed has taken its mentions from the term."""
-        found = _ABBREVIATED.fullmatch(thing.name) if thing.kind == "Term" else None
+        found = ABBREVIATED.fullmatch(thing.name) if thing.kind == "Term" else None
         halves = list(map(self._form, found.groups() if found else ()))
         return [form for form in halves if not any(form in group for group in self._apart)]
 

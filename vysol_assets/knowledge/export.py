@@ -22,11 +22,11 @@ _GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NUMBERS = ("mentions", "supports", "book_number", "chunk_number", "start_offset", "end_offset")
 # Gephi shows `label`. Its other reserved name, `weight`, is left for it to work out from parallel edges.
-_NODES = f"""SELECT entity_id, name AS label, name, kind, to_json(aliases) AS aliases, mentions, summary
+_NODES = f"""SELECT entity_id, name AS label, name, kind, to_json(aliases) AS aliases, mentions, summary, attributes
     FROM entities ORDER BY {ORDERS["entities"]}"""
 _EDGES = f"""SELECT fact_id, subject_id, object_id, relation AS label, relation, text, valid_at, invalid_at,
         count(*) OVER (PARTITION BY fact_id) AS supports, source AS source_name, book_number, chunk_number,
-        start_offset, end_offset, revision
+        start_offset, end_offset, revision, attributes
     FROM facts QUALIFY row_number() OVER (PARTITION BY fact_id ORDER BY book_number, start_offset) = 1
     ORDER BY {ORDERS["facts"]}"""
 
@@ -44,6 +44,7 @@ def write_parquet(knowledge: Knowledge, table: str, file: BinaryIO) -> None:
 def write_jsonl(knowledge: Knowledge, file: BinaryIO) -> None:
     for table in ORDERS:
         for row in _rows(knowledge, whole(table)):
+            row |= {"attributes": json.loads(row["attributes"])} if row.get("attributes") else {}
             file.write(json.dumps({"table": table, **row}, default=datetime.isoformat).encode() + b"\n")
 
 

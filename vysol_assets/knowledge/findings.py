@@ -25,6 +25,7 @@ class FoundEntity(NamedTuple):
     kind: str | None
     summary: str | None  # None if it may repeat what is withdrawn, or what another program wrote
     basis: int | None  # if summaries build on each other, the number of episodes that had mentioned the entity
+    attributes: str | None = None  # a JSON object
 
 
 class FoundFact(NamedTuple):
@@ -39,6 +40,7 @@ class FoundFact(NamedTuple):
     invalid_at: str | None
     verbatim: bool
     authored: bool  # no earlier episode had given it
+    attributes: str | None = None
 
 
 class Findings(NamedTuple):

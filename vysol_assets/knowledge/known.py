@@ -1,5 +1,6 @@
 """Questions to a world's entities and facts, as a reader within a bound knows them."""
 
+import json
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,11 +23,12 @@ from vysol_assets.world.reader import WorldReader
 _PLACE = "(book_number, chunk_number, start_offset, end_offset)"
 _FACTS = f"""
     SELECT fact_id, first((subject_id, subject, relation, object_id, object, text, verbatim, valid_at, invalid_at,
-        ended_in) ORDER BY book_number, start_offset), list({_PLACE} ORDER BY book_number, start_offset)
+        ended_in) ORDER BY book_number, start_offset), list({_PLACE} ORDER BY book_number, start_offset),
+        internal.overlaid(list(attributes::JSON ORDER BY book_number, start_offset) FILTER (attributes IS NOT NULL))
     FROM internal.facts WHERE fact_id IN (SELECT fact_id FROM internal.supports WHERE %s)
     GROUP BY fact_id ORDER BY min((book_number, start_offset, subject, object)), fact_id"""
 _ENTITIES = f"""
-    SELECT entity_id, group_id, name, kind, summary, aliases, mentions, episodes, first FROM entities JOIN (
+    SELECT entity_id, group_id, name, kind, summary, aliases, mentions, episodes, attributes, first FROM entities JOIN (
         SELECT entity_id, count(DISTINCT episode) AS episodes, min({_PLACE}) AS first
         FROM internal.mentions GROUP BY ALL
     ) USING (entity_id)
@@ -67,6 +69,7 @@ class KnownFact:
     invalid_at: datetime | None
     ended_in: tuple[int, int] | None  # the book and chunk where the reader learns that it no longer holds
     places: Sequence[Cited]  # in story order
+    attributes: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +82,7 @@ class KnownEntity:
     aliases: Sequence[str]  # as written, the commonest first
     mentions: int
     episodes: int
+    attributes: dict[str, Any]
     first: Cited
 
     def goes_by(self, name: str) -> bool:
@@ -130,7 +134,7 @@ class Knowledge:
     def entities(self, ids: Collection[str] | None = None, limit: int | None = None) -> list[KnownEntity]:
         """These, or all; the most mentioned first."""
         rows = self.rows(f"{_ENTITIES} LIMIT $most", ids=None if ids is None else list(ids), most=limit)
-        return [KnownEntity(*row[:-1], self._cited(row[-1])) for row in rows]  # type: ignore[call-arg]
+        return [KnownEntity(*row, _values(given), self._cited(first)) for *row, given, first in rows]  # type: ignore[call-arg]
 
     def entities_named(self, name: str) -> list[KnownEntity]:
         """Those that go by this name, whatever its case and accents; then those with a name that contains it."""
@@ -172,10 +176,14 @@ class Knowledge:
 
     def _facts(self, condition: str, **parameters: Any) -> list[KnownFact]:
         rows = self.rows(_FACTS % condition, **parameters)
-        return [KnownFact(uuid, *said, list(map(self._cited, places))) for uuid, said, places in rows]  # type: ignore[call-arg]
+        return [KnownFact(uuid, *said, list(map(self._cited, at)), _values(given)) for uuid, said, at, given in rows]  # type: ignore[call-arg]
 
     def _cited(self, place: tuple[int, int, int, int]) -> Cited:
         return Cited(self._books[place[0]], *place[1:])
+
+
+def _values(attributes: str | None) -> dict[str, Any]:
+    return dict(json.loads(attributes)) if attributes else {}
 
 
 def meant_among(found: list[KnownEntity], name: str) -> list[KnownEntity]:

@@ -25,6 +25,7 @@ from vysol_assets.knowledge.tables import FactRow, MentionRow, Rows, ThingRow
 from vysol_assets.records import stable_uuid
 from vysol_assets.registry.groups import file_source
 from vysol_assets.registry.placement import place
+from vysol_assets.settings.corrections import Corrections
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD
 
@@ -121,9 +122,22 @@ def _resolve(
         things = [Thing(name.key, name.text, name.kind) for name in listed]
         mentions = [Mention(name.start, name.end, name.text, name.key) for name in listed]
         _add_found(rows, document.text, Found(things, mentions), finished, node)
+    if by_model := [episode for episode in finished if episode.extractor == "llm"]:
+        rows = _with_structure(rows, document, by_model, node)
     rows = corrector.correct(rows, node)
     facts = {(row.fact_id, row.start_offset): row for row in map(_identified, rows.facts)}
     return rows._replace(mentions=list(dict.fromkeys(rows.mentions)), facts=list(facts.values()))
+
+
+def _with_structure(rows: Rows, document: Document, episodes: Sequence[Episode], node: Callable[[str], str]) -> Rows:
+    """What the source defines as an abbreviation is one entity with its expansion, whatever the model made of them."""
+    from vysol_assets.extractors.rules import abbreviations, read_structure
+
+    found = read_structure(replace(document, names=()), rows.sections)
+    _add_found(rows, document.text, found, episodes, node)
+    # The model's name and the user's kind for a term outrank the rules'.
+    things = [t._replace(authority=0, weight=0) if t.kind == "Term" and not t.found_as else t for t in rows.things]
+    return Corrector(Corrections(merge=abbreviations(found))).correct(rows._replace(things=things), node)
 
 
 def _identified(fact: FactRow) -> FactRow:
@@ -172,11 +186,13 @@ def _add_found(rows: Rows, text: str, found: Found, episodes: Sequence[Episode],
 def _add_findings(rows: Rows, text: str, episode: Episode, stored: Row, node: Callable[[str], str]) -> None:
     """A name that is not in the text as it was given cites the whole episode."""
     found, first, where = Findings.read(stored.found), episode.start_offset, (episode.uuid, episode.chunk_number)
-    for uuid, name, kind, summary, basis in found.entities:
+    for uuid, name, kind, summary, basis, attributes in found.entities:
         at = text.find(name, first, episode.end_offset) if name else -1
         span = (first, episode.end_offset) if at < 0 else (at, at + len(name))
         rows.mentions.append(MentionRow(uuid, name, *where, *span))
         thing = ThingRow(uuid, episode.group_id, name, kind or "Other", summary, episode.chunk_number)
+        # A model that knows no kind for an entity does not vote against one that the user or a rule knows.
+        thing = thing._replace(weight=int(bool(kind) or basis is None), attributes=attributes)
         others = {node(name_key(name))} - {uuid} if basis is None else set()  # format 1 folded names less
         rows.things.append(thing._replace(other_keys=tuple(others), found_as=uuid, written=stored.written, basis=basis))
     for fact in found.facts:
@@ -184,4 +200,4 @@ def _add_findings(rows: Rows, text: str, episode: Episode, stored: Row, node: Ca
         valid_at = episode.reference_time if fact.verbatim else instant(fact.valid_at)
         cited = (*where, first + fact.start, first + fact.end)
         row = FactRow(*said, *cited, episode.reference_time, valid_at, instant(fact.invalid_at))
-        rows.facts.append(row._replace(verbatim=fact.verbatim, authored=fact.authored))
+        rows.facts.append(row._replace(verbatim=fact.verbatim, authored=fact.authored, attributes=fact.attributes))

@@ -34,6 +34,7 @@ class ThingRow(NamedTuple):
     found_as: str | None = None  # for findings: its key before any correction,
     written: int | None = None  # the episode's place in the order of writing,
     basis: int | None = None  # and how many earlier episodes its summary builds on, if it builds on any that came
+    attributes: str | None = None  # a JSON object
 
 
 class MentionRow(NamedTuple):
@@ -60,6 +61,7 @@ class FactRow(NamedTuple):
     invalid_at: datetime | None = None  # as the episode itself says
     verbatim: bool = True
     authored: bool = True  # the dates are this episode's own, and not taken over from another
+    attributes: str | None = None
 
 
 class Rows(NamedTuple):

@@ -2,7 +2,7 @@
 -- of the sources, except for findings, which were made in order. What is small and often needed is a table.
 
 CREATE TABLE internal.things AS
-    SELECT * EXCLUDE (summary, source, revision, source_id, segment)
+    SELECT * EXCLUDE (summary, attributes, source, revision, source_id, segment)
     FROM internal.thing_rows JOIN internal.books USING (source_id, segment);
 
 -- A key joins the one thing of its kind that lists it among its other keys. Two that list each other take the lesser.
@@ -119,21 +119,30 @@ WITH
     added AS (SELECT entity_id, string_agg(text, chr(10) ORDER BY place, text) AS facts FROM fitting GROUP BY entity_id)
 SELECT entity_id, concat_ws(chr(10), nullif(summary, ''), facts) AS summary FROM best LEFT JOIN added USING (entity_id);
 
+-- Of the values that episodes give an attribute, the last in the story holds.
+CREATE MACRO internal.overlaid(objects) AS list_reduce(objects, lambda a, b: json_merge_patch(a, b));
+
+CREATE VIEW internal.attributed AS
+    SELECT entity_id, internal.overlaid(list(attributes::JSON ORDER BY book_number, chunk_number, written)) AS attributes
+    FROM internal.thing_rows JOIN internal.books USING (source_id, segment) JOIN internal.ids USING (key)
+    WHERE attributes IS NOT NULL GROUP BY entity_id;
+
 CREATE VIEW entities AS
 WITH forms AS (SELECT entity_id, text, count(*) AS uses FROM internal.mentions GROUP BY ALL),
     counted AS (
         SELECT entity_id, list(text ORDER BY uses DESC, text) AS aliases, sum(uses)::BIGINT AS mentions
         FROM forms GROUP BY entity_id
     )
-SELECT entity_id, name, kind, aliases, mentions, summary, group_id
-FROM internal.named JOIN counted USING (entity_id) JOIN internal.described USING (entity_id);
+SELECT entity_id, name, kind, aliases, mentions, summary, group_id, attributes
+FROM internal.named JOIN counted USING (entity_id) JOIN internal.described USING (entity_id)
+LEFT JOIN internal.attributed USING (entity_id);
 
 CREATE VIEW mentions AS
     SELECT entity_id, text, book_number, source, chunk_number, start_offset, end_offset, revision FROM internal.mentions;
 
 CREATE VIEW facts AS
     SELECT fact_id, subject_id, subject, relation, object_id, object, text, valid_at, invalid_at,
-        book_number, source, chunk_number, start_offset, end_offset, revision
+        book_number, source, chunk_number, start_offset, end_offset, revision, attributes::JSON AS attributes
     FROM internal.facts;
 
 CREATE VIEW sections AS

@@ -62,6 +62,7 @@ class Entity(Noted):
     aliases: list[str]
     kind: str
     summary: str
+    attributes: NotRequired[dict[str, Any]]
     episodes: int
     first_mention: Citation
 
@@ -77,6 +78,7 @@ class Fact(Located):
     object: str
     valid_at: datetime | None
     invalid_at: datetime | None
+    attributes: NotRequired[dict[str, Any]]
 
 
 class Facts(Page):

@@ -306,6 +306,7 @@ def _entity(entity: KnownEntity) -> Record:
         "aliases": [alias for alias in entity.aliases if alias != entity.name],
         "kind": entity.kind,
         "summary": entity.summary,
+        **({"attributes": entity.attributes} if entity.attributes else {}),
         "episodes": entity.episodes,
         "first_mention": entity.first.record(),
     }
@@ -320,6 +321,7 @@ def _fact(fact: KnownFact, shelf: Shelf) -> Record:
         "object": fact.object,
         "valid_at": place.time if fact.verbatim else fact.valid_at,
         "invalid_at": fact.invalid_at,
+        **({"attributes": fact.attributes} if fact.attributes else {}),
         **fact.places[0].record(),
         "section": place.section,
         "page": place.page,

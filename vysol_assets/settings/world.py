@@ -11,6 +11,7 @@ from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError
 from vysol_assets.records import Grouping
 from vysol_assets.settings.base import Settings
 from vysol_assets.settings.corrections import Corrections
+from vysol_assets.settings.extraction import ExtractionSettings
 
 _MIB = 1024**2
 
@@ -225,6 +226,7 @@ class WorldConfig(Settings):
     graph: GraphChoice = GraphChoice()
     grouping: GroupingChoice = GroupingChoice()
     corrections: Corrections = Corrections()
+    extraction: ExtractionSettings = ExtractionSettings()
 
 
 class AttemptSettings(Settings):

@@ -113,3 +113,35 @@ def test_odd_names_and_facts_reach_the_graph_unchanged(catalog, store, load, ser
 def test_a_failure_that_graphiti_swallows_still_fails_the_episode(load, server):
     server.intercept = lambda call: completion("no") if call.kind == "EdgeTimestamps" else None
     assert load("a.txt", "Anna met Boris.")["episodes_failed"] == 1
+
+
+def test_a_wrong_guess_costs_only_short_requests_and_changes_nothing(catalog, store, write, server, monkeypatch):
+    text = "Anna met Boris.\n\nDr Anna met Boris.\n\nBoris met Dr Anna.\n\n"
+    found = []
+    for world, concurrency in (("turn", "1"), ("guessing", "16")):
+        monkeypatch.setenv("VYSOL_LLM_CONCURRENCY", concurrency)
+        server.calls.clear()
+        ingest(catalog, write("a.txt", text), extractor="llm", world=world, splitter={"chunk_size": 24})
+        found.append(facts(store, f"vysol_{world}"))
+    assert found[0] == found[1] == [("Anna", "Boris", "Anna met Boris.", 1), ("Anna", "Boris", "Dr Anna met Boris.", 2)]
+    assert {call.kind for call in server.calls} == {"EdgeDuplicate", "EdgeTimestamps"}  # all else is on record
+
+
+@pytest.mark.parametrize("concurrency", ["1", "16"])
+def test_a_filtered_chunk_fails_alone_and_is_not_sent_again_as_context(catalog, load, server, monkeypatch, concurrency):
+    monkeypatch.setenv("VYSOL_LLM_CONCURRENCY", concurrency)
+    server.intercept = lambda call: completion("", "content_filter") if "taboo" in call.prompt else None
+    paragraphs = story(8, filler=10)
+    paragraphs[1] = paragraphs[1].replace(".\n", " taboo.\n")
+    load("a.txt", "".join(paragraphs), splitter={"chunk_size": max(map(len, paragraphs)) + 1})
+    assert [episode.state for episode in pipeline.registered(catalog)] == ["loaded", "failed", *["loaded"] * 6]
+    later = [call.prompt for call in server.of_kind("ExtractedEdges") if episode_of(call.prompt) == paragraphs[-1]]
+    assert len(later) == 1 and paragraphs[0].strip() in later[0]
+
+
+def test_an_episode_that_is_refused_only_beside_its_context_loads_alone(load, server):
+    server.intercept = lambda call: (
+        completion("", "content_filter") if "acid" in call.prompt and "lye" in call.prompt else None
+    )
+    report = load("a.txt", "Anna met Boris. acid\n\nCarl met Dora. lye\n\n", splitter={"chunk_size": 24})
+    assert (report["episodes_loaded"], report["episodes_failed"]) == (2, 0)

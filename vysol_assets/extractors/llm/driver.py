@@ -6,6 +6,7 @@ candidates by scanning the graph; the searches here use indices, so that their c
 
 import asyncio
 import re
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -28,8 +29,10 @@ _FACT = """found.uuid AS uuid, found.name AS name, found.fact AS fact, found.val
     found.invalid_at AS invalid_at, found.expired_at AS expired_at,
     startNode(found).uuid AS source_node_uuid, endNode(found).uuid AS target_node_uuid"""
 _BEST = "WITH found, score ORDER BY score DESC, found.uuid LIMIT $limit"
-_BETWEEN = """MATCH (a:Entity {uuid: $a}) WITH a MATCH (b:Entity {uuid: $b}) WITH a, b
-    MATCH (a)-[found:RELATES_TO]-(b) WITH DISTINCT found"""
+# What the rules found has no vector, and is not shown to the model, which would take references for claims.
+_EMBEDDED = "found.fact_embedding IS NOT NULL"
+_BETWEEN = f"""MATCH (a:Entity {{uuid: $a}}) WITH a MATCH (b:Entity {{uuid: $b}}) WITH a, b
+    MATCH (a)-[found:RELATES_TO]-(b) WHERE {_EMBEDDED} WITH DISTINCT found"""
 _COMMON = 100  # a word in so many facts says little of any, and reading them all would be a scan
 _MOST_WORDS = 32
 _SEARCHES_BETWEEN_COUNTS = 8
@@ -43,9 +46,15 @@ class Candidates:
         self._store, self.group = store, group
         self._common: set[str] = set()  # words that are known to weigh nothing, so that they are not looked up
         self._searches = 0
+        self._lock, self._read_before = threading.Lock(), dict[str, list[Row]]()
+
+    def begin_episode(self) -> None:
+        """The graph stands still during an episode, so its rehearsal and its real run share what they read."""
+        self._read_before = {}
 
     def entities(self, uuids: Sequence[str]) -> list[Row]:
-        return self._read(f"UNWIND $uuids AS uuid MATCH (found:Entity {{uuid: uuid}}) RETURN {_ENTITY}", uuids=uuids)
+        query = "UNWIND $uuids AS uuid MATCH (found:Entity {uuid: uuid}) WHERE found.name_embedding IS NOT NULL"
+        return self._read(f"{query} RETURN {_ENTITY}", uuids=uuids)
 
     def entities_near(self, vector: Sequence[float], limit: int, least: float) -> list[Row]:
         return self._near("Entity", _ENTITY, vector, limit, least)
@@ -62,9 +71,9 @@ class Candidates:
         """Rarer words weigh more. The index's own scores count deleted facts, so a rebuild would ask other things."""
         words = list(dict.fromkeys(re.findall(r"[^\W_]+", fact.lower())))[:_MOST_WORDS]
         words = [word for word in words if word not in self._common]
-        holding = f"""UNWIND $words AS word CALL {{
-            WITH word {self._store.facts_matching("word")} WHERE found.group_id = $group
-            WITH found LIMIT {_COMMON} RETURN collect(found) AS facts }}"""
+        matching = f"""{self._store.facts_matching("word")} WHERE found.group_id = $group AND {_EMBEDDED}
+            WITH found LIMIT {_COMMON} RETURN collect(found) AS facts"""
+        holding = f"UNWIND $words AS word {self._store.subquery('word', matching)}"
         self._searches += 1
         if words and not self._searches % _SEARCHES_BETWEEN_COUNTS:
             counted = self._read(f"{holding} RETURN word, size(facts) AS held", words=words)
@@ -75,12 +84,16 @@ class Candidates:
         return self._read(query, words=words, limit=limit) if words else []
 
     def _near(self, label: str, columns: str, vector: Sequence[float], limit: int, least: float) -> list[Row]:
-        self._store.index_vectors(self.group, len(vector))
+        with self._lock:
+            self._store.index_vectors(self.group, len(vector))
         query = f"{self._store.nearest(label)} WHERE score > $least AND found.group_id = $group {_BEST}"
         return self._read(f"{query} RETURN {columns}", vector=short(vector), limit=limit, least=least)
 
     def _read(self, query: str, **parameters: Any) -> list[Row]:
-        return self._store.read(self.group, query, **parameters)
+        with self._lock:
+            if (key := f"{query} {parameters}") not in self._read_before:
+                self._read_before[key] = self._store.read(self.group, query, **parameters)
+            return self._read_before[key]
 
 
 def normalized(text: str) -> str:

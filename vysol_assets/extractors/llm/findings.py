@@ -1,18 +1,23 @@
 """From what `add_episode` returned to an `Extraction`, with ids that are the same on every run."""
 
+from asyncio import gather
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 
 from graphiti_core.edges import EntityEdge
 from graphiti_core.graphiti import AddEpisodeResults
+from graphiti_core.nodes import EpisodicNode
 
 from vysol_assets.extractors.extractor import Entity, Extraction, Fact, Invalidation
 from vysol_assets.extractors.llm.driver import ReadingDriver, entity_uuid, normalized
-from vysol_assets.extractors.llm.prompter import Notes
+from vysol_assets.extractors.llm.ontology import Ontology
+from vysol_assets.extractors.llm.prompter import Notes, Prompter
+from vysol_assets.extractors.llm.prompts import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, Context
 from vysol_assets.records import stable_uuid
 
 
-def findings(results: AddEpisodeResults, driver: ReadingDriver, notes: Notes) -> Extraction:
+def findings(results: AddEpisodeResults, driver: ReadingDriver, notes: Notes, kinds: Collection[str]) -> Extraction:
     episode, stored = results.episode, driver.facts_read
     ids = {
         node.uuid: node.uuid if node.uuid in driver.entities_read else entity_uuid(episode.group_id, node.name)
@@ -20,7 +25,11 @@ def findings(results: AddEpisodeResults, driver: ReadingDriver, notes: Notes) ->
     }
     entities = {
         ids[node.uuid]: Entity(
-            ids[node.uuid], _as_here(node.name, notes.aliases, notes.names), node.name_embedding, node.summary
+            ids[node.uuid],
+            _as_here(node.name, notes.aliases, notes.names),
+            node.name_embedding,
+            node.summary,
+            min(set(node.labels).intersection(kinds), default=None),
         )
         for node in results.nodes
     }
@@ -47,7 +56,7 @@ def findings(results: AddEpisodeResults, driver: ReadingDriver, notes: Notes) ->
                 uuid,
                 next(ends),
                 next(ends),
-                notes.relations.get(text, edge.name),
+                notes.relations.get(text, edge.name) if edge.uuid in stored else edge.name,
                 text,
                 edge.fact_embedding,
                 (0, len(episode.content)),
@@ -55,6 +64,27 @@ def findings(results: AddEpisodeResults, driver: ReadingDriver, notes: Notes) ->
                 own_end,
             )
     return Extraction(list(entities.values()), list(facts.values()), list(invalidations.values()))
+
+
+async def with_attributes(
+    found: Extraction, episode: EpisodicNode, ontology: Ontology, prompter: Prompter
+) -> Extraction:
+    """Each value comes from this episode's own text alone, so it goes when the episode does."""
+
+    async def described[T: (Entity, Fact)](each: T) -> T:
+        context: Context
+        if isinstance(each, Entity):
+            name, answer = NODE_ATTRIBUTES, ontology.entity_attributes.get(each.kind or "")
+            node = {"name": each.name, "entity_types": ["Entity", each.kind]}
+            context = {"node": node, "episode_content": episode.content}
+        else:
+            name, answer = EDGE_ATTRIBUTES, ontology.edge_attributes.get(each.name)
+            context = {"fact": each.text, "reference_time": episode.valid_at, "existing_attributes": {}}
+        values = await prompter.complete(name, context | {"answer": answer}) if answer else {}
+        return replace(each, attributes={key: value for key, value in values.items() if value is not None})
+
+    entities, facts = await gather(gather(*map(described, found.entities)), gather(*map(described, found.facts)))
+    return replace(found, entities=entities, facts=facts)
 
 
 def _causes(ended: EntityEdge, others: Iterable[EntityEdge], notes: Notes) -> Iterable[EntityEdge]:

@@ -31,10 +31,15 @@ _CUT_LISTS = {
     prompts.SAME_NODES: {"existing_nodes": "EXISTING ENTITIES"},
     prompts.SAME_EDGES: {"edge_invalidation_candidates": "CANDIDATES", "existing_edges": "EXISTING FACTS"},
 }
-_CUT_TEXTS = {prompts.SAME_EDGES: "new_edge", prompts.TIMES: "fact"}
+_CUT_TEXTS = {prompts.SAME_EDGES: "new_edge", prompts.TIMES: "fact", prompts.EDGE_ATTRIBUTES: "fact"}
 # The list, and the tokens that the answer takes for each item.
 _DIVIDED_LISTS = {prompts.SAME_NODES: ("extracted_nodes", 40), prompts.SUMMARIES: ("entities", 300)}
 _LONGEST_NAME = 80
+_GUESSES: dict[str, Answer] = {
+    prompts.SAME_EDGES: {"duplicate_facts": [], "contradicted_facts": []},
+    prompts.TIMES: {"valid_at": None, "invalid_at": None},
+    prompts.SUMMARIES: {"summaries": []},
+}
 
 
 class Fitter:
@@ -57,7 +62,11 @@ class Fitter:
         previous = [] if name == prompts.NODES_OF_TEXT else context.get("previous_episodes", [])
         context = context | {"previous_episodes": []}
         if name in _CUT_TEXTS:
-            context[_CUT_TEXTS[name]] = self._cut(context[_CUT_TEXTS[name]], self._budget.room // 4)
+            context[_CUT_TEXTS[name]] = self._cut(
+                context[_CUT_TEXTS[name]], int(self._budget.room * prompts.FACT_SHARE)
+            )
+        if name == prompts.NODE_ATTRIBUTES:
+            context["node"] = self._shortened(context["node"], 0)
         request = render(name, context)
         left = self._budget.room - self._budget.measure(request)
         if left < 0:
@@ -160,6 +169,7 @@ class Prompter(LLMRuntime):
         """Nothing is traced."""
 
     async def complete(self, prompt_name: str, context: Context, **_: Any) -> Answer:
+        context = _with_labels_sorted(context)
         try:
             parts = await _apart(lambda: self._fitter.divide(prompt_name, context))
             answers = await asyncio.gather(*(self._ask(prompt_name, part) for part in parts))
@@ -213,3 +223,31 @@ async def _apart[T](work: Callable[[], T]) -> T:
 def _without_names(answer: Answer) -> Answer:
     """Graphiti does not use them, and they may be another source's."""
     return {"entity_resolutions": [each | {"name": ""} for each in answer["entity_resolutions"]]}
+
+
+def _with_labels_sorted(context: Context) -> Context:
+    """Graphiti takes them from a set, whose order differs between processes: each would pay for the same request."""
+
+    def ordered(node: Context) -> Context:
+        return node | {key: sorted(node[key]) for key in ("entity_type", "entity_types") if key in node}
+
+    lists = ("nodes", "extracted_nodes", "existing_nodes", "entities")
+    return context | {key: list(map(ordered, context[key])) for key in lists if key in context}
+
+
+class Rehearsal(Prompter):
+    """Sends an episode's short requests about facts while the long one about its entities is under way.
+
+    It goes on as if no entity or fact were a duplicate. The real run finds waiting what it asks in the same words, and
+    asks the rest anew, so a wrong guess costs a short request and changes no result.
+    """
+
+    async def _ask(self, name: str, context: Context) -> Answer:
+        if name == prompts.SAME_NODES:
+            new = {"name": "", "duplicate_candidate_id": -1}
+            return {"entity_resolutions": [new | {"id": node["id"]} for node in context["extracted_nodes"]]}
+        if name not in _GUESSES:
+            return await super()._ask(name, context)
+        if name in (prompts.SAME_EDGES, prompts.TIMES):
+            in_background(lambda: self._llm.ask(self._fitter.fit(name, context), self._asker))
+        return _GUESSES[name]
