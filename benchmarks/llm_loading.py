@@ -7,8 +7,6 @@ import argparse
 import asyncio
 import multiprocessing
 import os
-import random
-import re
 import statistics
 import tempfile
 import time
@@ -19,7 +17,7 @@ from pathlib import Path
 
 import vysol_assets.extractors.llm.session  # noqa: F401 - Graphiti's import is no part of either side's time
 from tests import graphs, pipeline
-from tests.scripted_llm import MODEL, ScriptedServer, story
+from tests.scripted_llm import MODEL, ScriptedServer, aliased, story
 from tests.tiktoken_cache import use_tiktoken_cache
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.graph.drivers import open_store
@@ -90,13 +88,6 @@ async def load_with_graphiti(store, group, paragraphs):
     for opened in (graphiti, graphiti.llm_client.client, graphiti.embedder.client):
         await opened.close()
     return times
-
-
-def aliased(paragraphs):
-    """Harder for VySol's guesses: one name in five has a title, and no fact has a date."""
-    rng = random.Random(0)
-    undated = (re.sub(r" since \d+", "", text) for text in paragraphs)
-    return [re.sub(r"[A-Z][a-z]+", lambda name: "Dr " * (rng.random() < 0.2) + name[0], text) for text in undated]
 
 
 def cost_at(times, episodes):

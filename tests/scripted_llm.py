@@ -298,6 +298,13 @@ def story(paragraphs, people=40, facts=4, filler=0, seed=0):
     ]
 
 
+def aliased(paragraphs):
+    """One name in five has a title, and no fact has a date."""
+    rng = random.Random(0)
+    undated = (re.sub(r" since \d+", "", text) for text in paragraphs)
+    return [re.sub(r"[A-Z][a-z]+", lambda name: "Dr " * (rng.random() < 0.2) + name[0], text) for text in undated]
+
+
 @pytest.fixture
 def server(monkeypatch):
     """A scripted server that the environment names, for embeddings too. Faults are not waited for."""

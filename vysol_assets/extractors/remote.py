@@ -52,7 +52,7 @@ class LlmExtractor(Extractor):
 
     def settle(self) -> None:
         if self._opened:
-            self._opened.llm.settle()
+            self._opened.settle()
 
     def close(self) -> None:
         if self._opened:

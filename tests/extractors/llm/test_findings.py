@@ -5,7 +5,7 @@ import pytest
 from tests import pipeline
 from tests.graphs import column, entities, facts, fault_codes
 from tests.pipeline import GROUP, ingest
-from tests.scripted_llm import completion, episode_of, story
+from tests.scripted_llm import aliased, completion, episode_of, story
 from vysol_assets.errors import VysolError
 
 
@@ -68,7 +68,7 @@ def test_a_rerun_makes_no_call_and_neither_does_a_rebuild(catalog, store, load, 
 
 
 def test_running_ahead_asks_nothing_that_loading_in_turn_would_not(catalog, store, load, server, monkeypatch):
-    text = "".join(story(12, people=10))
+    text = "".join(aliased(story(12, people=10)))
     monkeypatch.setenv("VYSOL_LLM_CONCURRENCY", "1")
     load("a.txt", text, splitter={"chunk_size": 500})
     in_turn = facts(store), len(server.calls)
@@ -115,16 +115,13 @@ def test_a_failure_that_graphiti_swallows_still_fails_the_episode(load, server):
     assert load("a.txt", "Anna met Boris.")["episodes_failed"] == 1
 
 
-def test_a_wrong_guess_costs_only_short_requests_and_changes_nothing(catalog, store, write, server, monkeypatch):
-    text = "Anna met Boris.\n\nDr Anna met Boris.\n\nBoris met Dr Anna.\n\n"
-    found = []
-    for world, concurrency in (("turn", "1"), ("guessing", "16")):
-        monkeypatch.setenv("VYSOL_LLM_CONCURRENCY", concurrency)
-        server.calls.clear()
-        ingest(catalog, write("a.txt", text), extractor="llm", world=world, splitter={"chunk_size": 24})
-        found.append(facts(store, f"vysol_{world}"))
-    assert found[0] == found[1] == [("Anna", "Boris", "Anna met Boris.", 1), ("Anna", "Boris", "Dr Anna met Boris.", 2)]
-    assert {call.kind for call in server.calls} == {"EdgeDuplicate", "EdgeTimestamps"}  # all else is on record
+def test_the_entities_of_a_failed_episode_are_not_taken_over_by_the_next(catalog, store, load, server):
+    server.intercept = lambda call: (
+        completion("no") if call.kind == "EdgeTimestamps" and "Boris" in call.prompt else None
+    )
+    report = load("a.txt", "Dr Anna met Boris.\n\nAnna met Carl.\n\n", splitter={"chunk_size": 22})
+    assert (report["episodes_failed"], entities(store)) == (1, ["Anna", "Carl"])
+    assert fault_codes(catalog, store) == set()
 
 
 @pytest.mark.parametrize("concurrency", ["1", "16"])

@@ -7,6 +7,7 @@ from tests.graphs import fault_codes
 from tests.pipeline import GROUP, ingest, registered, rows
 from tests.readings import standard
 from tests.scripted_llm import completion, episode_of, story, tagged
+from tests.sessions import claude_code_line, jsonl
 from vysol_assets.errors import VysolError
 from vysol_assets.settings.extraction import ExtractionSettings
 
@@ -155,3 +156,14 @@ def test_sections_references_and_abbreviations_are_added_and_hidden_from_the_mod
     load("b.txt", "The UE left the Harbour.", "")
     assert server.of_kind("EdgeDuplicate") and not any("clause 3.1" in call.prompt for call in server.calls)
     assert fault_codes(catalog, store) == set()
+
+
+def test_a_session_is_linked_to_the_files_that_it_changed(catalog, load):
+    edit = {"type": "tool_use", "id": "t1", "name": "Edit", "input": {"file_path": "/src/shop/api.py"}}
+    turns = [
+        ("user", "Tell Anna about Boris."),
+        ("assistant", [{"type": "text", "text": "Done."}, edit]),
+        ("user", [{"type": "tool_result", "tool_use_id": "t1", "content": "ok"}]),
+    ]
+    load("s1.jsonl", jsonl(*(claude_code_line(n, *turn, cwd="/src/shop") for n, turn in enumerate(turns))), "")
+    assert rows(catalog, "SELECT object FROM facts WHERE relation = 'CHANGED'") == [("api.py",)]

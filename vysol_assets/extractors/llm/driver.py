@@ -1,23 +1,23 @@
-"""The graph and the embedder as `add_episode` sees them. It may read, and its writes go nowhere.
+"""The graph and the embedder as Graphiti's steps see them, for reading only.
 
-Those writes are not atomic and leave no provenance, so VySol writes what `add_episode` returns instead. Graphiti finds
-candidates by scanning the graph; the searches here use indices, so that their cost does not grow with it.
+Graphiti finds candidates by scanning the graph. The searches here use indices, so their cost does not grow with it.
 """
 
 import asyncio
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NoReturn
 
+import numpy as np
 from graphiti_core.cross_encoder.client import CrossEncoderClient
-from graphiti_core.driver.driver import GraphDriver, GraphDriverSession, GraphProvider
+from graphiti_core.driver.driver import GraphDriver, GraphProvider
 from graphiti_core.driver.graph_operations.graph_operations import GraphOperationsInterface
 from graphiti_core.driver.search_interface.search_interface import SearchInterface
 from graphiti_core.edges import EntityEdge
 from graphiti_core.embedder.client import EmbedderClient
 from graphiti_core.helpers import parse_db_date
-from graphiti_core.nodes import EntityNode, EpisodicNode
+from graphiti_core.nodes import EntityNode
 from graphiti_core.utils.datetime_utils import utc_now
 
 from vysol_assets.extractors.extractor import GraphView, Row, short
@@ -46,18 +46,14 @@ class Candidates:
         self._store, self.group = store, group
         self._common: set[str] = set()  # words that are known to weigh nothing, so that they are not looked up
         self._searches = 0
-        self._lock, self._read_before = threading.Lock(), dict[str, list[Row]]()
-
-    def begin_episode(self) -> None:
-        """The graph stands still during an episode, so its rehearsal and its real run share what they read."""
-        self._read_before = {}
+        self._indexing = threading.Lock()
 
     def entities(self, uuids: Sequence[str]) -> list[Row]:
         query = "UNWIND $uuids AS uuid MATCH (found:Entity {uuid: uuid}) WHERE found.name_embedding IS NOT NULL"
         return self._read(f"{query} RETURN {_ENTITY}", uuids=uuids)
 
     def entities_near(self, vector: Sequence[float], limit: int, least: float) -> list[Row]:
-        return self._near("Entity", _ENTITY, vector, limit, least)
+        return self._near("Entity", f"{_ENTITY}, score", vector, limit, least)
 
     def facts_near(self, vector: Sequence[float], limit: int, least: float) -> list[Row]:
         return self._near("RELATES_TO", _FACT, vector, limit, least)
@@ -84,16 +80,13 @@ class Candidates:
         return self._read(query, words=words, limit=limit) if words else []
 
     def _near(self, label: str, columns: str, vector: Sequence[float], limit: int, least: float) -> list[Row]:
-        with self._lock:
+        with self._indexing:
             self._store.index_vectors(self.group, len(vector))
         query = f"{self._store.nearest(label)} WHERE score > $least AND found.group_id = $group {_BEST}"
         return self._read(f"{query} RETURN {columns}", vector=short(vector), limit=limit, least=least)
 
     def _read(self, query: str, **parameters: Any) -> list[Row]:
-        with self._lock:
-            if (key := f"{query} {parameters}") not in self._read_before:
-                self._read_before[key] = self._store.read(self.group, query, **parameters)
-            return self._read_before[key]
+        return self._store.read(self.group, query, **parameters)
 
 
 def normalized(text: str) -> str:
@@ -108,17 +101,35 @@ def entity_uuid(group: str, name: str) -> str:
 class ReadingDriver(GraphDriver):
     provider = GraphProvider.FALKORDB
 
-    def __init__(self, candidates: Candidates, episodes: Sequence[EpisodicNode], embed: Embed) -> None:
+    def __init__(self, candidates: Candidates, embed: Embed) -> None:
         self._database = candidates.group
         self.candidates = candidates
-        self.episodes = {episode.uuid: episode for episode in episodes}
+        self.unwritten: Mapping[str, Row] = {}  # entities that are about to be written, and outrank the graph's
         self.embeddings = Embeddings(embed)
-        self.names_found: set[str] = set()  # normalized
+        self._names_found: set[str] = set()  # normalized
         self.entities_read: set[str] = set()
         self.facts_read: dict[str, EntityEdge] = {}  # as the graph has them
         self.search_interface, self.graph_operations_interface = _Searches(), _LookUps()
 
-    def nodes(self, rows: Sequence[Row]) -> list[EntityNode]:
+    def named(self, names: Sequence[str]) -> list[EntityNode]:
+        """Entities that others wrote have other ids. The search by embedding finds those."""
+        uuids = [entity_uuid(self._database, name) for name in names]
+        rows = {row["uuid"]: row for row in self.candidates.entities(uuids)}
+        rows |= {uuid: self.unwritten[uuid] for uuid in uuids if uuid in self.unwritten}
+        self._names_found.update(normalized(row["name"]) for row in rows.values())
+        return self._nodes(rows.values())
+
+    def near(self, vector: Sequence[float], limit: int, least: float) -> list[EntityNode]:
+        if normalized(self.embeddings.text_of(vector)) in self._names_found:
+            return []  # Graphiti takes the entity of that very name, whatever else is near
+        rows = {row["uuid"]: row for row in self.candidates.entities_near(vector, limit, least)}
+        theirs = self.embeddings.embed([row["name"] for row in self.unwritten.values()])
+        for (uuid, row), other in zip(self.unwritten.items(), theirs, strict=True):
+            rows[uuid] = {"score": (1 + float(np.dot(vector, other))) / 2} | rows.get(uuid, {}) | row
+        best = sorted(rows.values(), key=lambda row: (-row["score"], row["uuid"]))[:limit]
+        return self._nodes([row for row in best if row["score"] > least])
+
+    def _nodes(self, rows: Collection[Row]) -> list[EntityNode]:
         self.entities_read.update(row["uuid"] for row in rows)
         return [
             EntityNode.model_validate(row | {"summary": row["summary"] or "", "group_id": self._database})
@@ -135,39 +146,18 @@ class ReadingDriver(GraphDriver):
             edges.append(edge.model_copy(update={"episodes": []}))
         return edges
 
-    def session(self, database: str | None = None) -> GraphDriverSession:
-        return _NoWrites()
-
     def execute_query(self, cypher_query_: str = "", **_: Any) -> NoReturn:
         raise RuntimeError("Graphiti asked the graph something that VySol does not know of")
 
     def close(self) -> None:
         """The store is its opener's."""
 
-    delete_all_indexes = build_indices_and_constraints = execute_query  # type: ignore[assignment]
-
-
-class _NoWrites(GraphDriverSession):
-    provider = GraphProvider.FALKORDB
-
-    async def _nothing(self, *_: Any, **__: Any) -> None:
-        return None
-
-    __aexit__ = run = close = execute_write = _nothing
+    session = delete_all_indexes = build_indices_and_constraints = execute_query  # type: ignore[assignment]
 
 
 class _LookUps(GraphOperationsInterface):
-    async def episodic_node_get_by_uuid(self, _cls: Any, driver: Any, uuid: str) -> Any:
-        return driver.episodes[uuid]
-
-    async def episodic_node_get_by_uuids(self, _cls: Any, driver: Any, uuids: list[str]) -> list[Any]:
-        return [driver.episodes[uuid] for uuid in uuids]
-
     async def node_get_by_names(self, _cls: Any, driver: Any, names: list[str], group_ids: list[str]) -> list[Any]:
-        """Entities that others wrote have other ids. The search by embedding finds those."""
-        rows = driver.candidates.entities([entity_uuid(group_ids[0], name) for name in names])
-        driver.names_found.update(normalized(row["name"]) for row in rows)
-        return list(driver.nodes(rows))
+        return list(driver.named(names))
 
 
 class _Searches(SearchInterface):
@@ -180,9 +170,7 @@ class _Searches(SearchInterface):
         limit: int = 100,
         min_score: float = 0.7,
     ) -> list[Any]:
-        if normalized(driver.embeddings.text_of(search_vector)) in driver.names_found:
-            return []  # Graphiti takes the entity of that very name, whatever else is near
-        return list(driver.nodes(driver.candidates.entities_near(search_vector, limit, min_score)))
+        return list(driver.near(search_vector, limit, min_score))
 
     async def edge_similarity_search(
         self,
@@ -210,7 +198,7 @@ class _Searches(SearchInterface):
 
 class Embeddings(EmbedderClient):
     def __init__(self, embed: Embed) -> None:
-        self._embed = embed
+        self.embed = embed
         self._texts: dict[tuple[float, ...], str] = {}
 
     def text_of(self, vector: Sequence[float]) -> str:
@@ -220,7 +208,7 @@ class Embeddings(EmbedderClient):
         return (await self.create_batch([input_data] if isinstance(input_data, str) else input_data))[0]
 
     async def create_batch(self, input_data_list: list[str]) -> list[list[float]]:
-        vectors = await asyncio.wrap_future(in_background(lambda: self._embed(input_data_list)))
+        vectors = await asyncio.wrap_future(in_background(lambda: self.embed(input_data_list)))
         for text, vector in zip(input_data_list, vectors, strict=True):
             if self._texts.setdefault(tuple(vector), text) != text:
                 self._texts[tuple(vector)] = ""  # it stands for several texts
@@ -228,7 +216,7 @@ class Embeddings(EmbedderClient):
 
 
 class NoReranker(CrossEncoderClient):
-    """`add_episode` reranks nothing, but without one Graphiti demands an OpenAI key."""
+    """Nothing is reranked, but without one Graphiti demands an OpenAI key."""
 
     async def rank(self, query: str, passages: list[str]) -> NoReturn:
         raise RuntimeError("Graphiti asked for a reranker")

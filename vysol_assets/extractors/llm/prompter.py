@@ -8,7 +8,8 @@ import asyncio
 import json
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from vysol_assets.extractors.llm.prompts import Context, render
 from vysol_assets.models.llm.budget import MARK_TOKENS, TRUNCATED, Budget, Request
 from vysol_assets.models.llm.cache import Asker
 from vysol_assets.models.llm.client import Answer, Llm
-from vysol_assets.models.llm.threads import in_background
+from vysol_assets.models.llm.threads import in_background, map_in_background
 
 type Ranking = Callable[[Sequence[str], Sequence[str]], Sequence[int]]
 """From some names and the names of candidates, to the candidates' indices, likeliest first."""
@@ -35,11 +36,6 @@ _CUT_TEXTS = {prompts.SAME_EDGES: "new_edge", prompts.TIMES: "fact", prompts.EDG
 # The list, and the tokens that the answer takes for each item.
 _DIVIDED_LISTS = {prompts.SAME_NODES: ("extracted_nodes", 40), prompts.SUMMARIES: ("entities", 300)}
 _LONGEST_NAME = 80
-_GUESSES: dict[str, Answer] = {
-    prompts.SAME_EDGES: {"duplicate_facts": [], "contradicted_facts": []},
-    prompts.TIMES: {"valid_at": None, "invalid_at": None},
-    prompts.SUMMARIES: {"summaries": []},
-}
 
 
 class Fitter:
@@ -136,18 +132,6 @@ class Fitter:
         return self._budget.count(json.dumps(item, ensure_ascii=False)) + 2
 
 
-@dataclass(slots=True)
-class Notes:
-    """What `add_episode` does not return, and an undoing needs."""
-
-    names: list[str] = field(default_factory=list)  # of entities, as this episode has them
-    aliases: dict[str, str] = field(default_factory=dict)  # from an entity's name in the graph to its name here
-    relations: dict[str, str] = field(default_factory=dict)  # of each fact, as worded here
-    wordings: dict[str, str] = field(default_factory=dict)  # from a fact in the graph to its wording here
-    conflicts: set[frozenset[str]] = field(default_factory=set)  # pairs of facts that contradict each other
-    fault: Exception | None = None  # the first; Graphiti swallows some
-
-
 class _NoClient(LLMClient):
     """Graphiti insists on a client, though a runtime takes every prompt."""
 
@@ -157,7 +141,11 @@ class _NoClient(LLMClient):
 
 class Prompter(LLMRuntime):
     def __init__(self, llm: Llm, fitter: Fitter, asker: Asker) -> None:
-        self.library, self.notes = default_chat_prompt_library, Notes()
+        self.library = default_chat_prompt_library
+        self.undated: dict[str, datetime] = {}  # the facts that have no date yet, and their episode's time
+        self.wordings: dict[str, str] = {}  # from a fact in the graph to its wording here
+        self.conflicts: set[frozenset[str]] = set()  # pairs of facts that contradict each other
+        self.fault: Exception | None = None  # the first; Graphiti swallows some
         self._llm, self._fitter, self._asker = llm, fitter, asker
         self._client = _NoClient(None)
 
@@ -170,54 +158,46 @@ class Prompter(LLMRuntime):
 
     async def complete(self, prompt_name: str, context: Context, **_: Any) -> Answer:
         context = _with_labels_sorted(context)
+        if prompt_name == prompts.SAME_EDGES and not context["existing_edges"]:
+            self._ask_for_dates(context["new_edge"])
         try:
-            parts = await _apart(lambda: self._fitter.divide(prompt_name, context))
-            answers = await asyncio.gather(*(self._ask(prompt_name, part) for part in parts))
+            answer = await asyncio.wrap_future(in_background(partial(self._answer, prompt_name, context)))
         except Exception as error:
-            self.notes.fault = self.notes.fault or error
+            self.fault = self.fault or error
             raise
-        answer = (
-            {key: [item for each in answers for item in each[key]] for key in answers[0]} if parts[1:] else answers[0]
-        )
-        self._note(prompt_name, context, answer)
+        if prompt_name == prompts.SAME_EDGES:
+            self._note(context, answer)
         return answer
 
-    async def _ask(self, name: str, context: Context) -> Answer:
+    def _ask_for_dates(self, fact: str) -> None:
+        """Graphiti asks once it knows that a fact is new. With none between its entities, that is known already."""
+        if time := self.undated.get(fact):
+            in_background(partial(self._answer, prompts.TIMES, {"fact": fact, "reference_time": time.isoformat()}))
+
+    def _answer(self, name: str, context: Context) -> Answer:
+        parts = self._fitter.divide(name, context)
+        if not parts[1:]:
+            return self._answer_part(name, parts[0])
+        answers = list(map_in_background(partial(self._answer_part, name), parts, len(parts)))
+        return {key: [item for each in answers for item in each[key]] for key in answers[0]}
+
+    def _answer_part(self, name: str, context: Context) -> Answer:
         if name != prompts.SAME_NODES:
             asker = replace(self._asker, derived=name == prompts.SUMMARIES)
-            return await _apart(lambda: self._llm.ask(self._fitter.fit(name, context), asker))
+            return self._llm.ask(self._fitter.fit(name, context), asker)
         # The prompt numbers its entities from 0.
         nodes = context["extracted_nodes"]
         own = context | {"extracted_nodes": [node | {"id": number} for number, node in enumerate(nodes)]}
-        answer = await _apart(lambda: self._llm.ask(self._fitter.fit(name, own), self._asker, _without_names))
+        answer = self._llm.ask(self._fitter.fit(name, own), self._asker, _without_names)
         valid = [each for each in answer["entity_resolutions"] if 0 <= each["id"] < len(nodes)]
         return {"entity_resolutions": [each | {"id": nodes[each["id"]]["id"]} for each in valid]}
 
-    def _note(self, name: str, context: Context, answer: Answer) -> None:
-        notes = self.notes
-        if name in (prompts.NODES_OF_TEXT, prompts.NODES_OF_MESSAGES):
-            notes.names += [entity["name"] for entity in answer["extracted_entities"]]
-        elif name == prompts.EDGES:
-            for edge in answer["edges"]:
-                notes.names += [edge["source_entity_name"].strip(), edge["target_entity_name"].strip()]
-                notes.relations[edge["fact"]] = edge["relation_type"]
-        elif name == prompts.SAME_NODES:
-            known = {node["candidate_id"]: node["name"] for node in context["existing_nodes"]}
-            for each in answer["entity_resolutions"]:
-                if each["duplicate_candidate_id"] in known:
-                    own = context["extracted_nodes"][each["id"]]["name"]
-                    notes.aliases.setdefault(known[each["duplicate_candidate_id"]], own)
-        elif name == prompts.SAME_EDGES:
-            alike = {edge["idx"]: edge["fact"] for edge in context["existing_edges"]}
-            others = alike | {edge["idx"]: edge["fact"] for edge in context["edge_invalidation_candidates"]}
-            fact = next((alike[index] for index in answer["duplicate_facts"] if index in alike), context["new_edge"])
-            own = context["new_edge"]
-            notes.wordings[fact] = min(own, notes.wordings.get(fact) or own)  # whichever answer comes first
-            notes.conflicts |= {frozenset((fact, others[n])) for n in answer["contradicted_facts"] if n in others}
-
-
-async def _apart[T](work: Callable[[], T]) -> T:
-    return await asyncio.wrap_future(in_background(work))
+    def _note(self, context: Context, answer: Answer) -> None:
+        own, alike = context["new_edge"], {edge["idx"]: edge["fact"] for edge in context["existing_edges"]}
+        others = alike | {edge["idx"]: edge["fact"] for edge in context["edge_invalidation_candidates"]}
+        fact = next((alike[index] for index in answer["duplicate_facts"] if index in alike), own)
+        self.wordings[fact] = min(own, self.wordings.get(fact) or own)  # whichever answer comes first
+        self.conflicts |= {frozenset((fact, others[n])) for n in answer["contradicted_facts"] if n in others}
 
 
 def _without_names(answer: Answer) -> Answer:
@@ -233,21 +213,3 @@ def _with_labels_sorted(context: Context) -> Context:
 
     lists = ("nodes", "extracted_nodes", "existing_nodes", "entities")
     return context | {key: list(map(ordered, context[key])) for key in lists if key in context}
-
-
-class Rehearsal(Prompter):
-    """Sends an episode's short requests about facts while the long one about its entities is under way.
-
-    It goes on as if no entity or fact were a duplicate. The real run finds waiting what it asks in the same words, and
-    asks the rest anew, so a wrong guess costs a short request and changes no result.
-    """
-
-    async def _ask(self, name: str, context: Context) -> Answer:
-        if name == prompts.SAME_NODES:
-            new = {"name": "", "duplicate_candidate_id": -1}
-            return {"entity_resolutions": [new | {"id": node["id"]} for node in context["extracted_nodes"]]}
-        if name not in _GUESSES:
-            return await super()._ask(name, context)
-        if name in (prompts.SAME_EDGES, prompts.TIMES):
-            in_background(lambda: self._llm.ask(self._fitter.fit(name, context), self._asker))
-        return _GUESSES[name]
