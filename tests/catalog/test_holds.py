@@ -57,7 +57,7 @@ def test_an_earlier_attempt_does_not_send_what_a_later_one_kept_from_the_model(c
     assert sent(server) == ""
 
 
-@pytest.mark.parametrize("held_by", [["--max-llm-calls", 3], ["--no-graph"]], ids=["limit", "no graph"])
+@pytest.mark.parametrize("held_by", [["--max-llm-calls", 2], ["--no-graph"]], ids=["limit", "no graph"])
 @pytest.mark.parametrize("asked_by", ["retry", "ingest"])
 def test_work_that_was_held_back_waits_until_it_is_asked_for(book, write, server, vysol, held_by, asked_by):
     vysol("ingest", *book, "--summaries", *held_by)

@@ -142,3 +142,10 @@ def test_an_episode_that_is_refused_only_beside_its_context_loads_alone(load, se
     )
     report = load("a.txt", "Anna met Boris. acid\n\nCarl met Dora. lye\n\n", splitter={"chunk_size": 24})
     assert (report["episodes_loaded"], report["episodes_failed"]) == (2, 0)
+
+
+def test_a_model_that_fails_one_kind_of_prompt_every_time_is_not_paid_for_every_episode(load, server):
+    server.intercept = lambda call: completion("no") if call.kind == "ExtractedEdges" else None
+    with pytest.raises(VysolError, match="llm_invalid_answer"):
+        load("a.txt", "".join(story(30)), splitter={"chunk_size": 250})
+    assert len(server.of_kind("ExtractedEntities")) < 10

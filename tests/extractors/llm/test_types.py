@@ -115,7 +115,8 @@ edge_types.HOLDS = "{long}"
 """
     load("a.txt", text, config, splitter={"chunk_size": 10_000})
     assert len(registered(catalog)) > 2 and {episode.state for episode in registered(catalog)} == {"loaded"}
-    assert max(call.tokens for call in server.calls) <= 0.75 * server.window
+    assert server.rejected == []
+    assert max(len(server.tokens(call.prompt)) for call in server.calls) <= 0.75 * server.window
     with pytest.raises(VysolError, match="llm_window_too_small"):
         load("b.txt", "Anna met Boris.", f'[worlds.w.extraction]\ninstructions = "{long * 2}"')
 

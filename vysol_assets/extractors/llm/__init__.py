@@ -1,3 +1,3 @@
-"""The extractor `llm`: Graphiti's own `add_episode`, with its requests fitted and its writes left to VySol."""
+"""The extractor `llm`: the steps and prompts of Graphiti's `add_episode`, with each request fitted to the window."""
 
 import vysol_assets.extractors.graphiti  # noqa: F401 - it has to come before any other import of Graphiti

@@ -21,7 +21,8 @@ from vysol_assets.extractors.llm import prompts
 from vysol_assets.extractors.llm.prompts import Context, render
 from vysol_assets.models.llm.budget import MARK_TOKENS, TRUNCATED, Budget, Request
 from vysol_assets.models.llm.cache import Asker
-from vysol_assets.models.llm.client import Answer, Llm
+from vysol_assets.models.llm.client import Llm
+from vysol_assets.models.llm.completions import Answer
 from vysol_assets.models.llm.threads import in_background, map_in_background
 
 type Ranking = Callable[[Sequence[str], Sequence[str]], Sequence[int]]

@@ -20,8 +20,6 @@ from vysol_assets.models.llm.server import Server, discover
 from vysol_assets.models.llm.transport import Transport
 from vysol_assets.models.llm.window import Window
 
-__all__ = ["Answer", "Llm"]
-
 _DEFAULT_CONCURRENCY = 16
 _IN_A_ROW = 3  # bad answers, after which a harmless text shows whether the texts are to blame
 _MOST_UNUSABLE = 10  # invalid or cut answers in a row: a model that copes only with a harmless text is of no use
@@ -58,7 +56,7 @@ class Llm:
         self._under_way = 0
         self._fault: VysolError | None = None
         self._judging = threading.Lock()
-        self._failures: list[VysolError] = []  # since the last good answer
+        self._failures: dict[str, list[VysolError]] = {}  # by schema, since its last good answer
 
     def ask(self, request: Request, asker: Asker, scrub: Callable[[Answer], Answer] = dict) -> Answer:
         """`scrub` takes from an answer what need not be kept. A request that is under way is not sent again."""
@@ -82,7 +80,7 @@ class Llm:
         except BaseException as error:
             own.set_exception(error)
             raise
-        self._failures = []
+        self._failures.pop(request.schema, None)
         own.set_result(answer)
         with self._state:
             self._answered.add(digest)
@@ -142,7 +140,7 @@ class Llm:
 
         A count alone would not do: a run of filtered chunks would stop every load at the same place.
         """
-        self._failures = failures = [*self._failures, failure]
+        self._failures[request.schema] = failures = [*self._failures.get(request.schema, ()), failure]
         lasting = VysolError(failure.problem, f"{len(failures)} requests in a row failed", in_a_row=len(failures))
         if sum(not isinstance(each, Refused | Unexplained) for each in failures) >= _MOST_UNUSABLE:
             raise lasting

@@ -33,9 +33,7 @@ class Dialect:
             # Gemini refuses long limits on lists, and does not say why. They are for small models on local servers.
             schema = request.answer.model_json_schema() if self._server.kind == "other" else json.loads(request.schema)
             body["response_format"][kind] = {"name": request.answer.__name__, "schema": schema}
-            if (
-                self._server.kind not in _SCHEMA_UNSEEN
-            ):  # then the model may get it twice, and the budget counts it once
+            if self._server.kind not in _SCHEMA_UNSEEN:  # the model may get it twice, and the budget counts it once
                 fewer = self._budget.max_tokens(measured + self._budget.count(request.schema))
                 user, left = (user, fewer) if 2 * fewer >= left else (request.user, left)
         messages = [{"role": "system", "content": request.system}, {"role": "user", "content": user}]
