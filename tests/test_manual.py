@@ -71,3 +71,7 @@ def test_links_between_pages_lead_to_a_file_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert broken == []
+
+
+def test_the_manual_stays_short():
+    assert sum(len(text.split()) for page, text in PAGES.items() if page.name != "CHANGELOG.md") <= 10_000

@@ -9,6 +9,15 @@ from tests.pipeline import ingest
 from tests.sessions import jsonl, research_cycle
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "sessions.md"
+CONDITIONS = {
+    "--session 'Vector Stores'": "e.session = 'Vector Stores'",
+    "--role 'Academic Research'": "e.role = 'Academic Research'",
+    "--on 2026-03-02": "e.valid_at STARTS WITH '2026-03-02'",
+    "--group 'research/vector_stores/*'": "e.group_path STARTS WITH 'research/vector_stores/'",
+}
+ALONG_THE_SAGA = """MATCH (s:Saga {name: 'Vector Stores'})-[:HAS_EPISODE]->(a:Episodic)
+    WHERE a.uuid = s.first_episode_uuid MATCH p = (a)-[:NEXT_EPISODE*0..]->(e:Episodic)
+    WITH e, length(p) AS place RETURN e.uuid ORDER BY place"""
 
 
 @pytest.fixture
@@ -21,12 +30,16 @@ def research(catalog, store, tmp_path):
 
 def test_the_documented_commands_and_cypher_give_the_same_episodes(research, store, vysol):
     questions = re.findall(r"```sh\nvysol (episodes .*)\n```\s+```cypher\n([^`]*)```", PAGE.read_text())
+    for flags, condition in CONDITIONS.items():
+        query = f"MATCH (e:Episodic) WHERE {condition} RETURN e.uuid ORDER BY e.valid_at"
+        questions.append((f"episodes {flags}", query))
+    questions.append(("episodes --session vector_stores", ALONG_THE_SAGA))
     sizes = []
     for command, query in questions:
         listed = [row["uuid"] for row in vysol(*shlex.split(command), "--json").rows]
         assert column(store, query, "vysol_default") == listed, command
         sizes.append(len(listed))
-    assert sizes == [9, 4, 4, 10, 9, 9]
+    assert sizes == [4, 9, 4, 10, 9, 9]
 
 
 def test_a_research_cycle_is_nine_episodes_in_time_order_with_three_layers_each(research, vysol):
