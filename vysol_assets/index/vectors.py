@@ -113,11 +113,12 @@ def embed_missing(
     done, total, made = 0, int(wanted.sum()), 0
     for at in numbers:
         table = pages.read_passages(folder, manifest.pages[at].passages)
-        passages, digests = pages.as_passages(table), table["digest"].to_pylist()
+        digests = table["digest"].to_pylist()
         saved, reached = time.monotonic(), manifest.pages[at].embedded
         try:
             for some in batched(np.flatnonzero(wanted[at * PAGE_ROWS : (at + 1) * PAGE_ROWS]).tolist(), _AT_ONCE):
-                texts = {digests[row]: passages[row].in_context() for row in some if digests[row] not in known}
+                passages = zip(some, pages.as_passages(table.take(list(some))), strict=True)
+                texts = {digests[row]: passage.in_context() for row, passage in passages if digests[row] not in known}
                 missing = iter(texts)
                 for vectors in embed_by_request(embedder, list(texts.values())):
                     known.update((next(missing), codes) for codes in pages.as_codes(vectors))
