@@ -1,7 +1,10 @@
+import asyncio
 import json
+from collections import Counter
 
 import pytest
 
+from benchmarks.llm_loading import load_with_graphiti, load_with_vysol
 from tests import pipeline
 from tests.graphs import column, entities, facts, fault_codes
 from tests.pipeline import GROUP, ingest
@@ -75,6 +78,17 @@ def test_running_ahead_asks_nothing_that_loading_in_turn_would_not(catalog, stor
     monkeypatch.setenv("VYSOL_LLM_CONCURRENCY", "16")
     load("a.txt", text, rebuild=True)
     assert (facts(store), len(server.calls)) == in_turn
+
+
+def test_the_stages_ask_and_find_what_stock_add_episode_does(catalog, store, server):
+    paragraphs = aliased(story(6, people=8))
+    server.window = 32_768
+    asyncio.run(load_with_graphiti(store, "stock", paragraphs))
+    theirs = Counter(call.kind for call in server.calls)
+    server.calls.clear()
+    load_with_vysol(catalog, "w", paragraphs)
+    assert (entities(store), facts(store)) == (entities(store, "stock"), facts(store, "stock"))
+    assert Counter(call.kind for call in server.calls) == theirs
 
 
 def test_a_world_is_rebuilt_from_none_to_llm_and_holds_to_its_embedder(catalog, store, write, load, monkeypatch):

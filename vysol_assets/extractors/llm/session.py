@@ -80,33 +80,39 @@ class Session:
 
     def extract(self, store: GraphView, content: Content, surroundings: Surroundings) -> Extraction:
         scene = self._scene(content, surroundings.before(content, PREVIOUS_EPISODES))
-        begun = self._begin(store, content, scene)
-        is_free = self.llm.meter.calls_left() > _CALLS_KEPT_BACK
-        upcoming = list(surroundings.upcoming(min(_MOST_AHEAD, self.llm.concurrency // 2))) if is_free else []
-        for later in upcoming:
-            if later.episode.uuid not in self._ahead:
-                theirs = self._scene(later, surroundings.before(later, PREVIOUS_EPISODES))
-                self._ahead[later.episode.uuid] = self._begin(store, later, theirs)
-        following = next((each.episode for each in upcoming), None)
         try:
-            return self._finish(store, content, begun, following)
+            return self._finish(store, content, scene, surroundings)
         except Refused:  # it may be the text around the episode that the server will not take
             alone = self._scene(replace(content, context="", overlap_text=""), [])
             if alone.shown == scene.shown:
                 raise
-        return self._finish(store, content, self._begin(store, content, alone), following)
+        return self._finish(store, content, alone, surroundings)
 
-    def _finish(self, store: GraphView, content: Content, begun: _Begun, following: Episode | None) -> Extraction:
+    def _finish(self, store: GraphView, content: Content, scene: Scene, surroundings: Surroundings) -> Extraction:
+        begun = self._begin(store, content, scene)
+        if not begun.is_matching:
+            self._look_ahead(store, surroundings)
         begun.matching({}).work.result()
         if not begun.stages.catch_up():  # the episode before has failed, or another run has written
-            begun = self._begin(store, content, begun.stages.scene)
+            begun = self._begin(store, content, scene)
             begun.matching({}).work.result()
             begun.stages.catch_up()
-        stages = begun.stages
-        if following:
-            unwritten = stages.expected() if following.group_id == content.episode.group_id else {}
+        stages, expected = begun.stages, begun.stages.expected()
+        found = in_background(lambda: asyncio.run(stages.finish()))
+        for following in self._look_ahead(store, surroundings)[:1]:
+            unwritten = expected if following.group_id == content.episode.group_id else {}
             self._ahead[following.uuid] = self._ahead[following.uuid].matching(unwritten)
-        return in_background(lambda: asyncio.run(stages.finish())).result()
+        return found.result()
+
+    def _look_ahead(self, store: GraphView, surroundings: Surroundings) -> list[Episode]:
+        """Begin the next episodes, and return them."""
+        is_free = self.llm.meter.calls_left() > _CALLS_KEPT_BACK
+        upcoming = list(surroundings.upcoming(min(_MOST_AHEAD, self.llm.concurrency // 2))) if is_free else []
+        for later in upcoming:
+            if later.episode.uuid not in self._ahead:
+                scene = self._scene(later, surroundings.before(later, PREVIOUS_EPISODES))
+                self._ahead[later.episode.uuid] = self._begin(store, later, scene)
+        return [later.episode for later in upcoming]
 
     def _scene(self, content: Content, before: Sequence[Content]) -> Scene:
         """Text that the server has refused is not sent again as context."""
