@@ -17,6 +17,7 @@ from vysol_assets.models.llm.client import Llm
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.llm.problems import BadAnswer
 from vysol_assets.models.llm.threads import map_in_background
+from vysol_assets.settings.extraction import ExtractionSettings
 from vysol_assets.settings.llm import ServerSettings
 from vysol_assets.summaries.writer import Summary
 
@@ -91,13 +92,15 @@ def test_an_answer_that_is_cut_fails_its_request(connect):
         llm.ask(request(TEXT), ASKER)
 
 
-def test_the_server_takes_the_schema_of_each_of_graphitis_prompts(connect):
-    from vysol_assets.extractors.llm import prompts
+def test_the_server_takes_the_schema_of_each_of_graphitis_prompts_and_of_each_type_of_attribute(connect):
+    from vysol_assets.extractors.llm.ontology import Ontology
+    from vysol_assets.extractors.llm.prompts import blanks
 
-    names = ("NODES_OF_TEXT", "SAME_NODES", "EDGES", "SAME_EDGES", "TIMES", "SUMMARIES")
-    for name in names:
-        with connect(max_answer_tokens=2) as llm, pytest.raises(BadAnswer, match="llm_answer_cut"):
-            llm.ask(Request("s", "u", prompts.blank(getattr(prompts, name)).answer), ASKER)
+    attributes = {kind: {"type": kind} for kind in ("string", "integer", "number", "boolean", "list")}
+    settings = ExtractionSettings(entity_types={"Ship": {"description": "A vessel.", "attributes": attributes}})
+    for blank in (each for forms in blanks(Ontology(settings)).values() for each in forms):
+        with connect(max_answer_tokens=1) as llm, pytest.raises(BadAnswer, match="llm_answer_cut"):
+            llm.ask(Request("s", "u", blank.answer), ASKER)
 
 
 def test_an_answer_fits_the_slot_and_cites_only_its_evidence(catalog, write, url, monkeypatch):
