@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.readings import standard
 from tests.scripted_llm import completion, episode_of, story, tagged
 from tests.sessions import claude_code_line, jsonl
 from vysol_assets.errors import VysolError
+from vysol_assets.settings.config import record_worlds
 from vysol_assets.settings.extraction import ExtractionSettings
 
 TYPES = """
@@ -168,3 +170,9 @@ def test_a_session_is_linked_to_the_files_that_it_changed(catalog, load):
     ]
     load("s1.jsonl", jsonl(*(claude_code_line(n, *turn, cwd="/src/shop") for n, turn in enumerate(turns))), "")
     assert rows(catalog, "SELECT object FROM facts WHERE relation = 'CHANGED'") == [("api.py",)]
+
+
+def test_a_components_types_are_found_by_its_runs(catalog, home):
+    worlds = tomllib.loads(TYPES)["worlds"]
+    record_worlds(home.root / "component.json", worlds)
+    assert home.config().world("w").extraction == ExtractionSettings(**worlds["w"]["extraction"])

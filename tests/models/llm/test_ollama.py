@@ -14,6 +14,7 @@ from vysol_assets.models.llm.budget import Budget, Request
 from vysol_assets.models.llm.client import Llm
 from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.llm.problems import BadAnswer
+from vysol_assets.settings.extraction import ExtractionSettings
 from vysol_assets.settings.llm import ServerSettings
 
 BINARY = os.environ.get("VYSOL_TEST_OLLAMA")
@@ -71,9 +72,10 @@ def test_a_prompt_that_overflows_is_not_cut_in_silence(connect):
 
 def test_it_takes_the_schema_of_the_longest_of_graphitis_prompts(connect):
     from vysol_assets.extractors.llm import prompts
+    from vysol_assets.extractors.llm.ontology import Ontology
 
     with connect(max_answer_tokens=2) as llm, pytest.raises(BadAnswer, match="llm_answer_cut"):
-        llm.ask(Request("s", "u", prompts.blank(prompts.EDGES).answer), ASKER)
+        llm.ask(Request("s", "u", prompts.blanks(Ontology(ExtractionSettings()))[prompts.EDGES][0].answer), ASKER)
 
 
 def test_a_wrong_name_and_a_missing_server_are_called_that(connect):
