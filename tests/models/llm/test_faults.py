@@ -1,5 +1,7 @@
 """Which faults fail one request, and which stop the work."""
 
+import time
+
 import pytest
 
 from tests.models.llm.asking import ask
@@ -117,3 +119,14 @@ def test_a_lasting_fault_stops_everything_at_once(connect, server, reply, code):
     llm = connect()
     assert [outcome(llm, text) for text in ("word " * 1000, "other text")] == [f"stop {code}"] * 2
     assert len(server.calls) == 1
+
+
+def test_a_text_that_always_runs_out_of_time_fails_alone_but_a_server_that_hangs_stops_the_work(connect, server):
+    server.intercept = lambda call: time.sleep(3) if "endless" in call.prompt else None
+    llm = connect(timeout_seconds=1, retries=0)
+    with pytest.raises(BadAnswer, match="llm_answer_late"):
+        ask(llm, "endless")
+    assert ask(llm)
+    server.intercept = lambda call: time.sleep(3)
+    with pytest.raises(VysolError, match="llm_unavailable"):
+        ask(connect(timeout_seconds=0.1, retries=0), "another")

@@ -15,14 +15,14 @@ from vysol_assets.models.llm.cache import Asker, Cache, Origin, address, request
 from vysol_assets.models.llm.completions import Answer, read_answer, read_usage
 from vysol_assets.models.llm.dialect import Dialect
 from vysol_assets.models.llm.meter import Meter
-from vysol_assets.models.llm.problems import BadAnswer, Crowded, Refused, Unexplained, Unsupported
+from vysol_assets.models.llm.problems import BadAnswer, Crowded, Late, Refused, Unexplained, Unsupported
 from vysol_assets.models.llm.server import Server, discover
 from vysol_assets.models.llm.transport import Transport
 from vysol_assets.models.llm.window import Window
 
 _DEFAULT_CONCURRENCY = 16
 _IN_A_ROW = 3  # bad answers, after which a harmless text shows whether the texts are to blame
-_MOST_UNUSABLE = 10  # invalid or cut answers in a row: a model that copes only with a harmless text is of no use
+_MOST_UNUSABLE = 10  # invalid, cut or late answers in a row: a model that copes only with a harmless text is of no use
 HARMLESS = "<TEXT>\nAnna lives in Oslo.\n</TEXT>"
 
 
@@ -131,6 +131,8 @@ class Llm:
             except VysolError as fault:  # before the next failure is judged
                 self._fault = self._fault or fault
                 raise
+        if isinstance(failure, Late):
+            raise BadAnswer(problems.ANSWER_LATE)
         if isinstance(failure, Unexplained):
             raise Refused(problems.REJECTED, failure.detail, **failure.ids)
         raise failure
@@ -141,8 +143,9 @@ class Llm:
         A count alone would not do: a run of filtered chunks would stop every load at the same place.
         """
         self._failures[request.schema] = failures = [*self._failures.get(request.schema, ()), failure]
-        lasting = VysolError(failure.problem, f"{len(failures)} requests in a row failed", in_a_row=len(failures))
-        if sum(not isinstance(each, Refused | Unexplained) for each in failures) >= _MOST_UNUSABLE:
+        problem = problems.ANSWER_LATE if isinstance(failure, Late) else failure.problem
+        lasting = VysolError(problem, f"{len(failures)} requests in a row failed", in_a_row=len(failures))
+        if sum(type(each) in (BadAnswer, Late) for each in failures) >= _MOST_UNUSABLE:
             raise lasting
         if isinstance(failure, Unexplained) or len(failures) % _IN_A_ROW == 0:
             try:

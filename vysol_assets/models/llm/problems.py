@@ -15,6 +15,10 @@ class Unexplained(VysolError):
     """The server does not say whether the fault is this request's or every request's."""
 
 
+class Late(Unexplained):
+    """Each try ran out of time: the server hangs, or the model runs on over this text."""
+
+
 class Unsupported(VysolError):
     """The server named a parameter that it does not take. `ids["parameter"]` is one of ours."""
 
@@ -108,4 +112,9 @@ ANSWER_CUT = Problem(
     "The answer did not fit in the room that was left for it.",
     "Lower --subchunk-size or prompt_share, or raise reasoning_tokens; then run vysol retry.",
 )
-OF_ONE_REQUEST = (INVALID_ANSWER, REFUSAL, ANSWER_CUT, REJECTED)
+ANSWER_LATE = Problem(
+    "llm_answer_late",
+    "The answer did not come within timeout_seconds, though the server answers other requests.",
+    "Raise timeout_seconds, or lower --subchunk-size; then run vysol retry.",
+)
+OF_ONE_REQUEST = (ANSWER_LATE, INVALID_ANSWER, REFUSAL, ANSWER_CUT, REJECTED)

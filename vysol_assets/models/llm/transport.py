@@ -102,7 +102,7 @@ class Transport:
         url = str(self._base.copy_with(path=f"{root.rstrip('/')}/{path}"))
         options: RequestOptions = {"headers": self._headers}
         self._sending.before, self._sending.passing = before, passing
-        reply, silence = None, "No reply"
+        reply, silence = None, VysolError(problems.UNAVAILABLE, "No reply", status=0)
         try:
             if body is None:
                 reply = self._client.get(url, cast_to=httpx2.Response, options=options | {"timeout": _PROBE_SECONDS})
@@ -112,14 +112,14 @@ class Transport:
             reply = error.response
         except openai.APIConnectionError as error:  # ours is raised outside this block, or this would be its context
             if body is not None and isinstance(error.__cause__, httpx2.ReadTimeout):
-                silence = "No whole reply within timeout_seconds"
+                silence = problems.Late(problems.UNAVAILABLE, "No whole reply within timeout_seconds", status=0)
         except RuntimeError:  # a closed client refuses the next try
             if not self._closed.is_set():
                 raise
         if self._closed.is_set() and (reply is None or passing(reply)):
             raise VysolError(problems.CLOSED)
         if reply is None:
-            raise VysolError(problems.UNAVAILABLE, silence, status=0)
+            raise silence
         return reply
 
     def _begin(self, request: "Request") -> None:
