@@ -272,6 +272,17 @@ class Catalog:
         return version
 
 
+def where_in(
+    db: Transaction,
+    statement: sa.Select[*tuple[Any, ...]] | sa.Update | sa.Delete,
+    column: sa.ColumnElement[Any],
+    values: Iterable[object],
+) -> list[Row]:
+    """Runs the statement where the column has one of the values, however many they are. Gives a query's rows."""
+    results = (db.execute(statement.where(column.in_(some))) for some in batched(values, AT_ONCE))
+    return [row for result in results if result.returns_rows for row in result]
+
+
 def insert_rows(db: Transaction, table: sa.Table, rows: Iterable[Mapping[str, Any]], **shared: Any) -> None:
     for some in batched(rows, AT_ONCE):
         db.execute(table.insert().values(**shared), some)

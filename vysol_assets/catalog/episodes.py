@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows
+from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows, where_in
 from vysol_assets.catalog.schema import episodes, findings, sources, withdrawals
 from vysol_assets.catalog.sources import UNPLANNED, raise_editions
 
@@ -165,8 +165,7 @@ def episode_groups(catalog: Catalog, world: str, *, going: bool = True) -> list[
 
 
 def update_episodes(db: Transaction, uuids: Iterable[str], **values: Any) -> None:
-    for batch in batched(uuids, AT_ONCE):
-        db.execute(episodes.update().where(episodes.c.uuid.in_(batch)).values(**values))
+    where_in(db, episodes.update().values(**values), episodes.c.uuid, uuids)
 
 
 def retry_failed(db: Transaction, world: str, which: Condition) -> None:
@@ -245,5 +244,4 @@ def finish_withdrawal(db: Transaction, uuid: str, group: str) -> None:
 
 def _unplace(db: Transaction, leaving: Sequence[Episode]) -> None:
     """The sagas that episodes leave have to be linked again."""
-    for batch in batched({episode.saga for episode in leaving}, AT_ONCE):
-        db.execute(episodes.update().where(episodes.c.saga.in_(batch)).values(placed=False))
+    where_in(db, episodes.update().values(placed=False), episodes.c.saga, {episode.saga for episode in leaving})

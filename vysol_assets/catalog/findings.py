@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import batched
 from typing import Any
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, upsert_rows
+from vysol_assets.catalog.connection import Catalog, Row, Transaction, upsert_rows, where_in
 from vysol_assets.catalog.schema import endings, episodes, findings, readings, vectors, withdrawals
 
 type Ending = tuple[str, str, datetime, int]
@@ -16,11 +15,8 @@ type Ending = tuple[str, str, datetime, int]
 
 def select_readings(db: Transaction, world: str, hashes: Iterable[str]) -> dict[str, Row]:
     """The `reader` and the `names` of each text that has been read."""
-    queries = (
-        sa.select(readings).where(readings.c.world == world, readings.c.content_hash.in_(some))
-        for some in batched(hashes, AT_ONCE)
-    )
-    return {row.content_hash: row for query in queries for row in db.execute(query)}
+    query = sa.select(readings).filter_by(world=world)
+    return {row.content_hash: row for row in where_in(db, query, readings.c.content_hash, hashes)}
 
 
 def keep_readings(db: Transaction, world: str, reader: str, names: Mapping[str, Sequence[Any]]) -> None:
@@ -59,15 +55,12 @@ def withdrawn_findings(db: Transaction, world: str) -> list[Row]:
     return list(db.execute(sa.select(findings).where(findings.c.episode.in_(queued))))
 
 
-def delete_findings(db: Transaction, world: str, uuids: Iterable[str], causes: Iterable[str]) -> None:
+def delete_findings(db: Transaction, world: str, uuids: Collection[str], causes: Collection[str]) -> None:
     """With the endings that have these causes. The episodes' withdrawal can no longer be called off."""
-    for some in batched(uuids, AT_ONCE):
-        db.execute(findings.delete().where(findings.c.episode.in_(some)))
-        db.execute(withdrawals.update().where(withdrawals.c.uuid.in_(some)).values(forced=True))
-    for some in batched(causes, AT_ONCE // 2):
-        db.execute(
-            endings.delete().where(endings.c.world == world, endings.c.cause.in_(some) | endings.c.fact.in_(some))
-        )
+    where_in(db, findings.delete(), findings.c.episode, uuids)
+    where_in(db, withdrawals.update().values(forced=True), withdrawals.c.uuid, uuids)
+    for column in (endings.c.cause, endings.c.fact):
+        where_in(db, endings.delete().filter_by(world=world), column, causes)
 
 
 def select_endings(db: Transaction, world: str) -> list[Row]:
@@ -82,8 +75,7 @@ def keep_endings(db: Transaction, world: str, rows: Iterable[Ending]) -> None:
 def select_vectors(catalog: Catalog, world: str, embedder: str | None, keys: Iterable[str]) -> dict[str, bytes]:
     query = sa.select(vectors.c.key, vectors.c.vector).filter_by(world=world, embedder=embedder)
     with catalog.read() as db:
-        batches = (db.execute(query.where(vectors.c.key.in_(some))) for some in batched(keys, AT_ONCE))
-        return {row.key: row.vector for rows in batches for row in rows}
+        return {row.key: row.vector for row in where_in(db, query, vectors.c.key, keys)}
 
 
 def keep_vectors(db: Transaction, world: str, embedder: str, packed: Mapping[str, bytes]) -> None:
@@ -93,5 +85,4 @@ def keep_vectors(db: Transaction, world: str, embedder: str, packed: Mapping[str
 
 def drop_vectors_but(db: Transaction, world: str, kept: Collection[str]) -> None:
     held = db.scalars(sa.select(vectors.c.key).filter_by(world=world)).all()
-    for some in batched((key for key in held if key not in kept), AT_ONCE):
-        db.execute(vectors.delete().where(vectors.c.world == world, vectors.c.key.in_(some)))
+    where_in(db, vectors.delete().filter_by(world=world), vectors.c.key, (key for key in held if key not in kept))

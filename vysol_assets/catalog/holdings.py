@@ -1,14 +1,12 @@
 """Which sources hold which keys, and which the graph store has yet to follow."""
 
 from collections.abc import Collection, Iterable
-from itertools import batched
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Transaction, insert_rows
+from vysol_assets.catalog.connection import Transaction, insert_rows, where_in
 from vysol_assets.catalog.schema import episodes, holdings, sources, withdrawals
-from vysol_assets.catalog.sources import among
 
 
 class Holding(NamedTuple):
@@ -43,13 +41,11 @@ def newcomers(db: Transaction, world: str) -> list[Newcomer]:
 
 
 def mark_unsettled(db: Transaction, ids: Iterable[str], unsettled: bool = True) -> None:
-    for some in batched(ids, AT_ONCE):
-        db.execute(sources.update().where(among(*some)).values(unsettled=unsettled))
+    where_in(db, sources.update().values(unsettled=unsettled), sources.c.id, ids)
 
 
 def keys_of(db: Transaction, ids: Iterable[str]) -> set[str]:
-    query = sa.select(holdings.c.key)
-    return {key for some in batched(ids, AT_ONCE) for key in db.scalars(query.where(holdings.c.source.in_(some)))}
+    return {key for (key,) in where_in(db, sa.select(holdings.c.key), holdings.c.source, ids)}
 
 
 def holdings_around(db: Transaction, world: str, keys: set[str], new: Iterable[str]) -> list[Holding]:
@@ -57,14 +53,13 @@ def holdings_around(db: Transaction, world: str, keys: set[str], new: Iterable[s
     found: list[Holding] = []
     while new := set(new) - keys:
         keys |= new
-        batches = (db.execute(sa.select(holdings).where(holdings.c.key.in_(some))) for some in batched(new, AT_ONCE))
-        held = [Holding(*row[:-1]) for rows in batches for row in rows if row.world == world]
+        rows = where_in(db, sa.select(holdings), holdings.c.key, new)
+        held = [Holding(*row[:-1]) for row in rows if row.world == world]
         found, new = found + held, {row.linked for row in held}
     return found
 
 
 def settle(db: Transaction, world: str, ids: Collection[str], held: Iterable[Holding]) -> None:
-    for some in batched(ids, AT_ONCE):
-        db.execute(holdings.delete().where(holdings.c.source.in_(some)))
+    where_in(db, holdings.delete(), holdings.c.source, ids)
     insert_rows(db, holdings, (row._asdict() for row in held), world=world)
     mark_unsettled(db, ids, False)

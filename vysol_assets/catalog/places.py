@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, insert_rows, upsert_rows
+from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, insert_rows, upsert_rows, where_in
 from vysol_assets.catalog.schema import departures, places, revisions, sketches, sources
 from vysol_assets.records import Neighbours
 
@@ -74,15 +74,13 @@ def select_known(db: Transaction, world: str, by: Literal["id", "fingerprint"], 
     query = sa.select(*columns.values()).outerjoin_from(sources, revisions, revisions.c.id == sources.c.revision)
     if by == "fingerprint":  # so that both tables are read by an index
         query = query.where(sources.c.id == revisions.c.source)
-    rows = (row for some in batched(values, AT_ONCE) for row in db.execute(query.where(columns[by].in_(some))))
-    return [Known(*row[:-1]) for row in rows if row.world == world]
+    return [Known(*row[:-1]) for row in where_in(db, query, columns[by], values) if row.world == world]
 
 
 def select_places(db: Transaction, world: str, by: Key, values: Iterable[object]) -> list[Place]:
     """With the world among the conditions, SQLite would walk that index."""
     query = sa.select(*places.c[_FIELDS]).order_by("position", "path")
-    rows = (row for some in batched(values, AT_ONCE) for row in db.execute(query.where(places.c[by].in_(some))))
-    return [Place(*row) for row in rows if row.world == world]
+    return [Place(*row) for row in where_in(db, query, places.c[by], values) if row.world == world]
 
 
 def all_places(catalog: Catalog, world: str) -> list[Place]:
@@ -128,8 +126,7 @@ def departed_at(catalog: Catalog, world: str, sequence: int) -> list[tuple[Path,
 
 
 def keep_sketches(db: Transaction, world: str, marks: Mapping[str, Iterable[int]]) -> None:
-    for some in batched(marks, AT_ONCE):
-        db.execute(sketches.delete().where(sketches.c.source.in_(some)))
+    where_in(db, sketches.delete(), sketches.c.source, marks)
     insert_rows(db, sketches, ({"source": s, "mark": mark} for s, own in marks.items() for mark in own), world=world)
 
 

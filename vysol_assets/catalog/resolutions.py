@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from itertools import batched
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Transaction, upsert_rows
+from vysol_assets.catalog.connection import Catalog, Condition, Transaction, upsert_rows, where_in
 from vysol_assets.catalog.holdings import mark_unsettled
 from vysol_assets.catalog.schema import episodes, findings, resolutions, sources, worlds
 
@@ -65,15 +64,12 @@ def keep_resolutions(db: Transaction, world: str, rows: Collection[Mapping[str, 
 
 
 def move_resolutions(db: Transaction, world: str, segments: Iterable[str], target: str) -> None:
-    for some in batched(segments, AT_ONCE):
-        held = resolutions.c.world == world, resolutions.c.segment.in_(some)
-        db.execute(resolutions.update().where(*held).values(segment=target))
+    where_in(db, resolutions.update().filter_by(world=world).values(segment=target), resolutions.c.segment, segments)
 
 
 def outdate_resolutions(db: Transaction, world: str, segments: Iterable[str]) -> None:
-    for some in batched(segments, AT_ONCE):
-        held = resolutions.c.world == world, resolutions.c.segment.in_(some)
-        db.execute(resolutions.update().where(*held).values(edition=-1, segment="", counts={}, size=0))
+    blank = resolutions.update().filter_by(world=world).values(edition=-1, segment="", counts={}, size=0)
+    where_in(db, blank, resolutions.c.segment, segments)
 
 
 def knowledge_mark(catalog: Catalog, world: str) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, insert_rows
+from vysol_assets.catalog.connection import AT_ONCE, Catalog, Row, Transaction, insert_rows, where_in
 from vysol_assets.catalog.schema import episodes, files, places, revisions, sources
 from vysol_assets.catalog.sources import sighted_by
 
@@ -35,8 +35,7 @@ def shared_copies(catalog: Catalog, world: str) -> set[str]:
 def relist_files(
     db: Transaction, world: str, added: Iterable[Mapping[str, Any]] = (), removed: Iterable[str] = ()
 ) -> None:
-    for names in batched(removed, AT_ONCE):
-        db.execute(files.delete().where(files.c.world == world, files.c.name.in_(names)))
+    where_in(db, files.delete().filter_by(world=world), files.c.name, removed)
     insert_rows(db, files, added, world=world)
 
 
@@ -59,8 +58,8 @@ def current_among(catalog: Catalog, ids: Iterable[str]) -> dict[str, str]:
     """Those of these revisions that are current, with their sources."""
     query = sa.select(revisions.c.id, revisions.c.source).join(sources, sources.c.id == revisions.c.source)
     query = query.where(sources.c.revision == revisions.c.id)
-    batches = (catalog.rows(query.where(revisions.c.id.in_(some))) for some in batched(ids, AT_ONCE))
-    return {row.id: row.source for rows in batches for row in rows}
+    with catalog.read() as db:
+        return {row.id: row.source for row in where_in(db, query, revisions.c.id, ids)}
 
 
 def revisions_in(catalog: Catalog, world: str, segment: str) -> list[Row]:
@@ -85,7 +84,7 @@ def share_rows(db: Transaction, old: str, new: str) -> None:
 def unneeded_copies(db: Transaction, world: str, hashes: Collection[str]) -> set[str]:
     """Those of these files' hashes from which no revision with rows of its own was read."""
     query = sa.select(revisions.c.file_sha256).filter_by(world=world, within=None).distinct()
-    return set(hashes).difference(db.scalars(query.where(revisions.c.file_sha256.in_(hashes))))
+    return set(hashes) - {sha256 for (sha256,) in where_in(db, query, revisions.c.file_sha256, hashes)}
 
 
 def copy_revision(db: Transaction, old: str, values: Mapping[str, Any]) -> None:
@@ -101,8 +100,7 @@ def move_revisions(db: Transaction, extents: Mapping[str, Mapping[str, Any]]) ->
 
 
 def delete_revisions(db: Transaction, ids: Iterable[str]) -> None:
-    for some in batched(ids, AT_ONCE):
-        db.execute(revisions.delete().where(revisions.c.id.in_(some)))
+    where_in(db, revisions.delete(), revisions.c.id, ids)
 
 
 def stored_revisions(catalog: Catalog, world: str, *, only_forgotten: bool) -> tuple[list[Row], list[Row]]:
@@ -125,8 +123,8 @@ def segments_by_path(catalog: Catalog, world: str, paths: Iterable[Path]) -> lis
         .join_from(places, sources, sources.c.id == places.c.source)
         .join(revisions, revisions.c.id == sources.c.revision)
     )
-    batches = (catalog.rows(query.where(places.c.path.in_(some)).distinct()) for some in batched(paths, AT_ONCE))
-    return [row for rows in batches for row in rows if row.world == world]
+    with catalog.read() as db:
+        return [row for row in where_in(db, query.distinct(), places.c.path, paths) if row.world == world]
 
 
 def extents_seen_by(catalog: Catalog, world: str, attempt: str) -> list[Row]:

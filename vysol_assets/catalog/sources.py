@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows
+from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Transaction, insert_rows, where_in
 from vysol_assets.catalog.schema import answers, places, resolutions, revisions, sightings, sketches, sources, summaries
 from vysol_assets.errors import as_text
 from vysol_assets.locations import is_local
@@ -270,8 +270,7 @@ def update_sources(db: Transaction, world: str, which: Condition, /, **values: A
 
 def raise_editions(db: Transaction, ids: Iterable[str]) -> None:
     """So that these sources are resolved again."""
-    for some in batched(ids, AT_ONCE):
-        db.execute(sources.update().where(among(*some)).values(edition=sources.c.edition + 1))
+    where_in(db, sources.update().values(edition=sources.c.edition + 1), sources.c.id, ids)
 
 
 def refresh_sources(db: Transaction, rows: Iterable[Mapping[str, Any]]) -> None:

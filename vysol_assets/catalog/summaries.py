@@ -34,9 +34,9 @@ def read_tree(catalog: Catalog, source: str, revision: str | None = None) -> lis
 
 
 def summarized(*kinds: str) -> Condition:
-    """The sources whose current revision has a tree: by any of these extractors, if some are given."""
+    """The sources whose current revision has a tree: by any of these methods."""
     own = summaries.c.source == sources.c.id, summaries.c.position == 0, summaries.c.revision == sources.c.revision
-    return sa.exists().where(*own, sa.or_(*(summaries.c.method.startswith(kind) for kind in kinds or [""])))
+    return sa.exists().where(*own, sa.or_(*(summaries.c.method.startswith(kind) for kind in kinds)))
 
 
 def stored_roots(catalog: Catalog, world: str, which: Condition) -> list[tuple[str, str]]:
