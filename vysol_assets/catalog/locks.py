@@ -32,8 +32,8 @@ def file_lock(folder: Path, name: str, *, wait: bool = True) -> Iterator[None]:
     stem = f"{kind}-{hashlib.sha256(name.encode()).hexdigest()[: 3 if kind in _OF_ATTEMPTS else 16]}"
     with (folder / f"{stem}.lock").open("ab") as lock:
         with (folder / f"{stem}.queue").open("ab") as turnstile:
-            fcntl.flock(turnstile, fcntl.LOCK_EX)
-            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for file in (turnstile, lock):
+                fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
 
 
