@@ -155,35 +155,51 @@ def no_progress(done: int, total: int) -> None:
     """For callers who do not watch."""
 
 
+def text_sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 def identity(source: ParsedSource, path: Path) -> str:
     """A digest that is the same for every state of one source. `path` is resolved."""
-    session = source.session
-    parts = (
-        ["session", session.family, session.agent, session.session, session.topic]
-        if session
-        else ["file", str(path), source.position]
-    )
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+    if session := source.session:
+        return text_sha256(json.dumps(["session", session.family, session.agent, session.session, session.topic]))[:32]
+    return file_identity(path, source.position)
+
+
+def file_identity(path: Path, position: int) -> str:
+    """Of a source with no id, which is known by its file and its position there."""
+    return text_sha256(json.dumps(["file", str(path), position]))[:32]
 
 
 def source_name(source: ParsedSource, path: Path) -> str:
     """How listings and citations name a source."""
-    if source.session:
-        return source.session.key
-    return as_text(path) + (f"#{source.position + 1}" if source.position else "")
+    return source.session.key if source.session else name_in_file(path, source.position)
+
+
+def name_in_file(path: Path, position: int) -> str:
+    return as_text(path) + (f"#{position + 1}" if position else "")
+
+
+def names_a_session(name: str) -> bool:
+    """Whether the source of this name has an id. Any other is named by its absolute path."""
+    return name.startswith("session:")
 
 
 def key_stem(path: Path, position: int) -> str:
     """The digest tells apart files of one name."""
-    return f"{as_text(path.stem)}-{identity(ParsedSource('', '', 'prose', position), path)[:8]}"
+    return f"{as_text(path.stem)}-{file_identity(path, position)[:8]}"
 
 
-def key_prefix(source: ParsedSource, path: Path, stem: str | None = None) -> str:
-    """What the keys of a source's chunks begin with. A source keeps its `stem` when its file moves."""
+def key_prefix(source: ParsedSource, path: Path) -> str:
+    """What the keys of a source's chunks begin with."""
     if source.session:
         return source.session.key
-    stem = stem or key_stem(path, source.position)
-    return f"session:{source.source_type}:{stem}" if source.layout in ("messages", "records") else f"doc:{stem}"
+    return stem_prefix(source.source_type, source.layout, key_stem(path, source.position))
+
+
+def stem_prefix(source_type: str, layout: Layout, stem: str) -> str:
+    """That of a source with no id. It keeps its `stem` when its file moves."""
+    return f"session:{source_type}:{stem}" if layout in ("messages", "records") else f"doc:{stem}"
 
 
 def own_labels(spans: Sequence[Span]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from vysol_assets.attempt.parsed import FileReading, fingerprint, text_sha256
+from vysol_assets.attempt.parsed import FileReading, fingerprint
 from vysol_assets.attempt.parser import PARSER_VERSION
 from vysol_assets.attempt.pool import Task, parse_within_limits
 from vysol_assets.attempt.standing import Standing
@@ -24,7 +24,7 @@ from vysol_assets.catalog.revisions import copy_revision, listed_files, move_rev
 from vysol_assets.catalog.sources import Source, among, update_sources
 from vysol_assets.catalog.worlds import World, update_world
 from vysol_assets.errors import VysolError
-from vysol_assets.records import Neighbours, ParsedSource, own_labels
+from vysol_assets.records import Neighbours, ParsedSource, own_labels, text_sha256
 from vysol_assets.splitting import SPLITTER_VERSION, split_source, stored_spans
 from vysol_assets.world import files
 from vysol_assets.world.files import file_sha256

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from vysol_assets.attempt.likeness import UNSKETCHED, kept_part, sketch
 from vysol_assets.attempt.parsed import SourceInfo
-from vysol_assets.attempt.recognition import number_in, numbered, source_id
+from vysol_assets.attempt.recognition import number_in, source_id
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.walk import is_absent, is_away
 from vysol_assets.attempt.workspace import Entry
@@ -32,7 +32,7 @@ from vysol_assets.catalog.places import (
 from vysol_assets.catalog.sources import among, update_sources
 from vysol_assets.errors import VysolError
 from vysol_assets.locations import is_local
-from vysol_assets.records import key_stem, source_name
+from vysol_assets.records import key_stem, name_in_file, names_a_session
 from vysol_assets.settings.home import is_home
 from vysol_assets.settings.world import AttemptSettings
 from vysol_assets.splitting.dates import named_day
@@ -293,10 +293,10 @@ def _left_for(staged: Iterable[Path]) -> Callable[[Path], bool]:
 
 def rehoused(source: Known, path: Path, number: int | None = None) -> Known:
     """Under another file, with the keys that it has."""
-    if source.name.startswith("session:"):
+    if names_a_session(source.name):
         return source._replace(path=path)
     own = number_in(source.name, source.path)
-    name = source_name(numbered(own if number is None else number), path)
+    name = name_in_file(path, own if number is None else number)
     return source._replace(path=path, name=name, key_stem=source.key_stem or key_stem(source.path, own))
 
 

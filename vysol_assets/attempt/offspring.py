@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from vysol_assets.attempt.identity import Outcome
-from vysol_assets.attempt.parsed import ParsedWriter, read_infos, text_sha256
+from vysol_assets.attempt.parsed import ParsedWriter, read_infos
 from vysol_assets.attempt.recognition import source_id
 from vysol_assets.attempt.record import Attempt
 from vysol_assets.attempt.rows import kept_flags, revision_id
@@ -22,7 +22,7 @@ from vysol_assets.catalog.revisions import copy_revision, listed_files, relist_f
 from vysol_assets.catalog.sources import Source, insert_sources, last_book, select_sources, source_rows
 from vysol_assets.catalog.worlds import World, read_world, require_world, update_world
 from vysol_assets.errors import Kind, Problem, VysolError
-from vysol_assets.records import ParsedSource, Progress
+from vysol_assets.records import ParsedSource, Progress, names_a_session, text_sha256
 from vysol_assets.world import files
 from vysol_assets.world.reader import WorldReader
 from vysol_assets.world.segments import DAMAGED_WORLD, Segment
@@ -130,5 +130,5 @@ class Offspring:
         write_places(
             db, (p if p.forgotten else replace(p, label_flags=p.label_flags | settings.labels) for p in places)
         )
-        documents = (source.id for source in self._sources if not source.name.startswith("session:"))
+        documents = (source.id for source in self._sources if not names_a_session(source.name))
         keep_sketches(db, world, {ids[source]: self._infos[source].sketch for source in documents})

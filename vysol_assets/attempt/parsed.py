@@ -23,6 +23,7 @@ from vysol_assets.records import (
     key_prefix,
     own_labels,
     source_name,
+    text_sha256,
 )
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.world.files import file_sha256
@@ -166,10 +167,6 @@ class ParsedWriter:
         self._index.write(f"{json.dumps(_fields(info))}\t{spans}\n".encode())
         self.characters += info.length
         self.omitted.update(info.omitted)
-
-
-def text_sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def fingerprint(source: ParsedSource, sha256: str, spans: str = "") -> str:

@@ -23,7 +23,14 @@ from vysol_assets.catalog.places import Place
 from vysol_assets.catalog.sources import FORGOTTEN, among, select_sources, source_rows
 from vysol_assets.errors import VysolError, as_text
 from vysol_assets.parsing.fields import UUID
-from vysol_assets.records import ParsedSource, Talk, identity, key_prefix, key_stem, source_name
+from vysol_assets.records import (
+    Talk,
+    file_identity,
+    key_stem,
+    name_in_file,
+    names_a_session,
+    stem_prefix,
+)
 from vysol_assets.world.reader import WorldReader
 
 _COMMON = 8  # a message that more conversations of a file hold, such as a greeting, tells none of them apart
@@ -73,7 +80,7 @@ class Numbering:
         while (path, position) in self._given:
             position = next(spare)
         self._given.add((path, position))
-        usual = identity(numbered(position), path)
+        usual = file_identity(path, position)
         ids = (source_id(standing.lineage, usual + suffix) for suffix in _suffixes())
         tries, source = next((tries, source) for tries, source in enumerate(ids) if not standing.find(source))
         return Slot(source, position, key_stem(path, position)[:-8] + (source if tries else usual)[:8])
@@ -83,15 +90,9 @@ def _suffixes() -> Iterator[str]:
     return (f"~{n}" if n > 1 else "" for n in count(1))
 
 
-def numbered(position: int) -> ParsedSource:
-    """What `naming` needs to know of a source with no id."""
-    return ParsedSource("", "", "prose", position)
-
-
 def renumbered(info: SourceInfo, path: Path, position: int, stem: str | None) -> SourceInfo:
-    stub = ParsedSource("", info.source_type, info.layout, position)
-    name, prefix = source_name(stub, path), key_prefix(stub, path, stem)
-    return replace(info, position=position, name=name, key_prefix=prefix, key_stem=stem)
+    prefix = stem_prefix(info.source_type, info.layout, stem or key_stem(path, position))
+    return replace(info, position=position, name=name_in_file(path, position), key_prefix=prefix, key_stem=stem)
 
 
 def number_in(name: str, path: Path) -> int:
@@ -110,7 +111,7 @@ class Recognizer:
         """The forgotten sources with no id, by their messages."""
         with self._catalog.read() as db:
             rows = source_rows(db, self._standing.world, FORGOTTEN)
-        kept = (row for row in rows if row.messages and not (row.left or row.name.startswith("session:")))
+        kept = (row for row in rows if row.messages and not (row.left or names_a_session(row.name)))
         return {row.messages[0]: row.id for row in kept}
 
     def session(self, info: SourceInfo, entry: Entry) -> tuple[str, SourceInfo]:

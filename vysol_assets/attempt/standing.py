@@ -13,7 +13,7 @@ from vysol_assets.catalog.attempts import files_staged_before
 from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.places import Key, Known, Place, asked_for_tools, select_known, select_places
 from vysol_assets.catalog.worlds import read_world
-from vysol_assets.records import Neighbours
+from vysol_assets.records import Neighbours, names_a_session
 from vysol_assets.settings.world import AttemptSettings
 
 _KEYS: tuple[Key, ...] = ("path", "source", "file_sha256")
@@ -81,7 +81,7 @@ class Standing:
         return latest([place for place in every if not place.forgotten] or every)
 
     def is_session(self, source: str) -> bool:
-        return self[source].name.startswith("session:")  # any other is named by its absolute path
+        return names_a_session(self[source].name)
 
     def is_twin(self, place: Place) -> bool:
         """Whether it is a second file with the text of a source that is known by its path."""

@@ -15,6 +15,7 @@ from vysol_assets.catalog.episodes import withdraw_sources
 from vysol_assets.catalog.places import Place, held_paths, note_departures, select_known, select_places, write_places
 from vysol_assets.catalog.sources import among, blank_source, update_sources
 from vysol_assets.locations import is_remote
+from vysol_assets.records import names_a_session
 
 
 def missing_files(catalog: Catalog, world: str, folders: Sequence[Path], seen: Collection[Path]) -> list[Path]:
@@ -66,7 +67,7 @@ def withdraw_missing(
             continue
         write_places(db, (), lost)
         if any(place.path == source.path for place in lost):
-            heir, is_session = kept[0], source.name.startswith("session:")
+            heir, is_session = kept[0], names_a_session(source.name)
             number = None if is_session else numbering.take(heir.path, heir.position).position
             record_rehoused(db, world, rehoused(source, heir.path, number))
             if not is_session:

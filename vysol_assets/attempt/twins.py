@@ -13,7 +13,7 @@ from vysol_assets.catalog.connection import AT_ONCE, Transaction
 from vysol_assets.catalog.places import Place, copy_sketch, write_places
 from vysol_assets.catalog.revisions import copy_revision, relist_files
 from vysol_assets.catalog.sources import Source, among, insert_sources, source_rows
-from vysol_assets.records import ParsedSource, key_prefix, source_name
+from vysol_assets.records import name_in_file, stem_prefix
 from vysol_assets.world.files import Change
 from vysol_assets.world.integrity import is_lossless
 from vysol_assets.world.reader import WorldReader
@@ -46,17 +46,14 @@ class Succession:
             if is_lossless(reader, old):
                 held = by_source[old.id]
                 source, position, stem = numbering.take(held[0].path, held[0].position)
-                name, revision = (
-                    source_name(_stub(old, position), held[0].path),
-                    f"{old.attempt}.{secrets.token_hex(6)}",
-                )
+                name, revision = name_in_file(held[0].path, position), f"{old.attempt}.{secrets.token_hex(6)}"
                 self.heirs.append(Heir(source, revision, name, position, stem, old, held))
         self._segment = write_segment(change, self._rows())
 
     def _rows(self) -> Iterator[Rows]:
         for heir in self.heirs:
             old = heir.old
-            after = key_prefix(_stub(old, heir.position), heir.places[0].path, heir.key_stem)
+            after = stem_prefix(old.source_type, old.layout, heir.key_stem)
             chunks = (
                 chunk._replace(key=rekeyed(chunk.key, old.key_prefix, after)) for chunk in self._reader.chunks(old)
             )
@@ -85,7 +82,3 @@ class Succession:
 def rekeyed(key: str, before: str, after: str) -> str:
     """An evidence record's key is its own, and need not begin with its source's."""
     return after + key[len(before) :] if key.startswith(f"{before}:") else key
-
-
-def _stub(source: Source, position: int) -> ParsedSource:
-    return ParsedSource("", source.source_type, source.layout, position)

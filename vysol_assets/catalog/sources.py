@@ -16,7 +16,15 @@ from vysol_assets.catalog.connection import AT_ONCE, Catalog, Condition, Row, Tr
 from vysol_assets.catalog.schema import answers, places, resolutions, revisions, sightings, sketches, sources, summaries
 from vysol_assets.errors import as_text
 from vysol_assets.locations import is_local
-from vysol_assets.records import Chunk, Grouping, Layout, ParsedSource, Talk, key_prefix
+from vysol_assets.records import (
+    Chunk,
+    Grouping,
+    Layout,
+    Talk,
+    key_stem,
+    names_a_session,
+    stem_prefix,
+)
 
 EVERY: Condition = sa.true()
 UNPLANNED: Condition = sources.c.planned == sa.false()
@@ -124,8 +132,9 @@ class Source(SourceHead):
 
     @property
     def key_prefix(self) -> str:
-        stub = ParsedSource("", self.source_type, self.layout, self.position)
-        return self.name if self.name.startswith("session:") else key_prefix(stub, self.path, self.key_stem)
+        if names_a_session(self.name):
+            return self.name
+        return stem_prefix(self.source_type, self.layout, self.key_stem or key_stem(self.path, self.position))
 
     @property
     def is_gone(self) -> bool:
@@ -204,7 +213,7 @@ def select_sources(db: Transaction, world: str, *conditions: Condition, supersed
     for row in db.execute(query):
         values, here = row._asdict(), held[row.id].pop(row.path, None)
         given, rest = values.pop("labels") or {}, held[row.id].values()
-        if row.name.startswith("session:"):  # its files are states of one thing, where a document's are copies
+        if names_a_session(row.name):  # its files are states of one thing, where a document's are copies
             given = _merged(given, *rest)
         values["own_labels"] = _kept(_merged(given, here) if here else given)
         values["grouping"] = Grouping(**values.pop("grouping_flags")).over(Grouping(**row.grouping))

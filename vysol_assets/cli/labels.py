@@ -6,6 +6,7 @@ from typing import Any
 
 from vysol_assets.cli.arguments import add_filter
 from vysol_assets.cli.terminal import one_line
+from vysol_assets.records import names_a_session
 
 
 def add_label(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +19,6 @@ def spelled(labels: Mapping[str, str]) -> list[str]:
 
 def remarks(cited: Mapping[str, Any]) -> list[str]:
     """What follows a source's name. A session's name is only an id, so its title is added."""
-    title = cited["session"] if cited["source"].startswith("session:") else None
+    title = cited["session"] if names_a_session(cited["source"]) else None
     said = [f"“{one_line(title, 80)}”"] if title else []
     return said + spelled(cited["labels"]) + (["its file is gone"] if cited["file_gone"] else [])

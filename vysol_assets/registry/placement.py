@@ -1,15 +1,14 @@
 """Where the world's episodes stand in the current text, also while the registry lags behind a commit."""
 
-import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import batched
 from typing import NamedTuple
 
-from vysol_assets.catalog.connection import AT_ONCE, Catalog
-from vysol_assets.catalog.episodes import STAYING, Episode, select_episodes, with_uuids
-from vysol_assets.catalog.sources import Source, among, select_sources
+from vysol_assets.catalog.connection import Catalog
+from vysol_assets.catalog.episodes import STAYING, Episode, select_episodes
+from vysol_assets.catalog.sources import Source, sources_by_id
+from vysol_assets.registry.plan import hashed
 from vysol_assets.world.reader import WorldReader
 
 
@@ -24,20 +23,11 @@ class Placed(NamedTuple):
         return self.episode.book_number, self.episode.start_offset
 
 
-def placed_episodes(catalog: Catalog, world: str, uuids: Iterable[str] | None = None) -> list[Placed]:
-    """These episodes, or all, in story order; without those that are on their way out of the graph."""
+def placed_episodes(catalog: Catalog, world: str) -> list[Placed]:
+    """In story order, without those that are on their way out of the graph."""
     with catalog.read() as db:
-        if uuids is None:
-            found = select_episodes(db, STAYING, world=world, order="any")
-        else:
-            # With the world among the conditions, SQLite would walk that index in place of the primary key.
-            chosen = (select_episodes(db, with_uuids(some), STAYING, order="any") for some in batched(uuids, AT_ONCE))
-            found = [episode for some in chosen for episode in some if episode.world == world]
-        current = {
-            source.id: source
-            for batch in batched({episode.source for episode in found}, AT_ONCE)
-            for source in select_sources(db, world, among(*batch))
-        }
+        found = select_episodes(db, STAYING, world=world, order="any")
+        current = {source.id: source for source in sources_by_id(db, world, {episode.source for episode in found})}
     with WorldReader(catalog, world) as reader:
         return sorted(place(reader, found, current), key=lambda placed: placed.order)
 
@@ -53,11 +43,8 @@ def place(reader: WorldReader, found: Sequence[Episode], current: dict[str, Sour
                 lagging[source.id][episode.chunk_hash].append(episode)
     for source_id, by_chunk in lagging.items():
         source = current[source_id]
-        seen: Counter[str] = Counter()
-        for chunk in reader.chunks(source):
-            digest = hashlib.sha256(chunk.text.encode()).hexdigest()
-            seen[digest] += 1
-            for episode in by_chunk.get(f"{digest}:{seen[digest]}", ()):
+        for chunk, _, chunk_hash in hashed(reader.chunks(source)):
+            for episode in by_chunk.get(chunk_hash, ()):
                 start, part = chunk.start + episode.chunk_offset, episode.key.rpartition(":")[2]
                 moved = replace(
                     episode,

@@ -1,6 +1,5 @@
 """From a source's chunks to its episodes. Nothing here reads or writes a store."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from typing import Protocol
 from vysol_assets.catalog.episodes import Episode
 from vysol_assets.catalog.sources import SourceHead
 from vysol_assets.catalog.worlds import World
-from vysol_assets.records import Chunk, stable_uuid
+from vysol_assets.records import Chunk, stable_uuid, text_sha256
 from vysol_assets.registry.groups import file_source
 from vysol_assets.settings.world import DEFAULT_SUBCHUNK_SIZE
 from vysol_assets.splitting import divide
@@ -43,19 +42,15 @@ def plan_source(
         if episode.extracted:
             loaded[episode.chunk_hash].append((episode.chunk_offset, episode.chunk_offset + episode.length))
 
-    chunks_seen: Counter[str] = Counter()
     texts_seen: Counter[str] = Counter()
     planned: list[Episode] = []
-    for chunk in chunks:
-        digest = _sha256(chunk.text)
-        chunks_seen[digest] += 1
-        chunk_hash = f"{digest}:{chunks_seen[digest]}"
+    for chunk, digest, chunk_hash in hashed(chunks):
         size = (world.graph.subchunk_size or DEFAULT_SUBCHUNK_SIZE) if filing.divided else len(chunk.text)
         fits = extractor.fits(chunk, source.conversation)
         extents = list(_cover(chunk.text, sorted(loaded.get(chunk_hash, ())), size, fits))
         time = source.time_of(chunk)
         for part, (start, end) in enumerate(extents):
-            content_hash = digest if len(extents) == 1 else _sha256(chunk.text[start:end])
+            content_hash = digest if len(extents) == 1 else text_sha256(chunk.text[start:end])
             texts_seen[content_hash] += 1
             episode = Episode(
                 uuid=stable_uuid("episode", world.name, source.id, content_hash, texts_seen[content_hash]),
@@ -90,6 +85,14 @@ def plan_source(
     return planned
 
 
+def hashed(chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, str, str]]:
+    """Each with the digest of its text, and with its `chunk_hash`, which also counts the equal ones before it."""
+    seen: Counter[str] = Counter()
+    for chunk in chunks:
+        seen[digest := text_sha256(chunk.text)] += 1
+        yield chunk, digest, f"{digest}:{seen[digest]}"
+
+
 def _cover(
     text: str, kept: Sequence[tuple[int, int]], size: int, fits: Callable[[str], bool] | None
 ) -> Iterator[tuple[int, int]]:
@@ -101,7 +104,3 @@ def _cover(
         if end > start:
             yield start, end
         position = end
-
-
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -8,6 +8,7 @@ from itertools import product, starmap
 from vysol_assets.catalog.sources import Labels, Source
 from vysol_assets.errors import BAD_SETTING, Kind, Problem, VysolError, as_text
 from vysol_assets.locations import located
+from vysol_assets.records import names_a_session
 from vysol_assets.registry.filters import Names, as_names
 from vysol_assets.world.reader import NO_SUCH_SOURCE, find_named
 
@@ -80,7 +81,7 @@ def _places_named(name: str, world: str, sources: Sequence[Source]) -> list[Sour
 
 
 def _is_session(source: Source, name: str) -> bool:
-    return source.name.startswith("session:") and f":{source.name}".endswith(f":{name}")
+    return names_a_session(source.name) and f":{source.name}".endswith(f":{name}")
 
 
 def _wider(name: str) -> Iterator[_Test]:
