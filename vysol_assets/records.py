@@ -18,6 +18,9 @@ type Layout = Literal["prose", "markdown", "messages", "records"]
 type Progress = Callable[[int, int], None]
 """Called with the number of things done, and their total."""
 
+type Show = Callable[[str, int, int], None]
+"""The same, after the name of a step."""
+
 
 _NAMESPACE = uuid.UUID("5b1d0a52-6c1f-4a0e-9a53-7f3f6e1c2d48")
 
@@ -151,7 +154,7 @@ class Chunk(NamedTuple):
     reference_time: datetime | None
 
 
-def no_progress(done: int, total: int) -> None:
+def no_progress(*_: object) -> None:
     """For callers who do not watch."""
 
 

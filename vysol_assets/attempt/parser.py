@@ -61,10 +61,10 @@ def may_hold_sessions(origin: Path) -> bool:
     return format_by_name(packing.unpacked_name(origin)) in ("text", "markdown", None)
 
 
-def size_limit(origin: Path, settings: ParseSettings) -> int:
-    """The most bytes that a file of this name may have."""
-    limit: int = getattr(settings, _size_setting(origin))
-    return limit
+def require_size(size: int, origin: Path, settings: ParseSettings) -> None:
+    """Refuses, before they are copied, more bytes than a file of this name may have."""
+    if size > (limit := getattr(settings, _size_setting(origin))):
+        raise VysolError(TOO_LARGE, f"{size:,} bytes, where the limit is {limit:,}")
 
 
 def parse_file(
@@ -239,7 +239,7 @@ class _Parser:
     def _unpacked(self, opener: packing.Opener, origin: Path) -> Iterator[Path]:
         self.renew()
         limits = {"max_unpacked_bytes": self.settings.max_unpacked_bytes - self.unpacked}
-        limits[_size_setting(origin)] = size_limit(origin, self.settings)
+        limits[_size_setting(origin)] = getattr(self.settings, _size_setting(origin))
         setting = min(limits, key=limits.__getitem__)
         with scratch_folder() as folder:
             size = packing.unpack(opener, folder / "unpacked", limits[setting])

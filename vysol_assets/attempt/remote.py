@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vysol_assets.attempt.parser import size_limit
+from vysol_assets.attempt.parser import require_size
 from vysol_assets.errors import DISK_FULL, Kind, Problem, VysolError, as_text, classify
 from vysol_assets.parsing.fields import moment
-from vysol_assets.parsing.problems import MISSING, TOO_LARGE, UNREADABLE
+from vysol_assets.parsing.problems import MISSING, UNREADABLE
 from vysol_assets.parsing.sidecar import is_sidecar, sidecar_paths
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.transcripts import slack
@@ -170,8 +170,7 @@ class Mirror:
 
     def _download(self, path: Path, remote: Remote | None) -> Path:
         local = self._local(path)
-        if remote and remote.size > (limit := size_limit(path, self._settings)):
-            raise VysolError(TOO_LARGE, f"{remote.size:,} bytes, where the limit is {limit:,}")
+        require_size(remote.size if remote else 0, path, self._settings)
         try:
             local.parent.mkdir(parents=True, exist_ok=True)
             local.touch()

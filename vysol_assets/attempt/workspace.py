@@ -5,23 +5,23 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from vysol_assets.attempt.parser import size_limit, survey
+from vysol_assets.attempt.parser import require_size, survey
 from vysol_assets.attempt.remote import Mirror
 from vysol_assets.attempt.texts import Handed
 from vysol_assets.errors import VysolError
 from vysol_assets.locations import is_remote
-from vysol_assets.parsing.problems import MISSING, STILL_CHANGING, TOO_LARGE, UNREADABLE
+from vysol_assets.parsing.problems import MISSING, STILL_CHANGING, UNREADABLE
 from vysol_assets.records import Neighbours
 from vysol_assets.settings.world import ParseSettings
 from vysol_assets.transcripts.companions import lies_among_sessions
 from vysol_assets.transcripts.gathering import gather
 from vysol_assets.transcripts.lineage import is_rollout
-from vysol_assets.world.files import file_sha256
+from vysol_assets.world.files import blocks_sha256, file_sha256
 
 _BLOCK = 1 << 20
 _SNAPSHOT_TRIES = 3
@@ -70,14 +70,11 @@ class Workspace:
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return False
 
-    @contextmanager
-    def mirror(self, settings: ParseSettings) -> Iterator[Mirror]:
-        with closing(Mirror(self.root / "fetched", settings)) as mirror:
-            yield mirror
+    def mirror(self, settings: ParseSettings) -> closing[Mirror]:
+        return closing(Mirror(self.root / "fetched", settings))
 
     def take(self, entry: int, text: Handed, settings: ParseSettings) -> Entry:
-        if len(text.content) > (limit := size_limit(text.path, settings)):
-            raise VysolError(TOO_LARGE, f"{len(text.content):,} bytes, where the limit is {limit:,}")
+        require_size(len(text.content), text.path, settings)
         size, sha256 = _write(self.staged(entry), iter([text.content]))
         return Entry(entry, text.path, size, text.modified, sha256, True, text.neighbours)
 
@@ -96,7 +93,7 @@ class Workspace:
                 before = os.fstat(source.fileno())
                 try:
                     if (blocks := gather(path, path, settings)) is not None:
-                        own = _digest(source, before.st_size) if is_rollout(path) else ""
+                        own = blocks_sha256(_blocks(source, before.st_size)) if is_rollout(path) else ""
                         size, sha256 = _write(target, blocks)
                         neighbours = _neighbours(path)._replace(own_sha256=own)
                         return Entry(entry, path, size, int(before.st_mtime), sha256, named, neighbours)
@@ -104,8 +101,7 @@ class Workspace:
                     if error.problem is STILL_CHANGING:
                         continue
                     raise
-                if before.st_size > (limit := size_limit(path, settings)):
-                    raise VysolError(TOO_LARGE, f"{before.st_size:,} bytes, where the limit is {limit:,}")
+                require_size(before.st_size, path, settings)
                 neighbours = _neighbours(path)
                 size, sha256 = _write(target, _blocks(source, before.st_size))
                 if size == before.st_size and _is_one_state(source, before, sha256):
@@ -169,11 +165,4 @@ def _is_one_state(source: BinaryIO, before: os.stat_result, copied: str) -> bool
     after = os.fstat(source.fileno())
     if (after.st_size, after.st_ctime_ns) == (before.st_size, before.st_ctime_ns):
         return True
-    return _digest(source, before.st_size) == copied
-
-
-def _digest(source: BinaryIO, size: int) -> str:
-    digest = hashlib.sha256()
-    for block in _blocks(source, size):
-        digest.update(block)
-    return digest.hexdigest()
+    return blocks_sha256(_blocks(source, before.st_size)) == copied

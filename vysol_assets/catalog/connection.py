@@ -157,6 +157,12 @@ class Catalog:
             with self._reachable(), advisory_lock(self._engine, name, wait=wait):
                 yield
 
+    @contextmanager
+    def alone_in(self, world: str) -> Iterator[None]:
+        """With neither a write to its graph nor a commit beside the caller."""
+        with self.lock(f"graph:{world}"), self.lock(f"commit:{world}"):
+            yield
+
     def scrub(self) -> None:
         """Drop deleted rows from the write-ahead log; the main file overwrites them by itself."""
         self._require_writable()

@@ -9,12 +9,14 @@ from contextlib import ExitStack, contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
+from vysol_assets.records import Show
+
 _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def progress_bars(opening: Callable[[str], str] | None = None) -> Iterator[Callable[[str, int, int], None]]:
-    """Gives a function of a step's name, the number done and their total. `opening` may give a line for a new step."""
+def progress_bars(opening: Callable[[str], str] | None = None) -> Iterator[Show]:
+    """`opening` may give a line for a new step."""
     with ExitStack() as stack:
         try:
             # Dagster captures the standard streams during a run, so draw on a copy that it does not know of.

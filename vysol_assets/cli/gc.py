@@ -27,8 +27,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     home = Home.from_environment()
     with minding_the_disk(home.root), Catalog(home, create=False) as catalog:
         require_home(catalog)
-        named = [require_world(catalog, arguments.world).name] if arguments.world else None
-        worlds = [name for name in world_names(catalog) if named is None or name in named]
+        worlds = [require_world(catalog, arguments.world).name] if arguments.world else world_names(catalog)
         counts = collect(catalog, worlds, partial(is_live, home))
     done = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
     terminal.result({"worlds": worlds, **counts}, f"{done or 'Nothing to remove'}.")

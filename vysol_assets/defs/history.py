@@ -13,7 +13,7 @@ from vysol_assets.catalog.connection import Catalog
 from vysol_assets.catalog.watched import open_launches
 from vysol_assets.defs.internals import erase_run
 from vysol_assets.defs.names import Names
-from vysol_assets.defs.runs import WORK_TAG, WORLD_TAG, attempt_of, is_ours
+from vysol_assets.defs.runs import BACKFILL_TAG, WORK_TAG, WORLD_TAG, attempt_of, is_ours
 from vysol_assets.maintenance.retry import unfinished_work
 
 GRACE_SECONDS = 600  # for the sensors that act on a run's end
@@ -36,7 +36,7 @@ def trim_history(catalog: Catalog, instance: DagsterInstance, names: Names) -> N
         def is_needed(run: DagsterRun) -> bool:
             if WORK_TAG in run.tags:  # the schedule counts its tries
                 return run.tags[WORK_TAG] == work_of(run.tags[WORLD_TAG])
-            backfill = "dagster/backfill" in run.tags and instance.get_backfill(run.tags["dagster/backfill"])
+            backfill = BACKFILL_TAG in run.tags and instance.get_backfill(run.tags[BACKFILL_TAG])
             if backfill and backfill.status.name in ("REQUESTED", "CANCELING", "FAILING"):
                 return True
             attempt = find_attempt(catalog, attempt_of(run))  # the gate reads the runs of one that is staged

@@ -1,14 +1,13 @@
 """The progress of a long step, for the run's log and for whoever runs the job in their own process."""
 
 import time
-from collections.abc import Callable
 from contextvars import ContextVar
 
 from dagster import AssetExecutionContext, OpExecutionContext
 
-from vysol_assets.records import Progress
+from vysol_assets.records import Progress, Show
 
-watcher: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("watcher", default=None)
+watcher: ContextVar[Show | None] = ContextVar("watcher", default=None)
 
 _SECONDS_BETWEEN_REPORTS = 15
 

@@ -33,6 +33,7 @@ CHECK_FAILED = Problem(
 )
 
 PARTITION_TAG = "dagster/partition"
+BACKFILL_TAG = "dagster/backfill"
 WORLD_TAG = "vysol/world"
 WORK_TAG = "vysol/episodes"  # a digest of those that a scheduled retry is for
 UNFINISHED = [status for status in DagsterRunStatus if status.name not in ("SUCCESS", "FAILURE", "CANCELED")]

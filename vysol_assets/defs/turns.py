@@ -4,9 +4,8 @@ import dagster as dg
 
 from vysol_assets.catalog.attempts import select_attempts
 from vysol_assets.catalog.connection import Catalog
-from vysol_assets.defs.runs import UNFINISHED, attempt_of
+from vysol_assets.defs.runs import BACKFILL_TAG, UNFINISHED, attempt_of
 
-_BACKFILL_TAG = "dagster/backfill"
 _LONGEST_PAUSE = 30  # seconds
 
 
@@ -15,9 +14,9 @@ def await_turn(context: dg.AssetExecutionContext, catalog: Catalog) -> None:
 
     Earlier is in the order of Dagster's queue, so no run waits for one that is queued behind it.
     """
-    if not (backfill := context.run.tags.get(_BACKFILL_TAG)):
+    if not (backfill := context.run.tags.get(BACKFILL_TAG)):
         return
-    unfinished = dg.RunsFilter(statuses=UNFINISHED, tags={_BACKFILL_TAG: backfill})
+    unfinished = dg.RunsFilter(statuses=UNFINISHED, tags={BACKFILL_TAG: backfill})
     earlier = context.instance.get_runs(unfinished, cursor=context.run.run_id)  # the newest come first
     if not (keys := set(map(attempt_of, earlier))):
         return

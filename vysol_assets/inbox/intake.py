@@ -1,6 +1,5 @@
 """Which watched files have changed and are ready, and staging a batch of them."""
 
-import hashlib
 import mmap
 import os
 import time
@@ -27,7 +26,7 @@ from vysol_assets.settings.config import SensorSettings
 from vysol_assets.settings.world import AttemptSettings, ParseSettings
 from vysol_assets.transcripts.databases import is_database_name
 from vysol_assets.transcripts.gathering import gather
-from vysol_assets.world.files import file_sha256
+from vysol_assets.world.files import blocks_sha256, file_sha256
 
 # The first part of any other file, such as a PDF that is still being copied, is of no use.
 _MADE_OF_LINES = (".jsonl", ".ndjson", ".log", ".txt", ".md", ".markdown")
@@ -182,10 +181,7 @@ def _is_only_touched(file: Ready) -> bool:
             return False
         if (blocks := gather(file.path, file.path, ParseSettings())) is None:
             return file_sha256(file.path) == file.known_sha256
-        digest = hashlib.sha256()  # a database also changes in tables that are not read
-        for block in blocks:
-            digest.update(block)
-        return digest.hexdigest() == file.known_sha256
+        return blocks_sha256(blocks) == file.known_sha256  # a database also changes in tables that are not read
     except (OSError, VysolError):
         return False
 

@@ -81,14 +81,14 @@ def _by_path(sources: Sequence[Named]) -> dict[Path, list[_Match]]:
     return found
 
 
-def forget(catalog: Catalog, world: str, ids: Sequence[str], named: Files | None = None) -> Forgotten:
+def forget(catalog: Catalog, world: str, ids: Sequence[str], named: Files) -> Forgotten:
     """One transaction takes the sources out of the world, and then they leave the graph.
 
     Of the files that were `named`, other duplicates stay. A conversation goes from every other export that holds it.
     """
-    with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
+    with catalog.alone_in(world):
         mend_world(catalog, read_world(catalog, world), ".parquet")  # a duplicate or a neighbour may need its rows
-        kept_as = _take_out(catalog, world, ids, named or {})
+        kept_as = _take_out(catalog, world, ids, named)
     return Forgotten(finish_withdrawals(catalog, world), kept_as)
 
 

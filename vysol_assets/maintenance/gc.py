@@ -34,7 +34,7 @@ COUNTS = ("workspaces_swept", "episodes_withdrawn", "revisions_dropped", "files_
 
 
 def drop_unneeded(catalog: Catalog, world: str, *, only_forgotten: bool = False) -> dict[str, int]:
-    """Keep the revisions that are current or still in the graph. Hold the world's graph lock, then its commit lock."""
+    """Keep the revisions that are current or still in the graph. Be `alone_in` the world."""
     staying, going = stored_revisions(catalog, world, only_forgotten=only_forgotten)
     listed, forgotten = (
         listed_files(catalog, world),
@@ -80,7 +80,7 @@ def collect(
     for world in worlds:
         counts["workspaces_swept"] += sweep_early(catalog, world, is_live)
         counts["episodes_withdrawn"] += finish_withdrawals(catalog, world)
-        with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
+        with catalog.alone_in(world):
             counts.update(drop_unneeded(catalog, world, only_forgotten=only_forgotten))
             counts["files_removed"] += purge_tables(catalog, world)
             _drop_extracted(catalog, world)

@@ -21,7 +21,7 @@ from vysol_assets.world.files import stored_files, unknown_files
 
 def recover_unknown(catalog: Catalog, world: str) -> Path | None:
     """Returns the folder with the text, if the world had any file that the catalog does not know."""
-    with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
+    with catalog.alone_in(world):
         names = unknown_files(catalog, world)
         if names and not read_world(catalog, world).owner:
             _clear_group(catalog, world)

@@ -53,14 +53,14 @@ def remove_world(catalog: Catalog, world: str, orchestrator: Orchestrator) -> Re
     with catalog.lock("inbox"):  # a tick that is under way may have files of the world in hand
         attempts = list_attempts(catalog, world=world)
         keys = {attempt.key for attempt in attempts}
-        with _idle(catalog, world, attempts, orchestrator), _alone(catalog, world):
+        with _idle(catalog, world, attempts, orchestrator), catalog.alone_in(world):
             _empty(catalog, world, keys, watched)
     orchestrator.unregister(keys)
     for attempt in (attempt for attempt in attempts if attempt.workspace.root.exists()):
         with catalog.lock(f"attempt:{attempt.key}"), suppress(FileNotFoundError):
             shutil.rmtree(attempt.workspace.root)
     sweep_scratch()
-    with _alone(catalog, world):
+    with catalog.alone_in(world):
         if source_counts(catalog, world)["sources"]:
             raise VysolError(WORLD_BUSY, "It was emptied, but has been written to since", world=world)
         _remove_folder(catalog, world)
@@ -87,12 +87,6 @@ def _idle(catalog: Catalog, world: str, attempts: Collection[Attempt], orchestra
                 held.enter_context(catalog.lock(f"{kind}:{world}", wait=False))
         except BlockingIOError:
             raise VysolError(WORLD_BUSY, world=world) from None
-        yield
-
-
-@contextmanager
-def _alone(catalog: Catalog, world: str) -> Iterator[None]:
-    with catalog.lock(f"graph:{world}"), catalog.lock(f"commit:{world}"):
         yield
 
 

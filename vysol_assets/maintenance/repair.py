@@ -13,7 +13,8 @@ from vysol_assets.graph.format_1 import import_graph
 from vysol_assets.graph.integrity import graph_faults, mend
 from vysol_assets.index.upkeep import rebuild_index
 from vysol_assets.knowledge.upkeep import drop_damaged_tables
-from vysol_assets.maintenance.retry import Show, catch_up
+from vysol_assets.maintenance.retry import catch_up
+from vysol_assets.records import Show
 from vysol_assets.world.files import CATALOG_BEHIND
 from vysol_assets.world.integrity import Finding, is_lossless
 from vysol_assets.world.reader import WorldReader
@@ -28,7 +29,7 @@ def repair(
         return Mended(), {}
     mended = Mended()
     if any(code.startswith("file_") for code in codes):
-        with catalog.lock(f"graph:{name}"), catalog.lock(f"commit:{name}"):
+        with catalog.alone_in(name):
             drop_damaged_tables(catalog, name)
             mended = mend_world(catalog, read_world(catalog, name))
     if any(code.startswith("index_") for code in codes):

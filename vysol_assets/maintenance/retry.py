@@ -1,7 +1,6 @@
 """Bringing a world's graph, summaries and index up to its commits, with no attempt."""
 
 import hashlib
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,12 +16,9 @@ from vysol_assets.graph.choice import chosen_world
 from vysol_assets.graph.step import load_world
 from vysol_assets.index.step import update_index
 from vysol_assets.maintenance.changes import Change
+from vysol_assets.records import Show, no_progress
 from vysol_assets.settings.world import GraphChoice
 from vysol_assets.summaries.upkeep import update_summaries
-
-type Show = Callable[[str, int, int], None]
-"""Called with a step's name, the number done and their total."""
-
 
 _RECENT_ATTEMPTS = 50
 
@@ -30,7 +26,7 @@ _RECENT_ATTEMPTS = 50
 def catch_up(
     catalog: Catalog,
     name: str,
-    show: Show = lambda step, done, total: None,
+    show: Show = no_progress,
     max_calls: int | None = None,
     asked: GraphChoice | None = None,
     *,

@@ -16,7 +16,7 @@ from vysol_assets.index.upkeep import index_faults
 from vysol_assets.maintenance.changes import Change
 from vysol_assets.maintenance.recovery import recover_all, recover_unknown
 from vysol_assets.maintenance.repair import repair
-from vysol_assets.maintenance.retry import Show
+from vysol_assets.records import Show
 from vysol_assets.settings.home import Home
 from vysol_assets.world.files import unknown_files
 from vysol_assets.world.integrity import Finding, check_files

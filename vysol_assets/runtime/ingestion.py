@@ -23,6 +23,7 @@ from vysol_assets.graph.drivers import store_ahead
 from vysol_assets.locations import located
 from vysol_assets.models.llm.problems import NO_MODEL_NAMED
 from vysol_assets.privacy.silence import silenced
+from vysol_assets.records import Show, no_progress
 from vysol_assets.runtime.outcome import foreseen
 from vysol_assets.settings.home import Home
 from vysol_assets.settings.world import AttemptSettings, check_world_name
@@ -30,8 +31,6 @@ from vysol_assets.settings.world import AttemptSettings, check_world_name
 RUN_KILLED = Problem(
     "run_killed", "The run's process was stopped or killed.", "Run again; finished work is kept.", Kind.TRANSIENT
 )
-
-type Show = Callable[[str, int, int], None]
 
 
 @dataclass(slots=True)
@@ -63,7 +62,7 @@ class Ingestion:
 
         with minding_the_disk(self.home.root), Catalog(self.home, create=False) as catalog:
             found = preview(catalog, self.world, self._files, self.asked, self.notify, self.texts)
-        return foreseen(self.world, found) | {"extractor": found["extractor"]}
+        return foreseen(self.world, found)
 
     def open_catalog(self) -> Catalog:
         """What the world could never accept is refused before a home is made."""
@@ -82,7 +81,7 @@ class Ingestion:
 
     def run_apart(self, catalog: Catalog) -> Attempt:
         """In a process of its own, as the caller's may be a notebook, a server or another Dagster's step."""
-        attempt = self._stage(catalog, lambda step, done, total: None)
+        attempt = self._stage(catalog, no_progress)
         variables = os.environ | {"VYSOL_HOME": str(self.home.root), "PYTHONPATH": os.pathsep.join(sys.path)}
         command, nowhere = [sys.executable, "-P", "-m", __name__, attempt.key, self._job], subprocess.DEVNULL
         with subprocess.Popen(command, -1, None, nowhere, nowhere, nowhere, env=variables, process_group=0) as child:
@@ -144,7 +143,7 @@ def _run_for_caller(key: str, job: str) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
     with silenced(), Catalog(home := Home.from_environment()) as catalog, store_ahead(home, needed=job == "ingest"):
         try:
-            _run(catalog, read_attempt(catalog, key), job, lambda step, done, total: None)
+            _run(catalog, read_attempt(catalog, key), job, no_progress)
         except Exception as error:
             with suppress(Exception):
                 record_error(catalog, key, classify(error))

@@ -1,7 +1,6 @@
 """Running a job in the caller's own process, on the persistent instance."""
 
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
 
 from dagster import JobDefinition
@@ -16,13 +15,14 @@ from vysol_assets.defs.names import Names
 from vysol_assets.defs.progress import watcher
 from vysol_assets.defs.runs import RUN_DIED, RunFailure, cancellable, fail_dead_runs, failure_of, vouching
 from vysol_assets.errors import VysolError
+from vysol_assets.records import Show
 from vysol_assets.runtime.instance import open_instance
 
 # Events are stored whatever this says; it only keeps them off the terminal.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def run_attempt(catalog: Catalog, job: JobDefinition, key: str, watch: Callable[[str, int, int], None]) -> bool:
+def run_attempt(catalog: Catalog, job: JobDefinition, key: str, watch: Show) -> bool:
     """Register the attempt as a partition, run it and audit the run. Returns whether the run succeeded."""
     token, run_id, names = watcher.set(watch), str(uuid.uuid4()), Names()
     try:

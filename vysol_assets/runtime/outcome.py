@@ -39,7 +39,7 @@ def foreseen(world: str, found: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a dry run."""
     record = summary(None, {"commit": found}) | {"world": world, "dry_run": True}
     record |= {name: value for name, value in found.items() if name.startswith(("episodes_", "estimated_", "files_"))}
-    return record | {"episodes_skipped": found["episodes_known"]}
+    return record | {"episodes_skipped": found["episodes_known"], "extractor": found["extractor"]}
 
 
 def notices(catalog: Catalog, attempt: Attempt) -> Iterator[str]:

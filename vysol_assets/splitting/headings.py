@@ -47,7 +47,7 @@ def unmarked_headings(text: str, marked: Sequence[Span]) -> list[Span]:
     dotted = [line for line in lines if "." in (line["decimal"] or "")]
     within = [_clause(line) for line in dotted if line["decimal"].partition(".")[0].lower() in numbers]
     # Where chapters have the whole numbers, other lines that begin with one are no headings.
-    clauses = [] if {"1", "2"} <= numbers else _clauses(text, lines)
+    clauses = [] if {"1", "2"} <= numbers else _clauses(lines)
     found = {*chapters, *within, *clauses, *(numerals if len(numerals) > 2 else [])}
     return sorted(found)
 
@@ -100,7 +100,7 @@ def _clause(line: re.Match[str]) -> Span:
     return Span("heading", *line.span(), line["heading"], line["decimal"].count(".") + 1)
 
 
-def _clauses(text: str, lines: Sequence[re.Match[str]]) -> list[Span]:
+def _clauses(lines: Sequence[re.Match[str]]) -> list[Span]:
     """The longest chain in which each number may follow the last. Lists and stray numbers make shorter ones."""
     under: dict[tuple[int, ...], _Chain] = {}  # the longest that ends at this number or below it
     lines = [line for line in lines if line["decimal"] and line["decimal"][0].isdigit()]

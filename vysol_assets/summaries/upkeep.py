@@ -49,9 +49,9 @@ def wants_model(world: World) -> bool:
 def update_summaries(
     catalog: Catalog,
     world: World,
-    progress: Progress = no_progress,
-    meter: Meter | None = None,
-    payable: Condition = EVERY,
+    progress: Progress,
+    meter: Meter,
+    payable: Condition,
     *,
     recheck: bool = False,
     own: Condition = EVERY,
@@ -71,7 +71,7 @@ def update_summaries(
         unchanged = source_counts(catalog, world.name, ~lacking)["sources"]
         due = reader.sources(lacking, payable if kind == "llm" else EVERY)
         if due and kind == "llm":
-            llm = stack.enter_context(closing(Llm(Answers(catalog), meter or Meter(catalog.home.llm()), FIXED_WORDING)))
+            llm = stack.enter_context(closing(Llm(Answers(catalog), meter, FIXED_WORDING)))
         total, done = sum(source.chunk_count for source in due), 0
 
         def on_chunk(number: int) -> None:

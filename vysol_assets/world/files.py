@@ -129,9 +129,13 @@ def _announced(folder: Path) -> set[str]:
         return set()
 
 
-def file_sha256(path: Path) -> str:
+def blocks_sha256(blocks: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
-    with open(path, "rb", buffering=0) as file:
-        while block := file.read(1 << 16):  # `file_digest` clears a large buffer for every file, however small
-            digest.update(block)
+    for block in blocks:
+        digest.update(block)
     return digest.hexdigest()
+
+
+def file_sha256(path: Path) -> str:
+    with open(path, "rb", buffering=0) as file:  # `file_digest` clears a large buffer for every file, however small
+        return blocks_sha256(iter(lambda: file.read(1 << 16), b""))
