@@ -27,10 +27,7 @@ _WARMED = (
     "pandas",
     "httpcore2",
     *(f"vysol_assets.cli.{name}" for name in ("main", "ingest", "forget", "gc", "verify")),
-    *(
-        f"vysol_assets.{name}"
-        for name in ("runtime.launch", "extractors.llm.session", "runtime.partitions", "index.vectors")
-    ),
+    *(f"vysol_assets.{name}" for name in ("runtime.launch", "extractors.llm.session", "index.vectors")),
 )
 
 

@@ -92,7 +92,7 @@ def _world_to_remove(catalog: Catalog, asked: str | None) -> str:
 
 
 def _remove(catalog: Catalog, world: str, terminal: Terminal, *, confirmed: bool) -> None:
-    from vysol_assets.runtime.partitions import Partitions
+    from vysol_assets.runtime.instance import Partitions
 
     count = source_counts(catalog, world)["sources"]
     named = f"world {world}, with {counted(count, 'source')}, from {shown(catalog.home.root)}"

@@ -6,6 +6,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from pydantic import TypeAdapter
 
+from vysol_assets.retrieval import differences
+
 
 class Noted(TypedDict):
     note: NotRequired[str]
@@ -160,15 +162,7 @@ class Side(Located):
     title: str
 
 
-class Edit(TypedDict):
-    removed: str
-    added: str
-    before: str
-    after: str
-    old_start: int | None
-    old_end: int | None
-    new_start: int | None
-    new_end: int | None
+Edit = TypedDict("Edit", differences.Edit.__annotations__)  # type: ignore[misc]
 
 
 class Difference(Noted):

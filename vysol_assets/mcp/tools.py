@@ -12,13 +12,13 @@ from pydantic import AfterValidator, Field
 from vysol_assets.catalog.sources import Source
 from vysol_assets.catalog.summaries import Summary
 from vysol_assets.knowledge.bounds import Bound
-from vysol_assets.knowledge.known import Cited, KnownEntity, KnownFact, fold, naming
+from vysol_assets.knowledge.known import Cited, Knowledge, KnownEntity, KnownFact, fold, naming
 from vysol_assets.knowledge.paths import path_between
 from vysol_assets.mcp.replies import Record, clipped, page, shortened
 from vysol_assets.mcp.resources import Resources
 from vysol_assets.registry.filters import EpisodeFilter, as_names, filed_elsewhere
 from vysol_assets.registry.placement import Placed, placed_episodes
-from vysol_assets.registry.selection import as_labels
+from vysol_assets.registry.selection import GivenLabels, as_labels
 from vysol_assets.retrieval import listing
 from vysol_assets.retrieval.differences import Difference, compared, differences
 from vysol_assets.retrieval.results import Result
@@ -103,7 +103,7 @@ class Tools:
         until: Until = None,
     ) -> dict[str, Any]:
         """Look up people, places, terms, sections, files and the like: their aliases, summaries and first mentions."""
-        knowledge = self._resources.opened.knowledge.within(self._bound(until), labels=as_labels(label))
+        knowledge = self._knowledge(label, until)
         found = knowledge.entities_named(name) if name.strip() else knowledge.entities()
         return page("entities", found, offset, limit, _entity)
 
@@ -117,7 +117,7 @@ class Tools:
         until: Until = None,
     ) -> dict[str, Any]:
         """The facts about an entity in story order, each with its citation. One with invalid_at no longer holds."""
-        knowledge = self._resources.opened.knowledge.within(self._bound(until), labels=as_labels(label))
+        knowledge = self._knowledge(label, until)
         chosen = knowledge.meant_by(name)
         own = {entity.uuid for entity in chosen}
         facts = knowledge.facts_about(own)
@@ -138,7 +138,7 @@ class Tools:
         until: Until = None,
     ) -> dict[str, Any]:
         """How two entities are connected: a short chain of cited facts, in order. It is empty if there is none."""
-        knowledge = self._resources.opened.knowledge.within(self._bound(until), labels=as_labels(label))
+        knowledge = self._knowledge(label, until)
         ends = [knowledge.meant_by(each) for each in (name, other)]
         facts = path_between(knowledge, *({entity.uuid for entity in end} for end in ends)) if all(ends) else []
         with self._shelf(until) as shelf:
@@ -277,6 +277,9 @@ class Tools:
             return self._fixed
         with WorldReader(self._resources.opened.catalog, self._resources.opened.world) as reader:
             return read_bound(reader, until, self._fixed)
+
+    def _knowledge(self, label: GivenLabels, until: str | int | None) -> Knowledge:
+        return self._resources.opened.knowledge.within(self._bound(until), labels=as_labels(label))
 
     @contextmanager
     def _shelf(self, until: str | int | None) -> Iterator[Shelf]:

@@ -3,8 +3,9 @@
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from dagster import DagsterInstance
@@ -118,3 +119,19 @@ def _is_damaged(folder: Path) -> bool:
 def _ask(database: Path, question: str) -> object:
     with closing(sqlite3.connect(database, timeout=30)) as db:
         return db.execute(question).fetchone()[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Partitions:
+    """A home's attempts, as its own instance knows them."""
+
+    home: Home
+
+    def live(self) -> set[str]:
+        return live_attempts(self.home)
+
+    def unregister(self, attempts: Collection[str]) -> None:
+        if attempts and self.home.dagster.exists():
+            with open_instance(self.home) as instance:
+                for key in attempts:
+                    instance.delete_dynamic_partition(Names().partitions, key)
