@@ -20,8 +20,7 @@ _PAUSE = 2.0  # seconds
 
 
 def read_captions(data: bytes, conversion: Conversion) -> ParsedSource:
-    decoded = decode(data, conversion.settings.encoding)
-    decoded.report(conversion.notify)
+    decoded = decode(data, conversion.settings.encoding, notify=conversion.notify)
     head, *cues = _TIMING.split(decoded.text)
     is_vtt = head.lstrip().startswith("WEBVTT")
     if not cues and head.strip() and not is_vtt:

@@ -50,22 +50,22 @@ class Decoded(NamedTuple):
     may_hold_surrogates: bool = False
     guess: str = ""  # the encoding, if only the look of the text tells it
 
-    def report(self, notify: Callable[[str], None]) -> None:
-        if self.guess:
-            notify(f"It is not UTF-8, and was read as {self.guess}. If that is wrong, use --encoding.")
 
-
-def decode(data: bytes, encoding: str | None, declared: str | None = None) -> Decoded:
+def decode(
+    data: bytes, encoding: str | None, declared: str | None = None, notify: Callable[[str], None] | None = None
+) -> Decoded:
     """The text, with `\\n` line ends and no byte-order mark. Lone surrogates are left for `clean_text`.
 
     One `encoding` serves a whole batch, so a file that proves to be Unicode is read as Unicode in spite of it.
-    `declared` is what the file says of itself.
+    `declared` is what the file says of itself. `notify` is told of a guess.
     """
     named = _codec(encoding) if encoding else None
     if encoding and not named:
         raise VysolError(BAD_SETTING, f"encoding: {encoding!r} is not a text encoding")
     marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
     read = _read(data, marked) if marked else _read_unmarked(data, named, _codec(declared) if declared else None)
+    if notify and read.guess:
+        notify(f"It is not UTF-8, and was read as {read.guess}. If that is wrong, use --encoding.")
     text = read.text.lstrip("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

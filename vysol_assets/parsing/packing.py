@@ -18,7 +18,7 @@ type Opener = Callable[[], IO[bytes]]
 ZIP = b"PK\x03\x04"
 OF_DOCUMENTS = {"META-INF/container.xml", "_rels/.rels", "word/document.xml", "mimetype"}
 
-_GZIP, _ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
+_GZIP, ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
 _SUFFIX = re.compile(r"(?<=.)\.(?:gz|gzip|zst|zstd)$", re.IGNORECASE)
 _PASSWORD_FLAG = 0x1
 
@@ -41,7 +41,7 @@ def head_of(content: Path, size: int = 16) -> bytes:
 
 def decompressor(content: Path) -> Opener | None:
     head = head_of(content)
-    if head.startswith(_ZSTD):
+    if head.startswith(ZSTD):
         if sys.version_info >= (3, 14):
             from compression import zstd
         else:

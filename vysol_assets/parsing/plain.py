@@ -18,8 +18,7 @@ _DATE_FIELDS = ("date", "published", "pubdate", "created")
 
 
 def read_plain(data: bytes, encoding: str | None, is_markdown: bool, notify: Callable[[str], None]) -> ParsedSource:
-    decoded = decode(data, encoding)
-    decoded.report(notify)
+    decoded = decode(data, encoding, notify=notify)
     text = decoded.text
     if not text or text.isspace():
         raise VysolError(EMPTY)

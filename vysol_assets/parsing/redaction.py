@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import IO
 
 from vysol_assets.parsing.formats import CONVERTED_TYPES
+from vysol_assets.parsing.packing import ZIP, ZSTD, open_member
 from vysol_assets.parsing.secrets import Secret, find_secrets
 from vysol_assets.records import Grouping, ParsedSource
 from vysol_assets.settings.world import ParseSettings
 
-_ZIP = b"PK\x03\x04"
-_PACKED = (_ZIP, b"%PDF-", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")
+_PACKED = (ZIP, b"%PDF-", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", ZSTD, b"7z\xbc\xaf", b"Rar!")
 _BLOCK, _OVERLAP = 1 << 20, 32 << 10
 _BACKSLASHES = re.compile(rb"\\\\+")
 _CODE_POINT = re.compile(rb"\\u([0-9a-fA-F]{4})")
@@ -93,7 +93,7 @@ def _clean(name: str) -> str:
 def _file_has_secrets(content: Path, settings: ParseSettings) -> bool:
     """Anywhere in its bytes. What cannot be looked into counts as holding one."""
     with content.open("rb") as stream:
-        is_zip = stream.read(len(_ZIP)) == _ZIP
+        is_zip = stream.read(len(ZIP)) == ZIP
         stream.seek(0)
         if not is_zip:
             return _holds_secrets(stream)
@@ -103,12 +103,10 @@ def _file_has_secrets(content: Path, settings: ParseSettings) -> bool:
                 if sum(member.file_size for member in members) > settings.max_unpacked_bytes:
                     return True
                 for member in members:
-                    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                        return True  # `zipfile` unpacks the others with no bound on memory
-                    with archive.open(member) as unpacked:
+                    with open_member(archive, member) as unpacked:
                         if _holds_secrets(unpacked):
                             return True
-        except Exception:  # such as a password, or damage, in a member that no reader needs
+        except Exception:  # such as a password, another compression or damage, in a member that no reader needs
             return True
     return False
 

@@ -18,8 +18,7 @@ _ROWS_PROBED = 200
 
 
 def read_csv(data: bytes, conversion: Conversion) -> ParsedSource:
-    decoded = decode(data, conversion.settings.encoding)
-    decoded.report(conversion.notify)
+    decoded = decode(data, conversion.settings.encoding, notify=conversion.notify)
     declared = _DECLARED.match(decoded.text)
     text = decoded.text[declared.end() if declared else 0 :]
 

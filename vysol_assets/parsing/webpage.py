@@ -72,10 +72,7 @@ def parse_page(
     data: bytes, encoding: str | None, is_xml: bool = False, notify: Callable[[str], None] | None = None
 ) -> LexborHTMLParser:
     declared = _DECLARATION.search(data[:4096])
-    decoded = decode(data, encoding, declared[1].decode("ascii") if declared else None)
-    if notify:
-        decoded.report(notify)
-    page = decoded.text
+    page = decode(data, encoding, declared[1].decode("ascii") if declared else None, notify).text
     if is_xml or page.startswith("<?xml") or "www.w3.org/1999/xhtml" in page[:1024]:
         # The HTML parser forgives what books get wrong and expands no entities, but `<title/>` would swallow the page.
         page = _INTERNAL_SUBSET.sub("", page, count=1)

@@ -17,7 +17,7 @@ from typing import Any
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.fields import Record, record
-from vysol_assets.parsing.packing import head_of
+from vysol_assets.parsing.packing import ZSTD, head_of
 from vysol_assets.parsing.problems import DAMAGED, STILL_CHANGING, UNREADABLE
 from vysol_assets.records import ParsedSource
 from vysol_assets.transcripts import openclaw, opencode
@@ -164,7 +164,7 @@ def _bytes(value: object) -> bytes:
 def _unpacked(value: object) -> Iterator[bytes]:
     """What cannot be unpacked becomes a line that is no JSON, and is reported as any other is."""
     data = _bytes(value)
-    if not data.startswith(b"\x28\xb5\x2f\xfd"):
+    if not data.startswith(ZSTD):
         yield data
         return
     import pyarrow as pa

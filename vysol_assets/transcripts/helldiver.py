@@ -61,9 +61,7 @@ def is_dialogue(line: Record) -> bool:
 
 def read_report(content: Path, reading: Reading) -> ParsedSource:
     origin, neighbours = reading.origin, reading.neighbours
-    decoded = decode(content.read_bytes(), reading.settings.encoding)
-    decoded.report(reading.notify)
-    whole = decoded.text
+    whole = decode(content.read_bytes(), reading.settings.encoding, notify=reading.notify).text
     header = _header(whole, origin)
     report, omitted = clean_text(whole[len(header) :].lstrip("\n"))
     return ParsedSource(

@@ -78,8 +78,7 @@ def is_chat(content: Path, origin: Path) -> bool:
 
 
 def read_chat(content: Path, reading: Reading) -> ParsedSource:
-    decoded = decode(content.read_bytes(), reading.settings.encoding)
-    decoded.report(reading.notify)
+    decoded = decode(content.read_bytes(), reading.settings.encoding, notify=reading.notify)
     whole, origin = decoded.text.lstrip(), reading.origin
     stamps = list(_STAMP.finditer(whole))
     # A message may quote lines from a phone that writes its stamps in another way.
