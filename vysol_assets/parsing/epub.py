@@ -4,12 +4,13 @@ from functools import cache, partial
 
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.archive import Archive, Element, resolve
-from vysol_assets.parsing.css import Styles
 from vysol_assets.parsing.document import Conversion, converted_source
+from vysol_assets.parsing.html.blocks import write_page
+from vysol_assets.parsing.html.css import Styles
+from vysol_assets.parsing.html.reader import parse_page
 from vysol_assets.parsing.markup import MarkdownWriter
 from vysol_assets.parsing.ocr import words_in_picture
 from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED
-from vysol_assets.parsing.webpage import parse_page, write_page
 from vysol_assets.records import ParsedSource
 
 CONTAINER = "META-INF/container.xml"

@@ -46,7 +46,7 @@ _SIGNATURES: dict[Format, re.Pattern[bytes]] = {
 }
 # Each is imported when first needed, so that commands on plain text start fast.
 _READERS: dict[Format, str] = {
-    "html": "webpage.read_html",
+    "html": "html.reader.read_html",
     "pdf": "pdf.reader.read_pdf",
     "picture": "pdf.reader.read_picture",
     "rtf": "office.reader.read_rtf",

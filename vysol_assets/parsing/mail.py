@@ -13,9 +13,9 @@ from mimetypes import guess_extension
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.charsets import decode
 from vysol_assets.parsing.document import Conversion, converted_source
+from vysol_assets.parsing.html.reader import page_markdown
 from vysol_assets.parsing.markup import MarkdownWriter, one_line
 from vysol_assets.parsing.problems import DAMAGED, ENCRYPTED
-from vysol_assets.parsing.webpage import page_markdown
 from vysol_assets.records import ParsedSource
 
 _HEADERS = ("From", "To", "Cc", "Date")

@@ -7,9 +7,9 @@ from vysol_assets.errors import VysolError
 from vysol_assets.parsing.charsets import decode
 from vysol_assets.parsing.document import Conversion, converted_source
 from vysol_assets.parsing.fields import Record, listed, record, text
+from vysol_assets.parsing.html.reader import page_markdown
 from vysol_assets.parsing.markup import MarkdownWriter
 from vysol_assets.parsing.problems import DAMAGED
-from vysol_assets.parsing.webpage import page_markdown
 from vysol_assets.records import ParsedSource
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")

@@ -8,6 +8,7 @@ from lxml import etree
 from vysol_assets.errors import VysolError
 from vysol_assets.parsing.archive import Element, local_name
 from vysol_assets.parsing.document import Conversion
+from vysol_assets.parsing.html.reader import page_markdown
 from vysol_assets.parsing.marks import SCRIPTS, box, in_font, picture, symbol_field
 from vysol_assets.parsing.office.blocks import Tickets
 from vysol_assets.parsing.office.numbering import count_as_word_does, spell_out_labels
@@ -24,7 +25,6 @@ from vysol_assets.parsing.office.parts import (
 )
 from vysol_assets.parsing.office.styles import Styles
 from vysol_assets.parsing.problems import UNSUPPORTED
-from vysol_assets.parsing.webpage import page_markdown
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 # In half-points.

@@ -1,0 +1,1 @@
+"""Web pages, and the HTML inside books, mail and notebooks."""
