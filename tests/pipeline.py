@@ -41,6 +41,10 @@ def commit(catalog, key):
     return commit_attempt(catalog, key, lambda: version)
 
 
+def add(catalog, *paths, **settings):
+    return commit(catalog, stage(catalog, *paths, **settings))
+
+
 def ingest(catalog, *paths, extractor="none", graph=None, **settings):
     """Returns the commit's counts and the load's together."""
     key = stage(catalog, *paths, graph={"extractor": extractor, **(graph or {})}, **settings)

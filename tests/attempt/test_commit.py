@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.pipeline import WORLD, commit, prepare, prose, stage, texts
+from tests.pipeline import WORLD, add, commit, prepare, prose, stage, texts
 from vysol_assets.attempt import commit as committing
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.errors import VysolError
@@ -11,10 +11,6 @@ from vysol_assets.world.integrity import check_files
 from vysol_assets.world.reader import WorldReader
 
 A, B, C = prose(1), prose(2), prose(3)
-
-
-def add(catalog, *paths, **settings):
-    return commit(catalog, stage(catalog, *paths, **settings))
 
 
 def stored_files(home):

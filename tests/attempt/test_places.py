@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tests.graphs import fault_codes, joined_sagas
-from tests.pipeline import WORLD, commit, forget, ingest, prepare, prose, registered, stage, texts
+from tests.pipeline import WORLD, add, commit, forget, ingest, prepare, prose, registered, stage, texts
 from tests.sessions import claude_code, claude_code_line, jsonl, research_cycle
 from vysol_assets.attempt import parser, preparation
 from vysol_assets.attempt.commit import commit_attempt
@@ -19,10 +19,6 @@ from vysol_assets.world.reader import WorldReader
 
 A, B, C = prose(1), prose(2), prose(3)
 IN_WORLD = ("--world", WORLD, "--json")
-
-
-def add(catalog, *paths, **settings):
-    return commit(catalog, stage(catalog, *paths, **settings))
 
 
 def twins(write, *names):

@@ -6,16 +6,12 @@ from itertools import permutations
 
 import pytest
 
-from tests.pipeline import WORLD, commit, forget, ingest, registered, stage, texts
+from tests.pipeline import WORLD, add, commit, forget, ingest, registered, stage, texts
 from tests.sessions import chatgpt_conversation, jsonl, openclaw, openclaw_entry, turns
 from tests.traces import holders
 from vysol_assets.catalog import schema
 from vysol_assets.maintenance.gc import collect
 from vysol_assets.world.reader import WorldReader
-
-
-def add(catalog, *paths, **settings):
-    return commit(catalog, stage(catalog, *paths, **settings))
 
 
 def chats(*conversations):

@@ -1,21 +1,13 @@
-"""Fixtures and steps for tests that stand in for Dagster's daemon."""
+"""Steps for tests that stand in for Dagster's daemon."""
 
 import dagster as dg
-import pytest
 
 from vysol_assets.definitions import defs
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.resources import VysolHome
-from vysol_assets.runtime.instance import open_instance
 
 REPOSITORY = defs.get_repository_def()
 RESOURCES = {"vysol_home": VysolHome()}
-
-
-@pytest.fixture
-def instance(home):
-    with open_instance(home) as opened:
-        yield opened
 
 
 def evaluate(instance, name, cursor=None):

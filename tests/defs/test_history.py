@@ -6,15 +6,13 @@ from contextlib import closing
 import dagster as dg
 import pytest
 
-from tests.defs.launching import evaluate, execute, instance  # noqa: F401
+from tests.defs.launching import evaluate, execute
 from tests.pipeline import stage
 from vysol_assets.catalog.watched import owe_launch
 from vysol_assets.defs import history
 from vysol_assets.defs.names import Names
 from vysol_assets.runtime.instance import open_instance
 from vysol_assets.settings.home import bundled
-
-# ruff: noqa: F811
 
 
 @pytest.fixture(autouse=True)

@@ -5,15 +5,13 @@ import json
 import dagster as dg
 import pytest
 
-from tests.defs.launching import REPOSITORY, evaluate, execute, instance  # noqa: F401
+from tests.defs.launching import REPOSITORY, evaluate, execute
 from tests.pipeline import stage
 from tests.ui import webhook_server
 from vysol_assets.attempt.record import read_attempt
 from vysol_assets.definitions import VysolHome, build_definitions
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.runs import RUN_DIED
-
-# ruff: noqa: F811
 
 SERVER_GONE = {".dagster/grpc_info": json.dumps({"socket": "/nonexistent/code.sock"})}
 

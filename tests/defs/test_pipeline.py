@@ -9,16 +9,9 @@ from vysol_assets.attempt.record import read_attempt
 from vysol_assets.definitions import defs
 from vysol_assets.defs import assets, checks
 from vysol_assets.defs.names import ASSETS, Names
-from vysol_assets.runtime.instance import open_instance
 
 TEXT = prose(1)
 BEFORE_COMMIT = ["parsed_sources", "split_chunks"]
-
-
-@pytest.fixture
-def instance(home):
-    with open_instance(home) as opened:
-        yield opened
 
 
 @pytest.fixture

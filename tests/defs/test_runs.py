@@ -13,15 +13,13 @@ import dagster as dg
 from dagster._grpc.server import DagsterApiServer
 from dagster._utils import get_run_crash_explanation
 
-from tests.defs.launching import evaluate, instance  # noqa: F401
+from tests.defs.launching import evaluate
 from tests.pipeline import prose, registered, stage, texts
 from tests.ui import PATIENCE, eventually
 from vysol_assets.attempt.record import list_attempts, read_attempt
 from vysol_assets.defs import audit, progress
 from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.runtime.instance import live_attempts
-
-# ruff: noqa: F811
 
 RUN_THESE = """
 import sys

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 import pytest
 
-from tests.defs.launching import REPOSITORY, RESOURCES, execute, instance  # noqa: F401
+from tests.defs.launching import REPOSITORY, RESOURCES, execute
 from tests.pipeline import WORLD, commit, ingest, prose, registered, stage
 from tests.scripted_llm import completion
 from vysol_assets.attempt.record import read_attempt
@@ -16,8 +16,6 @@ from vysol_assets.extractors.extractor import Extractor
 from vysol_assets.graph.step import load_attempt
 from vysol_assets.maintenance.retry import catch_up
 from vysol_assets.models.llm.problems import BadAnswer, CallLimit
-
-# ruff: noqa: F811
 
 TROUBLE = Problem("trouble", "It went wrong.", "Try again.", Kind.TRANSIENT)
 SMALL = {"chunk_size": 700}

@@ -5,7 +5,7 @@ import errno
 import dagster as dg
 import pytest
 
-from tests.defs.launching import evaluate, execute, instance  # noqa: F401
+from tests.defs.launching import evaluate, execute
 from tests.pipeline import prose, stage, texts
 from tests.ui import webhook_server
 from vysol_assets.attempt import preparation
@@ -13,8 +13,6 @@ from vysol_assets.catalog.attempts import read_manifest
 from vysol_assets.defs import audit, sensors
 from vysol_assets.defs.names import Names
 from vysol_assets.defs.runs import RUN_DIED, failure_of
-
-# ruff: noqa: F811
 
 SETTINGS = "[worlds.w.graph]\nextractor = 'none'\n[sensor]\nsettle_seconds = 0\nretry_seconds = 0\n"
 
