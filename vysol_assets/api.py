@@ -47,6 +47,7 @@ def connect(world: str = DEFAULT_WORLD, *, home: Folder = None) -> duckdb.DuckDB
     """A DuckDB connection with views of the world's text and its graph, as they stand now.
 
     It is a snapshot: it blocks no commit, and answers the same until it is closed. `home` stands in for VYSOL_HOME.
+    Unlike `vysol sql`, it may read and write your own files.
     """
     with contained(), open_world(Home.from_environment(home), world) as reader:
         return open_sql(reader)
@@ -98,7 +99,10 @@ def ingest(
     no_graph: bool = False,
     **settings: Any,
 ) -> "Ingested":
-    """What `vysol ingest` does, with its flags as keywords. `paths` may hold texts, or be a frame with one in a row."""
+    """What `vysol ingest` does, with its flags as keywords. `paths` may hold texts, or be a frame with one in a row.
+
+    It runs in a process of its own, so a notebook or another Dagster's asset may call it.
+    """
     from vysol_assets.attempt.texts import checked
     from vysol_assets.runtime.ingestion import Ingestion
     from vysol_assets.runtime.outcome import notices, outcome
@@ -230,7 +234,10 @@ def search(
     max_llm_calls: int | None = None,
     home: Folder = None,
 ) -> "pd.DataFrame":
-    """Cited passages and facts, best first. The arguments and columns are those of `vysol search --json`."""
+    """Cited passages and facts, best first. The arguments and columns are those of `vysol search --json`.
+
+    Notices come as warnings, and what a model server was paid is in the frame's `attrs`.
+    """
     import pandas as pd
 
     from vysol_assets.retrieval.results import Result

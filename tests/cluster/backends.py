@@ -1,4 +1,8 @@
-"""Running any test on the servers named by VYSOL_TEST_CATALOG_URL and VYSOL_TEST_GRAPH_URL."""
+"""Running any test on the servers named by VYSOL_TEST_CATALOG_URL and VYSOL_TEST_GRAPH_URL.
+
+Each test gets a database of its own, so the role must be able to create one. The graph server must be empty, and is
+emptied after each test. Tests of the embedded stores themselves are skipped.
+"""
 
 import os
 import secrets

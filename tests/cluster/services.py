@@ -1,4 +1,7 @@
-"""Postgres, a broker, a FalkorDB server and Celery workers on loopback, each server with a password."""
+"""Postgres, a broker, a FalkorDB server and Celery workers on loopback, each server with a password.
+
+They need Postgres, and `valkey-server` or `redis-server`, to be installed.
+"""
 
 import importlib.util
 import os

@@ -1,6 +1,9 @@
 """Files that were moved or renamed, and so take their sources along.
 
 A file has moved only if it is no longer where it was: a new release beside an old one is a source of its own.
+
+A worker that cannot see the folders knows a file that was both moved and edited only with a sync. Under
+`group_per_path` a new name can mean a new group, which is extracted again.
 """
 
 import os

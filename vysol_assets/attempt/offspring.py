@@ -1,6 +1,8 @@
 """A world made of another's committed text, which is split again. It needs none of the original files.
 
 Its sources keep their book numbers, names, files, labels and times, and what was forgotten stays so.
+
+From then on the two worlds are separate, so a source has to be forgotten in each.
 """
 
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Folders in object storage, or at any other fsspec address. Credentials are the file system's own affair."""
+"""Folders in object storage, or at any other fsspec address. Credentials are the file system's own affair.
+
+A command downloads the whole folder, and the sensor only what has changed. So a session that lies in several files, as
+OpenCode's folders and Codex's forks do, needs the command.
+"""
 
 import os
 import shutil

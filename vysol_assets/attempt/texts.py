@@ -19,7 +19,11 @@ _LONGEST_NAME = 1000
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Text:
-    """A later one of the same name is a revision of it. Without a name, it gets one from its content."""
+    """A later one of the same name is a revision of it. Without a name, it gets one from its content.
+
+    A name that ends in `.md`, `.html` or `.jsonl` has it read as such a file. Texts that are the same are one source,
+    which answers to each of their names and has the first one's time.
+    """
 
     text: str | bytes
     name: str | int | None = None

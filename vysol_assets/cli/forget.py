@@ -27,7 +27,7 @@ _MOST_NAMED = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    meaning = "A file's path or name, a folder's path, a session id, or a book number."
+    meaning = "A file's path or name, a folder's path, a session id, or a book number, which takes its duplicates too."
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help=meaning)
     add_world(parser)
     parser.set_defaults(world=None)

@@ -1,4 +1,7 @@
-"""The log audit: what Dagster has kept of a run, held against what the run's attempt must keep private."""
+"""The log audit: what Dagster has kept of a run, held against what the run's attempt must keep private.
+
+Dagster itself records process ids, and in some of its own errors the paths of its installation.
+"""
 
 import json
 import re

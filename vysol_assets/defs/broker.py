@@ -1,4 +1,7 @@
-"""Celery's settings, which a run and the workers that take its steps must share."""
+"""Celery's settings, which a run and the workers that take its steps must share.
+
+Workers read only VYSOL_HOME, so the watched folders need to be on the UI's machine alone. With no worker, a run waits.
+"""
 
 import re
 import ssl

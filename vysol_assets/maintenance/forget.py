@@ -1,4 +1,8 @@
-"""Withdrawing sources on purpose. Their paths and book numbers stay, so that only naming a file brings one back."""
+"""Withdrawing sources on purpose. Their paths and book numbers stay, so that only naming a file brings one back.
+
+The workspace of a run that is under way keeps its copy until that ends. Under `llm`, the embedding of a name or fact
+that another source shares stays as it was.
+"""
 
 import os
 from collections import defaultdict

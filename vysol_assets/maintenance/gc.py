@@ -1,4 +1,7 @@
-"""`gc`: leaving nothing on the disk that the worlds no longer hold."""
+"""`gc`: leaving nothing on the disk that the worlds no longer hold.
+
+It needs room for the files that it rewrites, and on a disk with no free block it may not even open the catalog.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence

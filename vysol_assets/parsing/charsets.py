@@ -1,4 +1,8 @@
-"""Bytes to text: the right text or a refusal."""
+"""Bytes to text: the right text or a refusal.
+
+Detection can err where few letters are not ASCII, as with some foreign words in an English text. Encodings that differ
+only in look-alikes are not told apart: ISO 8859-16's ș reads as ş.
+"""
 
 import codecs
 import re

@@ -1,4 +1,8 @@
-"""Finding well-known keys, tokens and passwords in text. Nothing is sent anywhere to verify them."""
+"""Finding well-known keys, tokens and passwords in text. Nothing is sent anywhere to verify them.
+
+Kingfisher takes some seconds to compile its rules, once, and keeps them in the user's cache folder or in
+KF_RULE_CACHE_DIR.
+"""
 
 import re
 from collections.abc import Iterator

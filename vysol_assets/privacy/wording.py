@@ -1,6 +1,8 @@
 """Telling a program's own wording from what was put into it, so that a source may quote a log.
 
 Wording is whatever stands in the program's code. It was there before any source was read, so it gives none away.
+
+The price: a name that is such a phrase, or a number, is missed where it fills a gap in one of those sentences.
 """
 
 import re

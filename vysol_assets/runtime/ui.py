@@ -1,6 +1,8 @@
 """The three processes behind the UI: a code server, the daemon and the web server.
 
 `dagster dev` would add two more, and leaves runs going when it is stopped.
+
+They start in the instance's folder, so any other variable needs its paths in full.
 """
 
 import json

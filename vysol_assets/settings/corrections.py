@@ -1,4 +1,10 @@
-"""What the user says of a world's entities and facts, which outranks any extractor."""
+"""What the user says of a world's entities and facts, which outranks any extractor.
+
+A listed short name is an entity of its own, unless its fuller forms are given as aliases or merged. A merged entity
+still takes a fuller name that another source gives. Two names that different sources each give to one fuller name stay
+together until that name is in `apart` too. `ignore_facts` leaves the sentence in summaries. Under `llm`, a listed name
+gets mentions, but no facts and no embedding.
+"""
 
 import hashlib
 from typing import Annotated, Self

@@ -1,4 +1,7 @@
-"""Token counters, by the name that a world's settings declare. Their libraries are imported only on demand."""
+"""Token counters, by the name that a world's settings declare. Their libraries are imported only on demand.
+
+If one cannot be had, no other takes its place, as that would move the cuts.
+"""
 
 import threading
 from collections.abc import Callable

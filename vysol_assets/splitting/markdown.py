@@ -3,6 +3,8 @@
 This follows CommonMark's block rules as far as cutting needs them, at a small fraction of a full parser's cost. The
 scan runs over the text with a newline put at each end. The index of a newline there is the offset of the next line in
 the text itself, so every position below is both at once.
+
+Headings and tables inside a block quote, or behind a list marker, count as plain text.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""A Codex thread that lies in several rollouts. A revert, or a fork, begins a file that names the one it continues."""
+"""A Codex thread that lies in several rollouts. A revert, or a fork, begins a file that names the one it continues.
+
+Rollouts in a ZIP are not joined: the later turns are then a source of their own.
+"""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""Telegram Desktop's `result.json`: one chat, or all of an account's."""
+"""Telegram Desktop's `result.json`: one chat, or all of an account's.
+
+The chats of an account are one record, so they are held in memory together, within `max_document_bytes`.
+"""
 
 from collections.abc import Iterable, Iterator
 

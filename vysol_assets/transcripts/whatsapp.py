@@ -1,4 +1,8 @@
-"""WhatsApp's "Export chat": lines of text, dated as the phone's region writes dates."""
+"""WhatsApp's "Export chat": lines of text, dated as the phone's region writes dates.
+
+A chat has no id, so only exports at one path are compared. In languages whose wording is not known here, the app's
+words for a deleted message or an attachment stay as text.
+"""
 
 import codecs
 import json

@@ -1,4 +1,7 @@
-"""Where an agent worked and which files it changed, read from tool traffic that stays out of the text."""
+"""Where an agent worked and which files it changed, read from tool traffic that stays out of the text.
+
+Gemini CLI records no folder, and only Claude Code and Codex record a branch.
+"""
 
 import json
 import posixpath

@@ -1,4 +1,7 @@
-"""What a page's style sheets say that bears on its meaning: scripts, strokes, symbol fonts and lists' numerals."""
+"""What a page's style sheets say that bears on its meaning: scripts, strokes, symbol fonts and lists' numerals.
+
+Only sheets in the page or the book count. No file beside a page is opened.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""Word processors' files, slides and spreadsheets to Markdown."""
+"""Word processors' files, slides and spreadsheets to Markdown.
+
+Left out are objects of other programs, such as MathType's formulas, RTF's comments, and a workbook's charts and
+pictures.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace

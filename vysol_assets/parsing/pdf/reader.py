@@ -1,4 +1,8 @@
-"""A PDF, or a picture of a page, to text, with a span for each page and each heading."""
+"""A PDF, or a picture of a page, to text, with a span for each page and each heading.
+
+Vertical pages keep the order in which PDFium reads them. Strokes through Arabic or Hebrew are not seen, nor boxes that
+are only drawn. Tables have no markup, so a chunk's context does not repeat their header.
+"""
 
 import ctypes
 import re
