@@ -1,4 +1,7 @@
-"""A stock `Graphiti` on a world's group, with the world's embedder. Importing this takes seconds."""
+"""A stock `Graphiti` on a world's group, with the world's embedder. Importing this takes seconds.
+
+On Neo4j, where all groups share a database, its `search` has to be given `group_ids`.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterator

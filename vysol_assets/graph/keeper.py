@@ -2,6 +2,8 @@
 
 Users hold a shared lock on a file, and the keeper waits for that lock alone. It gets it when the last user has gone,
 however that user ended, and then stops the server. This file is run as a script, so it imports nothing of VySol's.
+
+Only Linux ends the server with a keeper that was killed. On macOS it then keeps running.
 """
 
 import ctypes

@@ -1,4 +1,8 @@
-"""The graph store on Neo4j, through Graphiti's own driver. All groups share one database."""
+"""The graph store on Neo4j, through Graphiti's own driver. All groups share one database.
+
+As in Graphiti, the nearest entities and facts are found by scanning the group, so an `llm` episode costs more as the
+graph grows.
+"""
 
 import asyncio
 import threading

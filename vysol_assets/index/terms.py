@@ -1,4 +1,7 @@
-"""Text to the terms of the keyword index. Stemming, and the stop words that tell languages apart, are Tantivy's."""
+"""Text to the terms of the keyword index. Stemming, and the stop words that tell languages apart, are Tantivy's.
+
+A few words alone do not tell their language, and are taken for English.
+"""
 
 import re
 import unicodedata

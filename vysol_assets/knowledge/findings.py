@@ -1,4 +1,7 @@
-"""Finished findings, which no rule reads again: those of `llm`, and those of a format 1 graph."""
+"""Finished findings, which no rule reads again: those of `llm`, and those of a format 1 graph.
+
+They are rows of the catalog, since each must be durable before the next is paid for.
+"""
 
 import hashlib
 from bisect import bisect_left

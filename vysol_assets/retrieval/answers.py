@@ -1,4 +1,7 @@
-"""Answering a question from what a search finds: in a model's words, or else by quoting."""
+"""Answering a question from what a search finds: in a model's words, or else by quoting.
+
+A broad question is known by its English wording.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,7 @@
-"""Two rules over a finished ranking: whether anything is relevant, and whether a later word overrules the best."""
+"""Two rules over a finished ranking: whether anything is relevant, and whether a later word overrules the best.
+
+The words that tell of a change are English ones.
+"""
 
 import re
 from dataclasses import replace

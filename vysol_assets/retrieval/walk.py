@@ -1,4 +1,7 @@
-"""The walk: results are picked one at a time, and each of the first opens routes to more."""
+"""The walk: results are picked one at a time, and each of the first opens routes to more.
+
+A question of two hops needs a passage that looks little like it, which no first look would find.
+"""
 
 import numpy as np
 

@@ -68,7 +68,9 @@ class SplitterChoice(Settings):
 
     has_plain_rules = True
 
-    chunk_size: int | None = Field(default=None, ge=1, description="Most characters in a chunk. Default 4000, or 8 times the limit in tokens.")
+    chunk_size: int | None = Field(
+        default=None, ge=1, description="Most characters in a chunk. Default 4000, or 8 times the limit in tokens."
+    )
     lookback: int | None = Field(
         default=None,
         ge=0,

@@ -1,4 +1,8 @@
-"""Which forms in a source name one thing."""
+"""Which forms in a source name one thing.
+
+One form has one meaning in a source. Maiden and married names stay apart, and kinds are the model's, which takes some
+products and titles for organizations.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,7 @@
-"""Whether a text is a story, and who tells it."""
+"""Whether a text is a story, and who tells it.
+
+A tale that is told inside quotation marks has no narrator.
+"""
 
 import re
 from bisect import bisect_right

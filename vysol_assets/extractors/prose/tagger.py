@@ -1,4 +1,7 @@
-"""Names by a model of the user's choice, read plainly: every sentence, in any script, with no rules of English."""
+"""Names by a model of the user's choice, read plainly: every sentence, in any script, with no rules of English.
+
+No multilingual model has been tested.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate

@@ -1,4 +1,7 @@
-"""The numbers by which standards are known, so that every file that names one means the same node."""
+"""The numbers by which standards are known, so that every file that names one means the same node.
+
+A part of a split standard needs the number in its name or title. Any "RFC 1327" is taken for the IETF's.
+"""
 
 import re
 from pathlib import PurePath

@@ -1,4 +1,7 @@
-"""How much a request may hold, and how much it does: by the server's tokenizer, tiktoken or an upper bound."""
+"""How much a request may hold, and how much it does: by the server's tokenizer, tiktoken or an upper bound.
+
+Where tiktoken counts for another model's tokenizer, the answer's share of the window absorbs the difference.
+"""
 
 import json
 import math

@@ -1,4 +1,7 @@
-"""Sentence embeddings for semantic search."""
+"""Sentence embeddings for semantic search.
+
+Prefixes such as E5's `query:` are not added.
+"""
 
 import hashlib
 import re

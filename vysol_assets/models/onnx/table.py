@@ -1,4 +1,7 @@
-"""Embeddings with no network: a text's vector is the sum of its tokens' vectors, from a table that is made once."""
+"""Embeddings with no network: a text's vector is the sum of its tokens' vectors, from a table that is made once.
+
+Word order counts for nothing.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
