@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from vysol_assets.attempt.table import Background
+from vysol_assets.attempt.background import Background
 
 
 def test_calls_run_in_order_and_the_caller_stays_close_behind():

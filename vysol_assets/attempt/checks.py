@@ -8,8 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vysol_assets.attempt.background import read_ahead
 from vysol_assets.attempt.parsed import read_infos
-from vysol_assets.attempt.table import read_ahead, read_table
+from vysol_assets.attempt.table import read_table
 from vysol_assets.attempt.workspace import Workspace
 
 _LONGEST_CHARACTER = 4  # bytes

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from vysol_assets.attempt import rows
 from vysol_assets.attempt.ages import added_stretches
+from vysol_assets.attempt.background import Background
 from vysol_assets.attempt.identity import Outcome, Sighting, Verdict, judge
 from vysol_assets.attempt.mender import mend_staged
 from vysol_assets.attempt.moves import Moves
@@ -24,7 +25,7 @@ from vysol_assets.attempt.preparation import Result, holding
 from vysol_assets.attempt.record import Attempt, read_entries
 from vysol_assets.attempt.standing import Standing
 from vysol_assets.attempt.sync import still_missing, withdraw_missing
-from vysol_assets.attempt.table import Background, Digest, read_table
+from vysol_assets.attempt.table import Digest, read_table
 from vysol_assets.attempt.twins import Succession, rekeyed
 from vysol_assets.catalog.attempts import record_result
 from vysol_assets.catalog.connection import Catalog, Transaction

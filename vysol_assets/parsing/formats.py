@@ -8,6 +8,7 @@ from typing import Literal
 from vysol_assets.errors import VysolError
 from vysol_assets.locations import TEXTS
 from vysol_assets.parsing.document import Conversion
+from vysol_assets.parsing.packing import head_of
 from vysol_assets.parsing.plain import read_plain
 from vysol_assets.parsing.problems import BINARY, DAMAGED, ENCRYPTED, UNSUPPORTED
 from vysol_assets.records import ParsedSource
@@ -76,9 +77,7 @@ def format_by_signature(head: bytes) -> Format | None:
 
 def format_of(content: Path, origin: Path) -> Format:
     """A signature outranks the name. Text that merely looks like HTML stays text if its name says so."""
-    named = format_by_name(origin)
-    with content.open("rb") as stream:
-        head = stream.read(_HEAD)
+    named, head = format_by_name(origin), head_of(content, _HEAD)
     if signed := format_by_signature(head) or (named == "pdf" and b"%PDF-" in head and named):
         return signed
     if head.startswith(_OFFICE_CONTAINER):

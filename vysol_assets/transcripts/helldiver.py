@@ -9,6 +9,7 @@ from pathlib import Path
 from vysol_assets.parsing.charsets import decode
 from vysol_assets.parsing.document import clean_text
 from vysol_assets.parsing.fields import Record, listed, moment, name, record, text
+from vysol_assets.parsing.packing import head_of
 from vysol_assets.records import Grouping, Neighbours, ParsedSource, Span
 from vysol_assets.transcripts.conversation import ASSISTANT, USER, Conversation, Message, Reading
 
@@ -118,8 +119,7 @@ def _report_times(folder: Path) -> Iterator[datetime]:
 
 def _head(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return file.read(_HEAD).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return head_of(path, _HEAD).decode("utf-8-sig", "replace").replace("\r\n", "\n")
     except OSError:  # a neighbour's fault is reported when its own turn comes
         return ""
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from vysol_assets.errors import Kind, Problem, VysolError
 from vysol_assets.parsing.charsets import decode
 from vysol_assets.parsing.fields import name
+from vysol_assets.parsing.packing import head_of
 from vysol_assets.parsing.problems import DAMAGED
 from vysol_assets.records import ParsedSource
 from vysol_assets.transcripts.conversation import Conversation, Message, Reading
@@ -68,8 +69,7 @@ def is_chat(content: Path, origin: Path) -> bool:
     """A program's log may have the same stamps, so under another name it must also read like a chat."""
     if origin.suffix.lower() != ".txt":
         return False
-    with content.open("rb") as stream:
-        data = stream.read(_HEAD)
+    data = head_of(content, _HEAD)
     head = codecs.getincrementaldecoder(json.detect_encoding(data))("replace").decode(data).lstrip()
     if not (first := _STAMP.match(head)):
         return False
