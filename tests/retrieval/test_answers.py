@@ -84,3 +84,8 @@ def test_a_heading_of_plain_text_is_not_quoted(catalog, write):
     text = f"CHAPTER I. The Ferry\n\n{SOLD}\n\nCHAPTER II. The Flood\n\nIt sank in May.\n"
     searchable(catalog, write("a.txt", text), extractor="none")
     assert [claim.text for claim in vysol_assets.ask("chapter 2", WORLD, section="2").claims] == ["It sank in May."]
+
+
+def test_a_sentence_that_answers_with_a_pronoun_is_quoted(catalog, pytestconfig):
+    searchable(catalog, pytestconfig.rootpath / "data" / "samples" / "1-the-salt-road.md", extractor="local")
+    assert "It points to the wreck" in vysol_assets.ask("What does the compass point to?", WORLD).text

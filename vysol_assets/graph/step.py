@@ -148,7 +148,7 @@ def load_attempt(
     ):
         adoption.carry_out(extractor, meter)
         if damaged_tables(catalog, world.name, sighted_by(key)):
-            with catalog.lock(f"graph:{world.name}"), catalog.lock(f"commit:{world.name}"):
+            with catalog.alone_in(world.name):
                 drop_damaged_tables(catalog, world.name)
         payable = asked_by(key, rebuild=adoption.is_rebuild) if world.is_paid else EVERY
         return _load(catalog, world.name, extractor, meter, progress, payable, sighted_by(key), keep)

@@ -18,6 +18,7 @@ from vysol_assets.catalog.sources import Source
 from vysol_assets.knowledge.bounds import Bound
 from vysol_assets.knowledge.findings import unpacked
 from vysol_assets.knowledge.views import Gathered, create_views, gather_sources, open_database, translated
+from vysol_assets.records import names_a_session
 from vysol_assets.world.reader import WorldReader
 
 _PLACE = "(book_number, chunk_number, start_offset, end_offset)"
@@ -47,7 +48,7 @@ class Cited(NamedTuple):
 
 def naming(source: Source) -> dict[str, Any]:
     """What every citation says of its source. A session that has no title is filed under its id, which says nothing."""
-    is_untitled = source.name.startswith("session:") and source.name.endswith(source.grouping.session.replace(" ", ":"))
+    is_untitled = names_a_session(source.name) and source.name.endswith(source.grouping.session.replace(" ", ":"))
     named = {"source": source.name, "book_number": source.book_number, "revision": source.revision}
     session = None if is_untitled else source.grouping.session or None
     return named | {"session": session, "labels": source.labels, "file_gone": source.is_gone}

@@ -120,7 +120,7 @@ def _summaries(reader: WorldReader, look: Look, results: Sequence[Result]) -> It
 
 
 def _quotes(look: Look, results: Sequence[Result], judge: Judge | None) -> list[Claim]:
-    """The best sentence of the best result, and others that are nearly as good or bring more of the question."""
+    """The best sentence of the best result, then those that bring more of the question, or are nearly as good."""
     best = [result for result in results if result.kind == "passage"][:_RESULTS_QUOTED]
     found = [(place, *each) for place, result in enumerate(best) for each in _sentences(result)]
     if not found:
@@ -130,18 +130,25 @@ def _quotes(look: Look, results: Sequence[Result], judge: Judge | None) -> list[
     held = np.array([look.words_in(text) for text in texts], bool).reshape(len(texts), len(look.worth))
     told = list(map("{} {}".format, subjects, texts))
     scores = judge(look.question.text, told) if judge else 10 * (np.array(list(map(look.words_in, told))) @ look.worth)
+    if judge and (led := [at for at in range(1, len(texts)) if places[at - 1] == places[at] < _MOST_QUOTES]):
+        # The sentence before may name what this one calls "it" or "she". It gets the credit if it adds to that one.
+        paired = judge(look.question.text, [f"{told[at - 1]} {texts[at]}" for at in led])
+        scores[led] = np.where(paired > scores[np.array(led) - 1], np.maximum(scores[led], paired - 1), scores[led])
     scores = scores - 0.7 * np.array(places) - _NEARLY_AS_GOOD * np.array([len(text) < _SCRAP for text in texts])
     for at, (asking, following) in enumerate(pairwise(sentences)):
         if asking.text.endswith("?") and 0 <= following.start - asking.end < 5:  # it is the reply that answers
             scores[at + 1], scores[at] = max(scores[at : at + 2]), scores[at] - 2 * _NEARLY_AS_GOOD
     order = np.argsort(-scores, kind="stable").tolist()
     chosen = [next(at for at in order if places[at] == places[0])]
-    for at in order:
-        brings = (held[at] & ~held[chosen].any(axis=0)) @ look.worth
-        is_good = scores[at] > scores.max() - _NEARLY_AS_GOOD or (brings > _NEW_WORDS and places[at] < _MOST_QUOTES)
-        if at not in chosen and len(chosen) < _MOST_QUOTES and is_good:
+    for at in sorted(order, key=lambda at: places[at] != places[0]):
+        if places[at] < _MOST_QUOTES and (held[at] & ~held[chosen].any(axis=0)) @ look.worth > _NEW_WORDS:
             chosen.append(at)
-    return [Claim(sentences[at].text, (sentences[at],)) for at in sorted(chosen)]
+    chosen += [at for at in order if at not in chosen and scores[at] > scores.max() - _NEARLY_AS_GOOD]
+    chosen = chosen[:_MOST_QUOTES]
+    merit = {places[at]: scores[at] for at in reversed(order) if at in chosen}  # of each passage, its best
+    return [
+        Claim(sentences[at].text, (sentences[at],)) for at in sorted(chosen, key=lambda at: (-merit[places[at]], at))
+    ]
 
 
 def _sentences(result: Result) -> Iterator[tuple[Evidence, str]]:
