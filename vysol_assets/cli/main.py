@@ -104,6 +104,7 @@ def _suit_the_process() -> None:
     """What only the owner of a process may do to shorten its start and its exit."""
     sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would ask every installed package for one
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's would spin as they start, and have no large work
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)  # or the exit would walk all that was imported
 
