@@ -59,6 +59,12 @@ def test_the_source_that_defines_a_thing_has_most_authority():
     assert ida.authority == 9 > oslo.authority
 
 
+def test_an_article_names_its_subject_after_its_title_however_much_is_blank():
+    title = "# Song" + " " * 500_000  # as where another reader has taken the rest
+    assert list(nodes(read(f"{title}\n\nLet It Rain is a song."))) == ["Let It Rain"]
+    assert not nodes(read(f"{title}\n\nnothing follows."))
+
+
 PIECES = [
     *("{Ana}", "{Mr. Lund}", "{Ana Lund}", "{L Oslo}", "{O UK}", "{=k Ana}", "{X s}", "{Mr.}", "{'s}", "{X -}", "{2}"),
     *("Ana: ", "Dear Ana,\n", "Yours,\n", "[[", "]]", "|", " (UK)", '"', "“", "**", "# ", "`", "\x01", "![", "]"),

@@ -20,7 +20,7 @@ _TITLE = re.compile(
 _CAPITALS = rf"[A-Z][\w'’.-]*+(?:,? (?:(?:{'|'.join(sorted(MINOR))}) ){{0,2}}[A-Z][\w'’.-]*+){{0,9}}"
 # An article opens with the name of its subject, which may look like any words: "Let It Be" is a song.
 _HEADWORD = re.compile(
-    rf"\s*(?:# [^\n]*\s+)?(?P<mark>[\"“*_]*+)(?:The )?(?P<words>{_CAPITALS})[\"”*_]*+"
+    rf"\s*+(?:# [^\n]*+\s++)?(?P<mark>[\"“*_]*+)(?:The )?(?P<words>{_CAPITALS})[\"”*_]*+"
     r"(?: \([^()]*\))? (?:is|was) (?:an?|the) "
 )
 _ALSO_KNOWN = re.compile(
