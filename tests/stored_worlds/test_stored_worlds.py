@@ -22,7 +22,8 @@ from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.onnx.runtime import Model
 from vysol_assets.settings.world import GraphChoice
 
-RELEASED_FORMATS = [1]
+RELEASED_FORMATS = [1, 2]
+only_format_1 = pytest.mark.parametrize("stored", [1], indirect=True)
 
 
 @pytest.fixture(params=RELEASED_FORMATS)
@@ -33,7 +34,8 @@ def stored(request, home):
 
 
 def test_it_holds_all_that_it_held(stored, home, vysol):
-    assert vysol("verify", "--json").row["episodes_loaded"] == 4
+    episodes = sum(len(rows) for words, rows in stored if words[0] == "episodes")
+    assert vysol("verify", "--json").row["episodes_loaded"] == episodes >= 4
     for words, expected in stored:
         rows = vysol(*words, "--json").rows
         assert [{name: row[name] for name in old} for row, old in zip(rows, expected, strict=True)] == expected
@@ -61,6 +63,7 @@ def test_it_is_private_once_it_has_been_opened(stored, home, vysol):
     assert home.root.stat().st_mode & 0o777 == 0o700
 
 
+@only_format_1
 def test_the_same_files_are_not_parsed_or_paid_for_again(stored, home, tmp_path, server, vysol, monkeypatch):
     (folder := tmp_path / "files").mkdir()
     with closing(sqlite3.connect(home.catalog)) as db, db:  # as if it had been made here
@@ -87,6 +90,7 @@ def described(store):
     return [sorted(map(str, store.read(group, q))) for group in ("vysol_stories", "vysol_notes") for q in queries]
 
 
+@only_format_1
 def test_its_graph_is_imported_whole_with_no_model_though_the_import_is_cut_short(stored, home, vysol, monkeypatch):
     monkeypatch.delattr(Model, "run")
     with open_store(home) as store:
@@ -108,6 +112,7 @@ def test_its_graph_is_imported_whole_with_no_model_though_the_import_is_cut_shor
         assert described(store) == before
 
 
+@only_format_1
 def test_what_its_graph_lacks_is_pending_and_a_graph_that_is_down_hides_only_its_own_tables(
     stored, home, vysol, monkeypatch
 ):
@@ -123,6 +128,7 @@ def test_what_its_graph_lacks_is_pending_and_a_graph_that_is_down_hides_only_its
     assert {fact["book_number"] for fact in marta["facts"]} == {1, 2}
 
 
+@only_format_1
 def test_its_answers_and_vectors_are_found_by_the_first_server_that_is_asked(stored, home, server, vysol, monkeypatch):
     monkeypatch.setattr("vysol_assets.catalog.answers._ADOPTED_AT_ONCE", 2)
     report = vysol("ingest", "--rebuild", "--world", "notes", "--json").row
