@@ -1,4 +1,8 @@
+from contextlib import closing
+from itertools import islice
+
 import duckdb
+import psutil
 import pytest
 
 from tests import pipeline
@@ -97,3 +101,14 @@ def test_rows_too_heavy_for_the_usual_memory_limit_are_written_and_read_whole(ca
     key = pipeline.stage(catalog, *light, heavy, splitter={"chunk_size": 100_000})
     pipeline.prepare(catalog, key)
     assert faults(catalog, read_attempt(catalog, key)) == {"chunk_ordering": set(), "offset_continuity": set()}
+
+
+@pytest.mark.parametrize("taken", [1, None], ids=["abandoned", "whole"])
+def test_a_read_lets_go_of_the_file_and_the_next_sees_it_as_it_then_is(attempt, taken):
+    with closing(read_table(attempt.workspace, "split_chunks")) as batches:
+        assert list(islice(batches, taken))
+    assert str(attempt.workspace.table) not in {file.path for file in psutil.Process().open_files()}
+    with duckdb.connect(attempt.workspace.table) as db:
+        db.execute("UPDATE split_chunks SET chunk_text = 'other'")
+    (batch,) = read_table(attempt.workspace, "split_chunks", ["chunk_text"])
+    assert set(batch["chunk_text"].to_pylist()) == {"other"}

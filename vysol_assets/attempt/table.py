@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ _BATCH_ROWS = 2048
 _LEAST_MEMORY = 32 << 20
 _MOST_MEMORY = 64 << 30
 DUCKDB_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_idle: list[duckdb.DuckDBPyConnection] = []
 
 
 def attach(db: duckdb.DuckDBPyConnection, file: Path, options: str) -> None:
@@ -167,9 +169,7 @@ def read_table(workspace: Workspace, table: str, columns: Sequence[str] = ()) ->
     done, memory = 0, _LEAST_MEMORY
     while True:
         try:
-            config: dict[str, Any] = DUCKDB_CONFIG | {"threads": 1, "memory_limit": f"{memory}B", "temp_directory": ""}
-            with duckdb.connect(config=config) as db:
-                attach(db, workspace.table, "READ_ONLY")
+            with _reading(workspace.table, memory) as db:
                 rows = db.sql(f"SELECT {selected} FROM {table}" + (f" OFFSET {done}" if done else ""))
                 for batch in rows.to_arrow_reader(_BATCH_ROWS // 2):
                     done += batch.num_rows
@@ -180,3 +180,24 @@ def read_table(workspace: Workspace, table: str, columns: Sequence[str] = ()) ->
             if "Out of Memory" not in str(error) or memory > _MOST_MEMORY:
                 raise VysolError(NO_TABLE, attempt=workspace.attempt) from None
             memory *= 4
+
+
+@contextmanager
+def _reading(file: Path, memory: int) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Starting DuckDB takes longer than reading a small table, so one that has ended well serves the next read."""
+    try:
+        db = _idle.pop()
+    except IndexError:
+        db = duckdb.connect(config=DUCKDB_CONFIG | {"threads": 1, "temp_directory": ""})
+    try:
+        db.execute(f"SET memory_limit = '{memory}B'")
+        attach(db, file, "READ_ONLY")
+        yield db
+        db.execute("USE memory; DETACH split")
+    except BaseException:
+        db.close()
+        raise
+    if db.filesystem_is_registered("dir"):
+        db.close()
+    else:
+        _idle.append(db)
