@@ -1,7 +1,7 @@
 """What every process of the tests saves, with no change to what the product does, and the switch for long runs.
 
 VYSOL_TEST_KILLS also scales the interrupts, full disks and stateful examples. From 25 up every step is hit, the race
-with `gc` runs too, cases are crossed in full, and the largest inputs have their full size.
+with `gc` runs too, and the largest inputs have their full size.
 """
 
 import gc

@@ -1,11 +1,9 @@
 """Nothing is sent to a model server, or paid for, that no command asked for."""
 
 import shutil
-from itertools import product
 
 import pytest
 
-from tests.economies import LONG
 from tests.pipeline import WORLD, commit, ingest, registered, stage
 from tests.scripted_llm import story
 from vysol_assets.graph import loader
@@ -14,7 +12,6 @@ from vysol_assets.graph.step import load_attempt
 PRIVATE = "Zqxwyrd Holt met Anna Berg in Oslo.\n"
 LINE = "Carl met Dora.\n"
 BOOK = "".join(story(8, people=10))
-HOLDS = [["--max-llm-calls", 2], ["--no-graph"]]
 
 
 @pytest.fixture
@@ -60,7 +57,8 @@ def test_an_earlier_attempt_does_not_send_what_a_later_one_kept_from_the_model(c
     assert sent(server) == ""
 
 
-@pytest.mark.parametrize(("held_by", "asked_by"), list((product if LONG else zip)(HOLDS, ["retry", "ingest"])))
+@pytest.mark.parametrize("held_by", [["--max-llm-calls", 2], ["--no-graph"]], ids=["limit", "no graph"])
+@pytest.mark.parametrize("asked_by", ["retry", "ingest"])
 def test_work_that_was_held_back_waits_until_it_is_asked_for(book, write, server, vysol, held_by, asked_by):
     vysol("ingest", *book, "--summaries", *held_by)
     sent(server)

@@ -22,20 +22,20 @@ from vysol_assets.models.llm.meter import Meter
 from vysol_assets.models.onnx.runtime import Model
 from vysol_assets.settings.world import GraphChoice
 
-RELEASED_FORMATS = [1, 2]
+EPISODES_BY_FORMAT = {1: 4, 2: 5}
 only_format_1 = pytest.mark.parametrize("stored", [1], indirect=True)
 
 
-@pytest.fixture(params=RELEASED_FORMATS)
+@pytest.fixture(params=EPISODES_BY_FORMAT)
 def stored(request, home):
     with tarfile.open(Path(__file__).with_name(f"format_{request.param}.tar.gz")) as archive:
         archive.extractall(home.root, filter="data")
     return json.loads((home.root / "expected.json").read_text())
 
 
-def test_it_holds_all_that_it_held(stored, home, vysol):
-    episodes = sum(len(rows) for words, rows in stored if words[0] == "episodes")
-    assert vysol("verify", "--json").row["episodes_loaded"] == episodes >= 4
+@pytest.mark.parametrize(("stored", "episodes"), EPISODES_BY_FORMAT.items(), indirect=["stored"])
+def test_it_holds_all_that_it_held(stored, episodes, home, vysol):
+    assert vysol("verify", "--json").row["episodes_loaded"] == episodes
     for words, expected in stored:
         rows = vysol(*words, "--json").rows
         assert [{name: row[name] for name in old} for row, old in zip(rows, expected, strict=True)] == expected
